@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KERNEL := $(wildcard runtime/mrkube/kernel/*.pyx runtime/mrkube/kernel/*.pxi)
+
+.PHONY: run test lint generate
+
+run: .venv/installed  ## Count words on this machine
+	$(BIN)/mrkube run examples/wordcount.yaml --overwrite
+	@sort -k2,2nr out/wordcount/mr-out-* | sed 5q
+
+test: .venv/installed-dev  ## Run all tests; those on kind are skipped where there is no kind
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: .venv/installed-dev  ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+generate: .venv/installed-dev  ## Rewrite the files that are generated from others
+	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime mrkube/rpc/mrkube.proto
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml $(KERNEL) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml $(KERNEL) | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@ .venv/installed

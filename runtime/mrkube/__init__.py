@@ -1,0 +1,22 @@
+"""MapReduce for Kubernetes, in Python."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["JobError", "count", "counters", "run"]
+
+if TYPE_CHECKING:
+    from mrkube.counting import count, counters
+    from mrkube.local import run
+    from mrkube.model import JobError
+
+# Every slot imports this package, and must not pay for gRPC or pydantic.
+_HOMES = {"JobError": "model", "count": "counting", "counters": "counting", "run": "local"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mrkube' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"mrkube.{_HOMES[name]}"), name)
+    return globals()[name]

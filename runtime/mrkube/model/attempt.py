@@ -1,0 +1,124 @@
+"""One attempt at one task: what it is given, and what comes of it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from enum import IntEnum
+
+from msgspec import Struct
+
+from mrkube.model.errors import Reason
+from mrkube.model.job import WORK, Job, Piece
+
+Counters = dict[str, int | float]
+
+
+class Kind(IntEnum):
+    MAP = 0
+    REDUCE = 1
+
+
+class Attempt(Struct, frozen=True):
+    """Says enough about itself for a coordinator that never started it to accept its result."""
+
+    id: str
+    job: str
+    # A step together with the exact input that it reads. Results count within one stage only.
+    stage: str
+    step: int
+    kind: Kind
+    index: int
+    # For a reduce, a digest of the map outputs that it reads.
+    basis: str = ""
+
+    def __str__(self) -> str:
+        return f"step {self.step + 1}, {self.kind.name.lower()} {self.index}"
+
+
+def parts_folder(stage: str) -> str:
+    return f"{WORK}/{stage}"
+
+
+def buckets_folder(stage: str) -> str:
+    return f"{WORK}/{stage}-buckets"
+
+
+class Place(Struct, frozen=True):
+    """A record of a split: which piece, and which of that piece's records, from 1."""
+
+    piece: int
+    record: int
+
+
+class Source(Struct, frozen=True):
+    """Map outputs that one worker holds or, with no worker, that were handed over to storage."""
+
+    worker: str
+    address: str
+    maps: tuple[int, ...]
+    digests: tuple[int, ...]
+
+
+class Assignment(Struct, frozen=True):
+    attempt: Attempt
+    partitions: int
+    counters: Counters = {}  # the totals of the earlier steps
+    pieces: tuple[Piece, ...] = ()
+    skip: tuple[Place, ...] = ()  # records that crashed earlier attempts
+    sources: tuple[Source, ...] = ()
+    job: Job | None = None  # left out for a slot that has it already
+
+
+class Skipped(Struct, frozen=True):
+    path: str
+    position: str
+    error: str
+
+
+class Tally(Struct, frozen=True):
+    """What tasks counted. A job adds up one attempt of each task."""
+
+    counters: Counters = {}
+    skipped: tuple[Skipped, ...] = ()
+    number_keys: bool = False
+    string_keys: bool = False
+
+
+def add_up(tallies: Iterable[Tally]) -> Tally:
+    tallies = list(tallies)
+    totals: Counter[str] = Counter()
+    for tally in tallies:
+        totals.update(tally.counters)
+    return Tally(
+        # Counters cross the wire as doubles.
+        {name: int(total) if total % 1 == 0 else total for name, total in sorted(totals.items())},
+        tuple(record for tally in tallies for record in tally.skipped),
+        any(tally.number_keys for tally in tallies),
+        any(tally.string_keys for tally in tallies),
+    )
+
+
+class MapOutput(Struct, frozen=True):
+    job: str
+    stage: str
+    index: int
+    digest: int
+    tally: Tally = Tally()
+    stored: bool = False  # in storage, rather than on the worker
+
+
+class Part(Struct, frozen=True):
+    file: str  # relative to the output folder
+    size: int
+    sha256: str
+    pairs: int = 0
+    tally: Tally = Tally()
+    worker: str = ""
+    bytes_from_peers: int = 0
+
+
+class Failure(Struct, frozen=True):
+    reason: Reason
+    message: str
+    place: Place | None = None  # the record at which a slot crashed
+    unreachable: str | None = None  # the worker that did not give its buckets
+    damaged: int | None = None  # the map whose bucket was unreadable

@@ -1,0 +1,59 @@
+"""Why an attempt or a job fails."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    """Spelled as Kubernetes spells the reason of a condition."""
+
+    INVALID_JOB = "InvalidJob"
+    INPUT_NOT_FOUND = "InputNotFound"
+    OUTPUT_EXISTS = "OutputExists"
+    FUNCTION_NOT_FOUND = "FunctionNotFound"
+
+    BAD_RECORD = "BadRecord"
+    TOO_MANY_BAD_RECORDS = "TooManyBadRecords"
+    INPUT_CHANGED = "InputChanged"
+    DISPLACED = "Displaced"
+    RESTARTING = "KeepsRestarting"
+
+    USER_ERROR = "UserCodeError"
+    CRASHED = "Crashed"
+    KILLED = "Killed"
+    TIMED_OUT = "TimedOut"
+    OUT_OF_MEMORY = "OutOfMemory"
+    STORAGE_ERROR = "StorageError"
+    FETCH_FAILED = "FetchFailed"
+    WORKERS_LOST = "WorkersLost"
+    INTERNAL = "InternalError"
+
+    @property
+    def is_invalid_job(self) -> bool:
+        """The job could never have run as it was asked for."""
+        return self in (
+            Reason.INVALID_JOB,
+            Reason.INPUT_NOT_FOUND,
+            Reason.OUTPUT_EXISTS,
+            Reason.FUNCTION_NOT_FOUND,
+        )
+
+    @property
+    def is_final(self) -> bool:
+        """Another attempt would end the same way."""
+        return self.is_invalid_job or self in (
+            Reason.BAD_RECORD,
+            Reason.TOO_MANY_BAD_RECORDS,
+            Reason.INPUT_CHANGED,
+        )
+
+
+class JobError(Exception):
+    """A job cannot start or go on. The message is for the user: it names cause and remedy."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

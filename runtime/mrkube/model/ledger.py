@@ -1,0 +1,95 @@
+"""What a job has safely done. The scheduler adds entries, and the journal keeps them."""
+
+from hashlib import blake2b
+
+from msgspec import Struct, field
+
+from mrkube.model.attempt import Part, Tally, add_up
+from mrkube.model.job import Plan
+
+
+class Shuffled(Struct, frozen=True, tag=True):
+    """All of a step's maps are done. Parts that were reduced from other outputs no longer count."""
+
+    step: int
+    basis: str
+    tally: Tally
+
+
+class PartWritten(Struct, frozen=True, tag=True):
+    step: int
+    index: int
+    part: Part
+
+
+class Enlisted(Struct, frozen=True, tag=True):
+    """The worker may have something of this job, so a restarted coordinator waits for it."""
+
+    worker: str
+
+
+class Discharged(Struct, frozen=True, tag=True):
+    worker: str
+
+
+class Progressed(Struct, frozen=True, tag=True):
+    """A task has finished since the coordinator started."""
+
+
+Entry = Shuffled | PartWritten | Enlisted | Discharged | Progressed
+
+
+class StepLedger(Struct):
+    basis: str = ""
+    map_tally: Tally = Tally()
+    parts: dict[int, Part] = {}
+
+    def ordered_parts(self) -> list[Part]:
+        return [part for _, part in sorted(self.parts.items())]
+
+    def tally(self) -> Tally:
+        return add_up([self.map_tally, *(part.tally for part in self.ordered_parts())])
+
+
+class Ledger(Struct):
+    job: str
+    fingerprint: str
+    plan: Plan
+    lineage: str  # random; kept by a resume, and new for a fresh start
+    started: float
+    steps: list[StepLedger]
+    roster: set[str] = field(default_factory=set)
+    idle_restarts: int = 0
+
+    def apply(self, entry: Entry) -> None:
+        match entry:
+            case Shuffled():
+                self.steps[entry.step] = StepLedger(entry.basis, entry.tally)
+            case PartWritten():
+                self.steps[entry.step].parts[entry.index] = entry.part
+            case Enlisted():
+                self.roster.add(entry.worker)
+            case Discharged():
+                self.roster.discard(entry.worker)
+            case Progressed():
+                self.idle_restarts = 0
+
+    def map_count(self, step: int) -> int:
+        return self.part_count(step - 1) if step else len(self.plan.splits)
+
+    def part_count(self, step: int) -> int:
+        return self.plan.partitions[step] or self.map_count(step)
+
+    def is_done(self, step: int) -> bool:
+        return len(self.steps[step].parts) == self.part_count(step)
+
+    def current_step(self) -> int:
+        """The first step with work left, or else the last."""
+        last = len(self.steps) - 1
+        return next((step for step in range(last) if not self.is_done(step)), last)
+
+    def stage(self, step: int) -> str:
+        """Names the step together with its input, which differs if earlier steps ran again."""
+        inputs = [part.file for part in self.steps[step - 1].ordered_parts()] if step else []
+        digest = blake2b(" ".join([self.lineage, *inputs]).encode(), digest_size=8)
+        return f"step{step + 1}-{digest.hexdigest()}"

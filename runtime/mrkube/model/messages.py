@@ -1,0 +1,143 @@
+"""What processes tell each other. `proto/mrkube/rpc/mrkube.proto` gives each its wire form."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+from mrkube.model.attempt import Assignment, Attempt, Counters, Failure, MapOutput, Part
+
+
+class Turn(Struct, frozen=True):
+    """A slot's nth request for work. The number makes lost, late and repeated messages harmless."""
+
+    worker: str
+    slot: int
+    number: int
+
+
+class TaskRequest(Struct, frozen=True):
+    turn: Turn
+    job: str = ""  # the job that the slot has already
+
+
+class TaskReply(Struct, frozen=True):
+    assignment: Assignment | None = None
+
+
+class Running(Struct, frozen=True):
+    turn: Turn
+    attempt: Attempt
+
+
+class Finished(Struct, frozen=True):
+    running: Running
+    output: MapOutput | None = None
+    part: Part | None = None
+
+
+class Failed(Struct, frozen=True):
+    running: Running
+    failure: Failure
+
+
+class Receipt(Struct, frozen=True):
+    heard: bool  # if not, the coordinator does not know the worker or the job yet: say it again
+
+
+class Inventory(Struct, frozen=True):
+    outputs: tuple[MapOutput, ...] = ()
+
+
+class Heartbeat(Struct, frozen=True):
+    worker: str
+    address: str
+    version: str
+    running: tuple[Running, ...] = ()
+    stages: dict[str, str] = {}  # the stages that it has buckets of, and their jobs
+    inventory: Inventory | None = None
+    leaving: bool = False
+    handed_over: bool = False  # peers can fetch nothing from it, now or later
+
+
+class Orders(Struct, frozen=True):
+    kill: tuple[str, ...] = ()  # attempts
+    drop: tuple[str, ...] = ()  # stages
+    send_inventory: bool = False
+    hand_over: bool = False
+
+
+class BucketRequest(Struct, frozen=True):
+    stage: str
+    partition: int
+    maps: tuple[int, ...]
+    digests: tuple[int, ...]
+
+
+class Slice(Struct, frozen=True):
+    """The next `length` bytes of a chunk continue this run."""
+
+    map: int
+    run: int
+    run_size: int
+    run_checksum: int
+    length: int
+
+
+class Chunk(Struct, frozen=True):
+    slices: tuple[Slice, ...]
+    data: bytes = b""
+
+
+class Submission(Struct, frozen=True):
+    manifest: str  # JSON
+    root: str  # where relative paths start
+
+
+class JobId(Struct, frozen=True):
+    id: str
+
+
+class Poll(Struct, frozen=True):
+    job: str
+    wait_seconds: float = 0  # how long the answer may wait for the job's end
+
+
+class Phase(IntEnum):
+    PENDING = 0
+    RUNNING = 1
+    SUCCEEDED = 2
+    FAILED = 3
+
+
+class Progress(Struct, frozen=True):
+    done: int = 0
+    running: int = 0
+    total: int = 0
+
+
+class Notice(Struct, frozen=True):
+    """Something that the user would want to know: a resume, a retry, a lost worker."""
+
+    number: int
+    text: str
+
+
+class JobStatus(Struct, frozen=True):
+    """Stays small whatever the size of the job."""
+
+    id: str
+    name: str
+    phase: Phase = Phase.PENDING
+    step: int = 0  # from 1, once the job runs
+    steps: int = 0
+    maps: Progress = Progress()
+    reduces: Progress = Progress()
+    workers: int = 0
+    notices: tuple[Notice, ...] = ()  # the latest few
+    counters: Counters = {}
+    warnings: tuple[str, ...] = ()
+    failure: Failure | None = None
+
+    @property
+    def done(self) -> bool:
+        return self.phase in (Phase.SUCCEEDED, Phase.FAILED)

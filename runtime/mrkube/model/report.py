@@ -1,0 +1,51 @@
+"""`_SUCCESS`: the report of a finished job."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from mrkube.model.attempt import Counters, Skipped
+
+SUCCESS = "_SUCCESS"
+PART_PREFIX = "mr-out-"
+
+
+class InputReport(Struct, frozen=True):
+    path: str
+    size: int
+
+
+class PartReport(Struct, frozen=True):
+    name: str
+    size: int
+    pairs: int
+    sha256: str
+
+
+class StepReport(Struct, frozen=True, rename="camel"):
+    maps: int
+    reduces: int
+    workers: tuple[str, ...]  # those that wrote its parts
+    bytes_from_peers: int
+
+
+class Timings(Struct, frozen=True):
+    started: str
+    finished: str
+    seconds: float
+
+
+class Report(Struct, frozen=True, rename="camel"):
+    version: Literal[1]
+    mrkube_version: str
+    job_id: str
+    name: str
+    format: str
+    separator: str
+    inputs: tuple[InputReport, ...]
+    steps: tuple[StepReport, ...]
+    parts: tuple[PartReport, ...]
+    counters: Counters
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...]
+    timings: Timings

@@ -1,0 +1,484 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Phase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    PENDING: _ClassVar[Phase]
+    RUNNING: _ClassVar[Phase]
+    SUCCEEDED: _ClassVar[Phase]
+    FAILED: _ClassVar[Phase]
+
+class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MAP: _ClassVar[Kind]
+    REDUCE: _ClassVar[Kind]
+PENDING: Phase
+RUNNING: Phase
+SUCCEEDED: Phase
+FAILED: Phase
+MAP: Kind
+REDUCE: Kind
+
+class Submission(_message.Message):
+    __slots__ = ("manifest", "root")
+    MANIFEST_FIELD_NUMBER: _ClassVar[int]
+    ROOT_FIELD_NUMBER: _ClassVar[int]
+    manifest: str
+    root: str
+    def __init__(self, manifest: _Optional[str] = ..., root: _Optional[str] = ...) -> None: ...
+
+class JobId(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class Poll(_message.Message):
+    __slots__ = ("job", "wait_seconds")
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    WAIT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    job: str
+    wait_seconds: float
+    def __init__(self, job: _Optional[str] = ..., wait_seconds: _Optional[float] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("done", "running", "total")
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_FIELD_NUMBER: _ClassVar[int]
+    done: int
+    running: int
+    total: int
+    def __init__(self, done: _Optional[int] = ..., running: _Optional[int] = ..., total: _Optional[int] = ...) -> None: ...
+
+class Notice(_message.Message):
+    __slots__ = ("number", "text")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    text: str
+    def __init__(self, number: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
+
+class JobStatus(_message.Message):
+    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure")
+    class CountersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    MAPS_FIELD_NUMBER: _ClassVar[int]
+    REDUCES_FIELD_NUMBER: _ClassVar[int]
+    WORKERS_FIELD_NUMBER: _ClassVar[int]
+    NOTICES_FIELD_NUMBER: _ClassVar[int]
+    COUNTERS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    phase: Phase
+    step: int
+    steps: int
+    maps: Progress
+    reduces: Progress
+    workers: int
+    notices: _containers.RepeatedCompositeFieldContainer[Notice]
+    counters: _containers.ScalarMap[str, float]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    failure: Failure
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class Input(_message.Message):
+    __slots__ = ("format", "encoding", "encoding_errors")
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    ENCODING_FIELD_NUMBER: _ClassVar[int]
+    ENCODING_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    format: str
+    encoding: str
+    encoding_errors: str
+    def __init__(self, format: _Optional[str] = ..., encoding: _Optional[str] = ..., encoding_errors: _Optional[str] = ...) -> None: ...
+
+class Step(_message.Message):
+    __slots__ = ("mapper", "combiner", "reducer", "partitioner", "sort_values", "descending")
+    MAPPER_FIELD_NUMBER: _ClassVar[int]
+    COMBINER_FIELD_NUMBER: _ClassVar[int]
+    REDUCER_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONER_FIELD_NUMBER: _ClassVar[int]
+    SORT_VALUES_FIELD_NUMBER: _ClassVar[int]
+    DESCENDING_FIELD_NUMBER: _ClassVar[int]
+    mapper: str
+    combiner: str
+    reducer: str
+    partitioner: str
+    sort_values: bool
+    descending: bool
+    def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ...) -> None: ...
+
+class Output(_message.Message):
+    __slots__ = ("path", "location", "format", "separator", "overwrite")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    LOCATION_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    SEPARATOR_FIELD_NUMBER: _ClassVar[int]
+    OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    location: str
+    format: str
+    separator: str
+    overwrite: bool
+    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ...) -> None: ...
+
+class Limits(_message.Message):
+    __slots__ = ("max_attempts", "timeout_seconds", "deadline_seconds", "backups", "max_bad_records")
+    MAX_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    DEADLINE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    BACKUPS_FIELD_NUMBER: _ClassVar[int]
+    MAX_BAD_RECORDS_FIELD_NUMBER: _ClassVar[int]
+    max_attempts: int
+    timeout_seconds: int
+    deadline_seconds: int
+    backups: bool
+    max_bad_records: int
+    def __init__(self, max_attempts: _Optional[int] = ..., timeout_seconds: _Optional[int] = ..., deadline_seconds: _Optional[int] = ..., backups: _Optional[bool] = ..., max_bad_records: _Optional[int] = ...) -> None: ...
+
+class Job(_message.Message):
+    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env")
+    class FilesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class EnvEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    LIMITS_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    ENV_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    name: str
+    fingerprint: str
+    inputs: _containers.RepeatedCompositeFieldContainer[Input]
+    steps: _containers.RepeatedCompositeFieldContainer[Step]
+    output: Output
+    limits: Limits
+    files: _containers.ScalarMap[str, str]
+    env: _containers.ScalarMap[str, str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class Turn(_message.Message):
+    __slots__ = ("worker", "slot", "number")
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    SLOT_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    worker: str
+    slot: int
+    number: int
+    def __init__(self, worker: _Optional[str] = ..., slot: _Optional[int] = ..., number: _Optional[int] = ...) -> None: ...
+
+class TaskRequest(_message.Message):
+    __slots__ = ("turn", "job")
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    turn: Turn
+    job: str
+    def __init__(self, turn: _Optional[_Union[Turn, _Mapping]] = ..., job: _Optional[str] = ...) -> None: ...
+
+class TaskReply(_message.Message):
+    __slots__ = ("assignment",)
+    ASSIGNMENT_FIELD_NUMBER: _ClassVar[int]
+    assignment: Assignment
+    def __init__(self, assignment: _Optional[_Union[Assignment, _Mapping]] = ...) -> None: ...
+
+class Attempt(_message.Message):
+    __slots__ = ("id", "job", "stage", "step", "kind", "index", "basis")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    BASIS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    job: str
+    stage: str
+    step: int
+    kind: Kind
+    index: int
+    basis: str
+    def __init__(self, id: _Optional[str] = ..., job: _Optional[str] = ..., stage: _Optional[str] = ..., step: _Optional[int] = ..., kind: _Optional[_Union[Kind, str]] = ..., index: _Optional[int] = ..., basis: _Optional[str] = ...) -> None: ...
+
+class Piece(_message.Message):
+    __slots__ = ("input", "path", "location", "size", "stamp", "start", "end")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    LOCATION_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    STAMP_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    input: int
+    path: str
+    location: str
+    size: int
+    stamp: str
+    start: int
+    end: int
+    def __init__(self, input: _Optional[int] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., size: _Optional[int] = ..., stamp: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ...) -> None: ...
+
+class Place(_message.Message):
+    __slots__ = ("piece", "record")
+    PIECE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    piece: int
+    record: int
+    def __init__(self, piece: _Optional[int] = ..., record: _Optional[int] = ...) -> None: ...
+
+class Source(_message.Message):
+    __slots__ = ("worker", "address", "maps", "digests")
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    MAPS_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    worker: str
+    address: str
+    maps: _containers.RepeatedScalarFieldContainer[int]
+    digests: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Assignment(_message.Message):
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job")
+    class CountersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONS_FIELD_NUMBER: _ClassVar[int]
+    COUNTERS_FIELD_NUMBER: _ClassVar[int]
+    PIECES_FIELD_NUMBER: _ClassVar[int]
+    SKIP_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    attempt: Attempt
+    partitions: int
+    counters: _containers.ScalarMap[str, float]
+    pieces: _containers.RepeatedCompositeFieldContainer[Piece]
+    skip: _containers.RepeatedCompositeFieldContainer[Place]
+    sources: _containers.RepeatedCompositeFieldContainer[Source]
+    job: Job
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
+
+class Running(_message.Message):
+    __slots__ = ("turn", "attempt")
+    TURN_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    turn: Turn
+    attempt: Attempt
+    def __init__(self, turn: _Optional[_Union[Turn, _Mapping]] = ..., attempt: _Optional[_Union[Attempt, _Mapping]] = ...) -> None: ...
+
+class Skipped(_message.Message):
+    __slots__ = ("path", "position", "error")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    position: str
+    error: str
+    def __init__(self, path: _Optional[str] = ..., position: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
+
+class Tally(_message.Message):
+    __slots__ = ("counters", "skipped", "number_keys", "string_keys")
+    class CountersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    COUNTERS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_KEYS_FIELD_NUMBER: _ClassVar[int]
+    STRING_KEYS_FIELD_NUMBER: _ClassVar[int]
+    counters: _containers.ScalarMap[str, float]
+    skipped: _containers.RepeatedCompositeFieldContainer[Skipped]
+    number_keys: bool
+    string_keys: bool
+    def __init__(self, counters: _Optional[_Mapping[str, float]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., number_keys: _Optional[bool] = ..., string_keys: _Optional[bool] = ...) -> None: ...
+
+class MapOutput(_message.Message):
+    __slots__ = ("job", "stage", "index", "digest", "tally", "stored")
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    TALLY_FIELD_NUMBER: _ClassVar[int]
+    STORED_FIELD_NUMBER: _ClassVar[int]
+    job: str
+    stage: str
+    index: int
+    digest: int
+    tally: Tally
+    stored: bool
+    def __init__(self, job: _Optional[str] = ..., stage: _Optional[str] = ..., index: _Optional[int] = ..., digest: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., stored: _Optional[bool] = ...) -> None: ...
+
+class Part(_message.Message):
+    __slots__ = ("file", "size", "sha256", "pairs", "tally", "worker", "bytes_from_peers")
+    FILE_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    PAIRS_FIELD_NUMBER: _ClassVar[int]
+    TALLY_FIELD_NUMBER: _ClassVar[int]
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    BYTES_FROM_PEERS_FIELD_NUMBER: _ClassVar[int]
+    file: str
+    size: int
+    sha256: str
+    pairs: int
+    tally: Tally
+    worker: str
+    bytes_from_peers: int
+    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ...) -> None: ...
+
+class Finished(_message.Message):
+    __slots__ = ("running", "output", "part")
+    RUNNING_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
+    running: Running
+    output: MapOutput
+    part: Part
+    def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., output: _Optional[_Union[MapOutput, _Mapping]] = ..., part: _Optional[_Union[Part, _Mapping]] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("reason", "message", "place", "unreachable", "damaged")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
+    DAMAGED_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    message: str
+    place: Place
+    unreachable: str
+    damaged: int
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ...) -> None: ...
+
+class Failed(_message.Message):
+    __slots__ = ("running", "failure")
+    RUNNING_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    running: Running
+    failure: Failure
+    def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class Receipt(_message.Message):
+    __slots__ = ("heard",)
+    HEARD_FIELD_NUMBER: _ClassVar[int]
+    heard: bool
+    def __init__(self, heard: _Optional[bool] = ...) -> None: ...
+
+class Inventory(_message.Message):
+    __slots__ = ("outputs",)
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    outputs: _containers.RepeatedCompositeFieldContainer[MapOutput]
+    def __init__(self, outputs: _Optional[_Iterable[_Union[MapOutput, _Mapping]]] = ...) -> None: ...
+
+class Heartbeat(_message.Message):
+    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over")
+    class StagesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    WORKER_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    RUNNING_FIELD_NUMBER: _ClassVar[int]
+    STAGES_FIELD_NUMBER: _ClassVar[int]
+    INVENTORY_FIELD_NUMBER: _ClassVar[int]
+    LEAVING_FIELD_NUMBER: _ClassVar[int]
+    HANDED_OVER_FIELD_NUMBER: _ClassVar[int]
+    worker: str
+    address: str
+    version: str
+    running: _containers.RepeatedCompositeFieldContainer[Running]
+    stages: _containers.ScalarMap[str, str]
+    inventory: Inventory
+    leaving: bool
+    handed_over: bool
+    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[bool] = ...) -> None: ...
+
+class Orders(_message.Message):
+    __slots__ = ("kill", "drop", "send_inventory", "hand_over")
+    KILL_FIELD_NUMBER: _ClassVar[int]
+    DROP_FIELD_NUMBER: _ClassVar[int]
+    SEND_INVENTORY_FIELD_NUMBER: _ClassVar[int]
+    HAND_OVER_FIELD_NUMBER: _ClassVar[int]
+    kill: _containers.RepeatedScalarFieldContainer[str]
+    drop: _containers.RepeatedScalarFieldContainer[str]
+    send_inventory: bool
+    hand_over: bool
+    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[bool] = ...) -> None: ...
+
+class BucketRequest(_message.Message):
+    __slots__ = ("stage", "partition", "maps", "digests")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_FIELD_NUMBER: _ClassVar[int]
+    MAPS_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    partition: int
+    maps: _containers.RepeatedScalarFieldContainer[int]
+    digests: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, stage: _Optional[str] = ..., partition: _Optional[int] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Slice(_message.Message):
+    __slots__ = ("map", "run", "run_size", "run_checksum", "length")
+    MAP_FIELD_NUMBER: _ClassVar[int]
+    RUN_FIELD_NUMBER: _ClassVar[int]
+    RUN_SIZE_FIELD_NUMBER: _ClassVar[int]
+    RUN_CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    map: int
+    run: int
+    run_size: int
+    run_checksum: int
+    length: int
+    def __init__(self, map: _Optional[int] = ..., run: _Optional[int] = ..., run_size: _Optional[int] = ..., run_checksum: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
+
+class Chunk(_message.Message):
+    __slots__ = ("slices", "data")
+    SLICES_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    slices: _containers.RepeatedCompositeFieldContainer[Slice]
+    data: bytes
+    def __init__(self, slices: _Optional[_Iterable[_Union[Slice, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...

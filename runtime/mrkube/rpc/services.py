@@ -1,0 +1,115 @@
+"""The two services of `mrkube.proto`, for those who call them and those who serve them."""
+
+from collections.abc import AsyncIterable, AsyncIterator
+from typing import Any, Self
+
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+
+from mrkube.model import messages
+from mrkube.model.messages import (
+    BucketRequest,
+    Chunk,
+    Failed,
+    Finished,
+    Heartbeat,
+    JobId,
+    JobStatus,
+    Orders,
+    Poll,
+    Receipt,
+    Submission,
+    TaskReply,
+    TaskRequest,
+)
+from mrkube.rpc import mrkube_pb2, transport, wire
+from mrkube.rpc.credentials import Credentials
+
+RpcError = grpc.aio.AioRpcError
+Code = grpc.StatusCode
+
+# How long GetTask waits for a task before it answers that there is none.
+LONG_POLL_SECONDS = 20
+_CALL_SECONDS = 30
+
+_SERVICES = mrkube_pb2.DESCRIPTOR.services_by_name
+
+
+def _shape(method: MethodDescriptor) -> str:
+    streams = method.client_streaming, method.server_streaming
+    return "_".join("stream" if streaming else "unary" for streaming in streams)
+
+
+def handler(service: str, **methods: Any) -> grpc.GenericRpcHandler:
+    """Serves each of the service's methods with the function that is given under its name."""
+    return grpc.method_handlers_generic_handler(
+        _SERVICES[service].full_name,
+        {
+            method.name: getattr(grpc, f"{_shape(method)}_rpc_method_handler")(
+                methods[method.name],
+                wire.decoder(getattr(messages, method.input_type.name)),
+                wire.encode,
+            )
+            for method in _SERVICES[service].methods
+        },
+    )
+
+
+class _Client:
+    def __init__(self, service: str, address: str, credentials: Credentials | None) -> None:
+        self._channel = transport.dial(address, credentials)
+        self._calls = {
+            method.name: getattr(self._channel, _shape(method))(
+                f"/{_SERVICES[service].full_name}/{method.name}",
+                wire.encode,
+                wire.decoder(getattr(messages, method.output_type.name)),
+            )
+            for method in _SERVICES[service].methods
+        }
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._channel.close()
+
+
+class CoordinatorClient(_Client):
+    """Use it in `async with`, and make a new one after an `RpcError`."""
+
+    def __init__(self, address: str, credentials: Credentials | None) -> None:
+        super().__init__("Coordinator", address, credentials)
+
+    async def submit_job(self, submission: Submission) -> str:
+        job: JobId = await self._calls["SubmitJob"](submission, timeout=_CALL_SECONDS)
+        return job.id
+
+    async def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
+        status: JobStatus = await self._calls["PollJob"](
+            Poll(job, wait_seconds), timeout=wait_seconds + _CALL_SECONDS
+        )
+        return status
+
+    def heartbeat(self, beats: AsyncIterator[Heartbeat]) -> AsyncIterable[Orders]:
+        orders: AsyncIterable[Orders] = self._calls["Heartbeat"](beats)
+        return orders
+
+    async def get_task(self, request: TaskRequest) -> TaskReply:
+        reply: TaskReply = await self._calls["GetTask"](
+            request, timeout=LONG_POLL_SECONDS + _CALL_SECONDS
+        )
+        return reply
+
+    async def report(self, outcome: Finished | Failed) -> Receipt:
+        method = "FinishTask" if isinstance(outcome, Finished) else "FailTask"
+        receipt: Receipt = await self._calls[method](outcome, timeout=_CALL_SECONDS)
+        return receipt
+
+
+class ShuffleClient(_Client):
+    def __init__(self, address: str, credentials: Credentials | None) -> None:
+        super().__init__("Shuffle", address, credentials)
+
+    def fetch_buckets(self, request: BucketRequest) -> AsyncIterable[Chunk]:
+        chunks: AsyncIterable[Chunk] = self._calls["FetchBuckets"](request)
+        return chunks

@@ -1,0 +1,62 @@
+"""Channels and servers: mutual TLS over TCP, or a Unix socket in a private folder."""
+
+import grpc
+
+from mrkube.model import JobError, Reason
+from mrkube.rpc.credentials import SERVER_NAME, Credentials
+
+_OPTIONS = [
+    ("grpc.max_receive_message_length", 256 << 20),
+    # Notice a frozen or vanished peer within ten seconds. Without the ping time-out, it is missed.
+    ("grpc.keepalive_time_ms", 3000),
+    ("grpc.keepalive_timeout_ms", 7000),
+    ("grpc.http2.ping_timeout_ms", 7000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+_CHANNEL_OPTIONS = [
+    *_OPTIONS,
+    ("grpc.enable_http_proxy", 0),  # http_proxy would capture even loopback
+    ("grpc.use_local_subchannel_pool", 1),  # a new channel must not inherit an old one's back-off
+]
+_SERVER_OPTIONS = [
+    *_OPTIONS,
+    ("grpc.so_reuseport", 0),  # two servers would share a port in silence
+    ("grpc.http2.max_ping_strikes", 0),
+]
+
+
+def dial(address: str, credentials: Credentials | None) -> grpc.aio.Channel:
+    """A channel to use until it fails. A new one notices a moved name at once; an old one won't."""
+    if credentials is None:
+        return grpc.aio.insecure_channel(_unix_socket(address), _CHANNEL_OPTIONS)
+    certificate, key = credentials
+    return grpc.aio.secure_channel(
+        address,
+        grpc.ssl_channel_credentials(certificate, key, certificate),
+        [*_CHANNEL_OPTIONS, ("grpc.ssl_target_name_override", SERVER_NAME)],
+    )
+
+
+async def serve(
+    service: grpc.GenericRpcHandler, address: str, credentials: Credentials | None
+) -> tuple[grpc.aio.Server, int]:
+    """Starts a server, and tells its port."""
+    server = grpc.aio.server(handlers=[service], options=_SERVER_OPTIONS)
+    try:
+        if credentials is None:
+            port = server.add_insecure_port(_unix_socket(address))
+        else:
+            certificate, key = credentials
+            tls = grpc.ssl_server_credentials([(key, certificate)], certificate, True)
+            port = server.add_secure_port(address, tls)
+    except RuntimeError:
+        message = f"cannot listen on {address}: it is in use, or not this host's, or not HOST:PORT"
+        raise JobError(Reason.INVALID_JOB, message) from None
+    await server.start()
+    return server, port
+
+
+def _unix_socket(address: str) -> str:
+    if not address.startswith("unix:"):
+        raise JobError(Reason.INVALID_JOB, f"a connection to {address} needs --credentials")
+    return address

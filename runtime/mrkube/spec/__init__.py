@@ -1,0 +1,6 @@
+"""The job as users write it."""
+
+from mrkube.spec.job import JobSpec, MapReduceJob
+from mrkube.spec.validation import validate
+
+__all__ = ["JobSpec", "MapReduceJob", "validate"]

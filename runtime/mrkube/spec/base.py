@@ -1,0 +1,52 @@
+"""What all parts of a manifest have in common."""
+
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
+from pydantic.alias_generators import to_camel
+
+from mrkube.spec import quantity
+
+
+class Section(BaseModel):
+    """Reads as the API server does: camelCase, no coercion, and null for "not given"."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        defer_build=True,
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_fields(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        known = [to_camel(name) for name in cls.model_fields]
+        for name in given:
+            if name not in known and cls.model_config["extra"] == "forbid":
+                close = get_close_matches(str(name), known, n=1)
+                advice = f"did you mean {close[0]}?" if close else f"known: {', '.join(known)}"
+                raise ValueError(f"unknown field {name!r}; {advice}")
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def _positive_quantity(given: object) -> int | str:
+    if isinstance(given, float):
+        raise ValueError(f"{given} must be quoted, or written like 500m")
+    if quantity.parse(str(given)) <= 0:
+        raise ValueError("must be greater than 0")
+    return given if isinstance(given, int) else str(given)
+
+
+Quantity = Annotated[
+    int | str,
+    PlainValidator(_positive_quantity),
+    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": quantity.PATTERN}),
+]
+Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Text = Annotated[str, Field(min_length=1, max_length=4096)]

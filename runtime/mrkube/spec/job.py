@@ -1,0 +1,82 @@
+"""The MapReduceJob resource. The CRD is generated from this model."""
+
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, field_validator
+
+from mrkube.spec.base import Section, Text
+from mrkube.spec.pods import EnvVar, Resources
+from mrkube.spec.work import Input, Output, Step, Tasks
+
+GROUP = "mrkube.io"
+VERSION = "v1alpha1"
+API_VERSION = f"{GROUP}/{VERSION}"
+KIND = "MapReduceJob"
+PLURAL = "mapreducejobs"
+
+NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+
+
+class JobSpec(Section):
+    input: Input
+    """The files to read."""
+
+    files: dict[str, str] = {}
+    """Name to text. They are laid in the tasks' working folder, which is on sys.path."""
+
+    steps: Annotated[list[Step], Field(min_length=1, max_length=100)]
+    """The steps, in order. Each one's pairs are the next one's input."""
+
+    output: Output
+    """Where and how the last step's pairs are written."""
+
+    tasks: Tasks = Field(default_factory=Tasks)
+    """What happens when tasks fail, hang or lag."""
+
+    workers: Annotated[int, Field(ge=1, le=10_000)] = 2
+    """The number of worker pods."""
+
+    resources: Resources = Field(default_factory=Resources)
+    """Each worker's resources, which set its slots and memory budget. 1 CPU and 1Gi if unset."""
+
+    image: Text | None = None
+    """The pods' image. Unset, it is the one that the operator was installed with."""
+
+    claim_name: Text | None = None
+    """A PersistentVolumeClaim that every pod can write to. Relative paths start at its root."""
+
+    env: list[EnvVar] = []
+    """Environment variables, as on a container."""
+
+    env_from: list[dict[str, Any]] = []
+    """Secrets and ConfigMaps to take environment variables from, as on a container."""
+
+    @field_validator("files")
+    @classmethod
+    def _inside_working_folder(cls, files: dict[str, str]) -> dict[str, str]:
+        for name in files:
+            if "\0" in name or {"", ".", ".."} & set(name.split("/")):
+                raise ValueError(f"{name!r} must be a relative name, such as job.py or lib/util.py")
+            if any(str(folder) in files for folder in PurePosixPath(name).parents):
+                raise ValueError(f"{name!r} is inside another of the files")
+        return files
+
+
+class Metadata(Section):
+    model_config = ConfigDict(extra="allow")
+
+    name: Annotated[str, Field(max_length=63, pattern=NAME_PATTERN)]
+
+
+class MapReduceJob(Section):
+    """A MapReduce job: input files, steps of Python functions, and an output folder."""
+
+    api_version: Literal["mrkube.io/v1alpha1"]
+    kind: Literal["MapReduceJob"]
+    metadata: Metadata
+    spec: JobSpec
+    status: dict[str, Any] | None = Field(default=None, exclude=True)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_unset=True)

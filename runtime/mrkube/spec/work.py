@@ -1,0 +1,173 @@
+"""The fields that say what a job computes."""
+
+import codecs
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY
+from mrkube.spec.base import Positive, Quantity, Section, Text
+
+MAX_PARTITIONS = 100_000
+
+_FUNCTION = re.compile(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*")
+_BUILT_IN = {
+    "mapper": (IDENTITY,),
+    "combiner": (),
+    "reducer": (IDENTITY, *FOLDS),
+    "partitioner": (HASH,),
+}
+
+
+def _local_path(path: str) -> str:
+    if "\0" in path:
+        raise ValueError("a path cannot contain a NUL character")
+    if re.match(r"\w+://", path):
+        raise ValueError(f"{path} is a URL; give a path on this machine or on the claim")
+    return path
+
+
+class Input(Section):
+    paths: Annotated[list[Text], Field(min_length=1)]
+    """Files, folders (read recursively) and globs. Found names that start with _ or . are
+    skipped."""
+
+    format: Literal["lines", "file"] = "lines"
+    """What a record is: a line without its line end, or a whole file's contents."""
+
+    encoding: Text = "utf-8"
+    """A Python codec's name, or bytes to decode nothing."""
+
+    encoding_errors: Text = "strict"
+    """A Python error handler's name, such as replace or surrogateescape."""
+
+    split_size: Quantity | None = None
+    """Bytes per map task. Unset, big files are cut near 64Mi and very many small ones are
+    packed."""
+
+    @field_validator("paths")
+    @classmethod
+    def _local_paths(cls, paths: list[str]) -> list[str]:
+        return [_local_path(path) for path in paths]
+
+    @field_validator("encoding")
+    @classmethod
+    def _text_codec(cls, name: str) -> str:
+        try:
+            if name != BYTES:
+                "".encode(name)
+        except (LookupError, UnicodeError):
+            raise ValueError(f"{name!r} is no text encoding; try utf-8, cp1252 or bytes") from None
+        return name
+
+    @field_validator("encoding_errors")
+    @classmethod
+    def _decoding_handler(cls, name: str) -> str:
+        try:
+            codecs.lookup_error(name)(UnicodeDecodeError("utf-8", b"\xff", 0, 1, ""))
+        except UnicodeDecodeError:
+            pass
+        except (LookupError, TypeError):
+            raise ValueError(
+                f"{name!r} is no handler for decoding; try strict, replace or surrogateescape"
+            ) from None
+        return name
+
+
+class Step(Section):
+    mapper: Text = IDENTITY
+    """module:function. It gets (path, record), or (key, value) in later steps, and yields
+    (key, value) pairs."""
+
+    combiner: Text | None = None
+    """module:function. Like a reducer, but runs zero or more times on the map side and keeps
+    the key."""
+
+    reducer: Text | None = None
+    """module:function, which gets (key, values) and yields pairs; or identity, sum, min, max,
+    count or first. Without one there is no shuffle, and each map task writes a part."""
+
+    partitions: Annotated[int, Field(ge=1, le=MAX_PARTITIONS)] | None = None
+    """The number of reduce tasks, and of parts. Unset, it follows from the input's size."""
+
+    partitioner: Text = HASH
+    """hash, or module:function, which gets (key, partitions) and returns a partition."""
+
+    sort_values: bool = False
+    """Whether a key's values arrive sorted, rather than in input order."""
+
+    descending: bool = False
+    """Whether keys arrive in reverse order."""
+
+    @field_validator(*_BUILT_IN)
+    @classmethod
+    def _function_name(cls, name: str, info: ValidationInfo) -> str:
+        built_in = _BUILT_IN[str(info.field_name)]
+        if name not in built_in and not _FUNCTION.fullmatch(name):
+            choices = "".join(f" or {choice}" for choice in built_in)
+            raise ValueError(
+                f"{name!r} must be module:function (as job:{info.field_name}){choices}"
+            )
+        return name
+
+    @model_validator(mode="after")
+    def _fields_have_effect(self) -> Self:
+        shuffle_fields = {
+            "combiner": self.combiner,
+            "partitions": self.partitions,
+            "partitioner": self.partitioner != HASH,
+            "sortValues": self.sort_values,
+            "descending": self.descending,
+        }
+        given = [name for name, value in shuffle_fields.items() if value]
+        if self.reducer is None and given:
+            raise ValueError(f"{given[0]} needs a reducer; identity keeps the pairs as they are")
+        for name in ("combiner", "sortValues"):
+            if self.reducer in FOLDS and name in given:
+                raise ValueError(f"the reducer {self.reducer} combines by itself; remove {name}")
+        return self
+
+
+class Output(Section):
+    path: Text
+    """The folder for the parts and _SUCCESS."""
+
+    format: Literal["text"] = "text"
+    """text writes a line for each pair: key, separator, value."""
+
+    separator: Text = "\t"
+    """What stands between key and value."""
+
+    overwrite: bool = False
+    """Whether to replace an earlier result, which happens only once the new one is complete."""
+
+    @field_validator("path")
+    @classmethod
+    def _local(cls, path: str) -> str:
+        return _local_path(path)
+
+    @field_validator("separator")
+    @classmethod
+    def _one_line(cls, separator: str) -> str:
+        if "\n" in separator or "\r" in separator:
+            raise ValueError("a separator cannot contain a line break")
+        return separator
+
+
+class Tasks(Section):
+    max_attempts: Positive = 4
+    """Failures of one task before the job fails. A lost worker is not the task's failure."""
+
+    timeout_seconds: Positive = 600
+    """An attempt that reads, emits and counts nothing, and uses no CPU, for this long has
+    failed."""
+
+    deadline_seconds: Positive | None = None
+    """An attempt that runs for this long has failed."""
+
+    backups: bool = True
+    """Whether a straggler gets a second attempt in an idle slot, after at least 10 seconds."""
+
+    max_bad_records: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """Input records that the whole job may skip because they fail to parse, raise or crash."""
