@@ -1,0 +1,91 @@
+"""The four objects that a job has while it runs."""
+
+import gzip
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
+from mrkube.spec.job import API_VERSION, KIND
+from mrkube_operator import pods
+from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, SECRET, SERVICE, Kind, Object
+from mrkube_operator.owner import Owner, Role
+from mrkube_operator.pods import Blueprint
+
+# The pods carry these themselves.
+_POD_FIELDS = {"env", "env_from", "workers", "resources"}
+
+
+class Child(NamedTuple):
+    kind: Kind
+    role: Role | None
+    contents: Callable[[Blueprint], Object]
+
+    def name(self, owner: Owner) -> str:
+        return owner.child_name(self.role)
+
+    def build(self, job: Blueprint) -> Object:
+        return {"metadata": job.owner.child_metadata(self.role), **self.contents(job)}
+
+
+def _secret(job: Blueprint) -> Object:
+    spec = job.spec.model_dump(by_alias=True, exclude_unset=True, exclude=_POD_FIELDS)
+    manifest = {
+        "apiVersion": API_VERSION,
+        "kind": KIND,
+        "metadata": {"name": job.owner.name},
+        "spec": spec | {"image": job.image},
+    }
+    credentials = Credentials.generate()
+    files = {
+        CERTIFICATE_FILE: credentials.certificate,
+        KEY_FILE: credentials.key,
+        # A job may be half again as large as the 1 MiB that a Secret holds.
+        pods.MANIFEST_FILE: gzip.compress(json.dumps(manifest).encode(), compresslevel=6),
+    }
+    return {
+        "type": "kubernetes.io/tls",
+        "immutable": True,
+        "data": {name: b64encode(contents).decode() for name, contents in files.items()},
+    }
+
+
+def credentials_in(secret: Object) -> Credentials:
+    data = secret["data"]
+    return Credentials(b64decode(data[CERTIFICATE_FILE]), b64decode(data[KEY_FILE]))
+
+
+def _service(job: Blueprint) -> Object:
+    # Not headless: the name then resolves at once, and to one address whichever pod serves it.
+    return {
+        "spec": {
+            "selector": job.owner.selector(Role.COORDINATOR),
+            "ports": [{"name": "grpc", "port": pods.COORDINATOR_PORT}],
+        }
+    }
+
+
+def _workers(job: Blueprint) -> Object:
+    return {
+        "spec": {
+            "replicas": job.spec.workers,
+            "selector": {"matchLabels": job.owner.selector(Role.WORKER)},
+            "template": pods.worker(job),
+        }
+    }
+
+
+def _coordinator(job: Blueprint) -> Object:
+    # The limit would count evictions too, so the operator counts crashes instead. A
+    # podFailurePolicy could tell them apart, but would wait for a lost node's pod to stop.
+    return {"spec": {"backoffLimit": 1000, "template": pods.coordinator(job)}}
+
+
+JOB_SECRET = Child(SECRET, None, _secret)
+COORDINATOR_SERVICE = Child(SERVICE, Role.COORDINATOR, _service)
+WORKERS = Child(DEPLOYMENT, Role.WORKER, _workers)
+COORDINATOR = Child(BATCH_JOB, Role.COORDINATOR, _coordinator)
+
+# In order of creation. The coordinator is last, so a job that is refused never touches its output.
+CHILDREN = (JOB_SECRET, COORDINATOR_SERVICE, WORKERS, COORDINATOR)

@@ -1,0 +1,67 @@
+"""Follows each running job's coordinator, so that no reconcile ever waits for one."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from mrkube.model.messages import JobStatus
+from mrkube.rpc.credentials import Credentials
+from mrkube.rpc.services import CoordinatorClient, RpcError
+from mrkube_operator.owner import Key, Owner
+
+# Progress is heard this often, and a job's end at once.
+_POLL_SECONDS = 2
+_RETRY_SECONDS = 0.25
+
+
+@dataclass
+class _Feed:
+    owner: Owner
+    address: str
+    credentials: Credentials
+    latest: JobStatus | None = field(default=None, compare=False)
+
+
+class Progress:
+    def __init__(self, on_news: Callable[[Key], None]) -> None:
+        self._on_news = on_news
+        self._feeds: dict[Key, tuple[_Feed, asyncio.Task[None]]] = {}
+
+    def follow(self, owner: Owner, address: str, credentials: Credentials) -> None:
+        """Listens to this coordinator from now on, in place of any other under the job's key."""
+        feed = _Feed(owner, address, credentials)
+        if self._feed(owner.key) != feed:
+            self.forget(owner.key)
+            self._feeds[owner.key] = feed, asyncio.create_task(self._listen(feed))
+
+    def latest(self, owner: Owner) -> JobStatus | None:
+        feed = self._feed(owner.key)
+        return feed.latest if feed and feed.owner == owner else None
+
+    def forget(self, key: Key) -> None:
+        if key in self._feeds:
+            _, task = self._feeds.pop(key)
+            task.cancel()
+
+    def close(self) -> None:
+        for key in list(self._feeds):
+            self.forget(key)
+
+    def _feed(self, key: Key) -> _Feed | None:
+        return self._feeds[key][0] if key in self._feeds else None
+
+    async def _listen(self, feed: _Feed) -> None:
+        while True:
+            try:
+                async with CoordinatorClient(feed.address, feed.credentials) as coordinator:
+                    return await self._poll_to_the_end(feed, coordinator)
+            except RpcError:
+                # It is starting, or it is gone and its pod's end will bring a new address.
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _poll_to_the_end(self, feed: _Feed, coordinator: CoordinatorClient) -> None:
+        while not (feed.latest and feed.latest.done):
+            status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
+            if status != feed.latest:
+                feed.latest = status
+                self._on_news(feed.owner.key)

@@ -1,0 +1,52 @@
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
+from mrkube.model.messages import JobStatus, Phase, Progress
+from mrkube_operator import statuses
+
+JOB = {"metadata": {"generation": 1}, "spec": {}}
+PENDING = statuses.accepted(JOB, "mrkube:1", "noon")
+
+
+def news(phase, **fields):
+    return JobStatus("uid", "count", phase, **fields)
+
+
+RUNNING = statuses.heard(
+    PENDING, news(Phase.RUNNING, step=1, steps=2, maps=Progress(3, 2, 8), workers=2), "one"
+)
+
+
+def test_a_job_starts_with_its_image_settled():
+    assert (PENDING.phase, PENDING.image, PENDING.start_time) == ("Pending", "mrkube:1", "noon")
+    assert statuses.accepted(JOB | {"spec": {"image": "own"}}, "mrkube:1", "noon").image == "own"
+
+
+def test_progress_is_shown():
+    assert (RUNNING.phase, RUNNING.step, RUNNING.maps) == ("Running", "1/2", "3/8")
+    assert not RUNNING.ended
+
+
+def test_a_new_coordinator_does_not_turn_the_job_back():
+    assert statuses.heard(RUNNING, news(Phase.PENDING), "two") == RUNNING
+
+
+def test_success_may_be_the_first_news():
+    status = statuses.heard(PENDING, news(Phase.SUCCEEDED), "two")
+    assert (status.phase, status.completion_time) == ("Succeeded", "two")
+    assert [(c.type, c.status) for c in status.conditions] == [("Complete", "True")]
+
+
+def test_a_failure_keeps_the_progress_and_gives_the_cause():
+    failure = Failure(Reason.USER_ERROR, "Traceback\n" * 10_000)
+    status = statuses.heard(RUNNING, news(Phase.FAILED, failure=failure), "two")
+
+    [condition] = status.conditions
+    assert (status.phase, status.maps, status.workers) == ("Failed", "3/8", 0)
+    assert (condition.type, condition.reason) == ("Failed", "UserCodeError")
+    assert condition.message == failure.message[:32768]
+
+
+def test_a_status_that_is_read_back_needs_no_new_write():
+    for status in PENDING, RUNNING, statuses.failed(RUNNING, Reason.INVALID_JOB, "no", "two"):
+        stored = status.model_dump(by_alias=True, exclude_none=True)
+        assert statuses.of({"status": stored}) == status
