@@ -1,0 +1,41 @@
+"""The native data plane. `_native.pyx` lists its parts in reading order."""
+
+from mrkube.kernel._native import (
+    Collector,
+    CorruptData,
+    Gauge,
+    Groups,
+    Merger,
+    PairError,
+    PairWriter,
+    Sink,
+    TextWriter,
+    Writer,
+    brief,
+    decode_key,
+    decode_pairs,
+    decode_value,
+    encode_key,
+    encode_value,
+    hash_key,
+)
+
+__all__ = [
+    "Collector",
+    "CorruptData",
+    "Gauge",
+    "Groups",
+    "Merger",
+    "PairError",
+    "PairWriter",
+    "Sink",
+    "TextWriter",
+    "Writer",
+    "brief",
+    "decode_key",
+    "decode_pairs",
+    "decode_value",
+    "encode_key",
+    "encode_value",
+    "hash_key",
+]

@@ -1,1 +1,38 @@
-# cython: language_level=3
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: auto_pickle=False, initializedcheck=False
+"""The data plane: all that happens once per pair, other than the user's own functions.
+
+The files below are one module so that the C compiler can inline across them. In this order,
+each uses only those before it.
+"""
+
+cimport cython
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.exc cimport PyErr_SetFromErrno
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.math cimport INFINITY, floor, isfinite, isnan
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy, memmove, memset
+from posix.unistd cimport pread
+
+import reprlib
+import sys
+from datetime import UTC, date, datetime, timedelta, timezone
+from decimal import Decimal
+
+include "buffer.pxi"
+include "types.pxi"
+include "keys.pxi"
+include "values.pxi"
+include "json.pxi"
+include "sink.pxi"
+include "sort.pxi"
+include "fold.pxi"
+include "collect.pxi"
+include "merge.pxi"
+include "reduce.pxi"
+include "writers.pxi"

@@ -1,0 +1,160 @@
+# Writing bytes to a buffer that grows, and reading them from a span that checks every length.
+
+cdef extern from *:
+    """
+    #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    #define big_endian(word) __builtin_bswap64(word)
+    #else
+    #define big_endian(word) (word)
+    #endif
+    """
+    uint64_t big_endian(uint64_t word) noexcept
+    bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* total) noexcept
+
+cdef enum:
+    MAX_BUFFER = 1 << 30  # also keeps every offset within 32 bits
+    MAX_VARINT = 10
+    CHUNK = 1 << 18  # how much is handed to Python at a time
+
+
+class PairError(Exception):
+    """A user's function gave something that cannot be a pair, a key or a value."""
+
+
+class CorruptData(Exception):
+    """These bytes are not what the kernel wrote."""
+
+
+@cython.final
+cdef class Buffer:
+    cdef uint8_t* data
+    cdef size_t size
+    cdef size_t capacity
+
+    def __dealloc__(self):
+        PyMem_Free(self.data)
+
+    cdef inline uint8_t* reserve(self, size_t more) except NULL:
+        """Makes room past the end. Pointers into the buffer do not survive this."""
+        if self.size + more >= self.capacity:
+            self.grow(self.size + more)
+        return self.data + self.size
+
+    cdef int grow(self, size_t needed) except -1:
+        if needed > MAX_BUFFER:
+            raise PairError("a pair is larger than the limit of 1 GiB; yield it in pieces")
+        cdef size_t capacity = max(2 * needed, <size_t>256)
+        cdef void* data = PyMem_Realloc(self.data, capacity)
+        if data == NULL:
+            raise MemoryError()
+        self.data = <uint8_t*>data
+        self.capacity = min(capacity, <size_t>MAX_BUFFER + 1)
+        return 0
+
+    cdef inline int put(self, const void* source, size_t size) except -1:
+        memcpy(self.reserve(size), source, size)
+        self.size += size
+        return 0
+
+    cdef inline int put_bytes(self, bytes source) except -1:
+        return self.put(PyBytes_AS_STRING(source), PyBytes_GET_SIZE(source))
+
+    cdef inline int put_byte(self, uint8_t byte) except -1:
+        self.reserve(1)[0] = byte
+        self.size += 1
+        return 0
+
+    cdef inline int put_varint(self, uint64_t number) except -1:
+        while number >= 0x80:
+            self.put_byte(<uint8_t>(number | 0x80))
+            number >>= 7
+        return self.put_byte(<uint8_t>number)
+
+    cdef inline int put_sized(self, const void* source, size_t size) except -1:
+        self.put_varint(size)
+        return self.put(source, size)
+
+    cdef inline int put_fixed(self, uint64_t number, int width) except -1:
+        """The number's last `width` bytes, most significant first."""
+        number = big_endian(number)
+        return self.put(<uint8_t*>&number + 8 - width, width)
+
+    cdef bytes take(self):
+        cdef size_t size = self.size
+        self.size = 0
+        return PyBytes_FromStringAndSize(<char*>self.data, size)
+
+
+cdef struct Span:
+    const uint8_t* at
+    const uint8_t* end
+
+
+cdef inline Span span(const uint8_t* start, size_t size) noexcept:
+    return Span(start, start + size)
+
+
+cdef inline Span span_of(bytes data) noexcept:
+    return span(<uint8_t*>PyBytes_AS_STRING(data), PyBytes_GET_SIZE(data))
+
+
+cdef inline size_t length(Span data) noexcept:
+    return data.end - data.at
+
+
+cdef inline bytes to_bytes(Span data):
+    return PyBytes_FromStringAndSize(<char*>data.at, length(data))
+
+
+cdef inline const uint8_t* take(Span* source, uint64_t size) except NULL:
+    if size > length(source[0]):
+        raise CorruptData("the data ends early")
+    source.at += size
+    return source.at - size
+
+
+cdef inline int take_byte(Span* source) except -1:
+    return take(source, 1)[0]
+
+
+cdef inline uint64_t take_varint(Span* source) except? 0:
+    cdef uint64_t number = 0
+    cdef int byte, group
+    for group in range(MAX_VARINT):
+        byte = take_byte(source)
+        number |= <uint64_t>(byte & 0x7F) << (7 * group)
+        if byte < 0x80:
+            return number
+    raise CorruptData("a number does not end")
+
+
+cdef inline Span take_sized(Span* source) except *:
+    cdef uint64_t size = take_varint(source)
+    return span(take(source, size), size)
+
+
+cdef inline uint64_t take_fixed(Span* source, int width) except? 0:
+    cdef uint64_t number = 0
+    memcpy(<uint8_t*>&number + 8 - width, take(source, width), width)
+    return big_endian(number)
+
+
+cdef inline uint64_t first_word(const uint8_t* data, size_t size) noexcept:
+    """Up to eight bytes, as a number that compares as they do."""
+    cdef uint64_t word = 0
+    if size >= 8:
+        memcpy(&word, data, 8)
+    else:
+        memcpy(&word, data, size)
+    return big_endian(word)
+
+
+cdef inline int compare(Span a, Span b) noexcept:
+    cdef int order = memcmp(a.at, b.at, min(length(a), length(b)))
+    return order if order else (length(a) > length(b)) - (length(a) < length(b))
+
+
+cdef inline void invert(uint8_t* data, size_t size) noexcept:
+    cdef size_t i
+    for i in range(size):
+        data[i] = ~data[i]

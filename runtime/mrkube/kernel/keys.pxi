@@ -1,0 +1,236 @@
+# Keys, encoded so that their bytes compare as they do, and so that none is a prefix of another.
+# Equal keys have equal bytes: this is the only notion of "the same key" that mrkube has.
+
+cdef enum KeyTag:
+    END = 0x00  # of a string, a tuple or a whole number
+    ESCAPE = 0x01  # in a string, 0x00 and 0x01 are this byte and then themselves plus one
+    FRACTION = 0x01  # after a number's floor: its float follows
+    KEY_NONE = 0x02
+    KEY_FALSE = 0x03
+    KEY_TRUE = 0x04
+    KEY_MINUS_INFINITY = 0x10
+    KEY_MINUS_HUGE = 0x11
+    KEY_ZERO = 0x1A  # minus or plus the width of an integer that fits in 64 bits
+    KEY_HUGE = 0x23
+    KEY_INFINITY = 0x24
+    KEY_STR = 0x30
+    KEY_BYTES = 0x31
+    KEY_DATE = 0x40
+    KEY_NAIVE = 0x41
+    KEY_AWARE = 0x42
+    KEY_TUPLE = 0x50
+
+
+class NotAKey(PairError):
+    pass
+
+
+cdef int put_key(Buffer out, key, int depth=0) except -1:
+    cdef Span data
+    kind = type(key)
+    if kind is str:
+        owner = utf8(<str>key, &data, "surrogatepass")
+        return put_key_string(out, KEY_STR, data)
+    if kind is int:
+        put_key_integer(out, key)
+        return out.put_byte(END)
+    if kind is tuple:
+        out.put_byte(KEY_TUPLE)
+        for element in <tuple>key:
+            put_key(out, element, deeper(depth))
+        return out.put_byte(END)
+    if kind is bytes:
+        return put_key_string(out, KEY_BYTES, span_of(<bytes>key))
+    if kind is float:
+        return put_key_float(out, PyFloat_AS_DOUBLE(key))
+    if key is None:
+        return out.put_byte(KEY_NONE)
+    if kind is bool:
+        return out.put_byte(KEY_TRUE if key is True else KEY_FALSE)
+    if kind is DATE:
+        out.put_byte(KEY_DATE)
+        return put_date(out, key)
+    if kind is DATETIME:
+        aware = key.utcoffset() is not None
+        out.put_byte(KEY_AWARE if aware else KEY_NAIVE)
+        return put_datetime(out, key.astimezone(UTC) if aware else key)
+    base = base_form(key)
+    if type(base) is kind:
+        raise NotAKey(
+            f"{type_name(key)} is not a type that a key can have; use None, bool, int, float, str,"
+            " bytes, date, datetime or a tuple of these"
+        )
+    return put_key(out, base, depth)
+
+
+cdef inline int put_key_string(Buffer out, uint8_t tag, Span data) except -1:
+    cdef uint8_t* start = out.reserve(2 * length(data) + 2)
+    cdef uint8_t* at = start + 1
+    cdef uint8_t byte
+    start[0] = tag
+    for byte in data.at[:length(data)]:
+        if byte <= ESCAPE:
+            at[0] = ESCAPE
+            at += 1
+            byte += 1
+        at[0] = byte
+        at += 1
+    at[0] = END
+    out.size += at + 1 - start
+    return 0
+
+
+cdef int put_key_integer(Buffer out, integer) except -1:
+    """Wider numbers get tags further from zero's, and negative ones have their bytes inverted."""
+    cdef int64_t small
+    cdef uint64_t magnitude
+    cdef int width = 0
+    cdef size_t start
+    if as_int64(integer, &small):
+        magnitude = -<uint64_t>small if small < 0 else <uint64_t>small
+        while width < 8 and magnitude >> (8 * width):
+            width += 1
+        out.put_byte(KEY_ZERO - width if small < 0 else KEY_ZERO + width)
+        return out.put_fixed(~magnitude if small < 0 else magnitude, width)
+    out.put_byte(KEY_MINUS_HUGE if integer < 0 else KEY_HUGE)
+    start = out.size
+    digits = abs(integer).to_bytes((integer.bit_length() + 7) // 8)
+    out.put_fixed(len(digits), 4)
+    out.put_bytes(digits)
+    if integer < 0:
+        invert(out.data + start, out.size - start)
+    return 0
+
+
+cdef int put_key_float(Buffer out, double real) except -1:
+    if isnan(real):
+        raise PairError("NaN cannot be a key or be sorted, since it equals nothing; use None")
+    if not isfinite(real):
+        return out.put_byte(KEY_INFINITY if real > 0 else KEY_MINUS_INFINITY)
+    put_key_integer(out, int(floor(real)))
+    if real == floor(real):
+        return out.put_byte(END)
+    out.put_byte(FRACTION)
+    # Floats with one floor have one sign, and then their bits compare as their magnitudes do.
+    return out.put_fixed(~bits_of(real) if real < 0 else bits_of(real), 8)
+
+
+cdef int put_value_order(Buffer out, value) except -1:
+    """What `sortValues` compares: the value as a key, or a tuple up to an element that is none."""
+    cdef size_t mark
+    if not isinstance(value, tuple):
+        try:
+            return put_key(out, value)
+        except NotAKey:
+            raise PairError(
+                f"sortValues cannot compare {type_name(value)}; yield a tuple that starts with"
+                " what to sort by, such as (time, event)"
+            ) from None
+    out.put_byte(KEY_TUPLE)
+    for element in value:
+        mark = out.size
+        try:
+            put_key(out, element, 1)
+        except NotAKey:
+            out.size = mark
+            break
+    return out.put_byte(END)
+
+
+cdef object take_key(Span* source, int depth=0):
+    cdef int tag = take_byte(source)
+    if tag == KEY_STR or tag == KEY_BYTES:
+        return take_key_string(source, tag)
+    if KEY_MINUS_HUGE <= tag <= KEY_HUGE:
+        return take_key_number(source, tag)
+    if tag == KEY_TUPLE:
+        elements = []
+        while take_byte(source) != END:
+            source.at -= 1
+            elements.append(take_key(source, deeper_in_data(depth)))
+        return tuple(elements)
+    if tag == KEY_NONE:
+        return None
+    if tag == KEY_FALSE or tag == KEY_TRUE:
+        return tag == KEY_TRUE
+    if tag == KEY_MINUS_INFINITY or tag == KEY_INFINITY:
+        return INFINITY if tag == KEY_INFINITY else -INFINITY
+    if tag == KEY_DATE:
+        return take_date(source)
+    if tag == KEY_NAIVE or tag == KEY_AWARE:
+        return take_datetime(source, UTC if tag == KEY_AWARE else None)
+    raise CorruptData(f"no key has the tag {tag}")
+
+
+cdef object take_key_string(Span* source, int tag):
+    cdef Span data = Span(source.at, <uint8_t*>memchr(source.at, END, length(source[0])))
+    if data.end == NULL:
+        raise CorruptData("a string does not end")
+    source.at = data.end + 1
+    if memchr(data.at, ESCAPE, length(data)):
+        plain = to_bytes(data).replace(b"\1\1", b"\0").replace(b"\1\2", b"\1")
+        data = span_of(plain)
+    return to_str(data) if tag == KEY_STR else to_bytes(data)
+
+
+cdef object take_key_number(Span* source, int tag):
+    cdef bint negative = tag < KEY_ZERO
+    cdef uint64_t width = abs(tag - <int>KEY_ZERO)
+    cdef uint64_t bits
+    if width > 8:
+        width = take_fixed(source, 4) ^ (0xFFFFFFFFU if negative else 0)
+        integer = int.from_bytes(to_bytes(span(take(source, width), width)))
+    else:
+        integer = take_fixed(source, width)
+    if take_byte(source) == END:
+        return integer + 1 - (<object>1 << (8 * width)) if negative else integer
+    bits = take_fixed(source, 8)
+    return real_of(~bits if negative else bits)
+
+
+cdef inline object read_key(Span* source):
+    try:
+        return take_key(source)
+    except NONSENSE as error:
+        raise CorruptData(f"a key makes no sense: {error}") from None
+
+
+cdef uint32_t partition_hash(Span key) noexcept:
+    """32-bit FNV-1a of a string's own bytes, or else of the encoding, which is then mixed."""
+    cdef bint is_string = key.at[0] == KEY_STR or key.at[0] == KEY_BYTES
+    cdef uint32_t state = 2166136261U
+    cdef uint8_t byte
+    if is_string:
+        key = Span(key.at + 1, key.end - 1)
+    while key.at < key.end:
+        byte = key.at[0]
+        if is_string and byte == ESCAPE:
+            key.at += 1
+            byte = key.at[0] - 1
+        state = (state ^ byte) * 16777619U
+        key.at += 1
+    if not is_string:
+        # FNV's low bits depend on the bytes' low bits alone: multiples of 8 would share a part.
+        state = (state ^ (state >> 16)) * 0x85EBCA6BU
+        state = (state ^ (state >> 13)) * 0xC2B2AE35U
+        state ^= state >> 16
+    return state & 0x7FFFFFFF
+
+
+def encode_key(key):
+    cdef Buffer out = Buffer()
+    put_key(out, key)
+    return out.take()
+
+
+def decode_key(bytes data not None):
+    cdef Span source = span_of(data)
+    key = read_key(&source)
+    if length(source):
+        raise CorruptData("bytes follow the key")
+    return key
+
+
+def hash_key(key):
+    encoded = encode_key(key)
+    return partition_hash(span_of(encoded))

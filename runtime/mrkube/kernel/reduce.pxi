@@ -1,0 +1,127 @@
+# The reduce side of the shuffle: each key of a merge, with an iterator over its values.
+
+@cython.final
+cdef class Groups:
+    cdef Merger merger
+    cdef Gauge gauge
+    cdef bint descending
+    cdef Buffer encoded  # the current key, as the runs have it
+    cdef Buffer upright
+    cdef bint open  # whether the current key may have more values
+    cdef readonly object key
+    cdef readonly uint64_t keys
+    cdef readonly uint64_t values
+
+    def __cinit__(self, Gauge gauge not None, Merger merger not None, bint descending=False):
+        self.gauge = gauge
+        self.merger = merger
+        self.descending = descending
+        self.encoded = Buffer()
+        self.upright = Buffer()
+
+    def reduce(self, reducer, Sink sink not None):
+        """Gives the sink all of `reducer(key, values)` for each key, or with None, each pair."""
+        while self.next_key():
+            if reducer is None:
+                while self.has_value():
+                    sink.take(self.key, self.next_value())
+            else:
+                sink.take_all(reducer(self.key, self.current_values()))
+
+    def fold(self, name, Sink sink not None):
+        """Finishes the fold that collectors began."""
+        cdef Fold fold = FOLDS[name]
+        while self.next_key():
+            total = self.next_value()
+            while fold != FIRST and self.has_value():
+                total = fold_next(fold, total, self.next_value())
+            sink.take(self.key, total)
+
+    def combine(self, combiner, Sink sink not None):
+        """Like `reduce`, for a function that must keep the key."""
+        cdef SameKey same_key = SameKey(self.gauge)
+        same_key.sink = sink
+        while self.next_key():
+            same_key.key = self.key
+            same_key.take_all(combiner(self.key, self.current_values()))
+
+    cdef inline Values current_values(self):
+        cdef Values values = Values.__new__(Values)
+        values.groups = self
+        values.key_number = self.keys
+        return values
+
+    cdef bint next_key(self) except -1:
+        while self.has_value():
+            self.merger.next_value()
+            self.values += 1
+        if self.merger.live == 0:
+            return False
+        cdef Span stored = self.merger.heap[0].key
+        cdef Span rest = stored
+        if self.descending:
+            self.upright.size = 0
+            self.upright.put(stored.at, length(stored))
+            invert(self.upright.data, length(stored))
+            rest = span(self.upright.data, length(stored))
+        self.key = read_key(&rest)
+        # Whatever follows the key is there to order its values.
+        self.encoded.size = 0
+        self.encoded.put(stored.at, length(stored) - length(rest))
+        self.open = True
+        self.keys += 1
+        return True
+
+    cdef inline bint has_value(self) except -1:
+        cdef Merger merger = self.merger
+        if self.open and merger.heap[0].values_left == 0:
+            self.open = False
+            merger.next_group()
+            self.open = (
+                merger.live > 0
+                and length(merger.heap[0].key) >= self.encoded.size
+                and memcmp(merger.heap[0].key.at, self.encoded.data, self.encoded.size) == 0
+            )
+        return self.open
+
+    cdef inline object next_value(self):
+        self.values += 1
+        self.gauge.beat()
+        return read_value(self.merger.next_value())
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Values:
+    """A key's values: one pass, and only until the reducer has finished with the key."""
+
+    cdef Groups groups
+    cdef uint64_t key_number
+    cdef bint finished
+
+    def __init__(self):
+        raise TypeError("only the kernel makes these")
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.finished or self.groups is None:
+            raise StopIteration
+        if self.key_number != self.groups.keys:
+            raise RuntimeError("the values of an earlier key are gone; keep list(values) instead")
+        if self.groups.has_value():
+            return self.groups.next_value()
+        self.finished = True
+        raise StopIteration
+
+
+@cython.final
+cdef class SameKey(Sink):
+    cdef Sink sink
+    cdef object key
+
+    cdef int add(self, key, value) except -1:
+        if key is not self.key and encode_key(key) != encode_key(self.key):
+            raise PairError(f"a combiner must keep the key, but it gave {brief(key)}")
+        return self.sink.take(key, value)

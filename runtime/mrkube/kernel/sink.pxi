@@ -1,0 +1,111 @@
+# Calling the user's functions, and taking what they give.
+
+@cython.final
+cdef class Gauge:
+    """How far an attempt has come, in memory that its worker can read after a hang or a crash."""
+
+    cdef int64_t[::1] memory
+    cdef int64_t* cells
+
+    SIZE = 24
+
+    def __cinit__(self, memory=None):
+        self.memory = memoryview(bytearray(24) if memory is None else memory).cast("q", [3])
+        self.cells = &self.memory[0]
+
+    cpdef inline void beat(self) noexcept:
+        self.cells[0] += 1
+
+    cpdef inline void point_at(self, int64_t piece, int64_t record) noexcept:
+        """Names the record that the mapper has in hand. Record 0 is none."""
+        self.cells[1] = piece
+        self.cells[2] = record
+
+    @property
+    def beats(self):
+        return self.cells[0]
+
+    @property
+    def place(self):
+        return (self.cells[1], self.cells[2]) if self.cells[2] else None
+
+
+cdef class Sink:
+    """Where pairs go: into the shuffle, or into a part."""
+
+    cdef Gauge gauge
+    cdef readonly uint64_t pairs
+
+    def __cinit__(self, Gauge gauge not None, *args, **kwargs):
+        self.gauge = gauge
+
+    cdef int add(self, key, value) except -1:
+        raise NotImplementedError
+
+    @cython.final
+    cdef inline int take(self, key, value) except -1:
+        self.add(key, value)
+        self.pairs += 1
+        self.gauge.beat()
+        return 0
+
+    @cython.final
+    cdef int take_all(self, pairs) except -1:
+        if pairs is None:
+            return 0
+        # A dict or a string can be iterated, but not to the pairs that its author had in mind.
+        if isinstance(pairs, (dict, str, bytes)):
+            raise not_pairs(pairs)
+        try:
+            iterator = iter(pairs)
+        except TypeError:
+            raise not_pairs(pairs) from None
+        for pair in iterator:
+            if not isinstance(pair, tuple) or PyTuple_GET_SIZE(pair) != 2:
+                raise not_pairs(pairs) if isinstance(pairs, tuple) else not_a_pair(pair)
+            self.take(<object>PyTuple_GET_ITEM(pair, 0), <object>PyTuple_GET_ITEM(pair, 1))
+        return 0
+
+    def extend(self, pairs):
+        self.take_all(pairs)
+
+    def map_records(self, mapper, path, list records not None, int64_t piece, int64_t first):
+        """Takes all of `mapper(path, record)` for each record. The first has the number `first`."""
+        for record in records:
+            self.gauge.point_at(piece, first)
+            self.gauge.beat()
+            if mapper is None:
+                self.take(path, record)
+            else:
+                self.take_all(mapper(path, record))
+            first += 1
+        self.gauge.point_at(0, 0)
+
+    def map_pairs(self, mapper, list pairs not None, int64_t piece, int64_t first):
+        """The same for a later step, whose mapper gets the key and value of an earlier one's pair."""
+        for key, value in pairs:
+            self.gauge.point_at(piece, first)
+            self.gauge.beat()
+            if mapper is None:
+                self.take(key, value)
+            else:
+                self.take_all(mapper(key, value))
+            first += 1
+        self.gauge.point_at(0, 0)
+
+
+cdef object not_pairs(result):
+    return PairError(f"it returned {brief(result)}; use `yield key, value` in place of `return`")
+
+
+cdef object not_a_pair(item):
+    return PairError(f"it gave {brief(item)}, which is not a 2-tuple; use `yield key, value`")
+
+
+def brief(value):
+    """The start of a value's repr, however large the value is."""
+    if isinstance(value, (str, bytes)):
+        return repr(value[:120]) + ("..." if len(value) > 120 else "")
+    abridged = reprlib.Repr()
+    abridged.maxstring = abridged.maxother = 60
+    return abridged.repr(value)[:300]

@@ -1,0 +1,101 @@
+# Sinks that write pairs as the bytes of a part.
+
+cdef class Writer(Sink):
+    cdef object write
+    cdef Buffer out
+
+    def __cinit__(self, gauge, write, *args):
+        self.write = write
+        self.out = Buffer()
+
+    cdef int add(self, key, value) except -1:
+        self.put_pair(key, value)
+        if self.out.size >= CHUNK:
+            self.flush()
+        return 0
+
+    cdef int put_pair(self, key, value) except -1:
+        raise NotImplementedError
+
+    cpdef flush(self):
+        if self.out.size:
+            self.write(self.out.take())
+
+
+@cython.final
+cdef class TextWriter(Writer):
+    """A line for each pair. It refuses a pair that would read back as something else."""
+
+    cdef bytes separator
+
+    def __cinit__(self, gauge, write, bytes separator not None):
+        if not separator:
+            raise ValueError("the separator is empty")
+        self.separator = separator
+
+    cdef int put_pair(self, key, value) except -1:
+        cdef Buffer out = self.out
+        cdef size_t start = out.size
+        if key is not None:
+            put_field(out, key)
+        if key is not None and value is not None:
+            out.put_bytes(self.separator)
+            if self.separates_early(span(out.data + start, out.size - start)):
+                raise PairError(
+                    f"the key {brief(key)} holds the separator {self.separator.decode()!r};"
+                    " choose another output.separator, or the output.format jsonl"
+                )
+        if value is not None:
+            put_field(out, value)
+        if out.size > start and (
+            memchr(out.data + start, c"\n", out.size - start) or out.data[out.size - 1] == c"\r"
+        ):
+            raise PairError(
+                f"the pair {brief((key, value))} holds a line break, which text output cannot;"
+                " remove it, or use the output.format jsonl"
+            )
+        return out.put_byte(c"\n")
+
+    cdef inline bint separates_early(self, Span key_and_separator) noexcept:
+        cdef Span separator = span_of(self.separator)
+        cdef const uint8_t* at = key_and_separator.at
+        cdef const uint8_t* key_end = key_and_separator.end - length(separator)
+        while True:
+            at = <uint8_t*>memchr(at, separator.at[0], key_end - at)
+            if at == NULL or memcmp(at, separator.at, length(separator)) == 0:
+                return at != NULL
+            at += 1
+
+
+cdef inline int put_field(Buffer out, field) except -1:
+    cdef Span data
+    kind = type(field)
+    if kind is str:
+        owner = output_utf8(<str>field, &data)
+        return out.put(data.at, length(data))
+    if kind is bytes:
+        return out.put_bytes(<bytes>field)
+    if isinstance(field, (str, bytes)):
+        return put_field(out, base_form(field))
+    return put_json(out, field)
+
+
+@cython.final
+cdef class PairWriter(Writer):
+    """Pairs for the next step, in blocks that `decode_pairs` reads."""
+
+    cdef int put_pair(self, key, value) except -1:
+        put_value(self.out, key)
+        return put_value(self.out, value)
+
+
+def decode_pairs(bytes block not None):
+    cdef Span source = span_of(block)
+    cdef list pairs = []
+    try:
+        while length(source):
+            key = take_value(&source)
+            pairs.append((key, take_value(&source)))
+    except NONSENSE as error:
+        raise CorruptData(f"a pair makes no sense: {error}") from None
+    return pairs
