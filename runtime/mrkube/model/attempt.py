@@ -73,6 +73,9 @@ class Skipped(Struct, frozen=True):
     position: str
     error: str
 
+    def __str__(self) -> str:
+        return f"{', '.join(filter(None, [self.path, self.position]))}: {self.error}"
+
 
 class Tally(Struct, frozen=True):
     """What tasks counted. A job adds up one attempt of each task."""

@@ -57,3 +57,8 @@ class JobError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+def too_many_bad_records(allowed: int, example: str) -> JobError:
+    message = f"more records are bad than the {allowed} of tasks.maxBadRecords, such as {example}"
+    return JobError(Reason.TOO_MANY_BAD_RECORDS, message)

@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+API_VERSION = "mrkube.io/v1alpha1"
+KIND = "MapReduceJob"
+
 IDENTITY = "identity"
 HASH = "hash"
 # Reducers that the kernel runs, on the map side too.

@@ -113,6 +113,7 @@ class Progress(Struct, frozen=True):
     done: int = 0
     running: int = 0
     total: int = 0
+    failed_attempts: int = 0
 
 
 class Notice(Struct, frozen=True):

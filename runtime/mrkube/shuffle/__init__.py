@@ -1,0 +1,1 @@
+"""Buckets: how they are laid out, held, handed over and received."""

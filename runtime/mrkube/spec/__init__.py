@@ -1,6 +1,6 @@
 """The job as users write it."""
 
 from mrkube.spec.job import JobSpec, MapReduceJob
-from mrkube.spec.validation import validate
+from mrkube.spec.validation import validate, validate_json
 
-__all__ = ["JobSpec", "MapReduceJob", "validate"]
+__all__ = ["JobSpec", "MapReduceJob", "validate", "validate_json"]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
-from mrkube.spec import quantity
+from mrkube.model import quantity
 
 
 class Section(BaseModel):

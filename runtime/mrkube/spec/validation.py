@@ -1,5 +1,6 @@
 """Checks a manifest, and puts what is wrong with it in the user's terms."""
 
+import msgspec
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -13,6 +14,13 @@ def validate(manifest: object) -> MapReduceJob:
     except ValidationError as error:
         problems = "; ".join(_explain(problem) for problem in error.errors())
         raise JobError(Reason.INVALID_JOB, f"the manifest is invalid: {problems}") from None
+
+
+def validate_json(manifest: str) -> MapReduceJob:
+    try:
+        return validate(msgspec.json.decode(manifest))
+    except msgspec.DecodeError as error:
+        raise JobError(Reason.INVALID_JOB, f"the manifest is invalid: {error}") from None
 
 
 def _explain(problem: ErrorDetails) -> str:

@@ -1,0 +1,157 @@
+"""A job's output folder, from taking it to publishing in it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+
+from mrkube.commit import result, resume
+from mrkube.commit.journal import Journal, State, recover
+from mrkube.commit.ownership import Mark, Ownership, displaced, read_marks
+from mrkube.commit.publish import Commit, publish
+from mrkube.model import JobError, Reason
+from mrkube.model.job import PRIVATE, WORK, Job, Plan
+from mrkube.model.ledger import Entry, Ledger, PartWritten, StepLedger
+from mrkube.model.report import Report
+from mrkube.storage import Folder
+
+
+class Opening(NamedTuple):
+    ledger: Ledger
+    notice: str | None = None
+
+
+class Output:
+    """Each method may raise `JobError`, `OSError` or `Superseded`."""
+
+    _journal: Journal
+
+    def __init__(self, folder: Folder, job: Job, new_token: Callable[[], str]) -> None:
+        self._folder = folder
+        self._job = job
+        self._new_token = new_token
+        self._ownership: Ownership | None = None
+        self._worth_keeping = True
+
+    @property
+    def mark(self) -> Mark:
+        assert self._ownership
+        return self._ownership.mark
+
+    def open(self, make_plan: Callable[[], Plan], now: float) -> Opening | Report:
+        """Takes the output, and tells what is done already: perhaps everything."""
+        plan = cache(make_plan)
+        while self._ownership is None:
+            marks = read_marks(self._folder)
+            if report := self.own_report():
+                self._tidy(marks)
+                return report
+            self._expect_welcome(marks, plan)
+            self._take(marks)
+        state = recover(self._folder, self._ownership.predecessors)
+        if state and state.commit:
+            self._finish_commit(state.ledger, state.commit, plan)
+            state = None
+        if report := self.own_report():
+            self._ownership.clean_up()
+            return report
+        self._worth_keeping = state is not None
+        result.replaceable_parts(self._folder, self._job.output)
+        opening = self._resume_or_start(state.ledger if state else None, plan, now)
+        self._journal.begin(State(opening.ledger))
+        self._folder.make(WORK)
+        present = {f"{WORK}/{name}" for name in self._folder.list(WORK)}
+        needed = resume.needed_folders(opening.ledger)
+        self.release(sorted(present - needed))
+        self._worth_keeping = bool(present & needed)
+        return opening
+
+    def own_report(self) -> Report | None:
+        report = result.read_report(self._folder, self._job.output.path)
+        return report if report and report.job_id == self._job.id else None
+
+    def check(self) -> None:
+        if self._ownership:
+            self._ownership.check()
+
+    def record(self, entries: Sequence[Entry]) -> None:
+        self._worth_keeping |= any(isinstance(entry, PartWritten) for entry in entries)
+        self._journal.append(entries)
+
+    def release(self, folders: Iterable[str]) -> None:
+        assert self._ownership
+        for name in folders:
+            self._ownership.discard(name)
+
+    def publish(self, ledger: Ledger, now: float) -> Report:
+        assert self._ownership
+        parts = ledger.steps[-1].ordered_parts()
+        if not resume.are_present(parts, ledger.stage(len(ledger.steps) - 1), self._folder):
+            raise JobError(
+                Reason.STORAGE_ERROR,
+                f"parts that workers wrote are not in {self._job.output.path}/{PRIVATE};"
+                " all workers and the coordinator must share that storage",
+            )
+        commit = Commit(
+            result.make_report(self._job, ledger, now),
+            tuple(part.file for part in parts),
+            tuple(result.replaceable_parts(self._folder, self._job.output)),
+        )
+        self._journal.append([commit])
+        publish(self._ownership, commit)
+        self._ownership.clean_up()
+        return commit.report
+
+    def abandon(self) -> None:
+        """After a failure, leaves finished work for the next run, or else nothing at all."""
+        if self._ownership and not self._worth_keeping:
+            self._ownership.clean_up()
+
+    def _take(self, marks: list[Mark]) -> None:
+        self._ownership = Ownership.take(self._folder, self._job, self._new_token(), marks)
+        if self._ownership:
+            self._journal = Journal(self._ownership)
+
+    def _tidy(self, marks: list[Mark]) -> None:
+        """Cleans up for a predecessor that published and then died."""
+        if self._folder.list(PRIVATE) and (not marks or marks[-1].job == self._job.id):
+            self._take(marks)
+            if self._ownership:
+                self._ownership.clean_up()
+
+    def _expect_welcome(self, marks: list[Mark], plan: Callable[[], Plan]) -> None:
+        """Finds faults before the output is taken, so that a faulty job displaces no other."""
+        if any(mark.job == self._job.id for mark in marks):
+            if marks[-1].job != self._job.id:
+                raise displaced(self._job, marks[-1].name)
+            return
+        plan()
+        try:
+            result.replaceable_parts(self._folder, self._job.output)
+        except JobError:
+            state = recover(self._folder, marks)
+            if not (state and state.commit):
+                raise
+
+    def _finish_commit(self, ledger: Ledger, commit: Commit, plan: Callable[[], Plan]) -> None:
+        assert self._ownership
+        if resume.difference(ledger, self._job, plan) is None:
+            report = msgspec.structs.replace(
+                commit.report, job_id=self._job.id, name=self._job.name
+            )
+            commit = msgspec.structs.replace(commit, report=report)
+        self._journal.begin(State(ledger, commit))
+        publish(self._ownership, commit)
+
+    def _resume_or_start(self, old: Ledger | None, plan: Callable[[], Plan], now: float) -> Opening:
+        notice = None
+        if old:
+            cause = resume.difference(old, self._job, plan)
+            if cause is None and resume.has_its_parts(old, self._folder):
+                resume.carry_on(old, self._job)
+                return Opening(old, "resuming the unfinished run")
+            notice = f"starting afresh: {cause or 'files are missing'} since the unfinished run"
+        steps = [StepLedger() for _ in self._job.steps]
+        job = self._job
+        return Opening(Ledger(job.id, job.fingerprint, plan(), self.mark.token, now, steps), notice)

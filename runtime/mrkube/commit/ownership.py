@@ -1,0 +1,118 @@
+"""One owner of an output at a time.
+
+A coordinator takes an output by creating the next `epoch-N`. That alone stops no predecessor,
+which may sleep between checking its mark and acting on it. So an owner writes and deletes only
+through its gate, a folder that its successor removes before it reads anything.
+"""
+
+import re
+from typing import Self
+
+import msgspec
+
+from mrkube import storage
+from mrkube.commit.result import read_report
+from mrkube.model import JobError, Reason
+from mrkube.model.job import PRIVATE, Job
+from mrkube.storage import Folder
+
+
+class Superseded(Exception):
+    """Another coordinator of the same job has taken over. The job is not this one's to end."""
+
+
+class Mark(msgspec.Struct, frozen=True):
+    epoch: int
+    job: str
+    name: str
+    token: str  # epochs start again after a clean-up, but tokens never repeat
+
+    @property
+    def home(self) -> str:
+        return f"{PRIVATE}/owner-{self.token}"
+
+    @property
+    def gate(self) -> str:
+        return f"{self.home}/gate"
+
+
+def _epoch_folder(epoch: int) -> str:
+    return f"{PRIVATE}/epoch-{epoch}"
+
+
+def _epochs(folder: Folder) -> list[int]:
+    found = (re.fullmatch(r"epoch-([0-9]+)", name) for name in folder.list(PRIVATE))
+    return sorted(int(match[1]) for match in found if match)
+
+
+def _read_mark(folder: Folder, epoch: int) -> Mark | None:
+    data = storage.read(folder, f"{_epoch_folder(epoch)}/owner")
+    return None if data is None else msgspec.json.decode(data, type=Mark)
+
+
+def read_marks(folder: Folder) -> list[Mark]:
+    """Oldest first."""
+    return [mark for epoch in _epochs(folder) if (mark := _read_mark(folder, epoch))]
+
+
+def displaced(job: Job, by: str | None) -> JobError:
+    culprit = f"the job {by} took it over" if by else f"its {PRIVATE} folder was removed"
+    return JobError(Reason.DISPLACED, f"this job lost its output {job.output.path}: {culprit}")
+
+
+class Ownership:
+    def __init__(self, folder: Folder, job: Job, mark: Mark) -> None:
+        self.folder = folder
+        self.mark = mark
+        self.predecessors: list[Mark] = []
+        self._job = job
+
+    @classmethod
+    def take(cls, folder: Folder, job: Job, token: str, seen: list[Mark]) -> Self | None:
+        """Takes the output, unless its marks are no longer those seen."""
+        mark = Mark(seen[-1].epoch + 1 if seen else 1, job.id, job.name, token)
+        try:
+            folder.make(mark.gate)
+            if not folder.create(f"{_epoch_folder(mark.epoch)}/owner", msgspec.json.encode(mark)):
+                folder.remove(mark.home)
+                return None
+        except FileNotFoundError:  # a predecessor is cleaning up
+            return None
+        ownership = cls(folder, job, mark)
+        ownership.predecessors = [old for old in read_marks(folder) if old.epoch < mark.epoch]
+        for old in ownership.predecessors:
+            ownership.discard(old.gate)
+        return ownership
+
+    def check(self) -> None:
+        epochs = _epochs(self.folder)
+        newest = _read_mark(self.folder, epochs[-1]) if epochs else None
+        if newest == self.mark:
+            return
+        if newest and newest.job == self.mark.job:
+            raise Superseded
+        # A successor that has finished has left no mark, but it has left its report.
+        successor = newest or read_report(self.folder, self._job.output.path)
+        raise displaced(self._job, successor.name if successor else None)
+
+    def put(self, name: str, data: bytes) -> None:
+        self.check()
+        self.folder.put(name, data, self.mark.gate)
+        self.check()
+
+    def move(self, source: str, target: str) -> None:
+        self.check()
+        self.folder.move(source, target)
+
+    def discard(self, name: str) -> None:
+        self.check()
+        self.folder.discard(name, self.mark.gate)
+
+    def clean_up(self) -> None:
+        """Removes all work in progress, and gives the output up."""
+        own = [self.mark.home, _epoch_folder(self.mark.epoch)]
+        for name in sorted(self.folder.list(PRIVATE)):
+            if f"{PRIVATE}/{name}" not in own:
+                self.discard(f"{PRIVATE}/{name}")
+        self.discard(_epoch_folder(self.mark.epoch))
+        self.folder.remove(self.mark.home)

@@ -1,0 +1,105 @@
+"""The finished result in an output folder, and the report that vouches for it."""
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from mrkube import __version__, storage
+from mrkube.model import JobError, Reason
+from mrkube.model.attempt import Tally, add_up
+from mrkube.model.job import Job, Output
+from mrkube.model.ledger import Ledger
+from mrkube.model.report import (
+    PART_PREFIX,
+    SUCCESS,
+    InputReport,
+    PartReport,
+    Report,
+    StepReport,
+    Timings,
+)
+from mrkube.storage import Folder
+
+
+def read_report(folder: Folder, path: str) -> Report | None:
+    data = storage.read(folder, SUCCESS)
+    try:
+        return None if data is None else msgspec.json.decode(data, type=Report)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise JobError(
+            Reason.OUTPUT_EXISTS,
+            f"{path} has a {SUCCESS} that this version of mrkube did not write;"
+            " remove that result, or choose another output",
+        ) from None
+
+
+def replaceable_parts(folder: Folder, output: Output) -> list[str]:
+    """The earlier result's parts. Raises unless the job may write here."""
+    earlier = read_report(folder, output.path)
+    if earlier and not output.overwrite:
+        raise JobError(
+            Reason.OUTPUT_EXISTS,
+            f"{output.path} already holds the result of the job {earlier.name};"
+            " choose another output, or replace it with --overwrite or output.overwrite",
+        )
+    ours = {part.name for part in earlier.parts} if earlier else set()
+    present = sorted(name for name in folder.list() if name.startswith(PART_PREFIX))
+    for name in present:
+        if name not in ours:
+            raise JobError(
+                Reason.OUTPUT_EXISTS,
+                f"{output.path} has a file {name} that no {SUCCESS} vouches for, so mrkube will not"
+                " replace it; remove it, or choose another output",
+            )
+    return present
+
+
+def make_report(job: Job, ledger: Ledger, now: float) -> Report:
+    tallies = [step.tally() for step in ledger.steps]
+    total = add_up(tallies)
+    parts = ledger.steps[-1].ordered_parts()
+    width = 0 if job.steps[-1].reducer else len(str(len(parts) - 1))
+    inputs = {piece.path: piece.size for split in ledger.plan.splits for piece in split}
+    return Report(
+        version=1,
+        mrkube_version=__version__,
+        job_id=job.id,
+        name=job.name,
+        format=job.output.format,
+        separator=job.output.separator,
+        inputs=tuple(InputReport(path, size) for path, size in inputs.items()),
+        steps=tuple(_step_report(ledger, step) for step in range(len(job.steps))),
+        parts=tuple(
+            PartReport(f"{PART_PREFIX}{index:0{width}}", part.size, part.pairs, part.sha256)
+            for index, part in enumerate(parts)
+        ),
+        counters=total.counters,
+        skipped=total.skipped,
+        warnings=tuple(_warnings(tallies)),
+        timings=Timings(_time(ledger.started), _time(now), round(now - ledger.started, 3)),
+    )
+
+
+def _step_report(ledger: Ledger, step: int) -> StepReport:
+    parts = ledger.steps[step].parts.values()
+    return StepReport(
+        maps=ledger.map_count(step),
+        reduces=ledger.plan.partitions[step],
+        workers=tuple(sorted({part.worker for part in parts})),
+        bytes_from_peers=sum(part.bytes_from_peers for part in parts),
+    )
+
+
+def _warnings(tallies: list[Tally]) -> list[str]:
+    warnings = [
+        f'step {step} has both numbers and strings as keys, and 42 and "42" are different keys'
+        for step, tally in enumerate(tallies, 1)
+        if tally.number_keys and tally.string_keys
+    ]
+    if skipped := len(tallies[0].skipped):
+        warnings.append(f"bad records skipped: {skipped}; {SUCCESS} lists them")
+    return warnings
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

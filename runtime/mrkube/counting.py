@@ -1,0 +1,41 @@
+"""Counters, as user code sees them. Outside a task, as in a unit test, they do no harm."""
+
+import math
+from collections.abc import Callable
+
+Counts = dict[str, int | float]
+
+MAX_COUNTERS = 1000
+MAX_NAME = 200
+
+_counts: Counts = {}
+_earlier: Counts = {}
+_beat: Callable[[], None] | None = None
+
+
+def count(name: str, n: int | float = 1) -> None:
+    """Adds to a counter of the job. Each task counts once, however often it ran."""
+    if name not in _counts:
+        if not (isinstance(name, str) and name.isprintable() and 0 < len(name) <= MAX_NAME):
+            raise ValueError(f"a counter's name must be text of 1 to {MAX_NAME} characters")
+        if len(_counts) == MAX_COUNTERS:
+            raise ValueError(f"a task may have {MAX_COUNTERS} counters; yield pairs to count more")
+    if type(n) is not int:
+        if not math.isfinite(n):
+            raise ValueError(f"cannot count {n}")
+        n = float(n)
+    _counts[name] = _counts.get(name, 0) + n
+    if _beat:
+        _beat()
+
+
+def counters() -> Counts:
+    """The totals of the steps before this one."""
+    return dict(_earlier)
+
+
+def begin(earlier: Counts, beat: Callable[[], None]) -> Counts:
+    """Starts an attempt's counters from nothing, and returns the dict that will hold them."""
+    global _counts, _earlier, _beat
+    _counts, _earlier, _beat = {}, earlier, beat
+    return _counts

@@ -1,0 +1,83 @@
+"""The `lines` format. A line belongs to the piece in which it starts."""
+
+from collections.abc import Iterator
+from typing import AnyStr, BinaryIO
+
+from mrkube.formats.decoding import Decoder
+from mrkube.formats.records import BadRecord, Block, Records, Unreadable
+from mrkube.model.job import BYTES, Input, Piece
+
+BLOCK_BYTES = 1 << 16
+MAX_LINE = 64 << 20
+
+
+def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
+    blocks = _own_bytes(file, piece)
+    if input.encoding == BYTES:
+        yield from _split(blocks, b"\r", b"\n")
+        return
+    decoder = Decoder(input, at_file_start=piece.start == 0)
+    for block in _split(_decode(blocks, decoder), "\r", "\n"):
+        if not decoder.has_marked:
+            yield block
+            continue
+        for number, line in enumerate(block.records, block.first):
+            problem = decoder.problem_in(line)
+            yield BadRecord(number, problem) if problem else Block(number, [line])
+
+
+def lines_before(file: BinaryIO, piece: Piece) -> int:
+    """How many lines start before a piece that is not at its file's start."""
+    return 1 + sum(block.count(b"\n") for block in _blocks(file, piece.start - 1))
+
+
+def _own_bytes(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
+    if piece.start == 0 and piece.end == piece.size:
+        yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+        return
+    if piece.start:
+        file.seek(piece.start - 1)
+        while file.tell() < piece.end and file.readline(BLOCK_BYTES)[-1:] not in b"\n":
+            pass
+    block = b"\n"
+    for block in _blocks(file, piece.end - file.tell()):
+        yield block
+    while block[-1:] not in b"\n":
+        yield (block := file.readline(BLOCK_BYTES))
+
+
+def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
+    while size > 0 and (block := file.read(min(size, BLOCK_BYTES))):
+        size -= len(block)
+        yield block
+
+
+def _decode(blocks: Iterator[bytes], decoder: Decoder) -> Iterator[str]:
+    yield from map(decoder.decode, blocks)
+    yield decoder.decode(b"", final=True)
+
+
+def _split(texts: Iterator[AnyStr], cr: AnyStr, lf: AnyStr) -> Iterator[Block]:
+    number = 1
+    unfinished: list[AnyStr] = []
+    length = 0
+    for text in texts:
+        end = text.rfind(lf) + 1
+        if end:
+            unfinished.append(text[:end])
+            whole = lf[:0].join(unfinished)
+            unfinished, length = [], 0
+            lines = (whole.replace(cr + lf, lf) if cr in whole else whole).split(lf)
+            del lines[-1], whole
+            yield Block(number, lines)
+            number += len(lines)
+        unfinished.append(text[end:])
+        length += len(text) - end
+        if length > MAX_LINE:
+            raise Unreadable(
+                f"the line is longer than the limit of {MAX_LINE >> 20} MiB;"
+                " if the file is not made of lines, choose another input.format",
+                number,
+            )
+    if length:
+        yield Block(number, [lf[:0].join(unfinished)])

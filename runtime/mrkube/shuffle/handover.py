@@ -1,0 +1,46 @@
+"""Map outputs in the job's storage, where they outlast the worker that made them."""
+
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO
+
+import msgspec
+
+from mrkube import storage
+from mrkube.model.attempt import MapOutput, buckets_folder
+from mrkube.model.messages import BucketRequest, Chunk
+from mrkube.shuffle.blob import CHUNK_BYTES, read_buckets
+from mrkube.storage import Folder
+
+_LABEL = ".json"
+
+
+def _name(stage: str, map: int, digest: int) -> str:
+    return f"{buckets_folder(stage)}/map-{map}-{digest:016x}"
+
+
+def store(folder: Folder, output: MapOutput, blob: BinaryIO) -> MapOutput:
+    """The label comes last. By it, a coordinator finds outputs that it was never told of."""
+    name = _name(output.stage, output.index, output.digest)
+    stored = msgspec.structs.replace(output, stored=True)
+    with folder.writer(name) as file:
+        shutil.copyfileobj(blob, file, CHUNK_BYTES)
+    with folder.writer(name + _LABEL) as file:
+        file.write(msgspec.json.encode(stored))
+    return stored
+
+
+def find_stored(folder: Folder, stage: str) -> list[MapOutput]:
+    home = buckets_folder(stage)
+    names = sorted(name for name in folder.list(home) if name.endswith(_LABEL))
+    labels = (storage.read(folder, f"{home}/{name}") for name in names)
+    return [msgspec.json.decode(label, type=MapOutput) for label in labels if label]
+
+
+def read_stored(folder: Folder, request: BucketRequest) -> Iterator[Chunk]:
+    blobs = (
+        (map, partial(folder.open, _name(request.stage, map, digest)))
+        for map, digest in zip(request.maps, request.digests, strict=True)
+    )
+    return read_buckets(blobs, request.partition)

@@ -1,0 +1,50 @@
+"""What mrkube needs of the place where a job's output goes."""
+
+from contextlib import AbstractContextManager
+from typing import BinaryIO, Protocol
+
+
+class Folder(Protocol):
+    """Names are relative and use `/`. A failure is an `OSError`.
+
+    Only `make` makes folders on the way, so whoever removes a folder stops all writes into it.
+    """
+
+    def list(self, name: str = "") -> dict[str, int | None]:
+        """The names in a folder, if it exists, with each file's size."""
+
+    def open(self, name: str) -> BinaryIO: ...
+
+    def make(self, name: str) -> None:
+        """Makes a folder and its parents."""
+
+    def writer(self, name: str) -> AbstractContextManager[BinaryIO]:
+        """A file that appears, whole and durable, at the end of the block, or else not at all.
+
+        Its own folder is made if only that is missing.
+        """
+
+    def create(self, name: str, data: bytes) -> bool:
+        """Makes a folder with this one file in it, in one step, unless there is such a folder."""
+
+    def put(self, name: str, data: bytes, gate: str) -> None:
+        """Writes a whole file durably, but only if the folder `gate` exists as it does so."""
+
+    def discard(self, name: str, gate: str) -> None:
+        """Removes a file or folder, if any, but only if the folder `gate` exists as it does so."""
+
+    def move(self, source: str, target: str) -> None: ...
+
+    def remove(self, name: str) -> None:
+        """Removes a folder with all that is in it, and then its parent if that is left empty."""
+
+    def sync(self) -> None:
+        """Makes the moves and removals at the top level durable."""
+
+
+def read(folder: Folder, name: str) -> bytes | None:
+    try:
+        with folder.open(name) as file:
+            return file.read()
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,75 @@
+"""Finding and opening input files on this machine."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from mrkube.storage import patterns
+from mrkube.storage.patterns import ANY_DEPTH, File
+
+
+class LocalFiles:
+    def locate(self, path: str, root: str) -> str:
+        return os.path.realpath(os.path.join(root, path))
+
+    def find(self, pattern: str, root: str) -> Iterator[File]:
+        start, segments = patterns.split(pattern)
+        location = self.locate(start, root)
+        if os.path.exists(location):
+            yield from _walk(start, location, segments, frozenset())
+
+    @contextmanager
+    def open(self, location: str, stamp: str) -> Iterator[BinaryIO]:
+        """Raises `FileNotFoundError` unless the file with this stamp is there from start to end."""
+        with Path(location).open("rb") as file:
+            _expect(file, stamp)
+            yield file
+            _expect(file, stamp)
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size}-{status.st_mtime_ns}"
+
+
+def _expect(file: BinaryIO, stamp: str) -> None:
+    if stamp and _stamp(os.fstat(file.fileno())) != stamp:
+        raise FileNotFoundError(file.name)
+
+
+def _walk(
+    path: str, location: str, segments: Sequence[str], above: frozenset[tuple[str, int]]
+) -> Iterator[File]:
+    if segments and not os.path.isdir(location):
+        if list(segments) == [ANY_DEPTH]:
+            yield from _walk(path, location, (), above)
+        return
+    status = os.stat(location)
+    if stat.S_ISREG(status.st_mode):
+        yield File(path, location, status.st_size, _stamp(status))
+        return
+    if not stat.S_ISDIR(status.st_mode):
+        raise OSError(f"{path} is neither a file nor a folder")
+    visit = (location, len(segments))
+    if visit in above:  # a link back up the tree
+        return
+    if len(segments) > 1 and segments[0] == ANY_DEPTH:
+        yield from _walk(path, location, segments[1:], above)
+    for name, rest in _children(location, segments):
+        child = os.path.join(location, name)
+        if os.path.islink(child) or name in (".", ".."):
+            child = os.path.realpath(child)
+        yield from _walk(os.path.join(path, name), child, rest, above | {visit})
+
+
+def _children(folder: str, segments: Sequence[str]) -> list[tuple[str, Sequence[str]]]:
+    """The names to go on to, each with what is left of the pattern."""
+    if not segments or segments[0] == ANY_DEPTH:
+        return [(name, segments) for name in os.listdir(folder) if not patterns.is_hidden(name)]
+    # A name that is really there, such as "report [final].txt", is no glob.
+    if os.path.lexists(os.path.join(folder, segments[0])):
+        return [(segments[0], segments[1:])]
+    names = [name for name in os.listdir(folder) if patterns.matches(segments[0], name)]
+    return [(name, segments[1:]) for name in names]
