@@ -1,0 +1,46 @@
+"""What a failure or a loss costs a task, and when that ends the job."""
+
+from mrkube.model.attempt import Failure
+from mrkube.model.errors import too_many_bad_records
+from mrkube.model.job import Limits
+from mrkube.scheduler.tasks import Task
+
+# Workers die for many reasons. Only a task that is there again and again is likely to be one.
+FREE_LOSSES = 3
+
+
+def charge_failure(task: Task, failure: Failure, limits: Limits) -> Failure | None:
+    """Returns the job's failure, if this is its end."""
+    task.tasks.failed_attempts += 1
+    task.last_failure = failure.message.partition("\n")[0]
+    if failure.reason.is_final:
+        return failure
+    if failure.place and limits.max_bad_records:
+        if failure.place in task.skip:  # an attempt that began before the record was skipped
+            return None
+        if failure.place == task.suspect:
+            task.skip, task.suspect = (*task.skip, failure.place), None
+            return check_skipped(len(task.skip), limits, failure.message)
+        # A crash is free until the next shows that the record was not its cause.
+        cleared, task.suspect = task.suspect, failure.place
+        if cleared is None:
+            return None
+    task.failures += 1
+    if task.failures < limits.max_attempts:
+        return None
+    times = f"\nThe task failed {task.failures} times." if task.failures > 1 else ""
+    return Failure(failure.reason, failure.message + times)
+
+
+def charge_loss(task: Task, failure: Failure, limits: Limits) -> Failure | None:
+    task.losses += 1
+    if task.failures + task.losses - FREE_LOSSES < limits.max_attempts:
+        return None
+    return Failure(failure.reason, f"{failure.message}\nThis happened {task.losses} times.")
+
+
+def check_skipped(count: int, limits: Limits, latest: str) -> Failure | None:
+    if count <= limits.max_bad_records:
+        return None
+    error = too_many_bad_records(limits.max_bad_records, latest)
+    return Failure(error.reason, error.message)

@@ -1,0 +1,292 @@
+"""Decides what runs where. Events go in and instructions come out: it has no clock and no I/O."""
+
+from collections import OrderedDict, defaultdict
+
+from mrkube.model.attempt import Attempt, Failure
+from mrkube.model.messages import (
+    Failed,
+    Finished,
+    Heartbeat,
+    JobStatus,
+    Orders,
+    Running,
+    TaskRequest,
+    Turn,
+)
+from mrkube.scheduler.events import (
+    Assign,
+    Closed,
+    Disconnect,
+    Disconnected,
+    Event,
+    Instruction,
+    Opened,
+    Order,
+    Submitted,
+    Tick,
+)
+from mrkube.scheduler.job import ScheduledJob
+from mrkube.scheduler.tasks import Task
+from mrkube.scheduler.workers import Slot, Work, Worker
+
+SILENCE_SECONDS = 10
+HANDOVER_SECONDS = 120
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self.now = 0.0
+        self.jobs: dict[str, ScheduledJob] = {}  # oldest first
+        self.workers: dict[str, Worker] = {}
+        self.idle: OrderedDict[Slot, None] = OrderedDict()
+        self.busy: defaultdict[Task, list[Slot]] = defaultdict(list)
+        self._ended: dict[str, JobStatus] = {}
+        self._instructions: list[Instruction] = []
+
+    def handle(self, event: Event) -> list[Instruction]:
+        match event:
+            case TaskRequest():
+                self._on_request(event)
+            case Finished():
+                self._on_finished(event)
+            case Failed():
+                self._on_failed(event)
+            case Heartbeat():
+                self._on_heartbeat(event)
+            case Disconnected():
+                self._on_disconnected(event.worker)
+            case Tick():
+                self._on_tick(event.seconds)
+            case Submitted():
+                self.jobs[event.job.id] = ScheduledJob(event.job, self._instructions.append)
+            case Opened():
+                self._on_opened(event)
+            case Closed():
+                self._on_closed(event)
+        self._dispatch()
+        instructions = self._instructions.copy()
+        self._instructions.clear()
+        return instructions
+
+    def status(self, job: str) -> JobStatus | None:
+        if job in self.jobs:
+            return self.jobs[job].status(len(self.workers))
+        return self._ended.get(job)
+
+    def can_hear(self, running: Running) -> bool:
+        """Whether a report would be understood now. If not, the worker must repeat it later."""
+        return running.turn.worker in self.workers and not self._is_opening(running.attempt.job)
+
+    # Jobs
+
+    def _on_opened(self, event: Opened) -> None:
+        self.jobs[event.job].open(event)
+        for worker in self.workers.values():
+            worker.owes_inventory = True
+            self._order(worker)
+
+    def _on_closed(self, event: Closed) -> None:
+        job = self.jobs.pop(event.job)
+        self._ended[event.job] = job.status(len(self.workers), event.outcome)
+        self._kill_useless_attempts()
+
+    def _is_opening(self, job: str) -> bool:
+        return job in self.jobs and self.jobs[job].opening
+
+    # Attempts
+
+    def _on_request(self, request: TaskRequest) -> None:
+        slot = self._slot(request.turn)
+        if slot is None or slot.worker.leaving:
+            return
+        if request.turn.number > slot.turn:
+            self._begin_turn(slot, request.turn)
+            slot.job = request.job
+            self.idle[slot] = None
+        elif request.turn.number == slot.turn and slot.work and slot.work.assignment:
+            self._instructions.append(Assign(request.turn, slot.work.assignment))
+
+    def _on_finished(self, event: Finished) -> None:
+        if not (slot := self._recognise(event.running)):
+            return
+        work = self._vacate(slot)
+        job = self.jobs[work.attempt.job]
+        if work.assignment:
+            work.task.tasks.time(self.now - work.started)
+        job.note_success(work.task, work.attempt)
+        if event.part:
+            job.add_part(work.task, event.part)
+        elif event.output:
+            job.add_output(event.output, slot.worker)
+        self._kill_rivals(work.task)
+
+    def _on_failed(self, event: Failed) -> None:
+        if not (slot := self._recognise(event.running)):
+            return
+        work = self._vacate(slot)
+        self.jobs[work.attempt.job].note_failure(work.task, work.attempt, event.failure)
+        self._shun_holder(event.failure)
+
+    def _slot(self, turn: Turn) -> Slot | None:
+        worker = self.workers.get(turn.worker)
+        if worker and turn.slot not in worker.slots:
+            worker.slots[turn.slot] = Slot(worker, turn.slot)
+        return worker.slots[turn.slot] if worker else None
+
+    def _begin_turn(self, slot: Slot, turn: Turn) -> None:
+        self.idle.pop(slot, None)
+        if slot.work:
+            self._vacate(slot)
+        slot.turn = turn.number
+
+    def _recognise(self, running: Running) -> Slot | None:
+        """The slot, if its attempt is wanted. One that is new to us, as after a restart, may be."""
+        slot = self._slot(running.turn)
+        if slot is None or self._is_opening(running.attempt.job):
+            return None
+        if running.turn.number > slot.turn:
+            self._begin_turn(slot, running.turn)
+            if task := self._task_of(running.attempt):
+                self._occupy(slot, Work(running.attempt, task, self.now))
+        return slot if slot.work and slot.work.attempt == running.attempt else None
+
+    def _task_of(self, attempt: Attempt) -> Task | None:
+        return self.jobs[attempt.job].task_of(attempt) if attempt.job in self.jobs else None
+
+    def _occupy(self, slot: Slot, work: Work) -> None:
+        slot.work = work
+        self.busy[work.task].append(slot)
+        work.task.tasks.start(work.task)
+        self.jobs[work.attempt.job].enlist(slot.worker)
+
+    def _vacate(self, slot: Slot) -> Work:
+        work, slot.work = slot.work, None
+        assert work
+        self.busy[work.task].remove(slot)
+        if not self.busy[work.task]:
+            del self.busy[work.task]
+        work.task.tasks.stop(work.task)
+        return work
+
+    def _kill_rivals(self, task: Task) -> None:
+        for slot in list(self.busy.get(task, ())):
+            if slot.work and self._task_of(slot.work.attempt) is not task:
+                self._order(slot.worker, kill=(self._vacate(slot).attempt.id,))
+
+    def _kill_useless_attempts(self) -> None:
+        for task in list(self.busy):
+            self._kill_rivals(task)
+
+    def _dispatch(self) -> None:
+        for job in self.jobs.values():
+            if job.changed_course:
+                job.changed_course = False
+                self._kill_useless_attempts()
+            while self.idle and (task := job.first_ready()):
+                self._start(job, task, next(iter(self.idle)))
+
+    def _start(self, job: ScheduledJob, task: Task, slot: Slot) -> None:
+        assert job.stage
+        del self.idle[slot]
+        assignment = job.stage.assign(task, job.unique_name(), with_job=slot.job != job.job.id)
+        self._occupy(slot, Work(assignment.attempt, task, self.now, assignment))
+        self._instructions.append(Assign(slot.current_turn, assignment))
+
+    def _back_up_stragglers(self) -> None:
+        for task, (slot, *rivals) in list(self.busy.items()):
+            assert slot.work
+            job = self.jobs[slot.work.attempt.job]
+            if (
+                self.idle
+                and not rivals
+                and job.job.limits.backups
+                and task.tasks.is_straggling(self.now - slot.work.started)
+                and job.stage
+                and job.stage.may_start(task.tasks)
+            ):
+                job.notify(f"{slot.work.attempt} is slow, and gets a second attempt")
+                # The worker may be what is slow.
+                elsewhere = (idle for idle in self.idle if idle.worker is not slot.worker)
+                self._start(job, task, next(elsewhere, next(iter(self.idle))))
+
+    # Workers
+
+    def _on_heartbeat(self, beat: Heartbeat) -> None:
+        worker = self.workers.setdefault(beat.worker, Worker(beat.worker, beat.address, self.now))
+        worker.heard = self.now
+        if beat.leaving and not worker.leaving:
+            worker.leaving = True
+            for slot in worker.slots.values():
+                self.idle.pop(slot, None)
+        kill = [
+            running.attempt.id
+            for running in beat.running
+            if not self._recognise(running) and not self._is_opening(running.attempt.job)
+        ]
+        if beat.inventory:
+            self._take_inventory(worker, beat)
+        drop = [stage for stage, job in beat.stages.items() if not self._needs(job, stage)]
+        self._order(worker, tuple(kill), tuple(drop))
+
+    def _take_inventory(self, worker: Worker, beat: Heartbeat) -> None:
+        assert beat.inventory
+        worker.owes_inventory = False
+        for output in beat.inventory.outputs:
+            if output.job in self.jobs:
+                self.jobs[output.job].add_output(output, worker)
+        if beat.handed_over:
+            self._stop_fetching_from(worker)
+        for job in self.jobs.values():
+            job.welcome(worker, self.now)
+        self._kill_useless_attempts()
+
+    def _needs(self, job_id: str, stage: str) -> bool:
+        job = self.jobs.get(job_id)
+        return job is not None and (
+            job.opening or (job.stage is not None and job.stage.id == stage)
+        )
+
+    def _order(
+        self, worker: Worker, kill: tuple[str, ...] = (), drop: tuple[str, ...] = ()
+    ) -> None:
+        orders = Orders(kill, drop, worker.owes_inventory, worker.handover_due is not None)
+        if orders != Orders():
+            self._instructions.append(Order(worker.id, orders))
+
+    def _shun_holder(self, failure: Failure) -> None:
+        holder = self.workers.get(failure.unreachable or "")
+        if holder and holder.handover_due is None:
+            holder.handover_due = self.now + HANDOVER_SECONDS
+            self._order(holder)
+            for job in self.jobs.values():
+                job.note_unreachable(holder)
+
+    def _stop_fetching_from(self, worker: Worker) -> None:
+        worker.handed_over = True
+        for job in self.jobs.values():
+            job.lose_outputs(worker)
+
+    def _on_disconnected(self, worker_id: str) -> None:
+        if not (worker := self.workers.pop(worker_id, None)):
+            return
+        for slot in worker.slots.values():
+            self.idle.pop(slot, None)
+            if slot.work:
+                work = self._vacate(slot)
+                if not worker.leaving:
+                    self.jobs[work.attempt.job].note_loss(work.task, work.attempt)
+        for job in self.jobs.values():
+            job.lose_worker(worker)
+
+    def _on_tick(self, seconds: float) -> None:
+        self.now += seconds
+        for worker in list(self.workers.values()):
+            if self.now - worker.heard >= SILENCE_SECONDS:
+                self._on_disconnected(worker.id)
+                self._instructions.append(Disconnect(worker.id))
+            elif worker.handover_due is not None and self.now >= worker.handover_due:
+                self._stop_fetching_from(worker)
+        for job in self.jobs.values():
+            job.tick(self.now)
+        self._dispatch()
+        self._back_up_stragglers()

@@ -1,0 +1,64 @@
+"""Where a step's finished map outputs are."""
+
+from collections import defaultdict
+from hashlib import blake2b
+
+from mrkube.model.attempt import MapOutput, Source, Tally, add_up
+from mrkube.scheduler.workers import Worker
+
+# A worker, or None for storage.
+Holder = Worker | None
+
+
+class MapOutputs:
+    def __init__(self) -> None:
+        self._outputs: dict[int, tuple[MapOutput, Holder]] = {}
+        self._held: defaultdict[Holder, set[int]] = defaultdict(set)
+        self._sources: tuple[Source, ...] | None = None
+        self.unreachable: set[Holder] = set()
+        self.skipped = 0
+
+    def digest(self, index: int) -> int:
+        return self._outputs[index][0].digest
+
+    def add(self, output: MapOutput, holder: Holder) -> None:
+        self._outputs[output.index] = output, holder
+        self._held[holder].add(output.index)
+        self._sources = None
+        self.skipped += len(output.tally.skipped)
+        if holder and holder.handover_due is not None:
+            self.unreachable.add(holder)
+
+    def remove(self, index: int) -> None:
+        output, holder = self._outputs.pop(index)
+        self._held[holder].remove(index)
+        if not self._held[holder]:
+            del self._held[holder]
+            self.unreachable.discard(holder)
+        self._sources = None
+        self.skipped -= len(output.tally.skipped)
+
+    def held_by(self, worker: Worker) -> list[int]:
+        return sorted(self._held.get(worker, ()))
+
+    def basis(self) -> str:
+        """Equal only for equal outputs. A map that runs again may well give another."""
+        digests = b"".join(self.digest(index).to_bytes(8) for index in range(len(self._outputs)))
+        return blake2b(digests, digest_size=16).hexdigest()
+
+    def tally(self) -> Tally:
+        return add_up(self._outputs[index][0].tally for index in range(len(self._outputs)))
+
+    def sources(self) -> tuple[Source, ...]:
+        """Shared by all reduces, so that state does not grow with maps times reduces."""
+        if self._sources is None:
+            self._sources = tuple(
+                Source(
+                    holder.id if holder else "",
+                    holder.address if holder else "",
+                    maps := tuple(sorted(held)),
+                    tuple(map(self.digest, maps)),
+                )
+                for holder, held in self._held.items()
+            )
+        return self._sources

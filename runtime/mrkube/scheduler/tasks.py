@@ -1,0 +1,79 @@
+"""A step's maps, or its reduces: which are done, which run, and which are ready to."""
+
+from collections import OrderedDict
+from collections.abc import Container
+from dataclasses import dataclass
+
+from mrkube.model.attempt import Kind, Place
+from mrkube.model.messages import Progress
+
+BACKUP_AFTER_SECONDS = 10
+STRAGGLER_FACTOR = 1.5
+
+
+@dataclass(eq=False, slots=True)
+class Task:
+    tasks: "Tasks"
+    index: int
+    done: bool = False
+    attempts: int = 0  # running now
+    failures: int = 0
+    last_failure: str = ""
+    losses: int = 0
+    suspect: Place | None = None  # where the last attempt crashed
+    skip: tuple[Place, ...] = ()
+
+
+class Tasks:
+    def __init__(self, kind: Kind, count: int, done: Container[int] = ()) -> None:
+        self.kind = kind
+        self.all = [Task(self, index, done=index in done) for index in range(count)]
+        self.ready = OrderedDict((task, None) for task in self.all if not task.done)
+        self.done = count - len(self.ready)
+        self.failed_attempts = 0
+        self._seconds = 0.0
+        self._timed = 0
+
+    @property
+    def complete(self) -> bool:
+        return self.done == len(self.all)
+
+    def first_ready(self) -> Task | None:
+        return next(iter(self.ready), None)
+
+    def start(self, task: Task) -> None:
+        task.attempts += 1
+        self.ready.pop(task, None)
+
+    def stop(self, task: Task) -> None:
+        task.attempts -= 1
+        self._requeue(task)
+
+    def finish(self, task: Task) -> None:
+        task.done = True
+        self.done += 1
+        self.ready.pop(task, None)
+
+    def reopen(self, task: Task) -> None:
+        task.done = False
+        self.done -= 1
+        self._requeue(task)
+
+    def time(self, seconds: float) -> None:
+        self._seconds += seconds
+        self._timed += 1
+
+    def is_straggling(self, seconds: float) -> bool:
+        """Only a finished task can tell that another is slow."""
+        usual = self._seconds / max(1, self._timed)
+        return self.done > 0 and seconds >= max(BACKUP_AFTER_SECONDS, STRAGGLER_FACTOR * usual)
+
+    def progress(self) -> Progress:
+        running = len(self.all) - self.done - len(self.ready)
+        return Progress(self.done, running, len(self.all), self.failed_attempts)
+
+    def _requeue(self, task: Task) -> None:
+        # At the front, so that a task that can never succeed fails the job early.
+        if not task.done and not task.attempts:
+            self.ready[task] = None
+            self.ready.move_to_end(task, last=False)
