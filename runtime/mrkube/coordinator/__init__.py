@@ -1,0 +1,1 @@
+"""The coordinator: the scheduler, wired to gRPC and to storage. It never imports user code."""

@@ -3,7 +3,7 @@
 Whoever has its key belongs to the job, or to the standing cluster, and nobody else does.
 """
 
-import os
+import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -26,8 +26,10 @@ class Credentials(NamedTuple):
     def save(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, contents in (KEY_FILE, self.key), (CERTIFICATE_FILE, self.certificate):
-            with open(folder / name, "xb", opener=lambda *args: os.open(*args, 0o600)) as file:
-                file.write(contents)
+            # Private from the start, and whole for a worker that waits for it.
+            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
+                draft.write(contents)
+            Path(draft.name).replace(folder / name)
 
     @classmethod
     def generate(cls) -> Self:

@@ -48,14 +48,16 @@ class Poll(_message.Message):
     def __init__(self, job: _Optional[str] = ..., wait_seconds: _Optional[float] = ...) -> None: ...
 
 class Progress(_message.Message):
-    __slots__ = ("done", "running", "total")
+    __slots__ = ("done", "running", "total", "failed_attempts")
     DONE_FIELD_NUMBER: _ClassVar[int]
     RUNNING_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
+    FAILED_ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
     done: int
     running: int
     total: int
-    def __init__(self, done: _Optional[int] = ..., running: _Optional[int] = ..., total: _Optional[int] = ...) -> None: ...
+    failed_attempts: int
+    def __init__(self, done: _Optional[int] = ..., running: _Optional[int] = ..., total: _Optional[int] = ..., failed_attempts: _Optional[int] = ...) -> None: ...
 
 class Notice(_message.Message):
     __slots__ = ("number", "text")

@@ -1,12 +1,13 @@
 """The two services of `mrkube.proto`, for those who call them and those who serve them."""
 
 from collections.abc import AsyncIterable, AsyncIterator
+from functools import partial
 from typing import Any, Self
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
-from mrkube.model import messages
+from mrkube.model import JobError, Reason, messages
 from mrkube.model.messages import (
     BucketRequest,
     Chunk,
@@ -55,17 +56,52 @@ def handler(service: str, **methods: Any) -> grpc.GenericRpcHandler:
     )
 
 
+def _calls(service: str, channel: Any) -> dict[str, Any]:
+    return {
+        method.name: getattr(channel, _shape(method))(
+            f"/{_SERVICES[service].full_name}/{method.name}",
+            wire.encode,
+            wire.decoder(getattr(messages, method.output_type.name)),
+        )
+        for method in _SERVICES[service].methods
+    }
+
+
+class Unreachable(Exception):
+    """The coordinator did not answer. It may yet."""
+
+
+class JobsClient:
+    """Submits and polls jobs, for callers with no event loop. A refusal is a `JobError`."""
+
+    def __init__(self, address: str, credentials: Credentials | None) -> None:
+        self._dial = partial(transport.dial, address, credentials, grpc)
+
+    def submit_job(self, submission: Submission) -> str:
+        job: JobId = self._call("SubmitJob", submission, _CALL_SECONDS)
+        return job.id
+
+    def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
+        poll = Poll(job, wait_seconds)
+        status: JobStatus = self._call("PollJob", poll, wait_seconds + _CALL_SECONDS)
+        return status
+
+    def _call(self, method: str, request: Submission | Poll, timeout: float) -> Any:
+        try:
+            with self._dial() as channel:
+                return _calls("Coordinator", channel)[method](request, timeout=timeout)
+        except grpc.RpcError as error:
+            if error.code() in (Code.INVALID_ARGUMENT, Code.NOT_FOUND):
+                raise JobError(Reason.INVALID_JOB, str(error.details())) from None
+            if error.code() is Code.UNKNOWN:
+                raise JobError(Reason.INTERNAL, str(error.details())) from None
+            raise Unreachable(error.details()) from None
+
+
 class _Client:
     def __init__(self, service: str, address: str, credentials: Credentials | None) -> None:
         self._channel = transport.dial(address, credentials)
-        self._calls = {
-            method.name: getattr(self._channel, _shape(method))(
-                f"/{_SERVICES[service].full_name}/{method.name}",
-                wire.encode,
-                wire.decoder(getattr(messages, method.output_type.name)),
-            )
-            for method in _SERVICES[service].methods
-        }
+        self._calls = _calls(service, self._channel)
 
     async def __aenter__(self) -> Self:
         return self
@@ -79,10 +115,6 @@ class CoordinatorClient(_Client):
 
     def __init__(self, address: str, credentials: Credentials | None) -> None:
         super().__init__("Coordinator", address, credentials)
-
-    async def submit_job(self, submission: Submission) -> str:
-        job: JobId = await self._calls["SubmitJob"](submission, timeout=_CALL_SECONDS)
-        return job.id
 
     async def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
         status: JobStatus = await self._calls["PollJob"](

@@ -1,5 +1,8 @@
 """Channels and servers: mutual TLS over TCP, or a Unix socket in a private folder."""
 
+from types import ModuleType
+from typing import Any
+
 import grpc
 
 from mrkube.model import JobError, Reason
@@ -25,22 +28,22 @@ _SERVER_OPTIONS = [
 ]
 
 
-def dial(address: str, credentials: Credentials | None) -> grpc.aio.Channel:
+def dial(address: str, credentials: Credentials | None, api: ModuleType = grpc.aio) -> Any:
     """A channel to use until it fails. A new one notices a moved name at once; an old one won't."""
     if credentials is None:
-        return grpc.aio.insecure_channel(_unix_socket(address), _CHANNEL_OPTIONS)
+        return api.insecure_channel(_unix_socket(address), _CHANNEL_OPTIONS)
     certificate, key = credentials
-    return grpc.aio.secure_channel(
+    return api.secure_channel(
         address,
         grpc.ssl_channel_credentials(certificate, key, certificate),
         [*_CHANNEL_OPTIONS, ("grpc.ssl_target_name_override", SERVER_NAME)],
     )
 
 
-async def serve(
+def bind(
     service: grpc.GenericRpcHandler, address: str, credentials: Credentials | None
 ) -> tuple[grpc.aio.Server, int]:
-    """Starts a server, and tells its port."""
+    """A server that has yet to be started, and its port."""
     server = grpc.aio.server(handlers=[service], options=_SERVER_OPTIONS)
     try:
         if credentials is None:
@@ -52,8 +55,12 @@ async def serve(
     except RuntimeError:
         message = f"cannot listen on {address}: it is in use, or not this host's, or not HOST:PORT"
         raise JobError(Reason.INVALID_JOB, message) from None
-    await server.start()
     return server, port
+
+
+def with_port(address: str, port: int) -> str:
+    """Fills in the port that the system chose, if the address left the choice to it."""
+    return f"{address.removesuffix('0')}{port}" if address.endswith(":0") else address
 
 
 def _unix_socket(address: str) -> str:

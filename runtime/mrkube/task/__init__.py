@@ -1,0 +1,1 @@
+"""One attempt of user code. Read `runner`, then `mapping`, `collecting` and `reducing`."""

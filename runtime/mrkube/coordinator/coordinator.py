@@ -1,0 +1,210 @@
+"""Wires the scheduler to its workers, its clients, the clock and each job's storage."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+import grpc
+
+from mrkube import __version__, spec, storage
+from mrkube.coordinator.keeper import Keeper
+from mrkube.coordinator.queue import SavedQueue
+from mrkube.model import JobError
+from mrkube.model.attempt import Assignment
+from mrkube.model.job import Job, Plan
+from mrkube.model.messages import (
+    Failed,
+    Finished,
+    Heartbeat,
+    JobId,
+    JobStatus,
+    Orders,
+    Poll,
+    Receipt,
+    Submission,
+    TaskReply,
+    TaskRequest,
+    Turn,
+)
+from mrkube.plan import compile_job, make_plan
+from mrkube.rpc import services
+from mrkube.rpc.services import Code
+from mrkube.scheduler import Scheduler, events
+
+TICK_SECONDS = 0.25
+OWNERSHIP_CHECK_SECONDS = 2
+
+Context = grpc.aio.ServicerContext[Any, Any]
+log = logging.getLogger(__name__)
+
+
+class Coordinator:
+    def __init__(self, group: asyncio.TaskGroup, queue: SavedQueue | None) -> None:
+        self._group = group
+        self._queue = queue
+        self._scheduler = Scheduler()
+        self._polls: dict[Turn, asyncio.Future[Assignment]] = {}
+        self._orders: dict[str, asyncio.Queue[Orders | None]] = {}
+        self._chores: dict[str, asyncio.Queue[events.Chore]] = {}
+        self._keeping: dict[str, asyncio.Task[None]] = {}
+        # Jobs open in the order of their submission, so that the newest wins a shared output.
+        self._opening = asyncio.Lock()
+
+    def service(self) -> grpc.GenericRpcHandler:
+        return services.handler(
+            "Coordinator",
+            SubmitJob=self._submit_job,
+            PollJob=self._poll_job,
+            Heartbeat=self._heartbeat,
+            GetTask=self._get_task,
+            FinishTask=self._report,
+            FailTask=self._report,
+        )
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._keeping)
+
+    def add_job(self, job_id: str, submission: Submission) -> None:
+        self._start(*_prepare(job_id, submission))
+
+    async def keep_time(self) -> NoReturn:
+        loop = asyncio.get_running_loop()
+        while True:
+            before = loop.time()
+            await asyncio.sleep(TICK_SECONDS)
+            # If we were frozen, it was not the workers that were silent.
+            self._handle(events.Tick(min(loop.time() - before, 2 * TICK_SECONDS)))
+
+    def _handle(self, event: events.Event) -> None:
+        for instruction in self._scheduler.handle(event):
+            match instruction:
+                case events.Assign(turn, assignment):
+                    if (poll := self._polls.pop(turn, None)) and not poll.done():
+                        poll.set_result(assignment)
+                case events.Order(worker, orders):
+                    self._orders[worker].put_nowait(orders)
+                case events.Disconnect(worker):
+                    self._orders.pop(worker).put_nowait(None)
+                case events.Log(job, text):
+                    log.info("job %s: %s", job, text)
+                case _:
+                    self._chores[instruction.job].put_nowait(instruction)
+
+    # Jobs
+
+    async def _submit_job(self, submission: Submission, context: Context) -> JobId:
+        try:
+            job, plan = _prepare(os.urandom(8).hex(), submission)
+        except JobError as error:
+            await context.abort(Code.INVALID_ARGUMENT, error.message[:2000])
+        if self._queue:
+            self._queue.add(job.id, submission)
+        self._start(job, plan)
+        return JobId(job.id)
+
+    async def _poll_job(self, poll: Poll, context: Context) -> JobStatus:
+        if poll.wait_seconds and poll.job in self._keeping:
+            await asyncio.wait([self._keeping[poll.job]], timeout=poll.wait_seconds)
+        status = self._scheduler.status(poll.job)
+        if status is None and self._queue:
+            status = self._queue.final_status(poll.job)
+        if status is None:
+            await context.abort(Code.NOT_FOUND, f"there is no job {poll.job[:100]!r}")
+        return status
+
+    def _start(self, job: Job, plan: Callable[[], Plan]) -> None:
+        log.info("job %s: %s is queued", job.id, job.name)
+        self._chores[job.id] = asyncio.Queue()
+        self._keeping[job.id] = self._group.create_task(self._keep(job, plan))
+        self._handle(events.Submitted(job))
+
+    async def _keep(self, job: Job, plan: Callable[[], Plan]) -> None:
+        keeper = Keeper(job, storage.folder_at(job.output.location), lambda: os.urandom(6).hex())
+        async with self._opening:
+            opened = await asyncio.to_thread(keeper.open, plan, time.time())
+        closed = opened if isinstance(opened, events.Closed) else None
+        if not closed:
+            self._handle(opened)
+        while not closed:
+            chores = await _next_batch(self._chores[job.id])
+            closed = await asyncio.to_thread(keeper.perform, chores, time.time())
+        self._handle(closed)
+        del self._chores[job.id], self._keeping[job.id]
+        status = self._scheduler.status(job.id)
+        assert status
+        log.info("job %s: %s", job.id, status.failure.message if status.failure else "succeeded")
+        if self._queue:
+            with suppress(OSError):  # then a restart finds the job, and soon its result
+                self._queue.close(status)
+
+    # Workers
+
+    async def _heartbeat(
+        self, beats: AsyncIterator[Heartbeat], context: Context
+    ) -> AsyncIterator[Orders]:
+        first = await anext(beats)
+        if first.version != __version__:
+            message = f"the worker has mrkube {first.version}, and the coordinator {__version__}"
+            await context.abort(Code.FAILED_PRECONDITION, message)
+        self._hang_up(first.worker)
+        orders = self._orders[first.worker] = asyncio.Queue()
+        orders.put_nowait(Orders())
+        self._handle(first)
+
+        async def listen() -> None:
+            async for beat in beats:
+                if self._orders.get(beat.worker) is orders:
+                    self._handle(beat)
+
+        listening = asyncio.create_task(listen())
+        listening.add_done_callback(lambda _: orders.put_nowait(None))
+        try:
+            while next_orders := await orders.get():
+                yield next_orders
+        finally:
+            listening.cancel()
+            if self._orders.get(first.worker) is orders:
+                self._hang_up(first.worker)
+
+    def _hang_up(self, worker: str) -> None:
+        if worker in self._orders:
+            self._handle(events.Disconnected(worker))
+            self._orders.pop(worker).put_nowait(None)
+
+    async def _get_task(self, request: TaskRequest, context: Context) -> TaskReply:
+        poll = self._polls[request.turn] = asyncio.get_running_loop().create_future()
+        try:
+            self._handle(request)
+            return TaskReply(await asyncio.wait_for(poll, services.LONG_POLL_SECONDS))
+        except TimeoutError:
+            return TaskReply()
+        finally:
+            if self._polls.get(request.turn) is poll:
+                del self._polls[request.turn]
+
+    async def _report(self, report: Finished | Failed, context: Context) -> Receipt:
+        if not self._scheduler.can_hear(report.running):
+            return Receipt(heard=False)
+        self._handle(report)
+        return Receipt(heard=True)
+
+
+def _prepare(job_id: str, submission: Submission) -> tuple[Job, Callable[[], Plan]]:
+    manifest = spec.validate_json(submission.manifest)
+    job = compile_job(manifest, job_id, submission.root)
+    return job, partial(make_plan, manifest.spec, job, submission.root)
+
+
+async def _next_batch(queue: asyncio.Queue[events.Chore]) -> list[events.Chore]:
+    """All that has piled up, so that the journal keeps pace however slow its storage is."""
+    try:
+        first = await asyncio.wait_for(queue.get(), OWNERSHIP_CHECK_SECONDS)
+    except TimeoutError:
+        return []
+    return [first, *(queue.get_nowait() for _ in range(queue.qsize()))]

@@ -1,0 +1,81 @@
+"""Does the scheduler's chores in one job's storage. Every call blocks."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from mrkube.commit import Output
+from mrkube.model import JobError, Reason
+from mrkube.model.attempt import Failure
+from mrkube.model.job import PRIVATE, Job, Plan
+from mrkube.model.report import Report
+from mrkube.scheduler.events import Abandon, Chore, Closed, Opened, Publish, Record, Release
+from mrkube.shuffle import handover
+from mrkube.storage import Folder
+
+_FAULTS = (JobError, OSError, msgspec.DecodeError)
+
+
+class Keeper:
+    """Raises `Superseded` once another coordinator runs the job."""
+
+    def __init__(self, job: Job, folder: Folder, new_token: Callable[[], str]) -> None:
+        self._job = job
+        self._folder = folder
+        self._output = Output(folder, job, new_token)
+
+    def open(self, make_plan: Callable[[], Plan], now: float) -> Opened | Closed:
+        try:
+            opening = self._output.open(make_plan, now)
+            if isinstance(opening, Report):
+                return Closed(self._job.id, opening)
+            ledger, notice = opening
+            stored = handover.find_stored(self._folder, ledger.stage(ledger.current_step()))
+        except _FAULTS as error:
+            return self._give_up(self._failure(error))
+        mark = self._output.mark
+        return Opened(self._job.id, ledger, f"e{mark.epoch}-{mark.token}", stored, notice)
+
+    def perform(self, chores: Sequence[Chore], now: float) -> Closed | None:
+        """With no chores, it only makes sure that the output is still the job's."""
+        try:
+            # Entries go first, as one write: what comes of them must not be done without them.
+            if entries := [chore.entry for chore in chores if isinstance(chore, Record)]:
+                self._output.record(entries)
+            else:
+                self._output.check()
+            for chore in chores:
+                match chore:
+                    case Release():
+                        self._output.release(chore.folders)
+                    case Publish():
+                        return Closed(self._job.id, self._output.publish(chore.ledger, now))
+                    case Abandon():
+                        return self._give_up(chore.failure)
+        except _FAULTS as error:
+            return self._give_up(self._failure(error))
+        return None
+
+    def _give_up(self, failure: Failure) -> Closed:
+        """What looks like a fault may be a successor's doing: it tidies, and may even publish."""
+        with suppress(*_FAULTS):
+            if report := self._output.own_report():
+                return Closed(self._job.id, report)
+        try:
+            self._output.check()
+            self._output.abandon()
+        except JobError as error:
+            failure = self._failure(error)
+        except _FAULTS:
+            pass
+        return Closed(self._job.id, failure)
+
+    def _failure(self, error: Exception) -> Failure:
+        path = self._job.output.path
+        if isinstance(error, JobError):
+            return Failure(error.reason, error.message)
+        if isinstance(error, OSError):
+            return Failure(Reason.STORAGE_ERROR, f"cannot write to {path}: {error}")
+        message = f"{path}/{PRIVATE} is damaged ({error}); remove it to start afresh"
+        return Failure(Reason.STORAGE_ERROR, message)

@@ -1,0 +1,103 @@
+"""Child processes that cannot outlive their parent, however it ends."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+# Waits for the end of its input, which the system closes when the parent dies. A thread in the
+# child could not do this: the child may be frozen, or its user's code may hold the GIL.
+_GUARD = 'read group; read _; [ -z "$group" ] || kill -s KILL -- "-$group"; rm -rf -- "$1"'
+
+
+class Guard:
+    """A private folder. Once closed or orphaned, it goes, and so does a watched process group."""
+
+    def __init__(self, scratch: Path | None = None) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="mrkube-", dir=scratch)).absolute()
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", _GUARD, "guard", self.folder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+    def watch(self, group: int) -> None:
+        assert self._shell.stdin
+        with suppress(BrokenPipeError):
+            os.write(self._shell.stdin.fileno(), b"%d\n" % group)
+
+    def close(self) -> None:
+        self._shell.communicate()
+        shutil.rmtree(self.folder, ignore_errors=True)  # in case the shell was killed
+
+
+class Child:
+    """A Python module run in a process group and a folder of its own, which end with it."""
+
+    def __init__(
+        self,
+        module: str,
+        arguments: Sequence[str],
+        scratch: Path | None = None,
+        env: Mapping[str, str] = {},
+        fds: Sequence[int] = (),
+    ) -> None:
+        self._guard = Guard(scratch)
+        try:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", module, *arguments],
+                cwd=self._guard.folder,
+                env={**_environment(), **env},
+                pass_fds=fds,
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        except BaseException:
+            self._guard.close()
+            raise
+        self.pid = self._process.pid
+        self._guard.watch(self.pid)
+
+    @property
+    def status(self) -> int | None:
+        """None while it runs. Minus the signal's number if one killed it."""
+        return self._process.poll()
+
+    def ask_to_stop(self) -> None:
+        self._process.terminate()
+
+    def wait(self, seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(max(0, seconds))
+
+    def kill(self) -> None:
+        # macOS refuses to signal a group that has only zombies.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+
+    def close(self) -> int:
+        self.kill()
+        self._guard.close()
+        return self._process.wait()
+
+
+def _environment() -> dict[str, str]:
+    """Ours, for a process that runs in another folder."""
+    env = dict(os.environ)
+    for name in "PYTHONPATH", "TMPDIR":
+        if env.get(name):
+            env[name] = os.pathsep.join(map(os.path.abspath, env[name].split(os.pathsep)))
+    return env
+
+
+def describe_status(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by signal {-status} ({signal.strsignal(-status)})"

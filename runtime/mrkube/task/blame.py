@@ -1,0 +1,50 @@
+"""Turns an exception in user code into a message about the user's code, and nothing of ours."""
+
+import os
+from traceback import TracebackException
+
+import mrkube
+from mrkube.kernel import CorruptData, PairError
+from mrkube.model import JobError, Reason
+
+_OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
+_MAX_TRACEBACK = 6000
+
+
+def blame(error: BaseException, culprit: str) -> JobError:
+    """`culprit` is such as "the mapper failed on a.txt, line 3"."""
+    if isinstance(error, JobError):  # a function that ran further in has been blamed already
+        return error
+    if isinstance(error, CorruptData):
+        return JobError(Reason.INTERNAL, f"{culprit}: fetched pairs are damaged: {error}")
+    if isinstance(error, PairError):
+        return JobError(Reason.USER_ERROR, f"{culprit}: {error}")
+    reason = Reason.OUT_OF_MEMORY if isinstance(error, MemoryError) else Reason.USER_ERROR
+    return JobError(reason, f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip())
+
+
+def summary(error: BaseException) -> str:
+    text = str(error).partition("\n")[0][:300]
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def _traceback(error: BaseException) -> str:
+    report = TracebackException.from_exception(error)
+    _hide_our_frames(report)
+    if not report.stack and not isinstance(error, SyntaxError):
+        return ""
+    text = "".join(line[:1000] for line in report.format())
+    # The job's files are known to their author by the names that the manifest gives them.
+    return text.replace(os.path.join(os.getcwd(), ""), "")[-_MAX_TRACEBACK:]
+
+
+def _hide_our_frames(report: TracebackException) -> None:
+    report.stack[:] = [
+        frame
+        for frame in report.stack
+        if not frame.filename.startswith(_OUR_FILES)
+        and not frame.filename.endswith((".pxi", "importlib/__init__.py"))
+    ]
+    for inner in (report.__cause__, report.__context__, *(report.exceptions or ())):
+        if inner:
+            _hide_our_frames(inner)

@@ -1,0 +1,83 @@
+"""The conversation between a worker and one of its slots."""
+
+import socket
+import struct
+
+import msgspec
+from msgspec import Struct
+
+from mrkube.model.attempt import Assignment, Failure, Part, Tally
+from mrkube.model.messages import Slice
+
+
+class Start(Struct, tag=True):
+    assignment: Assignment
+    memory: int  # for the runs that a reduce fetches
+
+
+class Fetched(Struct, tag=True):
+    """The payload is a chunk's data."""
+
+    slices: tuple[Slice, ...]
+
+
+class FetchEnded(Struct, tag=True):
+    complete: bool
+
+
+class BlobData(Struct, tag=True):
+    """The payload continues a map's output."""
+
+
+class Mapped(Struct, tag=True):
+    digest: int
+    tally: Tally
+
+
+class Written(Struct, tag=True):
+    part: Part
+
+
+class GaveUp(Struct, tag=True):
+    failure: Failure
+
+
+Outcome = Mapped | Written | GaveUp
+Message = Start | Fetched | FetchEnded | BlobData | Outcome
+
+_SIZES = struct.Struct("QQ")
+_DECODER: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(Message)
+
+
+class Closed(Exception):
+    """The other end has gone."""
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+
+    def send(self, message: Message, payload: bytes = b"") -> None:
+        encoded = msgspec.msgpack.encode(message)
+        try:
+            self._connection.sendall(_SIZES.pack(len(encoded), len(payload)) + encoded)
+            if payload:
+                self._connection.sendall(payload)
+        except OSError:
+            raise Closed from None
+
+    def receive(self) -> tuple[Message, bytes]:
+        message_size, payload_size = _SIZES.unpack(self._read(_SIZES.size))
+        return _DECODER.decode(self._read(message_size)), self._read(payload_size)
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size:
+            try:
+                more = self._connection.recv(size - len(data), socket.MSG_WAITALL)
+            except OSError:
+                raise Closed from None
+            if not more:
+                raise Closed
+            data += more
+        return data

@@ -1,0 +1,33 @@
+"""What the code that runs an attempt has at hand."""
+
+from pathlib import Path
+
+from mrkube import counting
+from mrkube.kernel import Gauge
+from mrkube.model.attempt import Assignment, Skipped, Tally, add_up
+from mrkube.model.job import Job
+from mrkube.task.functions import Functions
+
+
+class Context:
+    def __init__(
+        self, job: Job, functions: Functions, assignment: Assignment, gauge: Gauge, scratch: Path
+    ) -> None:
+        self.job = job
+        self.functions = functions
+        self.assignment = assignment
+        self.attempt = assignment.attempt
+        self.step = job.steps[self.attempt.step]
+        self.gauge = gauge
+        self.scratch = scratch
+        earlier = add_up([Tally(assignment.counters)]).counters
+        self.counts = counting.begin(earlier, gauge.beat)
+        self.skipped: list[Skipped] = []
+
+    def count(self, **amounts: int) -> None:
+        """Sets built-in counters, such as `mrkube.step1.map.input_records`."""
+        prefix = f"mrkube.step{self.attempt.step + 1}.{self.attempt.kind.name.lower()}"
+        self.counts.update({f"{prefix}.{name}": amount for name, amount in amounts.items()})
+
+    def tally(self, number_keys: bool = False, string_keys: bool = False) -> Tally:
+        return Tally(dict(self.counts), tuple(self.skipped), number_keys, string_keys)

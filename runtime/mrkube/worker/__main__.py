@@ -1,0 +1,12 @@
+"""A local run's worker. It starts sooner than `mrkube worker`, having no options to parse."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+from mrkube.worker.budget import Budget
+from mrkube.worker.server import serve
+
+coordinator, address, cpus, memory = sys.argv[1:]
+budget = Budget.of(int(cpus), int(memory))
+asyncio.run(serve(coordinator, address, address, None, budget, Path.cwd()))

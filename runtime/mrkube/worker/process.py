@@ -1,0 +1,75 @@
+"""A slot's process, from its worker's side."""
+
+import mmap
+import socket
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mrkube.kernel import Gauge
+from mrkube.model.messages import Chunk
+from mrkube.processes import Child
+from mrkube.task.channel import Channel, Fetched, FetchEnded, Outcome, Start
+
+# Sets and dicts of strings must iterate alike in every attempt.
+_ENV = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
+
+
+class SlotProcess:
+    def __init__(self, scratch: Path, env: Mapping[str, str]) -> None:
+        self.env = env
+        self.job = ""  # once it has imported one job's code, it is of no use to another
+        self._connection, theirs = socket.socketpair()
+        self._channel = Channel(self._connection)
+        self._sending = threading.Lock()
+        self._receiver: str | None = None
+        self._killed = False
+        with theirs, tempfile.TemporaryFile(dir=scratch, buffering=0) as shared:
+            shared.write(bytes(Gauge.SIZE))
+            self.gauge = Gauge(mmap.mmap(shared.fileno(), Gauge.SIZE))
+            fds = theirs.fileno(), shared.fileno()
+            self.child = Child(
+                "mrkube.task", [str(fd) for fd in fds], scratch, {**env, **_ENV}, fds
+            )
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._killed and self.child.status is None
+
+    def begin(self, start: Start) -> None:
+        self._receiver = start.assignment.attempt.id
+        self._channel.send(start)
+
+    def deliver(self, attempt: str, chunk: Chunk) -> None:
+        """Several threads deliver, and one may still be at it when its fetch has failed."""
+        with self._sending:
+            if attempt == self._receiver:
+                self._channel.send(Fetched(chunk.slices), chunk.data)
+
+    def end_delivery(self, complete: bool) -> None:
+        with self._sending:
+            self._receiver = None
+            self._channel.send(FetchEnded(complete))
+
+    def outcome(self, write_blob: Callable[[bytes], None]) -> Outcome:
+        """Blocks until the attempt ends."""
+        message, data = self._channel.receive()
+        while not isinstance(message, Outcome):
+            write_blob(data)
+            message, data = self._channel.receive()
+        return message
+
+    def kill(self) -> None:
+        """Also wakes threads that wait on the channel, which a forked child may be holding open."""
+        self._killed = True
+        self.child.kill()
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> int:
+        self.kill()
+        status = self.child.close()
+        self._connection.close()
+        return status

@@ -1,0 +1,57 @@
+"""A worker's process, from start to SIGTERM."""
+
+import asyncio
+import os
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from mrkube.rpc import services, transport
+from mrkube.rpc.credentials import Credentials
+from mrkube.worker.budget import Budget
+from mrkube.worker.fetch import PEERS_AT_A_TIME
+from mrkube.worker.watchdog import Watchdog
+from mrkube.worker.worker import Worker
+
+# How long a leaving worker waits for the coordinator to hear of it, and for fetches to end.
+FAREWELL_SECONDS = 2
+
+
+async def serve(
+    coordinator: str,
+    listen: str,
+    advertise: str,
+    credentials: Credentials | None,
+    budget: Budget,
+    scratch: Path,
+) -> None:
+    """`advertise` is where peers reach it. A port of 0 there means the one that it listens on."""
+    loop = asyncio.get_running_loop()
+    # A slot ties up a thread for each fetch, and peers must still be served.
+    loop.set_default_executor(ThreadPoolExecutor(budget.slots * (PEERS_AT_A_TIME + 1) + 8))
+    told_to_stop = asyncio.Event()
+    for number in signal.SIGTERM, signal.SIGINT:
+        loop.add_signal_handler(number, told_to_stop.set)
+
+    # The id is this process's alone: a restarted worker holds nothing of what its namesake did.
+    worker = Worker(f"{socket.gethostname()}-{os.urandom(4).hex()}", budget, scratch, credentials)
+    service = services.handler("Shuffle", FetchBuckets=worker.fetcher.serve)
+    server, port = transport.bind(service, listen, credentials)
+    await server.start()
+    advertise = transport.with_port(advertise, port)
+    try:
+        async with asyncio.TaskGroup() as group:
+            watchdog = group.create_task(Watchdog(worker.slots, worker.store, budget.memory).run())
+            working = group.create_task(worker.work_for(coordinator, advertise))
+            await told_to_stop.wait()
+            await worker.leave()
+            await asyncio.wait([working], timeout=FAREWELL_SECONDS)
+            working.cancel()
+            watchdog.cancel()
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    finally:
+        for slot in worker.slots:
+            slot.close_process()
+        await server.stop(FAREWELL_SECONDS)

@@ -1,0 +1,132 @@
+"""Stops attempts that hang, overrun, or would take the whole worker down for lack of memory."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import psutil
+
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
+from mrkube.shuffle.store import BucketStore
+from mrkube.worker.budget import MIB
+from mrkube.worker.process import SlotProcess
+from mrkube.worker.slot import Run, Slot
+
+INTERVAL = 0.05
+# Finding a process's children means reading all of the system's processes.
+CHILDREN_INTERVAL = 1.0
+# Where the limit is a container's, reaching it kills every process in it.
+MEMORY_SHARE = 0.9
+
+
+class _Watch:
+    """An attempt, in a time that stands still while the worker is frozen."""
+
+    def __init__(self, run: Run, process: SlotProcess) -> None:
+        self.run = run
+        self._process = process
+        self._age = self._quiet = self._surveyed = 0.0
+        self._signs: object = None
+        self._children: tuple[float, int] = (0, 0)
+
+    def children_memory(self) -> int:
+        return self._children[1]
+
+    def verdict(self, seconds: float) -> Failure | None:
+        self._age += seconds
+        self._quiet += seconds
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.child.pid)
+            if self._age - self._surveyed >= CHILDREN_INTERVAL:
+                self._surveyed, self._children = self._age, _children_usage(process)
+            signs = self._process.gauge.beats, _cpu(process), self._children[0]
+            if signs != self._signs:
+                self._signs, self._quiet = signs, 0
+        limits = self.run.job.limits
+        # A child's work may not have been seen yet.
+        if self._quiet >= limits.timeout_seconds and self._surveyed == self._age:
+            message = f"it did nothing for {limits.timeout_seconds} s (tasks.timeoutSeconds)"
+            return Failure(Reason.TIMED_OUT, message)
+        if limits.deadline_seconds and self._age >= limits.deadline_seconds:
+            message = f"it still ran after {limits.deadline_seconds} s (tasks.deadlineSeconds)"
+            return Failure(Reason.TIMED_OUT, message)
+        return None
+
+
+class Watchdog:
+    def __init__(self, slots: Sequence[Slot], store: BucketStore, memory: int) -> None:
+        self._slots = slots
+        self._store = store
+        self._memory = memory
+        self._watches: dict[Slot, _Watch] = {}
+
+    async def run(self) -> NoReturn:
+        loop = asyncio.get_running_loop()
+        while True:
+            before = loop.time()
+            await asyncio.sleep(INTERVAL)
+            self._check_attempts(min(loop.time() - before, 10 * INTERVAL))
+            if self._watches and self._used() > MEMORY_SHARE * self._memory:
+                await self._make_room()
+
+    def _check_attempts(self, seconds: float) -> None:
+        for slot in self._slots:
+            watch = self._watches.pop(slot, None)
+            if not (slot.run and slot.run.in_process and slot.process):
+                continue
+            if watch is None or watch.run is not slot.run:
+                watch = _Watch(slot.run, slot.process)
+            self._watches[slot] = watch
+            if not slot.process.is_alive:
+                slot.interrupt()
+            elif verdict := watch.verdict(seconds):
+                slot.stop(verdict)
+
+    async def _make_room(self) -> None:
+        for slot in self._slots:
+            if not slot.run:
+                slot.close_process()
+        with suppress(OSError):
+            await asyncio.to_thread(self._store.spill)
+        self._check_attempts(0)
+        if not self._watches or any(watch.run.stopped for watch in self._watches.values()):
+            return
+        if self._used() > MEMORY_SHARE * self._memory:
+            largest = max(self._watches, key=self._slot_memory)
+            message = (
+                f"it took {self._slot_memory(largest) // MIB} MiB, and its worker neared the"
+                f" limit of {self._memory // MIB} MiB; raise resources.limits.memory, or --memory"
+            )
+            largest.stop(Failure(Reason.OUT_OF_MEMORY, message))
+
+    def _used(self) -> int:
+        return _memory(None) + sum(map(self._slot_memory, self._slots))
+
+    def _slot_memory(self, slot: Slot) -> int:
+        children = self._watches[slot].children_memory() if slot in self._watches else 0
+        return _memory(slot.process.child.pid) + children if slot.process else 0
+
+
+def _memory(pid: int | None) -> int:
+    """Without the pages of mapped files, which the system can take back."""
+    try:
+        usage = psutil.Process(pid).memory_info()
+    except psutil.Error:
+        return 0
+    return usage.rss - getattr(usage, "shared", 0)
+
+
+def _cpu(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:4])  # its own, and that of children that have ended
+
+
+def _children_usage(process: psutil.Process) -> tuple[float, int]:
+    cpu, memory = 0.0, 0
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            cpu += _cpu(child)
+            # A forked child's pages are its parent's too, until it writes to them.
+            memory += min(_memory(child.pid), child.memory_full_info().uss)
+    return cpu, memory
