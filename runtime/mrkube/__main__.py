@@ -1,0 +1,3 @@
+from mrkube.cli import main
+
+main()

@@ -1,0 +1,93 @@
+"""A job's progress on standard error: bars on a terminal, and plain lines elsewhere."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mrkube.model.messages import JobStatus, Phase, Progress
+
+LINE_SECONDS = 2
+
+
+def say(text: str) -> None:
+    """Users' text stays text: a control character in it must not steer the terminal."""
+    lines = (
+        "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
+        for line in text.split("\n")
+    )
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def describe(status: JobStatus) -> str:
+    counts = [f"{name} {tasks.done}/{tasks.total}" for name, tasks in _phases(status)]
+    failed = status.maps.failed_attempts + status.reduces.failed_attempts
+    step = f"step {status.step}/{status.steps}"
+    details = [step, *counts, f"workers {status.workers}", *[f"failed attempts {failed}"][:failed]]
+    return ", ".join(details)
+
+
+@contextmanager
+def display() -> Iterator[Callable[[JobStatus], None]]:
+    with _bars() if sys.stderr.isatty() else _lines() as draw:
+        noticed: set[str] = set()
+
+        def show(status: JobStatus) -> None:
+            for notice in status.notices:
+                if (key := f"{notice.number} {notice.text}") not in noticed:
+                    noticed.add(key)
+                    say(f"{status.name}: {notice.text}")
+            if status.step and status.phase is not Phase.FAILED:
+                draw(status)
+
+        yield show
+
+
+def _phases(status: JobStatus) -> list[tuple[str, Progress]]:
+    phases = ("maps", status.maps), ("reduces", status.reduces)
+    return [(name, tasks) for name, tasks in phases if tasks.total]
+
+
+@contextmanager
+def _lines() -> Iterator[Callable[[JobStatus], None]]:
+    last_line, due = "", 0.0
+
+    def draw(status: JobStatus) -> None:
+        nonlocal last_line, due
+        line = f"{status.name}: {describe(status)}"
+        if line != last_line and (status.done or time.monotonic() >= due):
+            say(line)
+            last_line, due = line, time.monotonic() + LINE_SECONDS
+
+    yield draw
+
+
+@contextmanager
+def _bars() -> Iterator[Callable[[JobStatus], None]]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        "{task.description}",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        "[red]{task.fields[failed]}",
+    )
+    rows: dict[tuple[int, str], progress.TaskID] = {}
+    with progress.Progress(*columns, console=Console(stderr=True), auto_refresh=False) as bars:
+
+        def draw(status: JobStatus) -> None:
+            for (step, _), row in rows.items():
+                if step < status.step:
+                    bars.update(row, completed=bars.tasks[row].total)
+            for name, tasks in _phases(status):
+                label = f"step {status.step} {name}" if status.steps > 1 else name
+                if (status.step, name) not in rows:
+                    rows[status.step, name] = bars.add_task(label, failed="")
+                failed = f"{tasks.failed_attempts} failed" if tasks.failed_attempts else ""
+                row = rows[status.step, name]
+                bars.update(row, completed=tasks.done, total=tasks.total, failed=failed)
+            bars.refresh()
+
+        yield draw

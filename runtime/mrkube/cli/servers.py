@@ -1,0 +1,122 @@
+"""`mrkube coordinator` and `mrkube worker`: what pods run, and what makes a standing cluster."""
+
+import logging
+import os
+import socket
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mrkube import manifest
+from mrkube.cli import options
+from mrkube.local import machine
+from mrkube.model import JobError, Reason
+from mrkube.model.messages import Submission
+from mrkube.processes import Guard
+from mrkube.rpc.credentials import CERTIFICATE_FILE, Credentials
+from mrkube.worker.budget import Budget
+
+log = logging.getLogger(__name__)
+
+
+def coordinator(
+    listen: Annotated[str, typer.Option(metavar="HOST:PORT")] = "0.0.0.0:7070",
+    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
+    state: Annotated[
+        Path | None,
+        typer.Option(help="Where the queue is saved.", show_default="in the credentials folder"),
+    ] = None,
+    job: Annotated[
+        Path | None, typer.Option(help="A job to run, in place of a saved queue.")
+    ] = None,
+    job_id: Annotated[
+        str | None, typer.Option(help="The id of --job. A restart must give the same one.")
+    ] = None,
+    root: Annotated[str, typer.Option(help="Where relative paths of --job start.")] = ".",
+) -> None:
+    """Queue jobs and hand their tasks to workers. Makes the credentials if there are none."""
+    import asyncio
+
+    from mrkube.coordinator.queue import SavedQueue
+    from mrkube.coordinator.server import serve
+
+    _start_logging()
+    if (job is None) != (job_id is None):
+        raise typer.BadParameter("--job and --job-id go together")
+    if not (credentials / CERTIFICATE_FILE).exists():
+        Credentials.generate().save(credentials)
+        log.info("made credentials in %s; workers and clients need a copy", credentials)
+    queue, jobs = None, []
+    if job and job_id:
+        jobs = [(job_id, Submission(manifest.to_json(manifest.load(job)), os.path.abspath(root)))]
+    else:
+        queue = SavedQueue(state or credentials / f"queue-{listen.rpartition(':')[2]}")
+    all_done = asyncio.run(serve(listen, Credentials.load(credentials), queue, jobs))
+    # A pod that is stopped in mid-job must count as failed, or Kubernetes would not replace it.
+    raise typer.Exit(1 if job and not all_done else 0)
+
+
+def worker(
+    coordinator: options.Coordinator,
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", show_default="a free port, towards the coordinator"),
+    ] = None,
+    advertise: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where peers reach it, if not at --listen."),
+    ] = None,
+    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
+    cpus: Annotated[
+        int | None, typer.Option(min=1, help="Tasks at a time.", show_default="all")
+    ] = None,
+    memory: options.Memory = None,
+    scratch: Annotated[Path | None, typer.Option(help="Where buckets spill to.")] = None,
+) -> None:
+    """Run a coordinator's tasks. On SIGTERM it hands its buckets over, and leaves."""
+    import asyncio
+
+    from mrkube.worker.server import serve
+
+    _start_logging()
+    if not (credentials / CERTIFICATE_FILE).exists():
+        log.info("waiting for the coordinator's credentials to be in %s", credentials)
+    while not (credentials / CERTIFICATE_FILE).exists():
+        time.sleep(0.1)
+    listen = listen or f"{_own_host(coordinator)}:0"
+    host, _, port = (advertise or listen).rpartition(":")
+    if host in ("0.0.0.0", "[::]"):
+        host = _own_host(coordinator)
+    budget = Budget.of(cpus or machine.cpus(), memory or machine.memory())
+    guard = Guard(scratch)
+    try:
+        address = f"{_bracketed(host)}:{port}"
+        tls = Credentials.load(credentials)
+        asyncio.run(serve(coordinator, listen, address, tls, budget, guard.folder))
+    finally:
+        guard.close()
+
+
+def _own_host(coordinator: str) -> str:
+    """The address by which this host reaches the coordinator. No packet is sent to learn it."""
+    host, _, port = coordinator.rpartition(":")
+    try:
+        family, kind, _, _, there = socket.getaddrinfo(
+            host.strip("[]"), port, 0, socket.SOCK_DGRAM
+        )[0]
+        with socket.socket(family, kind) as probe:
+            probe.connect(there)
+            return _bracketed(probe.getsockname()[0])
+    except OSError as error:
+        message = f"there is no way to the coordinator at {coordinator} (HOST:PORT): {error}"
+        raise JobError(Reason.INVALID_JOB, message) from None
+
+
+def _bracketed(host: str) -> str:
+    return f"[{host}]" if ":" in host and not host.startswith("[") else host
+
+
+def _start_logging() -> None:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")

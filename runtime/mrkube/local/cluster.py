@@ -1,0 +1,74 @@
+"""A coordinator and workers on this machine, which talk over sockets in a private folder."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Self
+
+from mrkube.local import machine
+from mrkube.processes import Child, Guard
+
+DEFAULT_WORKERS = 2
+HANDOVER_SECONDS = 30
+
+
+class LocalCluster:
+    def __init__(self, workers: int | None = None, memory: int | None = None) -> None:
+        """`memory` is each worker's. The workers share all of the machine's CPUs."""
+        cpus = machine.cpus()
+        workers = workers or min(DEFAULT_WORKERS, cpus)
+        self._cpus = [max(1, (cpus + worker) // workers) for worker in range(workers)]
+        self._memory = memory or machine.memory() // workers
+        self._socket_numbers = count()
+        self._children: dict[Callable[[], Child], Child] = {}
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            # Not in TMPDIR, whose name may be too long for a socket.
+            guard = Guard(Path("/tmp"))
+            stack.callback(guard.close)
+            stack.callback(self._close_children)
+            self._folder = guard.folder
+            self.address = f"unix:{self._folder}/jobs"
+            workers = [partial(self._start_worker, cpus) for cpus in self._cpus]
+            for start in [partial(self._start_coordinator), *workers]:
+                self._children[start] = start()
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def replace_dead(self) -> list[int]:
+        """Returns how each ended."""
+        statuses = []
+        for start, child in self._children.items():
+            if child.status is not None:
+                statuses.append(child.close())
+                self._children[start] = start()
+        return statuses
+
+    def drain(self) -> None:
+        """Lets the workers hand their buckets over, so that the next run need not map again."""
+        _, *workers = self._children.values()
+        for worker in workers:
+            worker.ask_to_stop()
+        deadline = time.monotonic() + HANDOVER_SECONDS
+        for worker in workers:
+            worker.wait(deadline - time.monotonic())
+
+    def _start_coordinator(self) -> Child:
+        return Child("mrkube.coordinator", [self.address, str(self._folder / "queue")])
+
+    def _start_worker(self, cpus: int) -> Child:
+        address = f"unix:{self._folder}/buckets-{next(self._socket_numbers)}"
+        return Child("mrkube.worker", [self.address, address, str(cpus), str(self._memory)])
+
+    def _close_children(self) -> None:
+        for child in self._children.values():
+            child.kill()
+        for child in self._children.values():
+            child.close()

@@ -1,0 +1,101 @@
+"""Reads a job from a file, and applies what the command line says on top of it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mrkube.manifest import yaml
+from mrkube.manifest.script import manifest_of_script
+from mrkube.model import JobError, Reason
+from mrkube.model.job import KIND
+
+Manifest = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    inputs: Sequence[str] = ()
+    output: str | None = None
+    partitions: int | None = None
+    files: Sequence[Path] = ()
+    overwrite: bool = False
+
+
+def load(path: Path, overrides: Overrides | None = None) -> Manifest:
+    overrides = overrides or Overrides()
+    try:
+        if path.suffix.lower() != ".py":
+            return _apply(_read_yaml(path), overrides)
+        manifest = manifest_of_script(path)
+        if not overrides.inputs or not overrides.output:
+            message = f"{path} needs input and an output, as in: {path} 'data/*.txt' -o out"
+            raise JobError(Reason.INVALID_JOB, message)
+        return _apply(manifest, overrides)
+    except OSError as error:
+        message = f"cannot read {error.filename}: {error.strerror}"
+        raise JobError(Reason.INVALID_JOB, message) from None
+
+
+def to_json(manifest: Manifest) -> str:
+    try:
+        return json.dumps(manifest, allow_nan=False, default=Path.__fspath__)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise JobError(Reason.INVALID_JOB, f"the manifest is not plain data: {error}") from None
+
+
+def _read_yaml(path: Path) -> Manifest:
+    try:
+        documents = yaml.load_documents(path.read_bytes())
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        problem = str(error).replace('in "<byte string>", ', "at ")
+        raise JobError(Reason.INVALID_JOB, f"{path} is not valid YAML: {problem}") from None
+    # A file for kubectl may hold the job's claim and Secret too.
+    mappings = [document for document in documents if isinstance(document, dict)]
+    jobs = [job for job in mappings if len(mappings) == 1 or job.get("kind") == KIND]
+    if len(jobs) != 1:
+        raise JobError(Reason.INVALID_JOB, f"{path} must hold one {KIND}, and holds {len(jobs)}")
+    return jobs[0]
+
+
+def _apply(manifest: Manifest, overrides: Overrides) -> Manifest:
+    if overrides.inputs:
+        _section(manifest, "input")["paths"] = list(overrides.inputs)
+    if overrides.output is not None:
+        _section(manifest, "output")["path"] = overrides.output
+    if overrides.overwrite:
+        _section(manifest, "output")["overwrite"] = True
+    for file in overrides.files:
+        _section(manifest, "files")[_name_in_job(file)] = _read_text(file)
+    if overrides.partitions is not None:
+        steps = _section(manifest).get("steps")
+        steps = (
+            [step for step in steps if isinstance(step, dict)] if isinstance(steps, list) else []
+        )
+        # Where no step reduces, validation says why the number would have no effect.
+        for step in [step for step in steps if step.get("reducer")] or steps:
+            step["partitions"] = overrides.partitions
+    return manifest
+
+
+def _section(manifest: Manifest, *names: str) -> dict[str, Any]:
+    """A mapping within the spec. Anything else is left alone, for validation to explain."""
+    section = manifest
+    for name in ("spec", *names):
+        if section.get(name) is None:
+            section[name] = {}
+        section = section[name] if isinstance(section[name], dict) else {}
+    return section
+
+
+def _name_in_job(file: Path) -> str:
+    return file.name if file.is_absolute() or ".." in file.parts else file.as_posix()
+
+
+def _read_text(file: Path) -> str:
+    try:
+        return file.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        message = f"{file} is not UTF-8 text; have the job read it by its full path instead"
+        raise JobError(Reason.INVALID_JOB, message) from None

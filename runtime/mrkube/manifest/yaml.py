@@ -1,0 +1,64 @@
+"""YAML as kubectl reads it, so that a manifest means the same here and in a cluster."""
+
+import re
+from collections.abc import Hashable
+from typing import Any, ClassVar
+
+import yaml
+
+YAMLError = yaml.YAMLError
+
+_TRUE = "y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON"
+_FALSE = "n|N|no|No|NO|false|False|FALSE|off|Off|OFF"
+# Unlike PyYAML's own, these have no dates and no base 60, and they have y, n, 0o17 and 1e3.
+_PLAIN_SCALARS = {
+    "null": "|~|null|Null|NULL",
+    "bool": f"{_TRUE}|{_FALSE}",
+    "int": r"[-+]?(0[bB][01_]+|0[oO][0-7_]+|0[xX][0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*)",
+    "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9_]*)?)([eE][-+]?[0-9]+)?",
+    "merge": "<<",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        None: [
+            (f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"))
+            for tag, pattern in _PLAIN_SCALARS.items()
+        ]
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"{key.value} is given twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        mapping = super().construct_mapping(node, deep)
+        return {_key_text(key): value for key, value in mapping.items()}
+
+
+def _key_text(key: object) -> str:
+    return str(key).lower() if isinstance(key, bool) else str(key)
+
+
+def _integer(loader: _Loader, node: yaml.ScalarNode) -> int:
+    digits = node.value.replace("_", "")
+    return int(digits, 8 if re.fullmatch("[-+]?0[0-7]+", digits) else 0)
+
+
+def _number(loader: _Loader, node: yaml.ScalarNode) -> int | float:
+    """On its way through JSON, 2.0 becomes 2."""
+    number = float(node.value.replace("_", ""))
+    return int(number) if number.is_integer() and abs(number) < 1e21 else number
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
+_Loader.add_constructor("tag:yaml.org,2002:float", _number)
+_Loader.add_constructor("tag:yaml.org,2002:bool", lambda _, node: node.value in _TRUE.split("|"))
+
+
+def load_documents(data: bytes) -> list[Any]:
+    return [document for document in yaml.load_all(data, _Loader) if document is not None]
