@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from mrkube.spec import JobSpec, quantity
+from mrkube.model import quantity
+from mrkube.spec import JobSpec
 from mrkube.spec.pods import Resources
 from mrkube_operator.cluster import Object
 from mrkube_operator.owner import Owner, Role

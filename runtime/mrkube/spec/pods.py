@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from mrkube.spec import quantity
+from mrkube.model import quantity
 from mrkube.spec.base import Quantity, Section
 
 DEFAULT_CPU = 1
