@@ -1,6 +1,7 @@
 """A job's output folder, from taking it to publishing in it."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -47,8 +48,8 @@ class Output:
             if report := self.own_report():
                 self._tidy(marks)
                 return report
-            self._expect_welcome(marks, plan)
-            self._take(marks)
+            if self._is_welcome(marks, plan):
+                self._take(marks)
         state = recover(self._folder, self._ownership.predecessors)
         if state and state.commit:
             self._finish_commit(state.ledger, state.commit, plan)
@@ -60,8 +61,9 @@ class Output:
         result.replaceable_parts(self._folder, self._job.output)
         opening = self._resume_or_start(state.ledger if state else None, plan, now)
         self._journal.begin(State(opening.ledger))
-        self._folder.make(WORK)
-        present = {f"{WORK}/{name}" for name in self._folder.list(WORK)}
+        # Unlike `make`, this cannot bring back a private folder that a successor has cleaned up.
+        self._folder.create(f"{WORK}/.keep", b"")
+        present = {f"{WORK}/{name}" for name in self._folder.list(WORK) if name != ".keep"}
         needed = resume.needed_folders(opening.ledger)
         self.release(sorted(present - needed))
         self._worth_keeping = bool(present & needed)
@@ -120,19 +122,22 @@ class Output:
             if self._ownership:
                 self._ownership.clean_up()
 
-    def _expect_welcome(self, marks: list[Mark], plan: Callable[[], Plan]) -> None:
+    def _is_welcome(self, marks: list[Mark], plan: Callable[[], Plan]) -> bool:
         """Finds faults before the output is taken, so that a faulty job displaces no other."""
         if any(mark.job == self._job.id for mark in marks):
             if marks[-1].job != self._job.id:
                 raise displaced(self._job, marks[-1].name)
-            return
+            return True
         plan()
-        try:
+        with suppress(JobError):
             result.replaceable_parts(self._folder, self._job.output)
-        except JobError:
-            state = recover(self._folder, marks)
-            if not (state and state.commit):
-                raise
+            return True
+        # What is in the way may be a result that was being published as we looked.
+        if (state := recover(self._folder, marks)) and state.commit:
+            return True
+        if read_marks(self._folder) == marks:
+            result.replaceable_parts(self._folder, self._job.output)
+        return False
 
     def _finish_commit(self, ledger: Ledger, commit: Commit, plan: Callable[[], Plan]) -> None:
         assert self._ownership

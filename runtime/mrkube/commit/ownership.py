@@ -82,7 +82,8 @@ class Ownership:
         ownership.predecessors = [old for old in read_marks(folder) if old.epoch < mark.epoch]
         for old in ownership.predecessors:
             ownership.discard(old.gate)
-        return ownership
+        # Its last act of cleaning up may have taken our gate with it.
+        return ownership if folder.list(mark.home) else None
 
     def check(self) -> None:
         epochs = _epochs(self.folder)

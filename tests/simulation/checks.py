@@ -1,0 +1,43 @@
+"""What must hold at every moment, and what must hold in the end."""
+
+import hashlib
+import json
+
+
+def check_scheduler(scheduler):
+    slots = [slot for worker in scheduler.workers.values() for slot in worker.slots.values()]
+    working = [slot for slot in slots if slot.work]
+    assert len(working) == sum(map(len, scheduler.busy.values()))
+    assert all(not slot.work and slot in slots for slot in scheduler.idle)
+    for slot in working:
+        job = scheduler.jobs[slot.work.attempt.job]
+        assert job.task_of(slot.work.attempt) is slot.work.task, "a useless attempt goes on"
+    for job in scheduler.jobs.values():
+        assert not (scheduler.idle and job.first_ready()), "a slot is idle while a task is ready"
+        for tasks in (job.stage.maps, job.stage.reduces) if job.stage else ():
+            assert tasks.done == sum(task.done for task in tasks.all)
+            for task in tasks.all:
+                assert task.attempts == len(scheduler.busy.get(task, ()))
+                assert (task in tasks.ready) == (not task.done and not task.attempts)
+
+
+def check_success_marker(root):
+    """`_SUCCESS`, whenever there is one, vouches for exactly the parts that are there."""
+    assert root["notes.txt"] == b"not mrkube's"
+    if "_SUCCESS" in root:
+        vouched = {part["name"]: part["sha256"] for part in json.loads(root["_SUCCESS"])["parts"]}
+        present = {
+            name: hashlib.sha256(content).hexdigest()
+            for name, content in root.items()
+            if name.startswith("mr-out-")
+        }
+        assert vouched == present, "_SUCCESS vouches for a mixture"
+
+
+def check_result(root, run):
+    report = json.loads(root["_SUCCESS"])
+    records = b"".join(root[part["name"]] for part in report["parts"])
+    assert sorted(records) == run.records, "a record is missing, or is there twice"
+    phases = [f"{step} MAP" for step in range(len(run.job.steps))]
+    phases += [f"{step} REDUCE" for step, count in enumerate(run.plan.partitions) if count]
+    assert report["counters"] == dict.fromkeys(phases, len(records)), "a task counted twice, or not"

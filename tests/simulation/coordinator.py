@@ -1,0 +1,127 @@
+"""The real scheduler and keeper, wired to the simulated network and disk."""
+
+from greenlet import greenlet
+
+from mrkube.commit import Superseded
+from mrkube.coordinator.keeper import Keeper
+from mrkube.model.messages import Orders
+from mrkube.scheduler import Scheduler, events
+from tests.simulation.checks import check_scheduler
+from tests.simulation.clock import Process
+from tests.simulation.storage import MemoryFolder
+
+
+class Coordinator(Process):
+    def __init__(self, world, name, run):
+        super().__init__(world, name)
+        self.run = run
+        self.scheduler = Scheduler()
+        self.connections = {}
+        self.chores = []
+        self.waiting = False
+        self.overtime = 0
+        self.keeping = greenlet(self.keep)
+        self.handle(events.Submitted(run.job))
+        self.after(0, self.resume)
+        self.after(1, self.tick)
+
+    def kill(self):
+        self.world.tell(f"{self.name} dies")
+        self.alive = False
+        for connection in list(self.connections.values()):
+            connection.close()
+        self.run.replace(self)
+
+    def handle(self, event):
+        for instruction in self.scheduler.handle(event):
+            match instruction:
+                case events.Assign(turn, assignment):
+                    connection = self.connections[turn.worker]
+                    connection.call(connection.worker, connection.worker.begin, turn, assignment)
+                case events.Order(worker, orders):
+                    connection = self.connections[worker]
+                    connection.stream(connection.worker, connection.worker.obey, orders)
+                case events.Disconnect(worker):
+                    self.world.reach("silent worker")
+                    self.connections.pop(worker).close()
+                case events.Log(_, text):
+                    self.world.tell(f"{self.name}: {text}")
+                    self.world.reach_any_in(text)
+                case _:
+                    self.chores.append(instruction)
+                    self.wake_keeper()
+        check_scheduler(self.scheduler)
+
+    def tick(self):
+        self.handle(events.Tick(1))
+        if self.scheduler.now % 4 == 0:
+            self.wake_keeper()
+        # One that wakes after its job has ended is given a minute to do harm.
+        self.overtime += bool(self.run.outcome)
+        self.after(1, self.tick if self.overtime < 60 else self.kill)
+
+    # The network
+
+    def register(self, connection, beat):
+        if beat.worker in self.connections:
+            self.connections[beat.worker].close()
+            self.lose(self.connections[beat.worker])
+        self.connections[beat.worker] = connection
+        connection.stream(connection.worker, connection.worker.obey, Orders())
+        self.handle(beat)
+
+    def hear(self, connection, beat):
+        if self.connections.get(beat.worker) is connection:
+            self.handle(beat)
+
+    def lose(self, connection):
+        if self.connections.get(connection.worker.name) is connection:
+            del self.connections[connection.worker.name]
+            self.handle(events.Disconnected(connection.worker.name))
+
+    def give_task(self, connection, request):
+        self.handle(request)
+
+    def take_report(self, connection, report):
+        if self.scheduler.can_hear(report.running):
+            self.handle(report)
+            connection.call(connection.worker, connection.worker.heard, report.running.turn)
+
+    # Storage
+
+    def keep(self):
+        world, run = self.world, self.run
+        keeper = Keeper(run.job, MemoryFolder(world.disk, self.pause), world.new_name)
+        try:
+            event = keeper.open(lambda: run.plan, world.clock.now)
+            while not isinstance(event, events.Closed):
+                if event:
+                    self.handle(event)
+                self.waiting = not self.chores
+                if self.waiting:
+                    self.keeping.parent.switch()
+                chores, self.chores = self.chores, []
+                event = keeper.perform(chores, world.clock.now)
+        except Superseded:
+            world.reach("superseded")
+            self.kill()
+        else:
+            self.handle(event)
+            self.alive = False
+            run.conclude(self, event.outcome)
+
+    def pause(self, operation):
+        """Lets the world go on before each storage operation. True if the disk is to be full."""
+        self.after(self.random.choice((0.001, 0.001, 0.02)), self.resume)
+        full = self.world.strike(self, operation)
+        self.keeping.parent.switch()
+        self.world.tell(f"{self.name}: {operation}{' (disk full)' if full else ''}")
+        return full
+
+    def resume(self):
+        self.keeping.switch()
+
+    def wake_keeper(self):
+        if self.waiting:
+            self.waiting = False
+            self.after(0, self.resume)

@@ -1,0 +1,109 @@
+"""A file system in memory, which can stop its user between any two operations."""
+
+import errno
+import io
+from contextlib import contextmanager
+from posixpath import basename, dirname
+
+
+class Disk:
+    def __init__(self, on_change):
+        self.root = {}
+        self.on_change = on_change
+
+    def folder(self, name):
+        node = self.root
+        for segment in filter(None, name.split("/")):
+            node = node.get(segment)
+            if not isinstance(node, dict):
+                raise FileNotFoundError(name)
+        return node
+
+    def get(self, name):
+        try:
+            return self.folder(dirname(name)).get(basename(name))
+        except FileNotFoundError:
+            return None
+
+    def set(self, name, content):
+        folder = self.folder(dirname(name))
+        if content is None:
+            folder.pop(basename(name), None)
+        else:
+            folder[basename(name)] = content
+        if folder is self.root:
+            self.on_change()
+
+
+class MemoryFolder:
+    """A `Folder` on a `Disk`. It calls `pause` before each operation, and may be told it is full."""
+
+    def __init__(self, disk, pause=lambda operation: False):
+        self.disk = disk
+        self.pause = pause
+
+    def take_space(self, operation):
+        if self.pause(operation):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def list(self, name=""):
+        self.pause(f"list {name}")
+        folder = (self.disk.get(name) if name else self.disk.root) or {}
+        return {key: None if isinstance(node, dict) else len(node) for key, node in folder.items()}
+
+    def open(self, name):
+        self.pause(f"open {name}")
+        content = self.disk.get(name)
+        if content is None:
+            raise FileNotFoundError(name)
+        return io.BytesIO(content)
+
+    def make(self, name):
+        self.pause(f"make {name}")
+        node = self.disk.root
+        for segment in name.split("/"):
+            node = node.setdefault(segment, {})
+
+    @contextmanager
+    def writer(self, name):
+        yield (file := io.BytesIO())
+        self.take_space(f"write {name}")
+        if self.disk.get(dirname(name)) is None:
+            self.disk.set(dirname(name), {})
+        self.disk.set(name, file.getvalue())
+
+    def create(self, name, data):
+        self.take_space(f"create {name}")
+        if self.disk.get(dirname(name)) is not None:
+            return False
+        self.disk.set(dirname(name), {basename(name): data})
+        return True
+
+    def put(self, name, data, gate):
+        self.take_space(f"put {name}")
+        self.disk.folder(gate)
+        self.disk.set(name, data)
+
+    def discard(self, name, gate):
+        self.pause(f"discard {name}")
+        if self.disk.get(gate) is not None and self.disk.get(name) is not None:
+            self.disk.set(name, None)
+
+    def move(self, source, target):
+        self.pause(f"move {source} {target}")
+        content = self.disk.get(source)
+        if content is None:
+            raise FileNotFoundError(source)
+        self.disk.set(source, None)
+        self.disk.set(target, content)
+
+    def remove(self, name):
+        self.pause(f"remove {name}")
+        if self.disk.get(name) is not None:
+            self.disk.set(name, None)
+        self.pause(f"remove {dirname(name)} if it is empty")
+        if self.disk.get(dirname(name)) == {}:
+            self.disk.set(dirname(name), None)
+
+    def sync(self):
+        pass

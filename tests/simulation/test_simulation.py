@@ -1,0 +1,18 @@
+import pytest
+
+from tests.simulation.world import World, explore
+
+
+@pytest.mark.parametrize("first", [0, 1000])
+def test_every_record_counts_once_and_every_job_ends(first):
+    reached = explore(range(first, first + 1000))
+    assert [branch for branch, seeds in reached.items() if not seeds] == []
+
+
+def test_a_seed_tells_the_same_story_each_time(capsys):
+    stories = []
+    for _ in range(2):
+        World(7, tell=True).run()
+        stories.append(capsys.readouterr().out)
+    assert "concludes" in stories[0]
+    assert stories[0] == stories[1]

@@ -1,0 +1,239 @@
+"""One seed's jobs and faults. First things go wrong; then they stop, and every job must end."""
+
+import json
+from itertools import count
+from random import Random
+
+from msgspec.structs import replace
+
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
+from mrkube.model.job import Input, Job, Limits, Output, Piece, Plan, Step
+from tests.simulation.checks import check_result, check_success_marker
+from tests.simulation.clock import Clock
+from tests.simulation.coordinator import Coordinator
+from tests.simulation.storage import Disk
+from tests.simulation.worker import Worker
+
+PATIENCE_SECONDS = 600
+
+# Words in the scheduler's log that show a rare branch was taken.
+LOGGED = (
+    "the reduces start again",
+    "gets a second attempt",
+    "will move them to storage",
+    "resuming",
+    "starting afresh",
+    "left;",
+    "was lost",
+    "is unreadable",
+)
+RARE = (*LOGGED, "silent worker", "superseded", "displaced", "disk full", "struck in mid-publish")
+
+
+class Run:
+    """A job with the processes that serve it, which are replaced as Kubernetes would."""
+
+    def __init__(self, world, job, plan):
+        self.world, self.job, self.plan = world, job, plan
+        self.records = [r for (piece,) in plan.splits for r in range(piece.start, piece.end)]
+        self.outcome = self.concluded_by = None
+        self.workers = {}
+        self.coordinator = Coordinator(world, f"{job.id}'s coordinator {world.new_name()}", self)
+        for _ in range(world.random.randint(1, 3)):
+            self.add_worker()
+
+    def add_worker(self):
+        if not self.outcome:
+            name = f"worker {self.world.new_name()}"
+            self.workers[name] = Worker(self.world, name, self)
+
+    def replace(self, coordinator):
+        self.world.clock.after(self.world.random.uniform(0.01, 2), self.restart, coordinator)
+
+    def restart(self, coordinator):
+        if coordinator is self.coordinator and not self.outcome:
+            name = f"{self.job.id}'s coordinator {self.world.new_name()}"
+            self.coordinator = Coordinator(self.world, name, self)
+
+    def conclude(self, coordinator, outcome):
+        self.world.tell(f"{coordinator.name} concludes: {outcome}")
+        if not self.outcome:
+            self.outcome, self.concluded_by = outcome, coordinator
+            for worker in self.workers.values():
+                self.world.clock.after(self.world.random.random(), worker.kill)
+            self.world.judge(self)
+
+
+class World:
+    def __init__(self, seed, tell=False):
+        self.random = random = Random(seed)
+        self.clock = Clock()
+        self.telling = tell
+        self.names = count(1)
+        self.reached = set()
+        self.runs = []
+        self.disk = Disk(self.check_disk)
+        self.disk.root["notes.txt"] = b"not mrkube's"
+        self.results = set()
+        self.maps_vary = random.random() < 0.5
+        self.flakiness = random.choice((0, 0.05, 0.2))
+        self.calm_at = random.uniform(5, 30)
+        # A coordinator that restarts ten times to no avail rightly gives up.
+        self.strikes = random.randint(0, 6)
+        self.strike_chance = random.choice((0.01, 0.03, 0.1))
+        self.only_in_publish = random.random() < 0.4
+        self.disk_fills = random.random() < 0.15
+        self.filled = False
+        self.submissions = random.choice((1, 1, 2, 2, 3))
+        self.submit()
+        for _ in range(self.submissions - 1):
+            self.clock.after(random.uniform(0, self.calm_at), self.submit)
+        for _ in range(random.randint(0, 6)):
+            self.clock.after(random.uniform(0, self.calm_at), self.trouble_a_worker)
+
+    def run(self):
+        while len(self.runs) < self.submissions or not all(run.outcome for run in self.runs):
+            assert self.clock.now < self.calm_at + PATIENCE_SECONDS, "a job never ends"
+            self.clock.advance()
+        while self.clock.agenda:  # old coordinators have yet to wake
+            assert self.clock.now < self.calm_at + 2 * PATIENCE_SECONDS, "a process never ends"
+            self.clock.advance()
+        assert "_SUCCESS" in self.disk.root, "no job left a result"
+        # If an old coordinator told of the end, the newest may have died while it cleaned up.
+        if len(self.runs) == 1 and self.runs[0].concluded_by is self.runs[0].coordinator:
+            assert "_mrkube" not in self.disk.root, "work was left behind"
+        return self.reached
+
+    def submit(self):
+        random, job_id = self.random, f"job{len(self.runs) + 1}"
+        if self.runs and random.random() < 0.4:  # the same work again
+            earlier = self.runs[-1]
+            self.runs.append(Run(self, replace(earlier.job, id=job_id, name=job_id), earlier.plan))
+            return
+        partitions = tuple(
+            random.choice((0, 1, 2, 3, 3)) for _ in range(random.choice((1, 1, 2, 3)))
+        )
+        first = 40 * len(self.runs)
+        splits = tuple(
+            (Piece(0, "input", "input", 255, "", start, start + 4),)
+            for start in range(first, first + 4 * random.randint(1, 5), 4)
+        )
+        steps = tuple(Step(reducer="identity" if count else None) for count in partitions)
+        output = Output("out", "out", overwrite=True)
+        job = Job(job_id, job_id, job_id, (Input(),), steps, output, Limits(max_attempts=30))
+        self.runs.append(Run(self, job, Plan(splits, partitions)))
+
+    # Judging
+
+    def check_disk(self):
+        check_success_marker(self.disk.root)
+        if "_SUCCESS" in self.disk.root:
+            job = json.loads(self.disk.root["_SUCCESS"])["jobId"]
+            check_result(self.disk.root, next(run for run in self.runs if run.job.id == job))
+            self.results.add(job)
+
+    def judge(self, run):
+        if not isinstance(run.outcome, Failure):
+            assert run.job.id in self.results, "a job succeeded without a result"
+        elif run.outcome.reason is Reason.DISPLACED:
+            assert len(self.runs) > 1, "a job was displaced by nobody"
+            self.reach("displaced")
+        else:
+            assert self.filled, f"a job failed: {run.outcome}"
+            assert "No space left" in run.outcome.message, f"a job failed: {run.outcome}"
+        if isinstance(run.outcome, Failure) and all(other.outcome for other in self.runs):
+            # As its user would. Only this can finish what a failed job had begun to publish.
+            self.submissions += 1
+            self.clock.after(0.5, self.submit)
+
+    # Faults
+
+    def happens(self, chance):
+        return self.clock.now < self.calm_at and self.random.random() < chance
+
+    def latency(self):
+        return self.random.uniform(0, 4) if self.happens(self.flakiness / 2) else 0.002
+
+    def copies(self):
+        return self.random.choice((0, 2)) if self.happens(self.flakiness) else 1
+
+    def strike(self, coordinator, operation):
+        """May stop a coordinator just before a storage operation, or fill its disk."""
+        publishing = "mr-out" in operation or "_SUCCESS" in operation or "discard" in operation
+        publishing &= not operation.startswith("open")
+        chance = 0.25 * publishing if self.only_in_publish else self.strike_chance
+        if not self.strikes or self.random.random() >= chance:
+            return False
+        self.strikes -= 1
+        if "mr-out" in operation:
+            self.reach("struck in mid-publish")
+        if self.disk_fills and operation.startswith(("put", "create")):
+            self.reach("disk full")
+            self.filled = True
+            return True
+        if self.random.random() < 0.5:
+            coordinator.kill()
+        else:
+            coordinator.freeze(self.random.choice((0.1, 2, 15, 40)) * self.random.uniform(1, 2))
+            if self.random.random() < 0.8:
+                coordinator.run.replace(coordinator)
+        return False
+
+    def trouble_a_worker(self):
+        random, run = self.random, self.random.choice(self.runs)
+        workers = [w for w in run.workers.values() if w.alive and not w.leaving]
+        if not workers:
+            return None
+        worker = random.choice(workers)
+        match random.choice(("kill", "vanish", "freeze", "stop", "cut off", "hide", "rot")):
+            case "kill":
+                worker.kill()
+            case "vanish":
+                worker.kill(noticed_after=30)
+            case "stop":
+                worker.after(0, worker.leave)
+            case "freeze":
+                return worker.freeze(random.uniform(1, 25))
+            case "cut off":
+                return worker.connection and worker.connection.close(noticed_after=3)
+            case "hide":
+                worker.reachable = False
+                return None
+            case "rot":
+                worker.after(0, worker.hand_over)
+                return self.clock.after(random.random(), self.lose_stored_buckets)
+        return self.clock.after(random.uniform(0, 5), run.add_worker)
+
+    def lose_stored_buckets(self):
+        for name, files in (self.disk.get("_mrkube/work") or {}).items():
+            if name.endswith("-buckets"):
+                files.clear()
+
+    # Bookkeeping
+
+    def new_name(self):
+        return str(next(self.names))
+
+    def reach(self, branch):
+        self.reached.add(branch)
+
+    def reach_any_in(self, text):
+        self.reached.update(words for words in LOGGED if words in text)
+
+    def tell(self, text):
+        if self.telling:
+            print(f"{self.clock.now:8.3f} {text}")
+
+
+def explore(seeds):
+    """Returns how many of the seeds reached each rare branch."""
+    reached = dict.fromkeys(RARE, 0)
+    for seed in seeds:
+        try:
+            for branch in World(seed).run():
+                reached[branch] += 1
+        except Exception as error:
+            error.add_note(f"see it with: python -m tests.simulation --seed {seed}")
+            raise
+    return reached
