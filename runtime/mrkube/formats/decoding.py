@@ -51,7 +51,7 @@ class Decoder:
             return self.decode(data, final)
         if text and self._may_start_with_bom:
             self._may_start_with_bom = False
-            if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+            if self.has_marked and text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
                 raise Unreadable("it starts as UTF-16 does; set input.encoding to utf-16")
             return text.removeprefix("\ufeff")
         return text

@@ -1,7 +1,7 @@
 """YAML as kubectl reads it, so that a manifest means the same here and in a cluster."""
 
+import json
 import re
-from collections.abc import Hashable
 from typing import Any, ClassVar
 
 import yaml
@@ -28,20 +28,20 @@ class _Loader(yaml.SafeLoader):
         ]
     }
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Keys are strings, as in JSON, and none may repeat."""
+        node = super().compose_mapping_node(anchor)
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"{key.value} is given twice"
+        for at, (key, value) in enumerate(node.value):
+            if isinstance(key, yaml.ScalarNode) and key.tag != "tag:yaml.org,2002:merge":
+                name = self.construct_object(key)
+                name = name if isinstance(name, str) else json.dumps(name)
+                if name in seen:
+                    problem = f"{name} is given twice"
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        mapping = super().construct_mapping(node, deep)
-        return {_key_text(key): value for key, value in mapping.items()}
-
-
-def _key_text(key: object) -> str:
-    return str(key).lower() if isinstance(key, bool) else str(key)
+                seen.add(name)
+                node.value[at] = yaml.ScalarNode("tag:yaml.org,2002:str", name), value
+        return node
 
 
 def _integer(loader: _Loader, node: yaml.ScalarNode) -> int:

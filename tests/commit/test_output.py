@@ -1,0 +1,184 @@
+"""The commit code on a real file system. The simulation tries it in far more orders."""
+
+import hashlib
+import json
+import os
+import shutil
+from contextlib import suppress
+from itertools import count
+
+import pytest
+
+from mrkube.commit import Output, Superseded
+from mrkube.model import JobError, Reason
+from mrkube.model import job as model
+from mrkube.model.attempt import Part, parts_folder
+from mrkube.model.ledger import PartWritten, Progressed
+from mrkube.model.report import Report
+from mrkube.storage import folder_at
+
+
+def plan(parts, stamp=""):
+    return model.Plan(((model.Piece(0, "in", "in", 1, stamp, 0, 1),),) * parts, (0,))
+
+
+class Coordinator:
+    def __init__(self, out, id, parts=2, code="", overwrite=True, stamp="", folder=None):
+        self.folder = folder or folder_at(str(out))
+        output = model.Output("out", str(out), overwrite=overwrite)
+        job = model.Job(id, id, code or id, (model.Input(),), (model.Step(),), output)
+        self.id = id
+        self.output = Output(self.folder, job, lambda: os.urandom(4).hex())
+        self.opening = self.output.open(lambda: plan(parts, stamp), 0)
+
+    def write_parts(self, most=99):
+        ledger = self.opening.ledger
+        for index in sorted(set(range(ledger.part_count(0))) - set(ledger.steps[0].parts))[:most]:
+            name, data = f"{parts_folder(ledger.stage(0))}/{index}", f"{self.id} {index}".encode()
+            with self.folder.writer(name) as file:
+                file.write(data)
+            ledger.apply(entry := PartWritten(0, index, Part(name, len(data), sha256(data))))
+            self.output.record([entry])
+        return self
+
+    def finish(self):
+        if not isinstance(self.opening, Report):
+            self.write_parts().output.publish(self.opening.ledger, 0)
+
+
+class Interrupted:
+    """A folder that lets something else happen just before its nth operation."""
+
+    def __init__(self, out, meanwhile):
+        self.folder, self.meanwhile, self.countdown = folder_at(str(out)), meanwhile, -1
+
+    def __getattr__(self, operation):
+        self.countdown -= 1
+        if self.countdown == 0:
+            self.meanwhile()
+        return getattr(self.folder, operation)
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def result(out):
+    """The parts, having checked that `_SUCCESS` vouches for exactly these."""
+    parts = {part.name: part.read_bytes() for part in sorted(out.glob("mr-out-*"))}
+    vouched = json.loads((out / "_SUCCESS").read_text())["parts"]
+    assert {p["name"]: p["sha256"] for p in vouched} == {n: sha256(d) for n, d in parts.items()}
+    return [data.decode() for data in parts.values()]
+
+
+def interrupt_publishing_everywhere(tmp_path, meanwhile):
+    for operation in count(1):
+        out = tmp_path / str(operation)
+        Coordinator(out, "old", parts=3).finish()
+        folder = Interrupted(out, lambda out=out: meanwhile(out))
+        coordinator = Coordinator(out, "new", folder=folder).write_parts()
+        folder.countdown = operation
+        with suppress(SystemExit, JobError, OSError):
+            coordinator.finish()
+        if folder.countdown > 0:
+            assert operation > 20
+            return
+        yield out
+
+
+def test_a_successor_finishes_publishing_wherever_it_stopped(tmp_path):
+    def die(out):
+        raise SystemExit
+
+    for out in interrupt_publishing_everywhere(tmp_path, die):
+        if (out / "_SUCCESS").exists():
+            assert result(out) in (["old 0", "old 1", "old 2"], ["new 0", "new 1"])
+        Coordinator(out, "new").finish()
+        assert result(out) == ["new 0", "new 1"]
+        assert not (out / "_mrkube").exists()
+
+
+def test_a_coordinator_that_wakes_in_mid_publish_cannot_touch_a_newer_result(tmp_path):
+    def newer_job(out):
+        Coordinator(out, "newer", parts=4).finish()
+
+    for out in interrupt_publishing_everywhere(tmp_path, newer_job):
+        assert result(out) == [f"newer {index}" for index in range(4)]
+
+
+def test_the_newest_job_wins_and_the_displaced_one_names_it(tmp_path):
+    first, second = Coordinator(tmp_path, "first"), Coordinator(tmp_path, "second")
+    with pytest.raises(JobError, match="the job second took it over"):
+        Coordinator(tmp_path, "first")
+    second.finish()
+    with pytest.raises(JobError, match="the job second took it over"):
+        first.output.check()
+
+
+def test_an_epoch_that_is_used_again_is_not_the_old_owners(tmp_path):
+    sleeper = Coordinator(tmp_path, "job")
+    shutil.rmtree(tmp_path / "_mrkube")
+    Coordinator(tmp_path, "job")
+    with pytest.raises(Superseded):
+        sleeper.output.record([Progressed()])
+
+
+def test_a_job_that_may_not_write_here_displaces_nobody(tmp_path):
+    Coordinator(tmp_path, "old").finish()
+    running = Coordinator(tmp_path, "new")
+    with pytest.raises(JobError, match="already holds the result of the job old"):
+        Coordinator(tmp_path, "careless", overwrite=False)
+    running.finish()
+    assert result(tmp_path) == ["new 0", "new 1"]
+
+
+@pytest.mark.parametrize("name", ["mr-out-0", "mr-out-7", "_SUCCESS"])
+def test_a_file_that_mrkube_did_not_write_is_never_replaced(tmp_path, name):
+    running = Coordinator(tmp_path, "job")
+    (tmp_path / name).write_text("mine")
+    for attempt in running.finish, lambda: Coordinator(tmp_path, "other"):
+        with pytest.raises(JobError, match=name) as caught:
+            attempt()
+        assert caught.value.reason is Reason.OUTPUT_EXISTS
+    assert (tmp_path / name).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("change", "notice", "kept"),
+    [
+        ({}, "resuming", "first 0"),
+        ({"code": "other"}, "starting afresh: the code", "second 0"),
+        ({"stamp": "later"}, "starting afresh: the input", "second 0"),
+    ],
+)
+def test_only_the_same_work_is_resumed(tmp_path, change, notice, kept):
+    Coordinator(tmp_path, "first", code="same").write_parts(most=1)
+    second = Coordinator(tmp_path, "second", **{"code": "same", **change})
+    assert second.opening.notice.startswith(notice)
+    second.finish()
+    assert result(tmp_path) == [kept, "second 1"]
+
+
+def test_work_whose_files_are_gone_is_done_again(tmp_path):
+    Coordinator(tmp_path, "job").write_parts()
+    next(tmp_path.glob("_mrkube/work/*/0")).unlink()
+    assert Coordinator(tmp_path, "job").opening.ledger.steps[0].parts == {}
+
+
+def test_restarts_without_progress_fail_the_job(tmp_path):
+    for _ in range(11):
+        latest = Coordinator(tmp_path, "job")
+    latest.output.record([Progressed()])
+    for _ in range(10):
+        Coordinator(tmp_path, "job")
+    with pytest.raises(JobError, match="restarted 11 times"):
+        Coordinator(tmp_path, "job")
+
+
+def test_a_journal_of_a_later_version_is_left_alone(tmp_path):
+    Coordinator(tmp_path, "job")
+    (page,) = tmp_path.glob("_mrkube/*/journal-0")
+    page.write_text('{"version": 2, "state": "?"}')
+    with pytest.raises(JobError, match="a newer mrkube"):
+        Coordinator(tmp_path, "other")
+    assert page.exists()

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.project", "tests.simulation")
+
+from tests.project import Project  # noqa: E402
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Inputs and right answers from MIT's 6.824 and Berkeley's CS 162, which are not ours to ship."""
+    if not os.environ.get("MRKUBE_REFERENCE"):
+        pytest.skip("MRKUBE_REFERENCE does not name a folder of reference data")
+    return Path(os.environ["MRKUBE_REFERENCE"]).resolve()
+
+
+@pytest.fixture
+def project(tmp_path):
+    with Project(tmp_path) as project:
+        yield project

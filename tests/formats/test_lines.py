@@ -1,0 +1,116 @@
+import io
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mrkube.formats import lines, reading
+from mrkube.formats.records import BadRecord, Unreadable
+from mrkube.formats.whole import read_file
+from mrkube.model import JobError, Reason
+from mrkube.model.job import Input, Piece
+from mrkube.storage import files_at
+
+
+def read(data, cuts=(), reader=lines.read_lines, **input):
+    records = []
+    for start, end in pairwise([0, *sorted(cuts), len(data)]):
+        piece = Piece(0, "f", "f", len(data), "", start, end)
+        for block in reader(io.BytesIO(data), piece, Input(**input)):
+            records += [block] if isinstance(block, BadRecord) else block.records
+    return records
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.text("aé😀 \r\x0b\u2028\ufeff", max_size=6).map(lambda s: f"<{s}>" if s else s)),
+    st.sampled_from(["\n", "\r\n"]),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from([1, 2, 5, 1 << 16]),
+    st.data(),
+)
+def test_every_line_is_read_once_wherever_the_cuts_fall(expected, end, bom, last_end, block, data):
+    text = "".join(line + end for line in expected)
+    if not last_end and expected and expected[-1]:
+        text = text.removesuffix(end)
+    content = text.encode("utf-8-sig" if bom else "utf-8")
+    cuts = data.draw(st.sets(st.integers(1, len(content) - 1)) if len(content) > 1 else st.just(()))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lines, "BLOCK_BYTES", block)
+        assert read(content, cuts) == expected
+        if not bom:
+            assert read(content, cuts, encoding="bytes") == [line.encode() for line in expected]
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "encoding"),
+    [("utf-16", "utf-16"), ("utf-16-be", "UTF-16BE"), ("cp1252", "cp1252"), ("utf-8", "utf-8-sig")],
+)
+def test_other_encodings(saved_as, encoding):
+    assert read("café\r\n€\r\n".encode(saved_as), encoding=encoding) == ["café", "€"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "cp037", "iso2022_jp", "utf-7"])
+def test_a_file_is_not_cut_where_a_byte_cannot_tell_a_line_end(encoding):
+    assert not reading.can_be_cut(Input(encoding=encoding))
+
+
+def test_bad_bytes_spoil_their_own_line_only():
+    first, bad, third, cut_short = read(b"one\ncaf\xe9 noir\nthree\n\xe2\x82")
+    assert (first, third, bad.number, cut_short.number) == ("one", "three", 2, 4)
+    assert "e9 after 'caf'" in bad.problem and "input.encoding" in bad.problem
+
+
+def test_an_error_handler_lets_bad_bytes_through():
+    assert read(b"caf\xe9\n", encoding_errors="replace") == ["caf\ufffd"]
+    assert read(b"\xff\xfe\n", encoding_errors="surrogateescape") == ["\udcff\udcfe"]
+
+
+def test_utf16_read_as_utf8_is_named():
+    with pytest.raises(Unreadable, match=r"set input\.encoding to utf-16"):
+        read("hello\n".encode("utf-16"))
+
+
+def test_a_line_without_end_is_refused_at_the_limit():
+    class Endless(io.RawIOBase):
+        given = 0
+
+        def read(self, size):
+            self.given += size
+            return b"x" * size
+
+    file = Endless()
+    with pytest.raises(Unreadable, match="longer than the limit of 64 MiB"):
+        list(lines.read_lines(file, Piece(0, "f", "f", 10**10, "", 0, 10**10), Input()))
+    assert file.given < 1.1 * lines.MAX_LINE
+
+
+def test_a_whole_file_keeps_its_line_ends_but_not_its_bom():
+    assert read(b"\xef\xbb\xbfa\r\nb", reader=read_file) == ["a\r\nb"]
+    assert read(b"", reader=read_file) == [""]
+    assert read(b"\xef\xbb\xbf\xff", reader=read_file, encoding="bytes") == [b"\xef\xbb\xbf\xff"]
+
+
+def piece_of(path, start=0):
+    (file,) = files_at(str(path)).find(str(path), "/")
+    return Piece(0, path.name, file.location, file.size, file.stamp, start, file.size)
+
+
+def test_a_position_is_the_files_own_line_number_wherever_the_piece_starts(tmp_path):
+    (path := tmp_path / "f").write_text("".join(f"line {n}\n" for n in range(1, 5)))
+    for start in range(22):
+        piece = piece_of(path, start)
+        (block,) = reading.read(piece, Input())
+        assert [reading.position(piece, Input(), 1)] == block.records[:1]
+
+
+def test_a_file_that_changes_while_it_is_read_is_named(tmp_path):
+    (path := tmp_path / "log.txt").write_text("a\n")
+    blocks = reading.read(piece_of(path), Input())
+    next(blocks)
+    path.write_text("b\nc\n")
+    with pytest.raises(JobError, match=r"log\.txt changed") as caught:
+        list(blocks)
+    assert caught.value.reason is Reason.INPUT_CHANGED

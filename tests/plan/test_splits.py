@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mrkube.model import JobError
+from mrkube.plan.splits import make_splits
+from mrkube.storage import File
+
+MIB = 1 << 20
+
+
+def splits(sizes, split_size=None, cuttable=True):
+    files = [(File(str(n), str(n), size, ""), cuttable) for n, size in enumerate(sizes)]
+    return make_splits(files, 0, split_size)
+
+
+@given(st.lists(st.integers(0, 300), min_size=1), st.integers(1, 200))
+def test_splits_hold_every_byte_once_in_order(sizes, split_size):
+    made = splits(sizes, split_size)
+    assert all(sum(p.end - p.start for p in split) <= split_size for split in made)
+    pieces = [piece for split in made for piece in split]
+    assert [(int(p.path), at) for p in pieces for at in range(p.start, p.end)] == [
+        (file, at) for file, size in enumerate(sizes) for at in range(size)
+    ]
+    assert len({piece.path for piece in pieces}) == len(sizes)
+
+
+def test_few_files_get_a_task_each_and_big_ones_are_cut_near_64_mib():
+    made = splits([0, 10, 70 * MIB, 640 * MIB])
+    assert [piece.end - piece.start for (piece,) in made] == [0, 10, 70 * MIB, *[64 * MIB] * 10]
+    assert len(splits([640 * MIB], cuttable=False)) == 1
+
+
+def test_very_many_small_files_make_a_few_hundred_tasks():
+    assert 200 < len(splits([100] * 100_000)) < 300
+
+
+def test_an_absurd_number_of_splits_is_refused_before_they_are_made():
+    with pytest.raises(JobError, match=r"raise input\.splitSize"):
+        splits([10**12], split_size=1)

@@ -1,0 +1,32 @@
+import msgspec
+import pytest
+
+from mrkube.model import Reason, attempt, job, messages
+from mrkube.model.attempt import Attempt, Failure, Kind, Place
+from mrkube.model.messages import Chunk, Failed, Heartbeat, Inventory, Running, Slice, Turn
+from mrkube.rpc import mrkube_pb2, wire
+
+RUNNING = Running(Turn("w", 0, 2**40), Attempt("a", "j", "s", 0, Kind.REDUCE, 0, "basis"))
+
+
+@pytest.mark.parametrize("name", mrkube_pb2.DESCRIPTOR.message_types_by_name)
+def test_each_message_has_the_fields_of_its_twin(name):
+    twin = (vars(job) | vars(attempt) | vars(messages))[name]
+    fields = mrkube_pb2.DESCRIPTOR.message_types_by_name[name].fields
+    assert [field.name for field in fields] == list(twin.__struct_fields__)
+    for field, own in zip(fields, msgspec.structs.fields(twin), strict=True):
+        assert field.has_presence or own.default is not None
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        Failed(RUNNING, Failure(Reason.FETCH_FAILED, "", Place(0, 1), damaged=0)),
+        Failed(RUNNING, Failure(Reason.KILLED, "é")),
+        Heartbeat("w", "a", "1", (RUNNING,), {"s": "j"}, Inventory()),
+        Heartbeat("w", "a", "1"),
+        Chunk((Slice(0, 0, 2**33, 2**32 - 1, 2),), b"\0\xff"),
+    ],
+)
+def test_zero_and_absent_stay_apart_on_the_wire(message):
+    assert wire.decoder(type(message))(wire.encode(message)) == message

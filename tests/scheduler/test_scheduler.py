@@ -1,0 +1,261 @@
+import pytest
+from msgspec.structs import replace
+
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure, Place, Skipped
+from mrkube.model.messages import Inventory
+from mrkube.scheduler import events
+from tests.scheduler.story import Story
+
+RAISED = Failure(Reason.USER_ERROR, "boom")
+
+
+def crash(record):
+    return Failure(Reason.CRASHED, "crashed", Place(0, record))
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+@pytest.fixture
+def reducing(story):
+    """a and b have each made a map, and run one of three reduces."""
+    story.submit(maps=2, partitions=(3,))
+    story.join("a", "b")
+    story.finish("a", "b")
+    assert story.doing() == {"a": "reduce 0", "b": "reduce 1"}
+    return story
+
+
+def test_reduces_wait_for_all_maps_and_publishing_for_all_reduces(story):
+    story.submit(maps=2, partitions=(1,))
+    story.join("a", "b")
+    story.finish("a")
+    assert story.doing() == {"b": "map 1"}
+    story.finish("b")
+    assert [(s.worker, s.maps) for s in story.assignments["a"].sources] == [
+        ("a", (0,)),
+        ("b", (1,)),
+    ]
+    assert not story.told(events.Publish)
+    story.finish("a")
+    assert len(story.told(events.Publish)) == 1
+
+
+def test_a_step_reads_the_parts_of_the_one_before_and_frees_those_before_that(story):
+    story.submit(maps=1, partitions=(1, 0, 0))
+    story.join("a")
+    first = story.finish("a", "a")
+    assert story.assignments["a"].pieces[0].location == f"out/{first.part.file}"
+    story.finish("a")
+    assert f"_mrkube/work/{first.running.attempt.stage}" in story.told(events.Release)[-1].folders
+
+
+def test_jobs_are_served_oldest_first_and_no_slot_idles(story):
+    story.submit("old", maps=1)
+    story.submit("new", maps=2)
+    story.join("a", "b")
+    assert [story.assignments[worker].attempt.job for worker in "ab"] == ["old", "new"]
+    story.finish("a")
+    assert (story.assignments["a"].attempt.job, story.doing()["a"]) == ("old", "reduce 0")
+
+
+def test_a_lost_assignment_is_sent_again_and_a_repeated_report_counts_once(story):
+    story.submit(maps=1, max_attempts=2)
+    story.join("a")
+    lost = story.assignments.pop("a")
+    story.ask("a")
+    assert story.assignments["a"] == lost
+    story.tell(story.fail("a", RAISED))
+    assert story.failure() is None
+
+
+def test_a_task_that_keeps_failing_fails_its_job_and_the_queue_moves_on(story):
+    story.submit("bad", maps=5, max_attempts=3)
+    story.submit("good")
+    story.join("a", "b")
+    rival = story.assignments["b"].attempt.id
+    for _ in range(3):
+        assert story.failure() is None
+        story.fail("a", RAISED)
+    assert story.failure().message == "boom\nThe task failed 3 times."
+    assert story.killed() == [rival]
+    assert story.assignments["a"].attempt.job == "good"
+
+
+def test_a_failure_that_would_recur_is_not_tried_again(story):
+    story.submit()
+    story.join("a")
+    story.fail("a", Failure(Reason.INPUT_CHANGED, "in changed"))
+    assert story.failure().message == "in changed"
+
+
+def test_a_lost_workers_maps_run_again_but_its_reduces_stand(reducing):
+    reducing.finish("a")
+    reducing.lose("a")
+    reducing.finish("b")
+    assert reducing.doing() == {"b": "map 0"}
+    reducing.finish("b")
+    assert reducing.doing() == {"b": "reduce 2"}
+    reducing.finish("b")
+    assert reducing.told(events.Publish)
+
+
+def test_a_map_that_differs_when_run_again_starts_the_reduces_again(reducing):
+    reducing.finish("a")
+    reducing.lose("a")
+    stale = reducing.assignments["b"].attempt.id
+    reducing.join("c")
+    reducing.finish("c", digest=2)
+    assert reducing.killed() == [stale]
+    reducing.finish("b")
+    assert reducing.scheduler.status("job").reduces.done == 0
+
+
+def test_ten_seconds_of_silence_lose_a_worker_and_it_may_come_back_with_its_maps(reducing):
+    reducing.wait(9, silent="a")
+    assert not reducing.told(events.Disconnect)
+    reducing.wait(1, silent="a")
+    assert reducing.told(events.Disconnect) == [events.Disconnect("a")]
+    assert reducing.scheduler.status("job").maps.done == 1
+    reducing.join("a")
+    assert reducing.scheduler.status("job").maps.done == 2
+    assert not reducing.killed()
+
+
+def test_a_task_is_charged_only_for_repeated_unannounced_losses(story):
+    story.submit(maps=1, max_attempts=1)
+    for worker in "abcdef":
+        story.join(worker)
+        story.beat(worker, leaving=True)
+        story.lose(worker)
+    for worker in "wxyz":
+        assert story.failure() is None
+        story.join(worker)
+        story.lose(worker)
+    assert story.failure().reason is Reason.WORKERS_LOST
+
+
+def hand_over(story, worker, **fields):
+    stored = tuple(replace(output, stored=True) for output in story.holdings[worker])
+    story.beat(worker, inventory=Inventory(stored), handed_over=True, **fields)
+
+
+def test_a_worker_that_hands_over_costs_no_map(reducing):
+    hand_over(reducing, "a", leaving=True)
+    reducing.lose("a")
+    reducing.finish("b")
+    assert reducing.doing() == {"b": "reduce 0"}
+    assert {source.worker for source in reducing.assignments["b"].sources} == {"", "b"}
+
+
+def test_a_failed_fetch_is_free_and_waits_for_the_holder_to_hand_over(story):
+    story.submit(maps=1, max_attempts=1)
+    story.join("a", "b")
+    story.finish("a")
+    story.fail("b", Failure(Reason.FETCH_FAILED, "refused", unreachable="a"))
+    assert story.told(events.Order)[-1].orders.hand_over
+    assert story.doing() == {}
+    hand_over(story, "a")
+    assert list(story.doing().values()) == ["reduce 0"]
+
+
+def test_a_holder_that_never_hands_over_is_dropped(reducing):
+    reducing.fail("b", Failure(Reason.FETCH_FAILED, "refused", unreachable="a"))
+    reducing.wait(120)
+    assert reducing.doing()["b"] == "map 0"
+
+
+def test_a_map_whose_output_is_always_damaged_does_not_run_for_ever(story):
+    story.submit(maps=1)
+    story.join("a")
+    for _ in range(7):
+        story.finish("a")
+        story.fail("a", Failure(Reason.FETCH_FAILED, "bad checksum", damaged=0))
+    assert story.failure().message == "bad checksum\nThis happened 7 times."
+
+
+def test_a_restarted_coordinator_keeps_reduces_held_maps_and_running_attempts(reducing):
+    reducing.finish("a")
+    started = len(reducing.told(events.Assign))
+    reducing.restart_coordinator()
+    reducing.join("a")
+    reducing.finish("a")
+    reducing.join("b")
+    reducing.finish("b")
+    assert reducing.told(events.Publish)
+    assert len(reducing.told(events.Assign)) == started
+
+
+def test_a_restarted_coordinator_does_not_wait_long_for_a_dead_worker(reducing):
+    reducing.lose("b")
+    reducing.jobs["job"][1].roster.add("b")
+    reducing.restart_coordinator()
+    reducing.join("a", "c")
+    reducing.wait(4)
+    assert "c" not in reducing.doing()
+    reducing.wait(1)
+    assert reducing.doing()["c"] == "map 1"
+
+
+@pytest.mark.parametrize("winner", ["a", "b"])
+def test_a_straggler_gets_one_backup_and_the_first_to_finish_wins(story, winner):
+    story.submit(maps=2, partitions=(0,))
+    story.join("a", "b")
+    story.finish("b")
+    story.join("c")
+    story.wait(9)
+    assert story.doing() == {"a": "map 0"}
+    story.wait(20)
+    assert story.doing() == {"a": "map 0", "b": "map 0"}
+    (loser,) = set("ab") - {winner}
+    won = story.finish(winner)
+    assert story.killed() == [story.finish(loser).running.attempt.id]
+    assert story.told(events.Publish)[0].ledger.steps[0].parts[0] == won.part
+
+
+@pytest.mark.parametrize(("backups", "usual"), [(False, 0), (True, 60)])
+def test_no_backup_if_they_are_off_or_the_task_is_no_slower_than_others(story, backups, usual):
+    story.submit(maps=2, backups=backups)
+    story.join("a", "b")
+    story.wait(usual)
+    story.finish("b")
+    story.wait(20)
+    assert story.doing() == {"a": "map 0"}
+
+
+def test_a_record_is_skipped_once_it_has_crashed_twice_at_no_cost(story):
+    story.submit(maps=1, max_attempts=1, max_bad_records=2)
+    story.join("a")
+    story.fail("a", crash(3))
+    assert story.assignments["a"].skip == ()
+    for record in 3, 7, 7:
+        story.fail("a", crash(record))
+    assert story.assignments["a"].skip == (Place(0, 3), Place(0, 7))
+    story.fail("a", crash(9))
+    story.fail("a", crash(9))
+    assert story.failure().reason is Reason.TOO_MANY_BAD_RECORDS
+
+
+def test_crashes_that_wander_skip_nothing(story):
+    story.submit(maps=1, max_bad_records=100)
+    story.join("a")
+    for record in range(1, 6):
+        assert story.assignments["a"].skip == ()
+        story.fail("a", crash(record))
+    assert story.failure().reason is Reason.CRASHED
+
+
+def test_the_allowance_is_the_whole_jobs_and_a_map_run_again_counts_once(story):
+    bad = (Skipped("in", "line 1", "boom"),)
+    story.submit(maps=3, max_bad_records=2)
+    story.join("a")
+    story.finish("a", "a", skipped=bad)
+    story.lose("a")
+    story.join("b")
+    story.finish("b", "b", skipped=bad)
+    assert story.failure() is None
+    story.finish("b", skipped=bad)
+    assert "such as in, line 1: boom" in story.failure().message

@@ -1,0 +1,101 @@
+import io
+import tempfile
+
+import pytest
+
+from mrkube.kernel import Collector, Gauge, Groups
+from mrkube.model.attempt import MapOutput
+from mrkube.model.job import WORK
+from mrkube.model.messages import BucketRequest
+from mrkube.shuffle import blob, handover, inbox
+from mrkube.shuffle.blob import BlobWriter, Damaged, read_buckets
+from mrkube.shuffle.inbox import Inbox
+from mrkube.shuffle.store import BucketStore
+from mrkube.storage import folder_at
+from tests.kernel import harness, model
+
+PARTITIONS = 3
+
+
+def pairs_of(map):
+    return [(n % 7, f"{map}.{n}") for n in range(40)]
+
+
+def write_map(map, write):
+    writer = BlobWriter(PARTITIONS, write)
+    collector = Collector(Gauge(), writer, PARTITIONS, 900, partitioner=lambda key: key % 3)
+    collector.extend(pairs_of(map))
+    collector.flush()
+    return MapOutput("job", "stage", map, writer.close())
+
+
+def reduce(chunks, budget=1 << 20):
+    with tempfile.TemporaryFile() as scratch:
+        received = Inbox(budget, scratch)
+        for chunk in chunks:
+            received.receive(chunk)
+        groups = Groups(Gauge(), received.merger())
+        return harness.drain(lambda sink: groups.reduce(lambda k, v: [(k, list(v))], sink))
+
+
+def expected(maps, partition):
+    return model.shuffle([p for m in range(maps) for p in pairs_of(m) if p[0] % 3 == partition])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = folder_at(str(tmp_path / "out"))
+    folder.make(WORK)
+    return folder
+
+
+def fill(store, folder, maps):
+    outputs = []
+    for map in reversed(range(maps)):
+        held = store.new_blob()
+        outputs.append(store.keep(write_map(map, held.write), held, folder))
+    return BucketRequest("stage", 1, *zip(*[(o.index, o.digest) for o in outputs], strict=True))
+
+
+@pytest.mark.parametrize("store_bytes", [0, 3000, 1 << 20])
+@pytest.mark.parametrize("inbox_bytes", [0, 600, 1 << 20])
+def test_values_come_in_input_order_whatever_the_memory(
+    tmp_path, folder, monkeypatch, store_bytes, inbox_bytes
+):
+    monkeypatch.setattr(blob, "CHUNK_BYTES", 50)
+    monkeypatch.setattr(inbox, "MAX_FAN_IN", 3)
+    store = BucketStore(store_bytes, tmp_path)
+    request = fill(store, folder, maps=10)
+    assert bool(list(tmp_path.glob("blob-*"))) == (store_bytes < 1 << 20)
+    assert reduce(store.read(request), inbox_bytes) == expected(10, 1)
+
+
+def test_dropping_a_stage_frees_its_disk_and_its_memory(tmp_path, folder):
+    store = BucketStore(3000, tmp_path)
+    request = fill(store, folder, maps=10)
+    store.drop("stage")
+    with pytest.raises(Damaged):
+        store.read(request)
+    fill(store, folder, maps=2)
+    assert not list(tmp_path.glob("blob-*"))
+
+
+def test_handed_over_outputs_can_be_found_and_read_without_their_worker(tmp_path, folder):
+    store = BucketStore(3000, tmp_path)
+    request = fill(store, folder, maps=10)
+    store.hand_over()
+    assert not list(tmp_path.glob("blob-*"))
+    found = handover.find_stored(folder, "stage")
+    assert found == sorted(store.inventory(), key=lambda output: output.index)
+    assert reduce(handover.read_stored(folder, request)) == expected(10, 1)
+
+
+def test_no_damage_to_a_blob_changes_a_result_in_silence():
+    write_map(0, (file := io.BytesIO()).write)
+    whole = file.getvalue()
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
+    for data in [*flipped, bytes(len(whole)), whole[:-1], whole[1:], b""]:
+        with pytest.raises(Damaged):
+            for partition in range(PARTITIONS):
+                chunks = read_buckets([(0, lambda data=data: io.BytesIO(data))], partition)
+                assert reduce(chunks) == expected(1, partition)
