@@ -1,0 +1,19 @@
+"""The word count, as a job's pods run it for tests: a map signs in, then waits to be let go."""
+
+import os
+import socket
+import time
+import uuid
+from pathlib import Path
+
+from mit import wc_map
+
+
+def mapper(path, contents):
+    gate, book = Path(os.environ["GATE"]), Path(path).name
+    (
+        gate / "started" / f"{book} {os.environ['NODE']} {socket.gethostname()} {uuid.uuid4()}"
+    ).touch()
+    while not any((gate / "open" / name).exists() for name in (book, "all")):
+        time.sleep(0.05)
+    return wc_map(path, contents)

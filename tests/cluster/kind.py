@@ -1,0 +1,83 @@
+"""The tests' kind cluster, driven as a user drives one: through kubectl."""
+
+import json
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Object = dict[str, Any]
+
+PROJECT = Path(__file__).parents[2]
+OPERATOR = ("--namespace=mrkube-system", "deployment/mrkube-operator")
+
+
+class CommandFailed(Exception):
+    """Its text is what the command printed."""
+
+
+def run(*command: str | Path, stdin: str = "", cwd: Path | None = None) -> str:
+    done = subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        raise CommandFailed(f"{' '.join(map(str, command))}\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def until(what: str, look: Callable[[], T | None], seconds: float = 60) -> T:
+    """The first true thing that `look` returns."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.25)
+    return found
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    folder: Path
+
+    @property
+    def data(self) -> Path:
+        """The root of the claim "data"."""
+        return self.folder / "data"
+
+    def up(self) -> None:
+        run(PROJECT / "deploy/kind-up.sh", self.name, self.folder)
+        # Tests drain and kill the other nodes.
+        placement = {"nodeSelector": {"node-role.kubernetes.io/control-plane": ""}}
+        patch = json.dumps({"spec": {"template": {"spec": placement}}})
+        self.kubectl("patch", "--namespace=kube-system", "deployment/coredns", "--patch", patch)
+        self.kubectl("rollout", "status", "--namespace=kube-system", "deployment/coredns")
+
+    def delete(self) -> None:
+        run("kind", "delete", "cluster", "--name", self.name, self._kubeconfig)
+
+    def kubectl(self, *args: str, stdin: str = "") -> str:
+        return run("kubectl", self._kubeconfig, *args, stdin=stdin)
+
+    def get(self, *args: str) -> Object:
+        found: Object = json.loads(self.kubectl("get", *args, "--output=json"))
+        return found
+
+    @contextmanager
+    def forward(self, pod: str, port: int) -> Iterator[str]:
+        """A loopback address that leads to the pod's port."""
+        command = ["kubectl", self._kubeconfig, "port-forward", pod, f":{port}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as tunnel:
+            try:
+                assert tunnel.stdout
+                address = re.search(r"127\.0\.0\.1:\d+", tunnel.stdout.readline())
+                assert address
+                yield address[0]
+            finally:
+                tunnel.terminate()
+
+    @property
+    def _kubeconfig(self) -> str:
+        return f"--kubeconfig={self.folder / 'kubeconfig'}"

@@ -1,0 +1,63 @@
+"""Pods and nodes go away in mid-job, and the parts are the same."""
+
+import pytest
+
+from tests.cluster.kind import run, until
+
+
+def force_delete(kind, pod):
+    kind.kubectl("delete", "pod", pod, "--force", "--grace-period=0")
+
+
+def test_a_worker_is_force_deleted(kind, job, expected):
+    finished = job.start_halfway()
+    force_delete(kind, finished[0].pod)
+    until("a third worker to get a map", lambda: len({started.pod for started in job.maps()}) == 3)
+    job.release()
+
+    assert job.result() == expected
+    assert job.attempts_like(finished[1:]) == 1
+
+
+def test_the_coordinator_is_force_deleted(kind, job, expected):
+    finished = job.start_halfway()
+    [old] = job.pods("coordinator")
+    force_delete(kind, old["metadata"]["name"])
+    # Sooner than the batch Job would start one, after its 10 s of back-off.
+    until("another coordinator", lambda: job.pods("coordinator"), 8)
+    job.release()
+
+    assert job.result() == expected
+    assert job.attempts_like(finished) == 2
+
+
+@pytest.mark.parametrize("with_coordinator", [False, True], ids=["worker", "both"])
+def test_a_drained_node_repeats_no_finished_map(kind, job, expected, with_coordinator):
+    finished = job.start_halfway()
+    coordinators_node = job.pods("coordinator")[0]["spec"]["nodeName"]
+    [node] = [m.node for m in finished if (m.node == coordinators_node) == with_coordinator]
+    try:
+        kind.kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data")
+        job.release()
+
+        assert job.result() == expected
+        assert job.attempts_like(finished) == 2
+    finally:
+        kind.kubectl("uncordon", node)
+
+
+@pytest.mark.timeout(300)
+def test_the_coordinators_node_is_killed(kind, job, expected):
+    finished = job.start_halfway()
+    node = job.pods("coordinator")[0]["spec"]["nodeName"]
+    try:
+        run("docker", "kill", node)
+        job.release()
+
+        # Kubernetes takes most of a minute to give the node up.
+        assert job.result(seconds=180) == expected
+        assert job.attempts_like([m for m in finished if m.node == node]) == 2
+        assert job.attempts_like([m for m in finished if m.node != node]) == 1
+    finally:
+        run("docker", "start", node)
+        kind.kubectl("wait", f"node/{node}", "--for=condition=Ready", "--timeout=90s")
