@@ -36,7 +36,8 @@ if [ "$user" = 0 ]; then
     chown "$user:$group" data
 fi
 
-helm upgrade --install mrkube "$project/charts/mrkube" --namespace mrkube-system --wait \
+helm upgrade --install mrkube "$project/charts/mrkube" --namespace mrkube-system \
+    --wait --timeout 2m \
     --values "$project/deploy/kind-values.yaml" \
     --set image.repository=mrkube --set-string "image.tag=$tag" \
     --set "jobs.securityContext.runAsUser=$user,jobs.securityContext.runAsGroup=$group"
