@@ -200,6 +200,19 @@ def test_a_restarted_coordinator_does_not_wait_long_for_a_dead_worker(reducing):
     assert reducing.doing()["c"] == "map 1"
 
 
+def test_workers_that_hung_up_on_a_frozen_coordinator_are_waited_for(story):
+    story.submit(maps=3)
+    story.join("a", "b", "c")
+    story.finish("a", "b")
+    story.tell(events.Thawed())
+    for worker in "abc":
+        story.tell(events.Disconnected(worker))
+    story.join("a", "b", "c")
+    assert len(story.told(events.Assign)) == 3
+    story.finish("c")
+    assert "reduce 0" in story.doing().values()
+
+
 @pytest.mark.parametrize("winner", ["a", "b"])
 def test_a_straggler_gets_one_backup_and_the_first_to_finish_wins(story, winner):
     story.submit(maps=2, partitions=(0,))

@@ -32,6 +32,10 @@ class Coordinator(Process):
             connection.close()
         self.run.replace(self)
 
+    def thaw(self):
+        self.backlog.insert(0, (self.handle, [events.Thawed()]))
+        super().thaw()
+
     def handle(self, event):
         for instruction in self.scheduler.handle(event):
             match instruction:

@@ -36,7 +36,7 @@ class Disk:
 
 
 class MemoryFolder:
-    """A `Folder` on a `Disk`. It calls `pause` before each operation, and may be told it is full."""
+    """A `Folder` on a `Disk`. Before each operation it calls `pause`, which may say it is full."""
 
     def __init__(self, disk, pause=lambda operation: False):
         self.disk = disk

@@ -36,7 +36,9 @@ from mrkube.rpc import services
 from mrkube.rpc.services import Code
 from mrkube.scheduler import Scheduler, events
 
+# Time is counted in ticks, so that our own freezing is not taken for the workers' silence.
 TICK_SECONDS = 0.25
+FROZEN_SECONDS = 3
 OWNERSHIP_CHECK_SECONDS = 2
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -48,6 +50,7 @@ class Coordinator:
         self._group = group
         self._queue = queue
         self._scheduler = Scheduler()
+        self._last_event = time.monotonic()
         self._polls: dict[Turn, asyncio.Future[Assignment]] = {}
         self._orders: dict[str, asyncio.Queue[Orders | None]] = {}
         self._chores: dict[str, asyncio.Queue[events.Chore]] = {}
@@ -74,14 +77,14 @@ class Coordinator:
         self._start(*_prepare(job_id, submission))
 
     async def keep_time(self) -> NoReturn:
-        loop = asyncio.get_running_loop()
         while True:
-            before = loop.time()
             await asyncio.sleep(TICK_SECONDS)
-            # If we were frozen, it was not the workers that were silent.
-            self._handle(events.Tick(min(loop.time() - before, 2 * TICK_SECONDS)))
+            self._handle(events.Tick(TICK_SECONDS))
 
     def _handle(self, event: events.Event) -> None:
+        last, self._last_event = self._last_event, time.monotonic()
+        if self._last_event - last > FROZEN_SECONDS:
+            self._handle(events.Thawed())
         for instruction in self._scheduler.handle(event):
             match instruction:
                 case events.Assign(turn, assignment):

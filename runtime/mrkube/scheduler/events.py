@@ -37,12 +37,26 @@ class Disconnected:
 
 
 @dataclass(frozen=True)
+class Thawed:
+    """The coordinator was frozen, so its workers may all be about to hang up and call again."""
+
+
+@dataclass(frozen=True)
 class Tick:
     seconds: float  # the only time there is; none passes while the coordinator is frozen
 
 
 Event = (
-    Submitted | Opened | Closed | Heartbeat | Disconnected | TaskRequest | Finished | Failed | Tick
+    Submitted
+    | Opened
+    | Closed
+    | Heartbeat
+    | Disconnected
+    | TaskRequest
+    | Finished
+    | Failed
+    | Thawed
+    | Tick
 )
 
 

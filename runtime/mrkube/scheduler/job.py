@@ -1,7 +1,7 @@
 """One job in the scheduler: its way through its steps, to publishing or to failure."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import count
 
 from mrkube.model import Reason
@@ -49,10 +49,10 @@ class ScheduledJob:
     def open(self, event: Opened) -> None:
         self.opening = False
         self._ledger, self._attempt_prefix = event.ledger, event.attempt_prefix
-        self._awaited = set(event.ledger.roster)
         if event.notice:
             self.notify(event.notice)
         self._shown = self.stage = Stage(self.job, self._ledger, self._record)
+        self.await_workers()
         self._check_skipped(self._ledger.steps[0].tally())
         if self.stage and self.stage.done:
             self._leave_stage(self.stage)
@@ -73,15 +73,21 @@ class ScheduledJob:
         if self.stage and worker.id not in self._ledger.roster:
             self._record(Enlisted(worker.id))
 
+    def await_workers(self) -> None:
+        if self.stage:
+            self._awaited, self._wait_until = set(self._ledger.roster), None
+
     def welcome(self, worker: Worker, now: float) -> None:
         self._awaited.discard(worker.id)
         if self.stage and self._wait_until is None:
             self._wait_until = now + REJOIN_SECONDS
 
-    def tick(self, now: float) -> None:
-        if self._awaited and self._wait_until is not None and now >= self._wait_until:
+    def tick(self, now: float, connected: Container[str]) -> None:
+        if self.stage and self._wait_until is not None and now >= self._wait_until:
             for worker in sorted(self._awaited):
-                self._discharge(worker)
+                if worker not in connected:
+                    self._record(Discharged(worker))
+            self._awaited.clear()
 
     def add_output(self, output: MapOutput, worker: Worker | None) -> None:
         stage = self.stage
@@ -137,7 +143,7 @@ class ScheduledJob:
             how = "left" if worker.leaving else "was lost"
             lost = self.lose_outputs(worker)
             self.notify(f"the worker {worker.id} {how}; finished maps to run again: {lost}")
-            self._discharge(worker.id)
+            self._record(Discharged(worker.id))
 
     def notify(self, text: str) -> None:
         number = self._notices[-1].number + 1 if self._notices else 1
@@ -169,11 +175,6 @@ class ScheduledJob:
     def _record(self, entry: Entry) -> None:
         self._ledger.apply(entry)
         self._emit(Record(self.job.id, entry))
-
-    def _discharge(self, worker: str) -> None:
-        self._awaited.discard(worker)
-        if self.stage:
-            self._record(Discharged(worker))
 
     def _leave_stage(self, stage: Stage) -> None:
         self.changed_course = True

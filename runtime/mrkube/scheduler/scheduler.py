@@ -23,6 +23,7 @@ from mrkube.scheduler.events import (
     Opened,
     Order,
     Submitted,
+    Thawed,
     Tick,
 )
 from mrkube.scheduler.job import ScheduledJob
@@ -57,6 +58,8 @@ class Scheduler:
                 self._on_disconnected(event.worker)
             case Tick():
                 self._on_tick(event.seconds)
+            case Thawed():
+                self._on_thawed()
             case Submitted():
                 self.jobs[event.job.id] = ScheduledJob(event.job, self._instructions.append)
             case Opened():
@@ -81,6 +84,14 @@ class Scheduler:
 
     def _on_opened(self, event: Opened) -> None:
         self.jobs[event.job].open(event)
+        self._call_roll()
+
+    def _on_thawed(self) -> None:
+        for job in self.jobs.values():
+            job.await_workers()
+        self._call_roll()
+
+    def _call_roll(self) -> None:
         for worker in self.workers.values():
             worker.owes_inventory = True
             self._order(worker)
@@ -287,6 +298,6 @@ class Scheduler:
             elif worker.handover_due is not None and self.now >= worker.handover_due:
                 self._stop_fetching_from(worker)
         for job in self.jobs.values():
-            job.tick(self.now)
+            job.tick(self.now, self.workers)
         self._dispatch()
         self._back_up_stragglers()

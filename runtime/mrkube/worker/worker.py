@@ -79,7 +79,7 @@ class Worker:
             async for orders in client.heartbeat(self._heartbeats(address)):
                 if not self._connected:  # the first answer tells that we are registered
                     self._connected = True
-                    log.info("registered as %s, with %d slots", self.id, len(self.slots))
+                    log.info("registered as %s; peers reach it at %s", self.id, address)
                     pumps = [group.create_task(self._pump(slot, client)) for slot in self.slots]
                 await self._obey(orders)
             for pump in pumps:
