@@ -1,7 +1,6 @@
 """A job's output folder, from taking it to publishing in it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -48,8 +47,8 @@ class Output:
             if report := self.own_report():
                 self._tidy(marks)
                 return report
-            if self._is_welcome(marks, plan):
-                self._take(marks)
+            self._expect_welcome(marks, plan)
+            self._take(marks)
         state = recover(self._folder, self._ownership.predecessors)
         if state and state.commit:
             self._finish_commit(state.ledger, state.commit, plan)
@@ -117,27 +116,21 @@ class Output:
 
     def _tidy(self, marks: list[Mark]) -> None:
         """Cleans up for a predecessor that published and then died."""
-        if self._folder.list(PRIVATE) and (not marks or marks[-1].job == self._job.id):
+        if PRIVATE in self._folder.list() and (not marks or marks[-1].job == self._job.id):
             self._take(marks)
             if self._ownership:
                 self._ownership.clean_up()
 
-    def _is_welcome(self, marks: list[Mark], plan: Callable[[], Plan]) -> bool:
+    def _expect_welcome(self, marks: list[Mark], plan: Callable[[], Plan]) -> None:
         """Finds faults before the output is taken, so that a faulty job displaces no other."""
         if any(mark.job == self._job.id for mark in marks):
             if marks[-1].job != self._job.id:
                 raise displaced(self._job, marks[-1].name)
-            return True
+            return
         plan()
-        with suppress(JobError):
-            result.replaceable_parts(self._folder, self._job.output)
-            return True
-        # What is in the way may be a result that was being published as we looked.
-        if (state := recover(self._folder, marks)) and state.commit:
-            return True
-        if read_marks(self._folder) == marks:
-            result.replaceable_parts(self._folder, self._job.output)
-        return False
+        # A commit that its owner did not see through may be this very job's work.
+        if not ((state := recover(self._folder, marks)) and state.commit):
+            result.replaceable_report(self._folder, self._job.output)
 
     def _finish_commit(self, ledger: Ledger, commit: Commit, plan: Callable[[], Plan]) -> None:
         assert self._ownership

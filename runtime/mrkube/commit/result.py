@@ -33,8 +33,7 @@ def read_report(folder: Folder, path: str) -> Report | None:
         ) from None
 
 
-def replaceable_parts(folder: Folder, output: Output) -> list[str]:
-    """The earlier result's parts. Raises unless the job may write here."""
+def replaceable_report(folder: Folder, output: Output) -> Report | None:
     earlier = read_report(folder, output.path)
     if earlier and not output.overwrite:
         raise JobError(
@@ -42,6 +41,12 @@ def replaceable_parts(folder: Folder, output: Output) -> list[str]:
             f"{output.path} already holds the result of the job {earlier.name};"
             " choose another output, or replace it with --overwrite or output.overwrite",
         )
+    return earlier
+
+
+def replaceable_parts(folder: Folder, output: Output) -> list[str]:
+    """The earlier result's parts. Raises unless the job may write here."""
+    earlier = replaceable_report(folder, output)
     ours = {part.name for part in earlier.parts} if earlier else set()
     present = sorted(name for name in folder.list() if name.startswith(PART_PREFIX))
     for name in present:
