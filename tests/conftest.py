@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.project", "tests.simulation")
+pytest.register_assert_rewrite("tests.project", "tests.faults.gated", "tests.simulation")
 
 from tests.project import Project  # noqa: E402
 
@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def reference():
-    """Inputs and right answers from MIT's 6.824 and Berkeley's CS 162, which are not ours to ship."""
+    """Inputs and answers from MIT's 6.824 and Berkeley's CS 162, which are not ours to ship."""
     if not os.environ.get("MRKUBE_REFERENCE"):
         pytest.skip("MRKUBE_REFERENCE does not name a folder of reference data")
     return Path(os.environ["MRKUBE_REFERENCE"]).resolve()

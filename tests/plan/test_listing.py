@@ -59,7 +59,7 @@ def test_links_are_followed_but_not_in_circles(find, tmp_path):
 
 def test_a_broken_link_is_not_passed_over_in_silence(find, tmp_path):
     (tmp_path / "data/gone.txt").symlink_to("nowhere")
-    with pytest.raises(JobError, match="cannot list data.*nowhere"):
+    with pytest.raises(JobError, match=r"cannot list data.*nowhere"):
         find("data")
 
 

@@ -1,0 +1,133 @@
+"""Time-outs, memory, and disks that fill."""
+
+import os
+import subprocess
+from contextlib import suppress
+
+import psutil
+import pytest
+
+MIB = 1 << 20
+
+
+def test_an_attempt_that_does_nothing_times_out_and_is_tried_again(project):
+    project.inputs("x\n")
+    code = """
+        import probe, time
+        def mapper(path, line):
+            if probe.first_time("hang"):
+                time.sleep(600)
+            yield line, 1
+    """
+    project.job(code, tasks={"timeoutSeconds": 1})
+    assert "in/0.txt, line 1: it did nothing for 1 s" in project.run().ends().stderr
+    assert project.lines() == ["x\t1"]
+
+
+def test_emitting_counting_and_computing_are_all_progress(project):
+    project.inputs("emit\n", "count\n", "compute\n", "delegate\n")
+    code = """
+        import mrkube, subprocess, sys, time
+        SPIN = "import time\\nend = time.monotonic() + 4\\nwhile time.monotonic() < end: pass"
+        def mapper(path, how):
+            if how == "compute":
+                exec(SPIN)
+            elif how == "delegate":
+                subprocess.run([sys.executable, "-c", SPIN])
+            else:
+                for _ in range(8):
+                    time.sleep(0.5)
+                    yield from [(how, 1)] if how == "emit" else mrkube.count(how) or []
+    """
+    project.job(code, tasks={"timeoutSeconds": 2, "maxAttempts": 1})
+    project.run("--workers", 4).ends()
+    assert len(project.lines()) == project.report()["counters"]["count"] == 8
+
+
+def test_a_deadline_ends_an_attempt_however_busy(project):
+    project.inputs("x\n")
+    code = "def mapper(path, line):\n  while True: pass"
+    project.job(code, tasks={"deadlineSeconds": 1, "maxAttempts": 2, "maxBadRecords": 5})
+    assert "still ran after 1 s (tasks.deadlineSeconds)" in project.run().fails(1)
+
+
+def test_the_attempt_that_takes_too_much_memory_is_killed_and_named(project):
+    project.inputs("x\n")
+    code = """
+        import time
+        def mapper(path, line):
+            hoard = []
+            for _ in range(200):
+                hoard.append(b"x" * (4 << 20))
+                time.sleep(0.01)
+    """
+    project.job(code, tasks={"maxBadRecords": 5, "maxAttempts": 2})
+    error = project.run("--memory", "256Mi").fails(1)
+    assert "map 0 at in/0.txt, line 1" in error and "limit of 256 MiB" in error
+
+
+def peak_memory(project, run):
+    """Of any one worker with its slots."""
+    peak, workers = 0, []
+    while run.process.poll() is None:
+        workers = workers if len(workers) == 2 else project.processes("worker")
+        for worker in workers:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(p.memory_info().rss for p in [worker, *worker.children()]))
+        with suppress(subprocess.TimeoutExpired):
+            run.process.wait(0.05)
+    return peak
+
+
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize(("keys", "megabytes"), [(1, 1024), (10**9, 2560)], ids=["hot", "wide"])
+def test_memory_stays_within_the_budget_whatever_the_shuffle(project, keys, megabytes):
+    project.inputs(*(f"{n}\n" for n in range(8)))
+    code = f"""
+        def mapper(path, line):
+            value = "v" * 1024
+            for n in range(int(line), {megabytes} * 1024, 8):
+                yield n % {keys}, value
+        def reducer(key, values):
+            mrkube.count("bytes", sum(map(len, values)))
+        import mrkube
+    """
+    project.job(code, tasks={"maxAttempts": 1})
+    run = project.run("--memory", "256Mi", "--workers", 2, "--partitions", 2)
+    assert 64 * MIB < peak_memory(project, run) <= 256 * MIB
+    run.ends()
+    assert project.report()["counters"]["bytes"] == megabytes * MIB
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("mounting a small disk takes root on Linux")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+BULK = """
+import os
+def mapper(path, line):
+    for n in range(int(os.environ["KILOBYTES"])):
+        yield n, "v" * 1024
+"""
+
+
+@pytest.mark.parametrize("full", ["output", "scratch"])
+def test_a_full_disk_leaves_the_old_result_whole_and_the_next_run_free(project, small_disk, full):
+    project.inputs("x\n")
+    project.job(BULK, {"mapper": "job:mapper", "reducer": "identity", "partitions": 4})
+    out = "disk/out" if full == "output" else "out"
+    options = "-o", out, "--overwrite", "--memory", "128Mi"
+    env = {"TMPDIR": str(small_disk)} if full == "scratch" else {}
+    project.run(*options, KILOBYTES="10", **env).ends()
+    before = project.parts(out), project.report(out)
+    assert "No space left" in project.run(*options, KILOBYTES="20000", **env).fails(1)
+    assert (project.parts(out), project.report(out)) == before
+    os.utime(project.folder / "in/0.txt", (0, 0))
+    project.run(*options, KILOBYTES="20", **env).ends()
+    assert len(project.lines(out)) == 20

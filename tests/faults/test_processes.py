@@ -1,0 +1,203 @@
+"""Real processes, killed and frozen in mid-job."""
+
+import os
+from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM
+
+import psutil
+import pytest
+
+from tests.faults.gated import FILES, STEP, Gated
+from tests.project import wait_for
+
+
+def test_a_killed_slot_costs_its_attempt_alone(project):
+    job = Gated(project, "reduce-0")
+    run = project.run()
+    slot, _ = job.reach("reduce-0")
+    os.kill(slot, SIGKILL)
+    job.reach("reduce-0", attempts=2)
+    job.release()
+    assert "reduce 0 succeeded after a failure" in run.ends().stderr
+    job.check_result()
+    assert job.runs("maps").total() == FILES
+
+
+def test_a_killed_worker_is_replaced_and_its_finished_reduces_stand(project):
+    job = Gated(project, "reduce-2", tasks={"maxAttempts": 1})
+    run = project.run("--workers", 1)
+    _, worker = job.reach("reduce-2")
+    job.journaled(parts=2)
+    os.kill(worker, SIGKILL)
+    job.reach("reduce-2", attempts=2)
+    job.release()
+    assert "was lost; finished maps to run again: 6" in run.ends().stderr
+    job.check_result()
+    assert (job.runs("maps").total(), job.runs("reduces").total()) == (2 * FILES, 3)
+
+
+def test_maps_that_differ_when_run_again_still_count_each_record_once(project):
+    job = Gated(project, "reduce-2")
+    run = project.run("--workers", 1, VARY="1")
+    _, worker = job.reach("reduce-2")
+    job.journaled(parts=2)
+    os.kill(worker, SIGKILL)
+    job.reach("reduce-2", attempts=2)
+    job.release()
+    assert "the reduces start again" in run.ends().stderr
+    job.check_result(in_order=False)
+
+
+@pytest.mark.parametrize("task", ["map-5", "reduce-2"])
+def test_a_killed_coordinator_costs_nothing(project, task):
+    job = Gated(project, task)
+    run = project.run("--workers", 2)
+    job.reach(task)
+    job.journaled(parts=2 if task == "reduce-2" else 0)
+    (coordinator,) = project.processes("coordinator")
+    coordinator.kill()
+    wait_for(lambda: "resuming" in run.stderr)
+    job.release()
+    run.ends()
+    job.check_result()
+    assert (job.runs("maps").total(), job.runs("reduces").total()) == (FILES, 3)
+    assert len(project.notes(f"at-{task}")) == 1
+
+
+def test_a_worker_told_to_stop_hands_its_buckets_over(project):
+    job = Gated(project, "reduce-0")
+    run = project.run("--workers", 1)
+    _, worker = job.reach("reduce-0")
+    os.kill(worker, SIGTERM)
+    job.reach("reduce-0", attempts=2)
+    job.release()
+    assert "left; finished maps to run again: 0" in run.ends().stderr
+    job.check_result()
+    assert job.runs("maps").total() == FILES
+
+
+def test_a_worker_that_peers_cannot_reach_moves_its_buckets_to_storage(project):
+    job = Gated(project, "map-0", "map-1")
+    run = project.run("--workers", 2)
+    for task in job.held:
+        worker = psutil.Process(job.reach(task)[1])
+        os.unlink(worker.cmdline()[-3].removeprefix("unix:"))
+    job.release()
+    assert "will move them to storage" in run.ends().stderr
+    job.check_result()
+    assert job.runs("maps").total() == FILES
+
+
+def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project):
+    job = Gated(project, "map-0", "reduce-2", tasks={"backups": False})
+    run = project.run("--workers", 2)
+    _, worker = job.reach("map-0")
+    os.kill(worker, SIGSTOP)
+    job.reach("map-0", attempts=2)
+    project.allow("map-0")
+    job.reach("reduce-2")
+    os.kill(worker, SIGCONT)
+    job.release()
+    run.ends()
+    job.check_result()
+
+
+def test_a_frozen_slot_is_overtaken_by_a_backup(project):
+    job = Gated(project, "map-0")
+    run = project.run("--workers", 2)
+    slot, _ = job.reach("map-0")
+    os.kill(slot, SIGSTOP)
+    job.release()
+    assert "map 0 is slow, and gets a second attempt" in run.ends().stderr
+    job.check_result()
+
+
+@pytest.mark.parametrize(("signal", "status"), [(SIGINT, 130), (SIGTERM, 130), (SIGKILL, -SIGKILL)])
+def test_a_stopped_run_leaves_no_process_and_the_next_resumes_it(project, signal, status):
+    job = Gated(project, "reduce-2")
+    run = project.run()
+    job.reach("reduce-2")
+    job.journaled(parts=2)
+    run.process.send_signal(signal)
+    run.ends(status)
+    wait_for(lambda: not project.processes())
+    assert project.parts() == {}
+    job.release()
+    assert "resuming" in project.run().ends().stderr
+    job.check_result()
+    assert job.runs("reduces").total() == 3
+    assert job.runs("maps").total() == (2 * FILES if signal is SIGKILL else FILES)
+
+
+def test_not_even_what_user_code_started_outlives_a_killed_run(project):
+    project.inputs("x\n")
+    code = """
+        import probe, re, subprocess
+        def mapper(path, line):
+            subprocess.Popen(["sleep", "600"])
+            probe.note("started")
+            re.match("(a*)*b", "a" * 100)  # holds the GIL
+    """
+    project.job(code)
+    run = project.run()
+    wait_for(lambda: project.notes("started"))
+    for worker in project.processes("worker"):
+        worker.suspend()
+    run.process.kill()
+    wait_for(lambda: not project.processes())
+
+
+def test_a_finished_step_is_kept_and_its_buckets_are_freed(project):
+    job = Gated(project, "again", steps=(STEP, {"mapper": "job:again"}))
+    run = project.run()
+    job.reach("again")
+    job.journaled(parts=3)
+    run.process.kill()
+    wait_for(lambda: not project.processes())
+    job.release()
+    project.run().ends()
+    job.check_result()
+    assert job.runs("maps").total() == FILES
+
+
+@pytest.mark.parametrize("changed", ["the code", "the input"])
+def test_a_changed_job_starts_afresh_and_says_so(project, changed):
+    job = Gated(project, "reduce-2")
+    run = project.run()
+    job.journaled(parts=2)
+    run.process.kill()
+    wait_for(lambda: not project.processes())
+    job.release()
+    project.write("in/0.txt" if changed == "the input" else "more.py", "yy")
+    again = project.run(*(["--file", "more.py"] if changed == "the code" else []))
+    assert f"starting afresh: {changed}" in again.ends().stderr
+    job.check_result()
+    assert job.runs("reduces").total() == 5
+
+
+def test_an_input_that_changes_under_the_job_fails_it_by_name(project):
+    job = Gated(project, "map-0")
+    run = project.run()
+    job.reach("map-0")
+    project.write("in/0.txt", "changed")
+    job.release()
+    assert "in/0.txt changed" in run.fails(1)
+
+
+def test_of_two_jobs_on_one_output_the_newer_wins(project):
+    job = Gated(project, "reduce-2")
+    older = project.run()
+    job.journaled(parts=2)
+    project.job("def mapper(path, line): yield path, None", name="newer")
+    project.run(job="newer.yaml").ends()
+    job.release()
+    assert "the job newer took it over" in older.fails(1)
+    assert project.lines() == [f"in/{number}.txt" for number in range(FILES)]
+    assert project.report()["name"] == "newer"
+    assert not (project.out / "_mrkube").exists()
+
+
+def test_a_task_that_keeps_killing_its_worker_fails_the_job(project):
+    project.inputs("x\n")
+    code = "import os, time\ndef mapper(path, line): os.kill(os.getppid(), 9); time.sleep(60)"
+    project.job(code, tasks={"maxAttempts": 1})
+    assert "map 0 was running when its worker died" in project.run().fails(1)

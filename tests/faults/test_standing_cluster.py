@@ -1,0 +1,151 @@
+"""`mrkube coordinator` and `mrkube worker` by hand, held to the rules of Berkeley's CS 162."""
+
+import os
+import re
+from signal import SIGCONT, SIGKILL, SIGSTOP
+
+import grpc
+import pytest
+
+from mrkube.model.messages import BucketRequest, Poll
+from mrkube.rpc import wire
+from mrkube.rpc.credentials import SERVER_NAME, Credentials
+from tests.faults.gated import FILES, Gated
+from tests.project import wait_for
+
+
+class Cluster:
+    def __init__(self, project):
+        self.project = project
+        self.address = "127.0.0.1:0"
+        self.start_coordinator()
+
+    def start_coordinator(self):
+        self.coordinator = self.project.start(
+            "coordinator", "--listen", self.address, "--state", "q"
+        )
+        self.address = wait_for(lambda: re.search("listening on (.+)", self.coordinator.stderr))[1]
+
+    def add_worker(self):
+        worker = self.call("worker", "--cpus", 1)
+        wait_for(lambda: "registered" in worker.stderr)
+        return worker
+
+    def call(self, command, *arguments, **env):
+        return self.project.start(command, *arguments, "--coordinator", self.address, **env)
+
+    def submit(self, job="test.yaml", *arguments):
+        return self.call("submit", job, *arguments).ends().stdout.strip()
+
+
+@pytest.fixture
+def cluster(project):
+    return Cluster(project)
+
+
+def noting_job(project, name, body="pass"):
+    code = f"import probe\ndef mapper(path, text):\n  probe.note('order', '{name}'); {body}"
+    project.job(code, name=name, input={"format": "file"}, output={"path": name})
+    return f"{name}.yaml"
+
+
+def test_jobs_run_oldest_first_and_a_failed_one_holds_up_no_other(project, cluster):
+    project.inputs("a", "b")
+    bodies = {"first": "pass", "broken": "raise KeyError('oops')", "last": "pass"}
+    ids = [cluster.submit(noting_job(project, name, body)) for name, body in bodies.items()]
+    assert len(set(ids)) == 3
+    assert "first: Running, step 1/1, maps 0/2" in cluster.call("status", ids[0]).ends().stdout
+    cluster.add_worker()
+    assert "last: Succeeded" in cluster.call("status", ids[2], "--wait").ends().stdout
+    assert "KeyError: 'oops'" in cluster.call("status", ids[1]).fails(1)
+    order = [name for name, *_ in project.notes("order")]
+    assert order == ["first"] * 2 + ["broken"] * 4 + ["last"] * 2
+
+
+def test_invalid_jobs_and_unknown_ids_are_refused(project, cluster):
+    project.job("", {"mapper": "nonsense"})
+    assert "must be module:function" in cluster.call("submit", "test.yaml").fails(2)
+    assert "there is no job '../q'" in cluster.call("status", "../q").fails(2)
+
+
+def test_a_worker_added_in_mid_job_gets_work_and_none_idles_behind_an_older_job(project, cluster):
+    job = Gated(project, "map-0")
+    cluster.add_worker()
+    older = cluster.submit()
+    job.reach("map-0")
+    late = cluster.add_worker()
+    cluster.call("submit", noting_job(project, "newer"), "--wait").ends()
+    assert [worker for *_, worker in project.notes("maps")] == [late.process.pid] * (FILES - 1)
+    job.release()
+    cluster.call("status", older, "--wait").ends()
+    job.check_result()
+    assert job.runs("maps").total() == FILES
+    assert project.report()["steps"][0]["bytesFromPeers"] > 0
+
+
+def test_a_dead_workers_finished_maps_run_again_and_no_job_fails(project, cluster):
+    job = Gated(project, "reduce-0", tasks={"maxAttempts": 1})
+    cluster.add_worker()
+    submitted = cluster.call("submit", "test.yaml", "--wait")
+    _, worker = job.reach("reduce-0")
+    os.kill(worker, SIGKILL)
+    job.release()
+    cluster.add_worker()
+    submitted.ends()
+    job.check_result()
+    assert job.runs("maps").total() == 2 * FILES
+
+
+def test_a_restarted_coordinator_keeps_its_queue_and_all_finished_work(project, cluster):
+    job = Gated(project, "reduce-1")
+    cluster.add_worker()
+    ended = cluster.submit(noting_job(project, "ended"), "--wait")
+    running, queued = cluster.submit(), cluster.submit(noting_job(project, "queued"))
+    job.reach("reduce-1")
+    job.journaled(parts=1)
+    cluster.coordinator.process.kill()
+    job.release()
+    cluster.start_coordinator()
+    for known in ended, running, queued:
+        assert "Succeeded" in cluster.call("status", known, "--wait").ends().stdout
+    job.check_result()
+    assert (job.runs("maps").total(), job.runs("reduces").total()) == (FILES, 3)
+
+
+def test_a_coordinator_that_was_frozen_for_long_repeats_nothing(project, cluster):
+    job = Gated(project, "map-5", tasks={"backups": False})
+    workers = [cluster.add_worker(), cluster.add_worker()]
+    submitted = cluster.submit()
+    job.reach("map-5")
+    cluster.coordinator.process.send_signal(SIGSTOP)
+    wait_for(lambda: all("cannot reach" in worker.stderr for worker in workers))
+    cluster.coordinator.process.send_signal(SIGCONT)
+    wait_for(lambda: all(worker.stderr.count("registered") == 2 for worker in workers))
+    job.release()
+    cluster.call("status", submitted, "--wait").ends()
+    job.check_result()
+    assert (job.runs("maps").total(), len(project.notes("at-map-5"))) == (FILES, 1)
+
+
+def test_without_the_certificate_neither_coordinator_nor_worker_answers(project, cluster):
+    worker = re.search("peers reach it at (.+)", cluster.add_worker().stderr)[1]
+    ours, theirs = Credentials.load(project.folder / "credentials"), Credentials.generate()
+
+    def answer(address, method, request, client):
+        options = [("grpc.ssl_target_name_override", SERVER_NAME), ("grpc.enable_http_proxy", 0)]
+        tls = grpc.ssl_channel_credentials(ours.certificate, *client)
+        with grpc.secure_channel(address, tls, options) as channel:
+            call = channel.unary_stream(f"/mrkube.v1.{method}")(wire.encode(request), timeout=10)
+            return call.code()
+
+    for server in (
+        (cluster.address, "Coordinator/PollJob", Poll("job")),
+        (worker, "Shuffle/FetchBuckets", BucketRequest("stage", 0, (0,), (0,))),
+    ):
+        assert answer(*server, client=(ours.key, ours.certificate)) is grpc.StatusCode.NOT_FOUND
+        for stranger in (), (theirs.key, theirs.certificate):
+            assert answer(*server, client=stranger) is grpc.StatusCode.UNAVAILABLE
+
+
+def test_a_second_coordinator_on_the_same_port_is_refused(project, cluster):
+    assert "cannot listen" in project.start("coordinator", "--listen", cluster.address).fails(2)
