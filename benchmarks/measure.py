@@ -1,0 +1,85 @@
+"""Runs a command from a cold start, and measures it with all the processes that it starts."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("MRKUBE_BENCHMARK_DATA", ROOT / "build/benchmarks"))
+MRKUBE = str(Path(sys.executable).with_name("mrkube"))
+SAMPLE_SECONDS = 0.25
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float  # of the whole machine, since engines leave processes that nobody waits for
+    memory: float  # the peak, in MiB, of the processes' resident memory that is not shared
+
+
+def measure(command, **env):
+    peak, done = 0, threading.Event()
+
+    def sample():
+        nonlocal peak
+        while not done.wait(SAMPLE_SECONDS):
+            with suppress(psutil.Error):
+                root = psutil.Process(process.pid)
+                usages = [each.memory_info() for each in [root, *root.children(recursive=True)]]
+                peak = max(peak, sum(usage.rss - getattr(usage, "shared", 0) for usage in usages))
+
+    os.sync()
+    cpu, started = _busy_seconds(), time.perf_counter()
+    env = {**os.environ, "PYTHONPATH": str(ROOT), **env}
+    with (DATA / "last.log").open("w+") as log:
+        process = subprocess.Popen(list(map(str, command)), env=env, stdout=log, stderr=log)
+        threading.Thread(target=sample).start()
+        status = process.wait()
+        cost = Cost(time.perf_counter() - started, _busy_seconds() - cpu, peak / 2**20)
+        done.set()
+    if status:
+        sys.exit(f"{command} failed:\n{(DATA / 'last.log').read_text()[-3000:]}")
+    return cost
+
+
+def medians(costs):
+    return Cost(*map(median, zip(*costs, strict=True)))
+
+
+def fingerprint(output):
+    """Of the output's lines, whatever their order and their files."""
+    total = 0
+    for part in [*output.glob("part-*"), *output.glob("mr-out-*")]:
+        with part.open("rb") as lines:
+            total += sum(int.from_bytes(hashlib.md5(line).digest()) for line in lines)
+    return total
+
+
+def write_job(name, code, steps, source, output, **spec):
+    """Returns the command that runs it."""
+    spec = {
+        **spec,
+        "input": {"paths": [str(source)], **spec.get("input", {})},
+        "files": {"job.py": code},
+        "steps": steps,
+        "output": {"path": str(output)},
+    }
+    manifest = {"apiVersion": "mrkube.io/v1alpha1", "kind": "MapReduceJob"}
+    DATA.mkdir(parents=True, exist_ok=True)
+    path = DATA / f"{name}.json"
+    path.write_text(json.dumps({**manifest, "metadata": {"name": name}, "spec": spec}))
+    return [MRKUBE, "run", path]
+
+
+def _busy_seconds():
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system

@@ -1,0 +1,91 @@
+"""mrkube beside other engines, on the same functions: `python -m benchmarks.peers`."""
+
+import argparse
+import json
+import shutil
+import sys
+from collections import defaultdict
+
+from benchmarks import inputs
+from benchmarks.engines import CORES
+from benchmarks.measure import DATA, ROOT, fingerprint, measure, medians, write_job
+
+WORKLOADS = {
+    "tiny": ("wordcount", inputs.prose, 3),
+    "wordcount": ("wordcount", inputs.prose, 200),
+    "sort": ("sort", inputs.records, 500),
+    "sessions": ("sessions", inputs.clicks, 200),
+}
+PROGRAMS = {
+    "dask": "dask_bag",
+    "spark": "spark_rdd",
+    "ray": "ray_data",
+    "duckdb": "duckdb_sql",
+    "mapper": "mapper_alone",
+}
+ENGINES = ["mrkube", *PROGRAMS, "gnu-sort"]
+# Ray, Spark and Dask look for addresses beyond this machine, so all engines get loopback alone.
+ISOLATED = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "-",
+]
+
+
+def command(engine, job, source, output, python):
+    if engine == "mrkube":
+        # The peers' scripts add up each word's counts in the map task too.
+        reducer = "sum" if job == "wordcount" else f"job:{job}_reduce"
+        code = (ROOT / "benchmarks/workloads.py").read_text()
+        steps = [{"mapper": f"job:{job}_map", "reducer": reducer}]
+        return write_job(job, code, steps, source, output)
+    if engine == "gnu-sort":
+        output.mkdir()
+        options = [f"--parallel={CORES}", "--buffer-size=4G", f"--output={output}/part-0"]
+        return ["env", "LC_ALL=C", "sort", *options, *sorted(source.iterdir())]
+    return [python, "-m", f"benchmarks.engines.{PROGRAMS[engine]}", job, source, output]
+
+
+def compare(workload, engines, rounds, python):
+    job, generate, megabytes = WORKLOADS[workload]
+    source, output = inputs.ensure(DATA, generate, megabytes), DATA / "out"
+    env = {"HOME": str(DATA), "PYSPARK_PYTHON": python}
+    env |= {"SPARK_LOCAL_IP": "127.0.0.1", "RAY_USAGE_STATS_ENABLED": "0"}
+    costs, results = defaultdict(list), {}
+    for _ in range(rounds):
+        for engine in (engine for engine in engines if engine != "gnu-sort" or job == "sort"):
+            shutil.rmtree(output, ignore_errors=True)
+            run = command(engine, job, source, output, python)
+            costs[engine].append(measure([*ISOLATED, *run], **env))
+            if engine != "mapper" and engine not in results:
+                results[engine] = fingerprint(output)
+    if len(set(results.values())) > 1 or 0 in results.values():
+        sys.exit(f"the outputs of {workload} differ: {results}")
+    return {engine: medians(runs) for engine, runs in costs.items()}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    parser.add_argument("--engines", nargs="+", choices=ENGINES[1:], default=ENGINES[1:])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--python", default=sys.executable, help="the one that has the peers")
+    options = parser.parse_args()
+    print("| Workload | Engine | Wall s | CPU s | Peak MiB | Wall time over mrkube's |")
+    print("|---|---|--:|--:|--:|--:|")
+    figures = {}
+    for workload in options.workloads:
+        costs = compare(workload, ["mrkube", *options.engines], options.rounds, options.python)
+        figures[workload] = {engine: cost.wall for engine, cost in costs.items()}
+        for engine, (wall, cpu, memory) in costs.items():
+            cells = f"{wall:.2f} | {cpu:.1f} | {memory:.0f} | {wall / costs['mrkube'].wall:.2f}"
+            print(f"| {workload} | {engine} | {cells} |", flush=True)
+    (DATA / "peers.json").write_text(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()
