@@ -19,6 +19,9 @@ lint: .venv/installed-dev  ## Check style, types and layers
 
 generate: .venv/installed-dev  ## Rewrite the files that are generated from others
 	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime mrkube/rpc/mrkube.proto
+	$(BIN)/python -m mrkube.spec.crd > charts/mrkube/crds/mapreducejobs.yaml
+
+include deploy/kind.mk
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
