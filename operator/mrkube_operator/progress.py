@@ -1,17 +1,24 @@
 """Follows each running job's coordinator, so that no reconcile ever waits for one."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
-from mrkube.rpc.services import CoordinatorClient, RpcError
+from mrkube.rpc.services import CoordinatorClient
 from mrkube_operator.owner import Key, Owner
+
+log = logging.getLogger(__name__)
 
 # Progress is heard this often, and a job's end at once.
 _POLL_SECONDS = 2
-_RETRY_SECONDS = 0.25
+# Silence is normal while a coordinator starts, or until its pod's end is known. After so many
+# quick tries it is worth a warning, and less haste.
+_QUICK_TRIES = 60
+_QUICK_RETRY_SECONDS = 0.25
+_SLOW_RETRY_SECONDS = 5
 
 
 @dataclass
@@ -20,6 +27,7 @@ class _Feed:
     address: str
     credentials: Credentials
     latest: JobStatus | None = field(default=None, compare=False)
+    failures: int = field(default=0, compare=False)  # since the latest answer
 
 
 class Progress:
@@ -55,13 +63,17 @@ class Progress:
             try:
                 async with CoordinatorClient(feed.address, feed.credentials) as coordinator:
                     return await self._poll_to_the_end(feed, coordinator)
-            except RpcError:
-                # It is starting, or it is gone and its pod's end will bring a new address.
-                await asyncio.sleep(_RETRY_SECONDS)
+            except Exception as error:  # another version's answer may not even decode
+                feed.failures += 1
+                if feed.failures == _QUICK_TRIES:
+                    log.warning("%s: no word from %s: %s", feed.owner.key, feed.address, error)
+            quick = feed.failures < _QUICK_TRIES
+            await asyncio.sleep(_QUICK_RETRY_SECONDS if quick else _SLOW_RETRY_SECONDS)
 
     async def _poll_to_the_end(self, feed: _Feed, coordinator: CoordinatorClient) -> None:
         while not (feed.latest and feed.latest.done):
             status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
+            feed.failures = 0
             if status != feed.latest:
                 feed.latest = status
                 self._on_news(feed.owner.key)

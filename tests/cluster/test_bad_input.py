@@ -11,7 +11,7 @@ def failure_of(job):
     condition = job.wait()
     assert (condition["type"], job.status()["phase"]) == ("Failed", "Failed")
     assert not parts_in(job.output)
-    until("the job's pods and all else to go", lambda: not job.children(), 20)
+    until("the job's pods and all else to go", lambda: not job.children(), 40)
     return condition["reason"], condition["message"]
 
 

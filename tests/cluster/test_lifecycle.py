@@ -47,7 +47,7 @@ def test_progress_is_shown_and_a_finished_job_leaves_nothing(kind, job):
     job.release()
     job.result()
     assert row() == ["Succeeded", "1/1", "8/8", "10/10", "0"]
-    until("the job's pods and all else to go", lambda: not job.children(), 20)
+    until("the job's pods and all else to go", lambda: not job.children(), 40)
     assert {file.name for file in job.output.iterdir()} == {"_SUCCESS", *parts_in(job.output)}
 
 

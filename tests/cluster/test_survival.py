@@ -23,8 +23,9 @@ def test_the_coordinator_is_force_deleted(kind, job, expected):
     finished = job.start_halfway()
     [old] = job.pods("coordinator")
     force_delete(kind, old["metadata"]["name"])
-    # Sooner than the batch Job would start one, after its 10 s of back-off.
-    until("another coordinator", lambda: job.pods("coordinator"), 8)
+    [new] = until("another coordinator", lambda: job.pods("coordinator"))
+    # It comes from a fresh batch Job, and so did not wait out the old one's back-off.
+    assert new["metadata"]["ownerReferences"] != old["metadata"]["ownerReferences"]
     job.release()
 
     assert job.result() == expected
