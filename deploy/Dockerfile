@@ -6,7 +6,8 @@ FROM python:3.11-slim AS requirements
 COPY pyproject.toml .
 RUN python -c 'import pathlib, tomllib; \
 toml = tomllib.loads(pathlib.Path("pyproject.toml").read_text()); \
-print(*toml["project"]["dependencies"], sep="\n", file=open("/run.txt", "w")); \
+project = toml["project"]; \
+print(*project["dependencies"], *project["optional-dependencies"]["parquet"], sep="\n", file=open("/run.txt", "w")); \
 print(*toml["build-system"]["requires"], sep="\n", file=open("/build.txt", "w"))'
 
 FROM python:3.11 AS build

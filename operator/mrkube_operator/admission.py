@@ -1,16 +1,19 @@
 """Refuses the jobs that the CRD's schema lets through but that could never run."""
 
 from mrkube.model import JobError, Reason
+from mrkube.model.job import is_url
 from mrkube.spec import JobSpec, validate
+from mrkube.spec.arguments import fill_in
 from mrkube_operator.cluster import Object
 
 
 def admit(job: Object) -> JobSpec:
     spec = validate(job).spec
-    if spec.claim_name is None:
-        raise JobError(
-            Reason.INVALID_JOB,
-            "spec.claimName is required in a cluster: name a PersistentVolumeClaim that holds "
-            "the input and that every pod can write the output to",
-        )
+    for path in (*(path for input in spec.inputs for path in input.paths), spec.output.path):
+        if spec.claim_name is None and not is_url(fill_in(path, spec.args)):
+            raise JobError(
+                Reason.INVALID_JOB,
+                f"spec.claimName is required for the path {path}: name a PersistentVolumeClaim "
+                "that every pod can use, or give an s3://, gs:// or az:// URL",
+            )
     return spec

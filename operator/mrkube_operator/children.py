@@ -6,15 +6,15 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mrkube.model.job import API_VERSION, KIND
 from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
-from mrkube.spec.job import API_VERSION, KIND
 from mrkube_operator import pods
 from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, SECRET, SERVICE, Kind, Object
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
-# The pods carry these themselves.
-_POD_FIELDS = {"env", "env_from", "workers", "resources"}
+# The pods carry these themselves. They do `env` too, but whether a job resumes depends on it.
+_POD_FIELDS = {"env_from", "workers", "resources"}
 
 
 class Child(NamedTuple):

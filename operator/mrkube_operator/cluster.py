@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from kubernetes.aio import client, config, dynamic
 from kubernetes.aio.dynamic.exceptions import DynamicApiError
 
-from mrkube.spec import job
+from mrkube.model.job import API_VERSION, KIND
+from mrkube.spec.job import PLURAL
 
 Object = dict[str, Any]
 
@@ -23,7 +24,7 @@ class Kind(NamedTuple):
         return "/".join([root, self.api_version, "namespaces", namespace, self.plural, *rest])
 
 
-MAPREDUCE_JOB = Kind(job.API_VERSION, job.KIND, job.PLURAL)
+MAPREDUCE_JOB = Kind(API_VERSION, KIND, PLURAL)
 BATCH_JOB = Kind("batch/v1", "Job", "jobs")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 POD = Kind("v1", "Pod", "pods")

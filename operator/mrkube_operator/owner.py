@@ -4,7 +4,8 @@ import hashlib
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from mrkube.spec.job import API_VERSION, GROUP, KIND
+from mrkube.model.job import API_VERSION, KIND
+from mrkube.spec.job import GROUP
 from mrkube_operator.cluster import Object
 
 JOB_LABEL = f"{GROUP}/job"

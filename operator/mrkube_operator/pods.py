@@ -90,11 +90,15 @@ def _template(
     job: Blueprint, role: Role, command: list[str], port: int, resources: Object
 ) -> Object:
     volumes: dict[str, Object] = {
-        _DATA: {"name": "data", "persistentVolumeClaim": {"claimName": job.spec.claim_name}},
         _SECRET: {"name": "job", "secret": {"secretName": job.owner.child_name()}},
         _SCRATCH: {"name": "scratch", "emptyDir": {}},
         "/tmp": {"name": "tmp", "emptyDir": {}},
     }
+    if job.spec.claim_name:
+        volumes[_DATA] = {
+            "name": "data",
+            "persistentVolumeClaim": {"claimName": job.spec.claim_name},
+        }
     container = {
         "name": role.value,
         "image": job.image,

@@ -4,15 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["JobError", "count", "counters", "run"]
+__all__ = ["JobError", "count", "counters", "read", "run"]
 
 if TYPE_CHECKING:
     from mrkube.counting import count, counters
-    from mrkube.local import run
+    from mrkube.local.results import read
+    from mrkube.local.running import run
     from mrkube.model import JobError
 
 # Every slot imports this package, and must not pay for gRPC or pydantic.
-_HOMES = {"JobError": "model", "count": "counting", "counters": "counting", "run": "local"}
+_HOMES = {
+    "JobError": "model",
+    "count": "counting",
+    "counters": "counting",
+    "read": "local.results",
+    "run": "local.running",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,12 @@
 """Counters, as user code sees them. Outside a task, as in a unit test, they do no harm."""
 
-import math
 from collections.abc import Callable
 
 Counts = dict[str, int | float]
 
 MAX_COUNTERS = 1000
 MAX_NAME = 200
+MAX_COUNT = 2**53  # counters travel as doubles, as JSON's readers take them
 
 _counts: Counts = {}
 _earlier: Counts = {}
@@ -20,11 +20,10 @@ def count(name: str, n: int | float = 1) -> None:
             raise ValueError(f"a counter's name must be text of 1 to {MAX_NAME} characters")
         if len(_counts) == MAX_COUNTERS:
             raise ValueError(f"a task may have {MAX_COUNTERS} counters; yield pairs to count more")
-    if type(n) is not int:
-        if not math.isfinite(n):
-            raise ValueError(f"cannot count {n}")
-        n = float(n)
-    _counts[name] = _counts.get(name, 0) + n
+    total = _counts.get(name, 0) + (n if type(n) is int else float(n + 0))
+    if not abs(total) <= MAX_COUNT:
+        raise ValueError(f"the counter {name} would be {total}, which is not within ±2**53")
+    _counts[name] = total
     if _beat:
         _beat()
 

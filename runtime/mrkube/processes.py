@@ -12,11 +12,15 @@ from pathlib import Path
 
 # Waits for the end of its input, which the system closes when the parent dies. A thread in the
 # child could not do this: the child may be frozen, or its user's code may hold the GIL.
-_GUARD = 'read group; read _; [ -z "$group" ] || kill -s KILL -- "-$group"; rm -rf -- "$1"'
+_GUARD = """
+read leader; read _
+[ -z "$leader" ] || { kill -s KILL -- "-$leader"; pkill -KILL -s "$leader"; }
+rm -rf -- "$1"
+"""
 
 
 class Guard:
-    """A private folder. Once closed or orphaned, it goes, and so does a watched process group."""
+    """A private folder. If this process dies, it goes, and so does a watched session."""
 
     def __init__(self, scratch: Path | None = None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="mrkube-", dir=scratch)).absolute()
@@ -28,18 +32,19 @@ class Guard:
             start_new_session=True,
         )
 
-    def watch(self, group: int) -> None:
+    def watch(self, leader: int) -> None:
         assert self._shell.stdin
         with suppress(BrokenPipeError):
-            os.write(self._shell.stdin.fileno(), b"%d\n" % group)
+            os.write(self._shell.stdin.fileno(), b"%d\n" % leader)
 
     def close(self) -> None:
+        self._shell.kill()
         self._shell.communicate()
-        shutil.rmtree(self.folder, ignore_errors=True)  # in case the shell was killed
+        shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class Child:
-    """A Python module run in a process group and a folder of its own, which end with it."""
+    """A Python module run in a session and a folder of its own, which end with it."""
 
     def __init__(
         self,
@@ -78,14 +83,32 @@ class Child:
             self._process.wait(max(0, seconds))
 
     def kill(self) -> None:
+        """With all that it started, even what has made a group or a session of its own."""
+        import psutil
+
+        sessions = {self.pid}
+        with suppress(psutil.Error):
+            for descendant in psutil.Process(self.pid).children(recursive=True):
+                sessions.add(_session_of(descendant.pid) or self.pid)
         # macOS refuses to signal a group that has only zombies.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
+        for pid in psutil.pids():
+            if _session_of(pid) in sessions:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, signal.SIGKILL)
 
     def close(self) -> int:
         self.kill()
         self._guard.close()
         return self._process.wait()
+
+
+def _session_of(pid: int) -> int | None:
+    """None for ours too, which a child is in for a moment as it starts."""
+    with suppress(OSError):
+        return session if (session := os.getsid(pid)) != os.getsid(0) else None
+    return None
 
 
 def _environment() -> dict[str, str]:

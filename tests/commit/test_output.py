@@ -29,7 +29,7 @@ class Coordinator:
         job = model.Job(id, id, code or id, (model.Input(),), (model.Step(),), output)
         self.id = id
         self.output = Output(self.folder, job, lambda: os.urandom(4).hex())
-        self.opening = self.output.open(lambda: plan(parts, stamp), 0)
+        self.opening = self.output.open(lambda: plan(parts, stamp), 0, code_loads=True)
 
     def write_parts(self, most=99):
         ledger = self.opening.ledger

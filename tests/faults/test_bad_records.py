@@ -13,6 +13,8 @@ def mapper(path, line):
         os.kill(os.getpid(), 9)
     if line == "memory":
         raise MemoryError
+    if line == "pipe":
+        raise BrokenPipeError
     yield "total", 0 if line == "fluke" else int(line)
 """
 SUM = {"mapper": "job:mapper", "reducer": "sum"}
@@ -41,8 +43,11 @@ def test_one_bad_record_too_many_fails_the_job(project, inputs):
     assert "more records are bad than the 2 of tasks.maxBadRecords" in project.run().fails(1)
 
 
-@pytest.mark.parametrize(("line", "cause"), [("kill", "signal 9"), ("memory", "MemoryError")])
-def test_lack_of_memory_never_skips(project, line, cause):
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("kill", "signal 9"), ("memory", "MemoryError"), ("pipe", "BrokenPipeError")],
+)
+def test_what_is_not_the_records_fault_never_skips(project, line, cause):
     project.inputs(f"{line}\n")
     project.job(CODE, SUM, tasks={"maxBadRecords": 2})
     assert cause in project.run().fails(1)

@@ -99,6 +99,21 @@ def test_memory_stays_within_the_budget_whatever_the_shuffle(project, keys, mega
     assert project.report()["counters"]["bytes"] == megabytes * MIB
 
 
+@pytest.mark.parametrize("sort_values", [False, True])
+def test_large_values_from_many_maps_are_not_all_held_at_once(project, sort_values):
+    project.inputs(*["x\n"] * 100)
+    code = """
+        def mapper(path, line):
+            yield "key", path * (400 << 10)
+        def reducer(key, values):
+            yield key, sum(1 for _ in values)
+    """
+    step = {"mapper": "job:mapper", "reducer": "job:reducer", "sortValues": sort_values}
+    project.job(code, step, tasks={"maxAttempts": 1})
+    project.run("--memory", "256Mi", "--workers", 1).ends()
+    assert project.lines() == ["key\t100"]
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()

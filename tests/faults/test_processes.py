@@ -133,7 +133,7 @@ def test_not_even_what_user_code_started_outlives_a_killed_run(project):
     code = """
         import probe, re, subprocess
         def mapper(path, line):
-            subprocess.Popen(["sleep", "600"])
+            subprocess.Popen(["sleep", "600"], process_group=0)
             probe.note("started")
             re.match("(a*)*b", "a" * 100)  # holds the GIL
     """
@@ -194,6 +194,17 @@ def test_of_two_jobs_on_one_output_the_newer_wins(project):
     assert project.lines() == [f"in/{number}.txt" for number in range(FILES)]
     assert project.report()["name"] == "newer"
     assert not (project.out / "_mrkube").exists()
+
+
+def test_a_job_whose_code_does_not_load_ruins_no_others_work(project):
+    job = Gated(project, "reduce-2")
+    running = project.run()
+    job.journaled(parts=2)
+    project.job("def mapper(line): ...", name="typo")
+    assert "must be a function of" in project.run(job="typo.yaml").fails(2)
+    job.release()
+    running.ends()
+    job.check_result()
 
 
 def test_a_task_that_keeps_killing_its_worker_fails_the_job(project):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import grpc
@@ -60,6 +61,22 @@ def test_jobs_run_oldest_first_and_a_failed_one_holds_up_no_other(project, clust
     assert "KeyError: 'oops'" in cluster.call("status", ids[1]).fails(1)
     order = [name for name, *_ in project.notes("order")]
     assert order == ["first"] * 2 + ["broken"] * 4 + ["last"] * 2
+
+
+def test_what_a_job_leaves_running_ends_with_it(project, cluster):
+    project.inputs("a")
+    cluster.add_worker()
+    body = "import subprocess; probe.note('pid', subprocess.Popen(['sleep', '600']).pid)"
+    cluster.submit(noting_job(project, "untidy", body), "--wait")
+    (pid,) = project.noted("pid")
+    wait_for(lambda: pid not in [process.pid for process in project.processes()])
+
+
+def test_a_job_that_trips_the_coordinator_fails_alone(project, cluster):
+    subprocess.run(["mkdir", "-p", "deep/" + "d/" * 1500], cwd=project.folder, check=True)
+    tripping = cluster.submit(noting_job(project, "tripping"), "deep")
+    assert "could not handle this job" in cluster.call("status", tripping, "--wait").fails(1)
+    subprocess.run(["rm", "-r", "deep"], cwd=project.folder, check=True)
 
 
 def test_invalid_jobs_and_unknown_ids_are_refused(project, cluster):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrkube.formats import lines, reading
-from mrkube.formats.records import BadRecord, Unreadable
+from mrkube.formats.records import MAX_RECORD, BadRecord, Unreadable
 from mrkube.formats.whole import read_file
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Input, Piece
@@ -54,7 +54,7 @@ def test_other_encodings(saved_as, encoding):
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "cp037", "iso2022_jp", "utf-7"])
 def test_a_file_is_not_cut_where_a_byte_cannot_tell_a_line_end(encoding):
-    assert not reading.can_be_cut(Input(encoding=encoding))
+    assert not reading.can_be_cut(Input(encoding=encoding), "f")
 
 
 def test_bad_bytes_spoil_their_own_line_only():
@@ -84,7 +84,7 @@ def test_a_line_without_end_is_refused_at_the_limit():
     file = Endless()
     with pytest.raises(Unreadable, match="longer than the limit of 64 MiB"):
         list(lines.read_lines(file, Piece(0, "f", "f", 10**10, "", 0, 10**10), Input()))
-    assert file.given < 1.1 * lines.MAX_LINE
+    assert file.given < 1.1 * MAX_RECORD
 
 
 def test_a_whole_file_keeps_its_line_ends_but_not_its_bom():
@@ -102,13 +102,13 @@ def test_a_position_is_the_files_own_line_number_wherever_the_piece_starts(tmp_p
     (path := tmp_path / "f").write_text("".join(f"line {n}\n" for n in range(1, 5)))
     for start in range(22):
         piece = piece_of(path, start)
-        (block,) = reading.read(piece, Input())
+        (block,) = reading.read(piece, Input(), tmp_path, int)
         assert [reading.position(piece, Input(), 1)] == block.records[:1]
 
 
 def test_a_file_that_changes_while_it_is_read_is_named(tmp_path):
     (path := tmp_path / "log.txt").write_text("a\n")
-    blocks = reading.read(piece_of(path), Input())
+    blocks = reading.read(piece_of(path), Input(), tmp_path, int)
     next(blocks)
     path.write_text("b\nc\n")
     with pytest.raises(JobError, match=r"log\.txt changed") as caught:

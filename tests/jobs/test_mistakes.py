@@ -27,7 +27,7 @@ MISTAKES = {
     "wrong parameters": (2, "def mapper(line): ...", SUM, ["must be a function of (path, record)"]),
     "syntax error": (2, "\ndef mapper(", SUM, ['"job.py", line 2', "SyntaxError"]),
     "failed import": (
-        1,
+        2,
         "import absent",
         SUM,
         ["importing job failed", "No module named 'absent'"],

@@ -173,3 +173,22 @@ def test_progress_is_bars_on_a_terminal_and_lines_elsewhere(project):
     command, env = [MRKUBE, "run", "test.yaml", "--overwrite"], {**os.environ, "TERM": "xterm"}
     subprocess.run(command, cwd=project.folder, stderr=theirs, env=env, check=True)
     assert "━━━" in os.read(ours, 1 << 16).decode(errors="replace")
+
+
+def test_user_code_may_fork_use_a_pool_and_change_folder(project):
+    project.inputs(*["1\n2\n"] * 4)
+    code = """
+        import multiprocessing, os, sys
+        os.chdir("/")
+        def mapper(path, line):
+            yield os.getcwd(), int(line)
+        def reducer(key, values):
+            if os.fork() == 0:
+                sys.exit(0)
+            os.wait()
+            with multiprocessing.Pool(2) as pool:
+                yield key, sum(pool.imap(abs, values))
+    """
+    project.job(code, tasks={"maxAttempts": 1})
+    project.run().ends()
+    assert project.lines() == ["/\t12"]

@@ -10,7 +10,7 @@ class Runs:
     def write(self, data):
         self.all[-1] += data
 
-    def end_run(self):
+    def end_run(self, longest_key):
         self.all.append(b"")
 
 

@@ -1,4 +1,6 @@
 import tempfile
+import zoneinfo
+from datetime import datetime
 from decimal import Decimal
 from itertools import islice
 from random import Random
@@ -143,6 +145,19 @@ def test_values_that_are_kept_past_their_key_never_give_anothers():
 
     with pytest.raises(RuntimeError, match="earlier key"):
         harness.reduce(harness.collect([("a", 1), ("a", 2), ("b", 3)])[0], reducer)
+
+
+def test_values_cannot_be_taken_while_one_is_being_decoded(monkeypatch):
+    """As a second thread might, once decoding runs Python."""
+    moment = datetime(2024, 1, 1, tzinfo=zoneinfo.ZoneInfo("UTC"))
+    (runs,) = harness.collect([("a", moment), ("a", 1)])
+
+    def reducer(key, values):
+        monkeypatch.setattr(zoneinfo, "ZoneInfo", lambda name: next(values))
+        next(values)
+
+    with pytest.raises(RuntimeError, match="two threads"):
+        harness.reduce(runs, reducer)
 
 
 def test_a_combiner_must_keep_its_key():

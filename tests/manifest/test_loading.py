@@ -5,7 +5,7 @@ import pytest
 from mrkube import manifest, spec
 from mrkube.manifest import Overrides, yaml
 from mrkube.model import JobError
-from mrkube.plan import compile_job
+from mrkube.plan.job import compile_job
 
 EXAMPLE = (Path(__file__).parents[2] / "examples/wordcount.yaml").read_text()
 
@@ -15,7 +15,7 @@ def load(tmp_path):
     def load(content, name="job.yaml", **overrides):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         loaded = manifest.load(tmp_path / name, Overrides(**overrides))
-        return spec.validate_json(manifest.to_json(loaded))
+        return spec.validate_json(manifest.submission(loaded).manifest)
 
     return load
 
@@ -97,6 +97,19 @@ def test_env_is_expanded_as_in_a_pod(load):
     assert compile_job(load(EXAMPLE + env), "id", "/").env == {"A": "a", "B": "a $(A) $(C)"}
 
 
+@pytest.mark.parametrize(("name", "resumes"), [("TAG", False), ("AWS_SESSION_TOKEN", True)])
+def test_a_changed_variable_is_other_work_unless_it_is_a_credential(load, name, resumes):
+    jobs = [load(f"{EXAMPLE}  env: [{{name: {name}, value: {value}}}]") for value in "ab"]
+    old, new = (compile_job(job, "id", "/").fingerprint for job in jobs)
+    assert (old == new) == resumes
+
+
+def test_aliases_that_stand_for_gigabytes_are_refused(load):
+    levels = [f"    a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(12)]
+    with pytest.raises(JobError, match="larger than the limit"):
+        load("\n".join([f"{EXAMPLE}  args:", f"    a0: &a0 {'x' * 1000}", *levels]))
+
+
 def test_a_script_is_one_step_and_is_not_run_to_find_out(load):
     code = "raise SystemExit\nfrom x import combiner\ndef mapper(p, r): ...\nreducer = make()\n"
     job = load(code, "My job.v2.py", inputs=["a"], output="b")
@@ -107,7 +120,7 @@ def test_a_script_is_one_step_and_is_not_run_to_find_out(load):
     ]
 
 
-@pytest.mark.parametrize("line", ["reducer = 'sum'", "reducer = sum"])
+@pytest.mark.parametrize("line", ["reducer = 'sum'\ncombiner = None", "reducer = sum"])
 def test_a_script_may_name_a_built_in_reducer(load, line):
     job = load(f"def mapper(p, r): ...\n{line}", "a.py", inputs=["a"], output="b")
     assert job.spec.steps[0].reducer == "sum"
@@ -124,6 +137,7 @@ def test_a_script_keeps_its_text_whatever_its_encoding(load):
     ("code", "complaint"),
     [
         ("def map(p, r): ...", "has no mapper"),
+        ("from lib import *\ndef mapper(p, r): ...", "may hide a reducer"),
         ("def mapper(p, r): ...\ndef reduce(k, v): ...", "has reduce but no reducer"),
         ("\ndef mapper(p, r)", "not valid Python.*line 2"),
     ],

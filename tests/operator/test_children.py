@@ -55,7 +55,8 @@ def test_the_coordinator_gets_the_work_and_the_image_but_not_the_pods_fields():
     spec = validate(json.loads(gzip.decompress(b64decode(packed)))).spec
 
     assert (spec.files, spec.steps, spec.image) == (job.spec.files, job.spec.steps, "mrkube:1")
-    assert not {"workers", "env"} & spec.model_fields_set
+    assert spec.env == job.spec.env
+    assert "workers" not in spec.model_fields_set
 
 
 def test_no_two_secrets_have_the_same_key():

@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrkube.model import JobError
-from mrkube.plan.splits import make_splits
+from mrkube.plan.splits import Splitter
 from mrkube.storage import File
 
 MIB = 1 << 20
 
 
 def splits(sizes, split_size=None, cuttable=True):
-    files = [(File(str(n), str(n), size, ""), cuttable) for n, size in enumerate(sizes)]
-    return make_splits(files, 0, split_size)
+    files = [File(str(n), str(n), size, "") for n, size in enumerate(sizes)]
+    return list(Splitter(0, files, split_size, lambda path: cuttable).split(files))
 
 
 @given(st.lists(st.integers(0, 300), min_size=1), st.integers(1, 200))

@@ -25,7 +25,7 @@ def test_each_message_has_the_fields_of_its_twin(name):
         Failed(RUNNING, Failure(Reason.KILLED, "é")),
         Heartbeat("w", "a", "1", (RUNNING,), {"s": "j"}, Inventory()),
         Heartbeat("w", "a", "1"),
-        Chunk((Slice(0, 0, 2**33, 2**32 - 1, 2),), b"\0\xff"),
+        Chunk((Slice(0, 0, 2, 2**33, 2**32 - 1, 1),), b"\0\xff"),
     ],
 )
 def test_zero_and_absent_stay_apart_on_the_wire(message):

@@ -72,6 +72,16 @@ def test_a_lost_assignment_is_sent_again_and_a_repeated_report_counts_once(story
     assert story.failure() is None
 
 
+def test_a_slot_that_never_heard_of_a_withdrawn_assignment_gets_another(story):
+    story.submit("bad", max_attempts=1)
+    story.join("a", "b")
+    del story.assignments["b"]
+    story.fail("a", RAISED)
+    story.submit("good")
+    story.ask("b")
+    assert story.assignments["b"].attempt.job == "good"
+
+
 def test_a_task_that_keeps_failing_fails_its_job_and_the_queue_moves_on(story):
     story.submit("bad", maps=5, max_attempts=3)
     story.submit("good")
@@ -194,7 +204,7 @@ def test_a_restarted_coordinator_does_not_wait_long_for_a_dead_worker(reducing):
     reducing.jobs["job"][1].roster.add("b")
     reducing.restart_coordinator()
     reducing.join("a", "c")
-    reducing.wait(4)
+    reducing.wait(9)
     assert "c" not in reducing.doing()
     reducing.wait(1)
     assert reducing.doing()["c"] == "map 1"

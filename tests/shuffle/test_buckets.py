@@ -63,7 +63,7 @@ def test_values_come_in_input_order_whatever_the_memory(
     tmp_path, folder, monkeypatch, store_bytes, inbox_bytes
 ):
     monkeypatch.setattr(blob, "CHUNK_BYTES", 50)
-    monkeypatch.setattr(inbox, "MAX_FAN_IN", 3)
+    monkeypatch.setattr(inbox, "MERGE_BYTES", 3 * inbox.WINDOW_BYTES)
     store = BucketStore(store_bytes, tmp_path)
     request = fill(store, folder, maps=10)
     assert bool(list(tmp_path.glob("blob-*"))) == (store_bytes < 1 << 20)

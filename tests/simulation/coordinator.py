@@ -95,9 +95,11 @@ class Coordinator(Process):
 
     def keep(self):
         world, run = self.world, self.run
-        keeper = Keeper(run.job, MemoryFolder(world.disk, self.pause), world.new_name)
+        keeper = Keeper(
+            run.job, lambda: run.plan, MemoryFolder(world.disk, self.pause), world.new_name
+        )
         try:
-            event = keeper.open(lambda: run.plan, world.clock.now)
+            event = keeper.open(world.clock.now)
             while not isinstance(event, events.Closed):
                 if event:
                     self.handle(event)

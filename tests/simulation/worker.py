@@ -198,6 +198,8 @@ class Worker(Process):
 
     def write(self, slot, running, assignment, records):
         attempt = running.attempt
+        if attempt.kind is Kind.CHECK:
+            return Finished(running)
         tally = Tally({f"{attempt.step} {attempt.kind.name}": len(records)})
         if attempt.kind is Kind.MAP and assignment.partitions:
             return Finished(running, self.deal(attempt, records, assignment.partitions, tally))
@@ -205,7 +207,7 @@ class Worker(Process):
         with self.folder.writer(name) as file:
             file.write(records)
         checksum = hashlib.sha256(records).hexdigest()
-        return Finished(running, part=Part(name, len(records), checksum, len(records), tally))
+        return Finished(running, part=Part(name, len(records), checksum, len(records), 0, tally))
 
     def deal(self, attempt, records, partitions, tally):
         offset = self.random.randrange(partitions) if self.world.maps_vary else 0
@@ -213,6 +215,6 @@ class Worker(Process):
         writer = BlobWriter(partitions, blob.write)
         for partition in range(partitions):
             writer.write(bytes(r for r in records if (r + offset) % partitions == partition))
-            writer.end_run()
+            writer.end_run(longest_key=1)
         output = MapOutput(attempt.job, attempt.stage, attempt.index, writer.close(), tally)
         return self.store.keep(output, blob, self.folder)

@@ -37,7 +37,7 @@ class Run:
     def __init__(self, world, job, plan):
         self.world, self.job, self.plan = world, job, plan
         self.records = [r for (piece,) in plan.splits for r in range(piece.start, piece.end)]
-        self.outcome = self.concluded_by = None
+        self.outcome = self.ended_tidily = None
         self.workers = {}
         self.coordinator = Coordinator(world, f"{job.id}'s coordinator {world.new_name()}", self)
         for _ in range(world.random.randint(1, 3)):
@@ -49,6 +49,7 @@ class Run:
             self.workers[name] = Worker(self.world, name, self)
 
     def replace(self, coordinator):
+        self.ended_tidily = False
         self.world.clock.after(self.world.random.uniform(0.01, 2), self.restart, coordinator)
 
     def restart(self, coordinator):
@@ -59,7 +60,7 @@ class Run:
     def conclude(self, coordinator, outcome):
         self.world.tell(f"{coordinator.name} concludes: {outcome}")
         if not self.outcome:
-            self.outcome, self.concluded_by = outcome, coordinator
+            self.outcome, self.ended_tidily = outcome, coordinator is self.coordinator
             for worker in self.workers.values():
                 self.world.clock.after(self.world.random.random(), worker.kill)
             self.world.judge(self)
@@ -100,8 +101,8 @@ class World:
             assert self.clock.now < self.calm_at + 2 * PATIENCE_SECONDS, "a process never ends"
             self.clock.advance()
         assert "_SUCCESS" in self.disk.root, "no job left a result"
-        # If an old coordinator told of the end, the newest may have died while it cleaned up.
-        if len(self.runs) == 1 and self.runs[0].concluded_by is self.runs[0].coordinator:
+        # A coordinator that dies after the end is not replaced, and may have been cleaning up.
+        if len(self.runs) == 1 and self.runs[0].ended_tidily:
             assert "_mrkube" not in self.disk.root, "work was left behind"
         return self.reached
 

@@ -61,8 +61,9 @@ spec:
               input:
                 properties:
                   paths:
-                    description: Files, folders (read recursively) and globs. Found names that start with
-                      _ or . are skipped.
+                    description: 'Files, folders (read recursively) and globs: plain, s3://, gs:// or
+                      az://. Found names that start with _ or . are skipped. ${name} stands for one of
+                      args.'
                     items:
                       maxLength: 4096
                       minLength: 1
@@ -70,11 +71,17 @@ spec:
                     minItems: 1
                     type: array
                   format:
-                    description: 'What a record is: a line without its line end, or a whole file''s contents.
-                      Default: "lines".'
-                    enum:
+                    description: 'What a record is: a line without its line end; a JSON line''s value;
+                      a dict for a row of csv or parquet; or a whole file, as its contents, as an open
+                      binary stream, or as a local path. Default: "lines".'
+                    enum: &id001
                     - lines
+                    - jsonl
+                    - csv
+                    - parquet
                     - file
+                    - stream
+                    - path
                     type: string
                   encoding:
                     description: 'A Python codec''s name, or bytes to decode nothing. Default: "utf-8".'
@@ -92,10 +99,115 @@ spec:
                     x-kubernetes-int-or-string: true
                     description: Bytes per map task. Unset, big files are cut near 64Mi and very many
                       small ones are packed.
-                required:
+                  compression:
+                    description: 'auto decompresses files whose names end in .gz, .bz2, .xz or .zst, except
+                      for the format path. Default: "auto".'
+                    enum: &id002
+                    - auto
+                    - none
+                    type: string
+                  delimiter:
+                    pattern: ^[^"\r\n]$
+                    type: string
+                    description: For csv, the character between columns. Unset, it is a comma, and a file
+                      that seems to have another is refused.
+                  skipLines:
+                    description: 'For csv, lines to pass over at the start of each file, such as a title.
+                      Default: 0.'
+                    maximum: 1000000
+                    minimum: 0
+                    type: integer
+                  columns:
+                    description: For csv, the columns' names. With these, the files have no header.
+                    items:
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    type: array
+                  batchSize:
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                    description: The first mapper gets lists of up to this many records, all of one file.
+                required: &id003
                 - paths
                 type: object
                 description: The files to read.
+              moreInputs:
+                description: Further inputs, as for a join across formats. The mapper tells them apart
+                  by path.
+                items:
+                  properties:
+                    paths:
+                      description: 'Files, folders (read recursively) and globs: plain, s3://, gs:// or
+                        az://. Found names that start with _ or . are skipped. ${name} stands for one
+                        of args.'
+                      items:
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      minItems: 1
+                      type: array
+                    format:
+                      description: 'What a record is: a line without its line end; a JSON line''s value;
+                        a dict for a row of csv or parquet; or a whole file, as its contents, as an open
+                        binary stream, or as a local path. Default: "lines".'
+                      enum: *id001
+                      type: string
+                    encoding:
+                      description: 'A Python codec''s name, or bytes to decode nothing. Default: "utf-8".'
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    encodingErrors:
+                      description: 'A Python error handler''s name, such as replace or surrogateescape.
+                        Default: "strict".'
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    splitSize:
+                      pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
+                      x-kubernetes-int-or-string: true
+                      description: Bytes per map task. Unset, big files are cut near 64Mi and very many
+                        small ones are packed.
+                    compression:
+                      description: 'auto decompresses files whose names end in .gz, .bz2, .xz or .zst,
+                        except for the format path. Default: "auto".'
+                      enum: *id002
+                      type: string
+                    delimiter:
+                      pattern: ^[^"\r\n]$
+                      type: string
+                      description: For csv, the character between columns. Unset, it is a comma, and a
+                        file that seems to have another is refused.
+                    skipLines:
+                      description: 'For csv, lines to pass over at the start of each file, such as a title.
+                        Default: 0.'
+                      maximum: 1000000
+                      minimum: 0
+                      type: integer
+                    columns:
+                      description: For csv, the columns' names. With these, the files have no header.
+                      items:
+                        maxLength: 4096
+                        minLength: 1
+                        type: string
+                      type: array
+                    batchSize:
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                      description: The first mapper gets lists of up to this many records, all of one
+                        file.
+                  required: *id003
+                  type: object
+                maxItems: 100
+                type: array
+              args:
+                description: Name to JSON value. Each is given to the functions that have a keyword-only
+                  parameter of its name, and put for ${name} in paths.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               files:
                 description: Name to text. They are laid in the tasks' working folder, which is on sys.path.
                 type: object
@@ -131,8 +243,9 @@ spec:
                       description: The number of reduce tasks, and of parts. Unset, it follows from the
                         input's size.
                     partitioner:
-                      description: 'hash, or module:function, which gets (key, partitions) and returns
-                        a partition. Default: "hash".'
+                      description: 'hash; range, with which the parts in order are one sorted whole; or
+                        module:function, which gets (key, partitions) and returns a partition. Default:
+                        "hash".'
                       maxLength: 4096
                       minLength: 1
                       type: string
@@ -150,17 +263,32 @@ spec:
               output:
                 properties:
                   path:
-                    description: The folder for the parts and _SUCCESS.
+                    description: The folder or prefix for the parts and _SUCCESS. ${name} stands for one
+                      of args.
                     maxLength: 4096
                     minLength: 1
                     type: string
                   format:
-                    description: 'text writes a line for each pair: key, separator, value. Default: "text".'
-                    type: string
+                    description: 'text has a line for each pair: key, separator, value. jsonl and parquet
+                      have a row with key and value or, where the key is None, the value as the row. frames
+                      has each key and value, bytes or str, behind a 4-byte big-endian length. Default:
+                      "text".'
                     enum:
                     - text
+                    - jsonl
+                    - parquet
+                    - frames
+                    type: string
+                  compression:
+                    description: 'gzip and zstd add their suffix to the parts'' names. Parquet uses them
+                      inside its files. Default: "none".'
+                    enum:
+                    - none
+                    - gzip
+                    - zstd
+                    type: string
                   separator:
-                    description: 'What stands between key and value. Default: "\t".'
+                    description: 'For text, what stands between key and value. Default: "\t".'
                     maxLength: 4096
                     minLength: 1
                     type: string

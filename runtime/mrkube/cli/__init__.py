@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mrkube import __version__
-from mrkube.cli import jobs, progress, run, servers
+from mrkube.cli import cat, jobs, progress, run, servers
 from mrkube.model import JobError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in run.run, jobs.submit, jobs.status, servers.coordinator, servers.worker:
+for command in run.run, cat.cat, jobs.submit, jobs.status, servers.coordinator, servers.worker:
     app.command()(command)
 
 

@@ -1,6 +1,5 @@
 """`mrkube submit` and `mrkube status`, for a standing cluster."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ import typer
 from mrkube import manifest
 from mrkube.cli import options, progress
 from mrkube.model import JobError, Reason
-from mrkube.model.messages import JobStatus, Submission
+from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
 
 if TYPE_CHECKING:
@@ -29,6 +28,8 @@ def submit(
     inputs: options.Inputs = None,
     output: options.Output = None,
     partitions: options.Partitions = None,
+    args: options.Args = None,
+    json_args: options.JsonArgs = None,
     files: options.Files = None,
     overwrite: options.Overwrite = False,
     wait: Wait = False,
@@ -36,13 +37,21 @@ def submit(
 ) -> None:
     """Queue a job, and print its id. Relative paths start in this folder, on every host."""
     given = manifest.load(
-        job, manifest.Overrides(inputs or (), output, partitions, files or (), overwrite)
+        job,
+        manifest.Overrides(
+            inputs or (),
+            output,
+            partitions,
+            files or (),
+            overwrite,
+            options.parse_args(args, json_args),
+        ),
     )
     with _connect(coordinator, credentials) as client:
-        job_id = client.submit_job(Submission(manifest.to_json(given), os.getcwd()))
+        job_id = client.submit_job(manifest.submission(given))
         print(job_id, flush=True)
         if wait:
-            _conclude(_follow(client, job_id))
+            progress.conclude(_follow(client, job_id))
 
 
 def status(
@@ -58,7 +67,7 @@ def status(
             latest = _follow(client, job)
     details = f", {progress.describe(latest)}" if latest.step else ""
     print(f"{latest.name}: {latest.phase.name.capitalize()}{details}", flush=True)
-    _conclude(latest)
+    progress.conclude(latest)
 
 
 @contextmanager
@@ -83,10 +92,3 @@ def _follow(client: "JobsClient", job: str) -> JobStatus:
                     return latest
                 continue
             time.sleep(POLL_SECONDS)
-
-
-def _conclude(latest: JobStatus) -> None:
-    for warning in latest.warnings:
-        progress.say(f"warning: {warning}")
-    if latest.failure:
-        raise JobError(latest.failure.reason, latest.failure.message)

@@ -1,12 +1,13 @@
 """The arguments that several commands take."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from mrkube.model import quantity
-from mrkube.worker.budget import MIB, MIN_MEMORY
+from mrkube.model.job import MIN_MEMORY
 
 DEFAULT_CREDENTIALS = Path(typer.get_app_dir("mrkube"), "credentials")
 
@@ -16,9 +17,26 @@ def _memory(text: str) -> int:
         size = quantity.whole(text)
     except ValueError as error:
         raise typer.BadParameter(str(error)) from None
-    if size < MIN_MEMORY:
-        raise typer.BadParameter(f"a worker needs at least {MIN_MEMORY // MIB}Mi")
+    if size < quantity.whole(MIN_MEMORY):
+        raise typer.BadParameter(f"a worker needs at least {MIN_MEMORY}")
     return size
+
+
+def parse_args(texts: list[str] | None, jsons: list[str] | None) -> dict[str, Any]:
+    args: dict[str, Any] = {}
+    for option, given in ("--arg", texts), ("--arg-json", jsons):
+        for pair in given or ():
+            name, found, value = pair.partition("=")
+            if not found or name in args:
+                problem = "is given twice" if found else "lacks its =VALUE"
+                raise typer.BadParameter(f"{name} {problem}", param_hint=option)
+            try:
+                args[name] = value if option == "--arg" else json.loads(value)
+            except ValueError as error:
+                raise typer.BadParameter(
+                    f"{name} is not JSON: {error}", param_hint=option
+                ) from None
+    return args
 
 
 Job = Annotated[
@@ -34,6 +52,14 @@ Partitions = Annotated[int | None, typer.Option(min=1, help="The number of reduc
 Files = Annotated[
     list[Path] | None,
     typer.Option("--file", help="A text file for the tasks' working folder. May be repeated."),
+]
+Args = Annotated[
+    list[str] | None,
+    typer.Option("--arg", metavar="NAME=TEXT", help="Sets one of args. May be repeated."),
+]
+JsonArgs = Annotated[
+    list[str] | None,
+    typer.Option("--arg-json", metavar="NAME=JSON", help="The same, for a value of any type."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 Memory = Annotated[

@@ -1,5 +1,6 @@
 """A job's progress on standard error: bars on a terminal, and plain lines elsewhere."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from mrkube.model.messages import JobStatus, Phase, Progress
 
 LINE_SECONDS = 2
+PENDING_SECONDS = 5
 
 
 def say(text: str) -> None:
@@ -28,11 +30,16 @@ def describe(status: JobStatus) -> str:
 
 
 @contextmanager
-def display() -> Iterator[Callable[[JobStatus], None]]:
-    with _bars() if sys.stderr.isatty() else _lines() as draw:
+def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
+    with _bars() if bars and sys.stderr.isatty() else _lines() as draw:
         noticed: set[str] = set()
+        patience = time.monotonic() + PENDING_SECONDS
 
         def show(status: JobStatus) -> None:
+            nonlocal patience
+            if status.phase is Phase.PENDING and time.monotonic() > patience:
+                patience = math.inf
+                say(f"{status.name}: still listing the input, or waiting for {status.output}")
             for notice in status.notices:
                 if (key := f"{notice.number} {notice.text}") not in noticed:
                     noticed.add(key)
@@ -41,6 +48,12 @@ def display() -> Iterator[Callable[[JobStatus], None]]:
                 draw(status)
 
         yield show
+
+
+def conclude(status: JobStatus) -> None:
+    for warning in status.warnings:
+        say(f"warning: {warning}")
+    status.raise_if_failed()
 
 
 def _phases(status: JobStatus) -> list[tuple[str, Progress]]:

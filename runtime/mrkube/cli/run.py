@@ -1,6 +1,8 @@
 """`mrkube run`."""
 
+import os
 import signal
+import sys
 import time
 from typing import Annotated
 
@@ -8,7 +10,8 @@ import typer
 
 from mrkube import manifest
 from mrkube.cli import options, progress
-from mrkube.local import LocalCluster, run_job
+from mrkube.local.running import run_job
+from mrkube.model.messages import JobStatus
 
 
 def run(
@@ -20,22 +23,57 @@ def run(
     ] = None,
     memory: options.Memory = None,
     partitions: options.Partitions = None,
+    args: options.Args = None,
+    json_args: options.JsonArgs = None,
     files: options.Files = None,
     overwrite: options.Overwrite = False,
+    sequential: Annotated[
+        bool,
+        typer.Option("--sequential", help="Run in this one process, so that breakpoint() works."),
+    ] = False,
 ) -> None:
     """Run a job on this machine. An unfinished run is resumed."""
     started = time.monotonic()
     given = manifest.load(
-        job, manifest.Overrides(inputs or (), output, partitions, files or (), overwrite)
+        job,
+        manifest.Overrides(
+            inputs or (),
+            output,
+            partitions,
+            files or (),
+            overwrite,
+            options.parse_args(args, json_args),
+        ),
     )
+    if sequential and (workers or memory):
+        raise typer.BadParameter("--workers and --memory have no effect with --sequential")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with progress.display() as show:
-            status = run_job(given, LocalCluster(workers, memory), show)
+        status = (
+            _run_in_this_process(given) if sequential else _run_on_cluster(given, workers, memory)
+        )
     except KeyboardInterrupt:
         progress.say("interrupted; the same command resumes the job")
         raise
-    for warning in status.warnings:
-        progress.say(f"warning: {warning}")
-    seconds = time.monotonic() - started
-    progress.say(f"{status.name}: done in {seconds:.1f} s: {given['spec']['output']['path']}")
+    progress.conclude(status)
+    where = status.output.removeprefix(os.path.join(os.getcwd(), ""))
+    progress.say(f"{status.name}: done in {time.monotonic() - started:.1f} s: {where}")
+
+
+def _run_on_cluster(given: manifest.Manifest, workers: int | None, memory: int | None) -> JobStatus:
+    with progress.display() as show:
+        return run_job(given, workers, memory, show)
+
+
+def _run_in_this_process(given: manifest.Manifest) -> JobStatus:
+    # As in a slot, or sets would iterate in another order, and the output might differ.
+    if sys.flags.hash_randomization:
+        os.execve(
+            sys.executable,
+            [sys.executable, "-P", "-m", "mrkube", *sys.argv[1:]],
+            {**os.environ, "PYTHONHASHSEED": "0"},
+        )
+    from mrkube.local.sequential import run_sequentially
+
+    with progress.display(bars=False) as show:  # bars would draw over a debugger
+        return run_sequentially(given, show)

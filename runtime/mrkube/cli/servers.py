@@ -1,7 +1,6 @@
 """`mrkube coordinator` and `mrkube worker`: what pods run, and what makes a standing cluster."""
 
 import logging
-import os
 import socket
 import time
 from pathlib import Path
@@ -13,7 +12,6 @@ from mrkube import manifest
 from mrkube.cli import options
 from mrkube.local import machine
 from mrkube.model import JobError, Reason
-from mrkube.model.messages import Submission
 from mrkube.processes import Guard
 from mrkube.rpc.credentials import CERTIFICATE_FILE, Credentials
 from mrkube.worker.budget import Budget
@@ -29,7 +27,7 @@ def coordinator(
         typer.Option(help="Where the queue is saved.", show_default="in the credentials folder"),
     ] = None,
     job: Annotated[
-        Path | None, typer.Option(help="A job to run, in place of a saved queue.")
+        Path | None, typer.Option(help="A pod's one job, in place of a saved queue.")
     ] = None,
     job_id: Annotated[
         str | None, typer.Option(help="The id of --job. A restart must give the same one.")
@@ -48,12 +46,12 @@ def coordinator(
     if not (credentials / CERTIFICATE_FILE).exists():
         Credentials.generate().save(credentials)
         log.info("made credentials in %s; workers and clients need a copy", credentials)
-    queue, jobs = None, []
+    queue = pod_job = None
     if job and job_id:
-        jobs = [(job_id, Submission(manifest.to_json(manifest.load(job)), os.path.abspath(root)))]
+        pod_job = job_id, manifest.submission(manifest.load(job), root)
     else:
         queue = SavedQueue(state or credentials / f"queue-{listen.rpartition(':')[2]}")
-    all_done = asyncio.run(serve(listen, Credentials.load(credentials), queue, jobs))
+    all_done = asyncio.run(serve(listen, Credentials.load(credentials), queue, pod_job))
     # A pod that is stopped in mid-job must count as failed, or Kubernetes would not replace it.
     raise typer.Exit(1 if job and not all_done else 0)
 

@@ -1,7 +1,6 @@
 """A job's output folder, from taking it to publishing in it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 import msgspec
@@ -20,6 +19,8 @@ from mrkube.storage import Folder
 class Opening(NamedTuple):
     ledger: Ledger
     notice: str | None = None
+    # The output is not taken, and the ledger only stands in: first show that the code loads.
+    on_probation: bool = False
 
 
 class Output:
@@ -39,15 +40,17 @@ class Output:
         assert self._ownership
         return self._ownership.mark
 
-    def open(self, make_plan: Callable[[], Plan], now: float) -> Opening | Report:
+    def open(
+        self, plan: Callable[[], Plan], now: float, code_loads: bool = False
+    ) -> Opening | Report:
         """Takes the output, and tells what is done already: perhaps everything."""
-        plan = cache(make_plan)
         while self._ownership is None:
             marks = read_marks(self._folder)
             if report := self.own_report():
                 self._tidy(marks)
                 return report
-            self._expect_welcome(marks, plan)
+            if self._would_oust(marks, plan) and not code_loads:
+                return Opening(self._new_ledger(plan(), "", now), on_probation=True)
             self._take(marks)
         state = recover(self._folder, self._ownership.predecessors)
         if state and state.commit:
@@ -121,16 +124,18 @@ class Output:
             if self._ownership:
                 self._ownership.clean_up()
 
-    def _expect_welcome(self, marks: list[Mark], plan: Callable[[], Plan]) -> None:
-        """Finds faults before the output is taken, so that a faulty job displaces no other."""
+    def _would_oust(self, marks: list[Mark], plan: Callable[[], Plan]) -> bool:
+        """Finds faults before the output is taken, so that a faulty job ruins no other's work."""
         if any(mark.job == self._job.id for mark in marks):
             if marks[-1].job != self._job.id:
                 raise displaced(self._job, marks[-1].name)
-            return
+            return False
         plan()
+        state = recover(self._folder, marks)
         # A commit that its owner did not see through may be this very job's work.
-        if not ((state := recover(self._folder, marks)) and state.commit):
+        if not (state and state.commit):
             result.replaceable_report(self._folder, self._job.output)
+        return state is not None and state.ledger.fingerprint != self._job.fingerprint
 
     def _finish_commit(self, ledger: Ledger, commit: Commit, plan: Callable[[], Plan]) -> None:
         assert self._ownership
@@ -150,6 +155,8 @@ class Output:
                 resume.carry_on(old, self._job)
                 return Opening(old, "resuming the unfinished run")
             notice = f"starting afresh: {cause or 'files are missing'} since the unfinished run"
+        return Opening(self._new_ledger(plan(), self.mark.token, now), notice)
+
+    def _new_ledger(self, plan: Plan, lineage: str, now: float) -> Ledger:
         steps = [StepLedger() for _ in self._job.steps]
-        job = self._job
-        return Opening(Ledger(job.id, job.fingerprint, plan(), self.mark.token, now, steps), notice)
+        return Ledger(self._job.id, self._job.fingerprint, plan, lineage, now, steps)

@@ -56,7 +56,7 @@ def read_marks(folder: Folder) -> list[Mark]:
 
 
 def displaced(job: Job, by: str | None) -> JobError:
-    culprit = f"the job {by} took it over" if by else f"its {PRIVATE} folder was removed"
+    culprit = f"the job {by} took it over" if by else f"someone, or a newer job, removed {PRIVATE}"
     return JobError(Reason.DISPLACED, f"this job lost its output {job.output.path}: {culprit}")
 
 
@@ -86,8 +86,9 @@ class Ownership:
         return ownership if folder.list(mark.home) else None
 
     def check(self) -> None:
-        epochs = _epochs(self.folder)
-        newest = _read_mark(self.folder, epochs[-1]) if epochs else None
+        # Some object stores go on listing a folder that has been emptied.
+        marks = (_read_mark(self.folder, epoch) for epoch in reversed(_epochs(self.folder)))
+        newest = next(filter(None, marks), None)
         if newest == self.mark:
             return
         if newest and newest.job == self.mark.job:

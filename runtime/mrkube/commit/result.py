@@ -7,7 +7,7 @@ import msgspec
 from mrkube import __version__, storage
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Tally, add_up
-from mrkube.model.job import Job, Output
+from mrkube.model.job import RANGE, SUFFIXES, Job, Output
 from mrkube.model.ledger import Ledger
 from mrkube.model.report import (
     PART_PREFIX,
@@ -63,7 +63,6 @@ def make_report(job: Job, ledger: Ledger, now: float) -> Report:
     tallies = [step.tally() for step in ledger.steps]
     total = add_up(tallies)
     parts = ledger.steps[-1].ordered_parts()
-    width = 0 if job.steps[-1].reducer else len(str(len(parts) - 1))
     inputs = {piece.path: piece.size for split in ledger.plan.splits for piece in split}
     return Report(
         version=1,
@@ -75,14 +74,23 @@ def make_report(job: Job, ledger: Ledger, now: float) -> Report:
         inputs=tuple(InputReport(path, size) for path, size in inputs.items()),
         steps=tuple(_step_report(ledger, step) for step in range(len(job.steps))),
         parts=tuple(
-            PartReport(f"{PART_PREFIX}{index:0{width}}", part.size, part.pairs, part.sha256)
-            for index, part in enumerate(parts)
+            PartReport(name, part.size, part.pairs, part.sha256, part.none_keys)
+            for name, part in zip(_part_names(job, len(parts)), parts, strict=True)
         ),
         counters=total.counters,
         skipped=total.skipped,
         warnings=tuple(_warnings(tallies)),
         timings=Timings(_time(ledger.started), _time(now), round(now - ledger.started, 3)),
     )
+
+
+def _part_names(job: Job, count: int) -> list[str]:
+    """Padded where the parts' order matters, so that their names sort in it."""
+    is_parquet = job.output.format == "parquet"
+    last = job.steps[-2 if is_parquet else -1]  # the user's
+    width = len(str(count - 1)) if not last.reducer or last.partitioner == RANGE else 0
+    suffix = SUFFIXES[job.output.compression] if job.output.compression and not is_parquet else ""
+    return [f"{PART_PREFIX}{index:0{width}}{suffix}" for index in range(count)]
 
 
 def _step_report(ledger: Ledger, step: int) -> StepReport:

@@ -6,12 +6,12 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any, NoReturn
 
 import grpc
+from msgspec.structs import replace
 
-from mrkube import __version__, spec, storage
+from mrkube import __version__, storage
 from mrkube.coordinator.keeper import Keeper
 from mrkube.coordinator.queue import SavedQueue
 from mrkube.model import JobError
@@ -24,6 +24,7 @@ from mrkube.model.messages import (
     JobId,
     JobStatus,
     Orders,
+    Phase,
     Poll,
     Receipt,
     Submission,
@@ -31,7 +32,8 @@ from mrkube.model.messages import (
     TaskRequest,
     Turn,
 )
-from mrkube.plan import compile_job, make_plan
+from mrkube.model.report import SUCCESS
+from mrkube.plan import prepare
 from mrkube.rpc import services
 from mrkube.rpc.services import Code
 from mrkube.scheduler import Scheduler, events
@@ -73,8 +75,13 @@ class Coordinator:
     def is_busy(self) -> bool:
         return bool(self._keeping)
 
-    def add_job(self, job_id: str, submission: Submission) -> None:
-        self._start(*_prepare(job_id, submission))
+    def restore_job(self, job_id: str, submission: Submission) -> None:
+        self._start(*prepare(job_id, submission))
+
+    def add_pod_job(self, job_id: str, submission: Submission) -> None:
+        """Its workers have its `env` already, with what only the kubelet can fill in."""
+        job, plan = prepare(job_id, submission)
+        self._start(replace(job, env={}), plan)
 
     async def keep_time(self) -> NoReturn:
         while True:
@@ -103,7 +110,7 @@ class Coordinator:
 
     async def _submit_job(self, submission: Submission, context: Context) -> JobId:
         try:
-            job, plan = _prepare(os.urandom(8).hex(), submission)
+            job, plan = prepare(os.urandom(8).hex(), submission)
         except JobError as error:
             await context.abort(Code.INVALID_ARGUMENT, error.message[:2000])
         if self._queue:
@@ -119,6 +126,12 @@ class Coordinator:
             status = self._queue.final_status(poll.job)
         if status is None:
             await context.abort(Code.NOT_FOUND, f"there is no job {poll.job[:100]!r}")
+        if poll.with_report and status.phase is Phase.SUCCEEDED:
+            # The caller may lack the credentials to read it for itself.
+            report = await asyncio.to_thread(
+                storage.read, storage.folder_at(status.output), SUCCESS
+            )
+            return replace(status, report=report or b"{}")
         return status
 
     def _start(self, job: Job, plan: Callable[[], Plan]) -> None:
@@ -128,16 +141,16 @@ class Coordinator:
         self._handle(events.Submitted(job))
 
     async def _keep(self, job: Job, plan: Callable[[], Plan]) -> None:
-        keeper = Keeper(job, storage.folder_at(job.output.location), lambda: os.urandom(6).hex())
+        keeper = Keeper(job, plan, storage.folder_at(job.output.location))
+        event: events.Opened | events.Closed | None
         async with self._opening:
-            opened = await asyncio.to_thread(keeper.open, plan, time.time())
-        closed = opened if isinstance(opened, events.Closed) else None
-        if not closed:
-            self._handle(opened)
-        while not closed:
+            event = await asyncio.to_thread(keeper.open, time.time())
+        while not isinstance(event, events.Closed):
+            if event:
+                self._handle(event)
             chores = await _next_batch(self._chores[job.id])
-            closed = await asyncio.to_thread(keeper.perform, chores, time.time())
-        self._handle(closed)
+            event = await asyncio.to_thread(keeper.perform, chores, time.time())
+        self._handle(event)
         del self._chores[job.id], self._keeping[job.id]
         status = self._scheduler.status(job.id)
         assert status
@@ -196,12 +209,6 @@ class Coordinator:
             return Receipt(heard=False)
         self._handle(report)
         return Receipt(heard=True)
-
-
-def _prepare(job_id: str, submission: Submission) -> tuple[Job, Callable[[], Plan]]:
-    manifest = spec.validate_json(submission.manifest)
-    job = compile_job(manifest, job_id, submission.root)
-    return job, partial(make_plan, manifest.spec, job, submission.root)
 
 
 async def _next_batch(queue: asyncio.Queue[events.Chore]) -> list[events.Chore]:

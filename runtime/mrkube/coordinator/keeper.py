@@ -1,43 +1,61 @@
 """Does the scheduler's chores in one job's storage. Every call blocks."""
 
+import logging
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 
 import msgspec
 
-from mrkube.commit import Output
+from mrkube.commit import Output, Superseded
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure
 from mrkube.model.job import PRIVATE, Job, Plan
 from mrkube.model.report import Report
-from mrkube.scheduler.events import Abandon, Chore, Closed, Opened, Publish, Record, Release
+from mrkube.scheduler.events import Abandon, Chore, Closed, Open, Opened, Publish, Record, Release
 from mrkube.shuffle import handover
 from mrkube.storage import Folder
 
+log = logging.getLogger(__name__)
+
 _FAULTS = (JobError, OSError, msgspec.DecodeError)
+
+
+def _random_token() -> str:
+    return os.urandom(6).hex()
 
 
 class Keeper:
     """Raises `Superseded` once another coordinator runs the job."""
 
-    def __init__(self, job: Job, folder: Folder, new_token: Callable[[], str]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        make_plan: Callable[[], Plan],
+        folder: Folder,
+        new_token: Callable[[], str] = _random_token,
+    ) -> None:
         self._job = job
+        self._plan = cache(make_plan)
         self._folder = folder
         self._output = Output(folder, job, new_token)
 
-    def open(self, make_plan: Callable[[], Plan], now: float) -> Opened | Closed:
+    def open(self, now: float, code_loads: bool = False) -> Opened | Closed:
         try:
-            opening = self._output.open(make_plan, now)
+            opening = self._output.open(self._plan, now, code_loads)
             if isinstance(opening, Report):
                 return Closed(self._job.id, opening)
-            ledger, notice = opening
+            ledger, notice, on_probation = opening
+            if on_probation:
+                return Opened(self._job.id, ledger, self._job.id, [], None, on_probation)
             stored = handover.find_stored(self._folder, ledger.stage(ledger.current_step()))
-        except _FAULTS as error:
+        except Exception as error:
             return self._give_up(self._failure(error))
         mark = self._output.mark
         return Opened(self._job.id, ledger, f"e{mark.epoch}-{mark.token}", stored, notice)
 
-    def perform(self, chores: Sequence[Chore], now: float) -> Closed | None:
+    def perform(self, chores: Sequence[Chore], now: float) -> Opened | Closed | None:
         """With no chores, it only makes sure that the output is still the job's."""
         try:
             # Entries go first, as one write: what comes of them must not be done without them.
@@ -47,13 +65,15 @@ class Keeper:
                 self._output.check()
             for chore in chores:
                 match chore:
+                    case Open():
+                        return self.open(now, code_loads=True)
                     case Release():
                         self._output.release(chore.folders)
                     case Publish():
                         return Closed(self._job.id, self._output.publish(chore.ledger, now))
                     case Abandon():
                         return self._give_up(chore.failure)
-        except _FAULTS as error:
+        except Exception as error:
             return self._give_up(self._failure(error))
         return None
 
@@ -73,9 +93,15 @@ class Keeper:
 
     def _failure(self, error: Exception) -> Failure:
         path = self._job.output.path
+        if isinstance(error, Superseded):
+            raise error
         if isinstance(error, JobError):
             return Failure(error.reason, error.message)
         if isinstance(error, OSError):
             return Failure(Reason.STORAGE_ERROR, f"cannot write to {path}: {error}")
-        message = f"{path}/{PRIVATE} is damaged ({error}); remove it to start afresh"
-        return Failure(Reason.STORAGE_ERROR, message)
+        if isinstance(error, msgspec.DecodeError):
+            message = f"{path}/{PRIVATE} is damaged ({error}); remove it to start afresh"
+            return Failure(Reason.STORAGE_ERROR, message)
+        # A fault of ours must end this job alone, or it would stop the queue at every restart.
+        log.info("job %s met a fault in mrkube", self._job.id, exc_info=error)
+        return Failure(Reason.INTERNAL, f"mrkube could not handle this job: {error!r:.500}")

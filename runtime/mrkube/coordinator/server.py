@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Sequence
 
 from mrkube.commit import Superseded
 from mrkube.coordinator.coordinator import Coordinator
@@ -19,7 +18,7 @@ async def serve(
     listen: str,
     credentials: Credentials | None,
     queue: SavedQueue | None,
-    jobs: Sequence[tuple[str, Submission]] = (),
+    pod_job: tuple[str, Submission] | None = None,
 ) -> bool:
     """Returns whether it left no job unfinished."""
     told_to_stop = asyncio.Event()
@@ -32,8 +31,10 @@ async def serve(
             # No job may open before the address is ours: another coordinator may be running them.
             server, port = transport.bind(coordinator.service(), listen, credentials)
             # No worker may call before the jobs are known: it would be told to drop their buckets.
-            for job in (*(queue.unfinished() if queue else ()), *jobs):
-                coordinator.add_job(*job)
+            for job in queue.unfinished() if queue else ():
+                coordinator.restore_job(*job)
+            if pod_job:
+                coordinator.add_pod_job(*pod_job)
             await server.start()
             log.info("listening on %s", transport.with_port(listen, port))
             group.create_task(coordinator.keep_time())

@@ -8,6 +8,10 @@ from mrkube.model.job import BYTES, Input
 
 _MARK = "mrkube.mark"
 _MARKED = re.compile("[\udc00-\udcff]+")
+_SIGNATURES = {
+    ("\udcff\udcfe", "\udcfe\udcff"): "it starts as UTF-16 does; set input.encoding to utf-16",
+    ("\x1f\udc8b",): "it starts as gzip does; end its name in .gz, and leave input.compression out",
+}
 
 
 def _mark(error: UnicodeError) -> tuple[str, int]:
@@ -27,38 +31,31 @@ def can_be_cut(encoding: str) -> bool:
     return name.startswith(("utf-8", "ascii", "iso8859", "cp125", "euc", "gb", "big5", "shift_jis"))
 
 
-class Decoder:
-    def __init__(self, input: Input, at_file_start: bool) -> None:
+class Decoding:
+    """Decode with `codec` and `errors`, and then ask what is wrong with the text."""
+
+    def __init__(self, input: Input) -> None:
         self._encoding = input.encoding
-        codec = codecs.lookup(input.encoding).name.removesuffix("-sig")
-        self._decoder = codecs.getincrementaldecoder(codec)(input.encoding_errors)
-        self._may_start_with_bom = at_file_start
+        self.codec = codecs.lookup(input.encoding).name.removesuffix("-sig")
+        self.errors = _MARK if input.encoding_errors == "strict" else input.encoding_errors
 
-    @property
-    def has_marked(self) -> bool:
-        """Whether any text so far may need `problem_in`."""
-        return self._decoder.errors == _MARK
+    def without_bom(self, start: str) -> str:
+        for signatures, advice in _SIGNATURES.items():
+            if self.errors == _MARK and start.startswith(signatures):
+                raise Unreadable(advice)
+        return start.removeprefix("\ufeff")
 
-    def decode(self, data: bytes, final: bool = False) -> str:
-        state = self._decoder.getstate()
+    def is_clean(self, text: str) -> bool:
+        if text.isascii() or self.errors != _MARK:
+            return True
         try:
-            text = self._decoder.decode(data, final)
-        except UnicodeError as error:
-            if self.has_marked:
-                raise Unreadable(f"it is not {self._encoding}: {error}") from None
-            self._decoder.setstate(state)
-            self._decoder.errors = _MARK
-            return self.decode(data, final)
-        if text and self._may_start_with_bom:
-            self._may_start_with_bom = False
-            if self.has_marked and text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-                raise Unreadable("it starts as UTF-16 does; set input.encoding to utf-16")
-            return text.removeprefix("\ufeff")
-        return text
+            text.encode()  # several times as fast as searching
+        except UnicodeEncodeError:
+            return False
+        return True
 
     def problem_in(self, text: str) -> str | None:
-        bad = _MARKED.search(text) if self.has_marked else None
-        if bad is None:
+        if self.is_clean(text) or not (bad := _MARKED.search(text)):
             return None
         found = bytes(ord(mark) - 0xDC00 for mark in bad[0][:4]).hex(" ")
         before = text[max(0, bad.start() - 30) : bad.start()]

@@ -1,14 +1,14 @@
 """The `lines` format. A line belongs to the piece in which it starts."""
 
+import codecs
 from collections.abc import Iterator
 from typing import AnyStr, BinaryIO
 
-from mrkube.formats.decoding import Decoder
-from mrkube.formats.records import BadRecord, Block, Records, Unreadable
+from mrkube.formats.decoding import Decoding
+from mrkube.formats.records import MAX_RECORD, BadRecord, Block, Records, too_long
 from mrkube.model.job import BYTES, Input, Piece
 
 BLOCK_BYTES = 1 << 16
-MAX_LINE = 64 << 20
 
 
 def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
@@ -16,13 +16,22 @@ def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
     if input.encoding == BYTES:
         yield from _split(blocks, b"\r", b"\n")
         return
-    decoder = Decoder(input, at_file_start=piece.start == 0)
-    for block in _split(_decode(blocks, decoder), "\r", "\n"):
-        if not decoder.has_marked:
+    decoding = Decoding(input)
+    texts = codecs.iterdecode(blocks, decoding.codec, decoding.errors)
+    suspect = False
+
+    def checked() -> Iterator[str]:
+        nonlocal suspect
+        for at, text in enumerate(texts):
+            suspect = suspect or not decoding.is_clean(text)
+            yield text if at or piece.start else decoding.without_bom(text)
+
+    for block in _split(checked(), "\r", "\n"):
+        if not suspect or decoding.is_clean("".join(block.records)):
             yield block
             continue
         for number, line in enumerate(block.records, block.first):
-            problem = decoder.problem_in(line)
+            problem = decoding.problem_in(line)
             yield BadRecord(number, problem) if problem else Block(number, [line])
 
 
@@ -52,11 +61,6 @@ def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
         yield block
 
 
-def _decode(blocks: Iterator[bytes], decoder: Decoder) -> Iterator[str]:
-    yield from map(decoder.decode, blocks)
-    yield decoder.decode(b"", final=True)
-
-
 def _split(texts: Iterator[AnyStr], cr: AnyStr, lf: AnyStr) -> Iterator[Block]:
     number = 1
     unfinished: list[AnyStr] = []
@@ -73,11 +77,7 @@ def _split(texts: Iterator[AnyStr], cr: AnyStr, lf: AnyStr) -> Iterator[Block]:
             number += len(lines)
         unfinished.append(text[end:])
         length += len(text) - end
-        if length > MAX_LINE:
-            raise Unreadable(
-                f"the line is longer than the limit of {MAX_LINE >> 20} MiB;"
-                " if the file is not made of lines, choose another input.format",
-                number,
-            )
+        if length > MAX_RECORD:
+            raise too_long(number)
     if length:
         yield Block(number, [lf[:0].join(unfinished)])

@@ -1,21 +1,20 @@
 """The parts that one step writes for the next: blocks of pairs, each with a size and a checksum."""
 
 import struct
-from collections.abc import Callable
 from typing import BinaryIO
 
 from zlib_ng.zlib_ng import crc32
 
 from mrkube.formats.records import Block, Records, Unreadable
-from mrkube.kernel import Gauge, PairWriter, decode_pairs
+from mrkube.kernel import decode_pairs
 from mrkube.model.job import Input, Piece
 
 _HEADER = struct.Struct(">II")
 _SEED = 1  # so that a stretch of zeros is no valid block
 
 
-def pair_writer(gauge: Gauge, write: Callable[[bytes], object]) -> PairWriter:
-    return PairWriter(gauge, lambda data: write(_HEADER.pack(len(data), crc32(data, _SEED)) + data))
+def framed(block: bytes) -> bytes:
+    return _HEADER.pack(len(block), crc32(block, _SEED)) + block
 
 
 def read_pairs(file: BinaryIO, piece: Piece, input: Input) -> Records:

@@ -1,43 +1,70 @@
 """Reads a piece of a file in its input's format, and says where in the file a record is."""
 
+import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
-from typing import BinaryIO
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
 from mrkube import storage
-from mrkube.formats import decoding, lines, pairs, whole
-from mrkube.formats.records import Records, Unreadable
+from mrkube.formats import decoding, lines
+from mrkube.formats.records import Block, Records, Unreadable
 from mrkube.model import JobError, Reason
-from mrkube.model.job import Input, Job, Piece
+from mrkube.model.job import COMPRESSED, Input, Job, Piece
 
-_PAIRS = Input(format="pairs")
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 # A record's line number is worth reading this much of its file again.
 _RECOUNT_BYTES = 256 << 20
 
-_READERS: dict[str, Callable[[BinaryIO, Piece, Input], Records]] = {
-    "lines": lines.read_lines,
-    "file": whole.read_file,
-    _PAIRS.format: pairs.read_pairs,
+_PAIRS = Input(format="pairs", compression="none")
+# Imported when needed: a slot starts sooner without them.
+_READERS = {
+    "lines": "lines.read_lines",
+    "jsonl": "jsonl.read_jsonl",
+    "csv": "csv_rows.read_csv",
+    "parquet": "parquet.read_parquet",
+    "file": "whole.read_file",
+    "stream": "whole.read_stream",
+    "pairs": "pairs.read_pairs",
 }
+_UNITS = {"lines": "line", "jsonl": "line", "csv": "line", "parquet": "row", "pairs": "pair"}
 
 
 def input_of(job: Job, step: int, piece: Piece) -> Input:
     return _PAIRS if step else job.inputs[piece.input]
 
 
-def can_be_cut(input: Input) -> bool:
-    return input.format == "lines" and decoding.can_be_cut(input.encoding)
+def is_file_a_record(input: Input) -> bool:
+    return input.format not in _UNITS
 
 
-def read(piece: Piece, input: Input) -> Records:
-    try:
-        with _open(piece) as file:
-            yield from _READERS[input.format](file, piece, input)
-    except Unreadable as error:
-        place = where(piece, input, error.number)
-        raise JobError(Reason.BAD_RECORD, f"cannot read {place}: {error}") from None
+def can_be_cut(input: Input, path: str) -> bool:
+    """Not CSV: from its middle, a line break in quotes cannot be told from a row's end."""
+    if input.format in ("lines", "jsonl"):
+        return decoding.can_be_cut(input.encoding) and not _compression(input, path)
+    return input.format == "parquet"
+
+
+def read(piece: Piece, input: Input, scratch: Path, beat: Callable[[], None]) -> Records:
+    """`beat` is called as bytes are read, by whomever."""
+    with _explained(piece, input), _open(piece) as raw:
+        if input.format == "path":
+            with storage.files_at(piece.location).local_copy(raw, piece.location, scratch) as path:
+                yield Block(1, [path])
+            return
+        file: BinaryIO = io.BufferedReader(_Watched(raw, piece, input, beat))
+        if suffix := _compression(input, piece.path):
+            from mrkube.formats.compression import decompress
+
+            if not piece.size:
+                return
+            file = io.BufferedReader(_Watched(decompress(file, suffix), piece, input, beat))
+        module, _, name = _READERS[input.format].partition(".")
+        yield from getattr(import_module(f"mrkube.formats.{module}"), name)(file, piece, input)
 
 
 def where(piece: Piece, input: Input, number: int) -> str:
@@ -45,14 +72,57 @@ def where(piece: Piece, input: Input, number: int) -> str:
 
 
 def position(piece: Piece, input: Input, number: int) -> str:
-    if input.format != "lines" or not number:
+    if is_file_a_record(input) or not number:
         return ""
-    if piece.start == 0:
-        return f"line {number}"
+    if number < 0:
+        return f"the batch from {position(piece, input, -number)}"
+    if piece.start == 0 or input.format == "parquet":
+        return f"{_UNITS[input.format]} {number}"
     if piece.start <= _RECOUNT_BYTES:
-        with suppress(JobError):
+        with suppress(OSError):
             return f"line {_lines_before(piece) + number}"
     return f"line {number} of those that start at byte {piece.start} or later"
+
+
+class _Watched(io.RawIOBase):
+    """A file whose errors are the job's, even if a mapper or a library meets them.
+
+    Closing it leaves the file beneath open.
+    """
+
+    def __init__(
+        self, file: BinaryIO, piece: Piece, input: Input, beat: Callable[[], None]
+    ) -> None:
+        self._file = file
+        self._piece = piece
+        self._input = input
+        self._beat = beat
+        self.name = piece.path
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._beat()
+        with _explained(self._piece, self._input):
+            return int(self._file.readinto(buffer))  # type: ignore[attr-defined]
+
+    def readall(self) -> bytes:
+        self._beat()
+        with _explained(self._piece, self._input):
+            return self._file.read()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+
+def _compression(input: Input, path: str) -> str | None:
+    if input.compression == "none" or input.format in ("path", "parquet"):
+        return None
+    return next((suffix for suffix in COMPRESSED if path.lower().endswith(suffix)), None)
 
 
 @lru_cache(maxsize=1)
@@ -61,11 +131,20 @@ def _lines_before(piece: Piece) -> int:
         return lines.lines_before(file, piece)
 
 
+def _open(piece: Piece) -> AbstractContextManager[BinaryIO]:
+    return storage.files_at(piece.location).open(piece.location, piece.stamp)
+
+
 @contextmanager
-def _open(piece: Piece) -> Iterator[BinaryIO]:
+def _explained(piece: Piece, input: Input) -> Iterator[None]:
     try:
-        with storage.files_at(piece.location).open(piece.location, piece.stamp) as file:
-            yield file
+        yield
+    except Unreadable as error:
+        place = where(piece, input, error.number)
+        raise JobError(Reason.BAD_RECORD, f"cannot read {place}: {error}") from None
+    except UnicodeError as error:  # as from UTF-16 without a byte order mark
+        message = f"cannot read {piece.path} as {input.encoding}: {error}"
+        raise JobError(Reason.BAD_RECORD, message) from None
     except FileNotFoundError:
         message = f"{piece.path} changed or went away while the job ran; run the job again"
         raise JobError(Reason.INPUT_CHANGED, message) from None

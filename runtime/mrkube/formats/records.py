@@ -3,9 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+MAX_RECORD = 64 << 20
+
 
 class Block(NamedTuple):
-    first: int  # the number of its first record within the piece, from 1
+    """Records with consecutive numbers. In a text format, a record's number is its line's."""
+
+    first: int  # within the piece, from 1
     records: list[Any]
 
 
@@ -23,3 +27,11 @@ class Unreadable(Exception):
     def __init__(self, problem: str, number: int = 0) -> None:
         super().__init__(problem)
         self.number = number
+
+
+def too_long(number: int) -> Unreadable:
+    return Unreadable(
+        f"the record is longer than the limit of {MAX_RECORD >> 20} MiB;"
+        " to read a file that is not made of lines, set input.format to stream",
+        number,
+    )

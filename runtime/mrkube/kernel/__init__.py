@@ -1,10 +1,13 @@
 """The native data plane. `_native.pyx` lists its parts in reading order."""
 
 from mrkube.kernel._native import (
+    CallbackSink,
     Collector,
     CorruptData,
+    FrameWriter,
     Gauge,
     Groups,
+    JsonLinesWriter,
     Merger,
     PairError,
     PairWriter,
@@ -21,10 +24,13 @@ from mrkube.kernel._native import (
 )
 
 __all__ = [
+    "CallbackSink",
     "Collector",
     "CorruptData",
+    "FrameWriter",
     "Gauge",
     "Groups",
+    "JsonLinesWriter",
     "Merger",
     "PairError",
     "PairWriter",

@@ -6,7 +6,7 @@ _Function = Callable[[Any, Any], object]
 
 class _Runs(Protocol):
     def write(self, data: bytes, /) -> object: ...
-    def end_run(self) -> object: ...
+    def end_run(self, longest_key: int, /) -> object: ...
 
 class PairError(Exception): ...
 class CorruptData(Exception): ...
@@ -32,6 +32,8 @@ class Gauge:
 class Sink:
     @property
     def pairs(self) -> int: ...
+    @property
+    def none_keys(self) -> int: ...
     def extend(self, pairs: object) -> None: ...
     def map_records(
         self, mapper: _Function | None, path: str, records: list[Any], piece: int, first: int
@@ -39,6 +41,9 @@ class Sink:
     def map_pairs(
         self, mapper: _Function | None, pairs: list[Any], piece: int, first: int
     ) -> None: ...
+
+class CallbackSink(Sink):
+    def __init__(self, gauge: Gauge, callback: _Function) -> None: ...
 
 class Collector(Sink):
     def __init__(
@@ -50,6 +55,7 @@ class Collector(Sink):
         *,
         fold: str | None = None,
         partitioner: Callable[[Any], int] | None = None,
+        boundaries: tuple[bytes, ...] | None = None,
         sort_values: bool = False,
         descending: bool = False,
     ) -> None: ...
@@ -82,6 +88,14 @@ class TextWriter(Writer):
     def __init__(
         self, gauge: Gauge, write: Callable[[bytes], object], separator: bytes
     ) -> None: ...
+
+class JsonLinesWriter(Writer):
+    def __init__(
+        self, gauge: Gauge, write: Callable[[bytes], object], strict: bool = True
+    ) -> None: ...
+
+class FrameWriter(Writer):
+    def __init__(self, gauge: Gauge, write: Callable[[bytes], object]) -> None: ...
 
 class PairWriter(Writer):
     def __init__(self, gauge: Gauge, write: Callable[[bytes], object]) -> None: ...

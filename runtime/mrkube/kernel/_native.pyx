@@ -19,8 +19,10 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset
 from posix.unistd cimport pread
 
+import json
 import reprlib
 import sys
+from bisect import bisect
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 

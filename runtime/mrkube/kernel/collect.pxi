@@ -21,6 +21,7 @@ cdef class Collector(Sink):
     cdef size_t capacity
     cdef Fold fold
     cdef object partitioner
+    cdef tuple boundaries
     cdef bint sort_values
     cdef bint descending
 
@@ -35,15 +36,17 @@ cdef class Collector(Sink):
 
     def __cinit__(
         self, gauge, runs, uint32_t partitions, size_t capacity, *,
-        fold=None, partitioner=None, bint sort_values=False, bint descending=False,
+        fold=None, partitioner=None, tuple boundaries=None,
+        bint sort_values=False, bint descending=False,
     ):
-        if partitions == 0:
-            raise ValueError("there must be a partition")
+        if len(boundaries or ()) >= partitions:
+            raise ValueError("there are too few partitions")
         self.runs = runs
         self.partitions = partitions
         self.capacity = capacity
         self.fold = FOLDS[fold]
         self.partitioner = partitioner
+        self.boundaries = boundaries
         self.sort_values = sort_values
         self.descending = descending
         self.out = Buffer()
@@ -209,7 +212,11 @@ cdef class Collector(Sink):
         cdef int64_t partition
         self.number_keys |= KEY_MINUS_INFINITY <= start[0] <= KEY_INFINITY
         self.string_keys |= start[0] == KEY_STR
-        if self.partitioner is None:
+        if self.boundaries is not None:
+            partition = bisect(self.boundaries, to_bytes(key))
+            if self.descending:
+                partition = self.partitions - 1 - partition
+        elif self.partitioner is None:
             partition = partition_hash(key) % self.partitions
         else:
             partition = self.partitioner(read_key(&key))
@@ -221,11 +228,13 @@ cdef class Collector(Sink):
 
     cdef int write_run(self, Item* items, size_t count) except -1:
         cdef size_t i
+        cdef uint32_t longest_key = 0
         for i in range(count):
             self.write_group(self.group_at(items[i].group))
+            longest_key = max(longest_key, self.group_at(items[i].group).size)
         if self.out.size:
             self.runs.write(self.out.take())
-        self.runs.end_run()
+        self.runs.end_run(longest_key)
         return 0
 
     cdef inline int write_group(self, Group* group) except -1:

@@ -1,28 +1,32 @@
 # Compact JSON for every type that a pair can hold. Text stays UTF-8, and is not escaped to ASCII.
+# Strict JSON is for other programs to parse, so it has no NaN and no bytes that are not UTF-8.
 
-cdef int put_json(Buffer out, value, int depth=0) except -1:
+cdef int put_json(Buffer out, value, bint strict, int depth=0) except -1:
     cdef Span data
     cdef int64_t small
     kind = type(value)
     if as_int64(value, &small):
         return put_digits(out, small)
     if kind is str:
-        owner = output_utf8(<str>value, &data)
+        try:
+            owner = utf8(<str>value, &data, "strict" if strict else "surrogateescape")
+        except UnicodeEncodeError:
+            return out.put_bytes(json.dumps(value).encode())
         return put_json_string(out, data)
-    if kind is float:
-        return put_json_float(out, value)
+    if kind is float and isfinite(PyFloat_AS_DOUBLE(value)):
+        return out.put_bytes(repr(value).encode())
     if kind is tuple or kind is list or kind is set:
         out.put_byte(c"[")
         for element in sorted(value, key=set_order) if kind is set else value:
-            put_json(out, element, deeper(depth))
+            put_json(out, element, strict, deeper(depth))
             out.put_byte(c",")
         return close_json(out, c"]")
     if kind is dict:
         out.put_byte(c"{")
         for name, element in (<dict>value).items():
-            put_json_name(out, name, deeper(depth))
+            put_json_name(out, name, strict, deeper(depth))
             out.put_byte(c":")
-            put_json(out, element, deeper(depth))
+            put_json(out, element, strict, deeper(depth))
             out.put_byte(c",")
         return close_json(out, c"}")
     if value is None:
@@ -30,23 +34,18 @@ cdef int put_json(Buffer out, value, int depth=0) except -1:
     if kind is bool:
         return out.put_bytes(b"true" if value is True else b"false")
     if kind is bytes:
+        if strict and value.decode(errors="ignore").encode() != value:
+            raise PairError(f"JSON cannot hold the bytes {brief(value)}; yield them as hex or base64")
         return put_json_string(out, span_of(<bytes>value))
-    if kind is int or kind is DECIMAL:
-        # Decimal spells out an integer of any length, where str() has a limit.
-        return out.put_bytes(str(DECIMAL(value)).encode())
+    if kind is int or kind is float or kind is DECIMAL:
+        # Decimal spells out an integer of any length, and NaN and Infinity as `json` does.
+        number = DECIMAL(value)
+        if strict and not number.is_finite():
+            raise PairError(f"JSON has no {number}; yield None in its place")
+        return out.put_bytes(str(number).encode())
     if kind is DATE or kind is DATETIME:
-        return put_json(out, value.isoformat())
-    return put_json(out, supported_form(value), depth)
-
-
-cdef inline object output_utf8(str text, Span* data):
-    # Bytes that were read with surrogateescape leave as they came.
-    try:
-        return utf8(text, data, "surrogateescape")
-    except UnicodeEncodeError as error:
-        raise PairError(
-            f"a string holds the lone surrogate {text[error.start]!a}, which UTF-8 cannot write"
-        ) from None
+        return put_json(out, value.isoformat(), strict)
+    return put_json(out, supported_form(value), strict, depth)
 
 
 cdef inline int put_digits(Buffer out, int64_t integer) except -1:
@@ -60,12 +59,6 @@ cdef inline int put_digits(Buffer out, int64_t integer) except -1:
         digits[start] = c"0" + rest % 10
         rest //= 10
     return out.put(&digits[start], 20 - start)
-
-
-cdef int put_json_float(Buffer out, value) except -1:
-    if isfinite(PyFloat_AS_DOUBLE(value)):
-        return out.put_bytes(repr(value).encode())
-    return out.put_bytes(str(DECIMAL(value)).encode())  # NaN and Infinity, as `json` spells them
 
 
 cdef dict JSON_ESCAPES = {
@@ -87,10 +80,10 @@ cdef int put_json_string(Buffer out, Span data) except -1:
     return out.put_byte(c'"')
 
 
-cdef int put_json_name(Buffer out, name, int depth) except -1:
+cdef int put_json_name(Buffer out, name, bint strict, int depth) except -1:
     """An object's names are strings, so any other is given as its JSON, in quotes."""
     cdef size_t start = out.size
-    put_json(out, name, depth)
+    put_json(out, name, strict, depth)
     if out.data[start] == c'"':
         return 0
     unquoted = to_bytes(span(out.data + start, out.size - start))

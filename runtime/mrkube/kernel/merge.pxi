@@ -91,6 +91,8 @@ cdef class Merger:
     cdef inline bint read_group(self, Cursor* cursor) except -1:
         self.fetch(cursor, MAX_VARINT)
         if length(cursor.unread) == 0:
+            PyMem_Free(cursor.window)  # it may have grown to hold a large last value
+            cursor.window = NULL
             return False
         cdef uint64_t size = take_varint(&cursor.unread)
         self.fetch(cursor, size + MAX_VARINT)

@@ -8,6 +8,8 @@ cdef class Groups:
     cdef Buffer encoded  # the current key, as the runs have it
     cdef Buffer upright
     cdef bint open  # whether the current key may have more values
+    cdef bint busy
+    cdef uint64_t turn
     cdef readonly object key
     cdef readonly uint64_t keys
     cdef readonly uint64_t values
@@ -48,10 +50,18 @@ cdef class Groups:
     cdef inline Values current_values(self):
         cdef Values values = Values.__new__(Values)
         values.groups = self
-        values.key_number = self.keys
+        values.turn = self.turn
         return values
 
+    cdef inline int expect_idle(self) except -1:
+        # Decoding can run Python, and so let in a thread that would move the bytes being decoded.
+        if self.busy:
+            raise RuntimeError("two threads are reading values at once; give them list(values)")
+        return 0
+
     cdef bint next_key(self) except -1:
+        self.expect_idle()
+        self.turn += 1  # from here on, the last key's iterator refuses
         while self.has_value():
             self.merger.next_value()
             self.values += 1
@@ -87,7 +97,11 @@ cdef class Groups:
     cdef inline object next_value(self):
         self.values += 1
         self.gauge.beat()
-        return read_value(self.merger.next_value())
+        self.busy = True
+        try:
+            return read_value(self.merger.next_value())
+        finally:
+            self.busy = False
 
 
 @cython.final
@@ -96,7 +110,7 @@ cdef class Values:
     """A key's values: one pass, and only until the reducer has finished with the key."""
 
     cdef Groups groups
-    cdef uint64_t key_number
+    cdef uint64_t turn
     cdef bint finished
 
     def __init__(self):
@@ -108,8 +122,9 @@ cdef class Values:
     def __next__(self):
         if self.finished or self.groups is None:
             raise StopIteration
-        if self.key_number != self.groups.keys:
+        if self.turn != self.groups.turn:
             raise RuntimeError("the values of an earlier key are gone; keep list(values) instead")
+        self.groups.expect_idle()
         if self.groups.has_value():
             return self.groups.next_value()
         self.finished = True

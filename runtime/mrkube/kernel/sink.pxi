@@ -35,6 +35,7 @@ cdef class Sink:
 
     cdef Gauge gauge
     cdef readonly uint64_t pairs
+    cdef readonly uint64_t none_keys
 
     def __cinit__(self, Gauge gauge not None, *args, **kwargs):
         self.gauge = gauge
@@ -46,6 +47,7 @@ cdef class Sink:
     cdef inline int take(self, key, value) except -1:
         self.add(key, value)
         self.pairs += 1
+        self.none_keys += key is None
         self.gauge.beat()
         return 0
 
@@ -94,18 +96,21 @@ cdef class Sink:
         self.gauge.point_at(0, 0)
 
 
+@cython.final
+cdef class CallbackSink(Sink):
+    cdef object callback
+
+    def __cinit__(self, gauge, callback):
+        self.callback = callback
+
+    cdef int add(self, key, value) except -1:
+        self.callback(key, value)
+        return 0
+
+
 cdef object not_pairs(result):
     return PairError(f"it returned {brief(result)}; use `yield key, value` in place of `return`")
 
 
 cdef object not_a_pair(item):
     return PairError(f"it gave {brief(item)}, which is not a 2-tuple; use `yield key, value`")
-
-
-def brief(value):
-    """The start of a value's repr, however large the value is."""
-    if isinstance(value, (str, bytes)):
-        return repr(value[:120]) + ("..." if len(value) > 120 else "")
-    abridged = reprlib.Repr()
-    abridged.maxstring = abridged.maxother = 60
-    return abridged.repr(value)[:300]

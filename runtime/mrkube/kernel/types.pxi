@@ -50,6 +50,15 @@ cdef str type_name(value):
     return f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
 
 
+def brief(value):
+    """The start of a value's repr, however large the value is."""
+    if isinstance(value, (str, bytes)):
+        return repr(value[:120]) + ("..." if len(value) > 120 else "")
+    abridged = reprlib.Repr()
+    abridged.maxstring = abridged.maxother = 60
+    return abridged.repr(value)[:300]
+
+
 cdef inline int deeper(int depth) except -1:
     if depth == MAX_DEPTH:
         raise PairError(f"a pair is nested more than {<int>MAX_DEPTH} deep, or contains itself")

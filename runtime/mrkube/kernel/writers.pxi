@@ -77,7 +77,59 @@ cdef inline int put_field(Buffer out, field) except -1:
         return out.put_bytes(<bytes>field)
     if isinstance(field, (str, bytes)):
         return put_field(out, base_form(field))
-    return put_json(out, field)
+    return put_json(out, field, False)
+
+
+cdef inline object output_utf8(str text, Span* data):
+    # Bytes that were read with surrogateescape leave as they came.
+    try:
+        return utf8(text, data, "surrogateescape")
+    except UnicodeEncodeError as error:
+        raise PairError(
+            f"a string holds the lone surrogate {text[error.start]!a}, which UTF-8 cannot write"
+        ) from None
+
+
+@cython.final
+cdef class JsonLinesWriter(Writer):
+    """An object with `key` and `value` for each pair or, where the key is None, the value alone."""
+
+    cdef bint strict
+
+    def __cinit__(self, gauge, write, bint strict=True):
+        self.strict = strict
+
+    cdef int put_pair(self, key, value) except -1:
+        if key is None:
+            put_json(self.out, value, self.strict)
+            return self.out.put_byte(c"\n")
+        self.out.put_bytes(b'{"key":')
+        put_json(self.out, key, self.strict)
+        self.out.put_bytes(b',"value":')
+        put_json(self.out, value, self.strict)
+        return self.out.put_bytes(b"}\n")
+
+
+@cython.final
+cdef class FrameWriter(Writer):
+    """Key and then value, each behind its length in four bytes."""
+
+    cdef int put_pair(self, key, value) except -1:
+        self.put_frame(key)
+        return self.put_frame(value)
+
+    cdef int put_frame(self, field) except -1:
+        if not isinstance(field, (str, bytes)):
+            raise PairError(
+                f"frames hold bytes or str, and {brief(field)} is {type_name(field)};"
+                " encode it, or set output.format to jsonl"
+            )
+        cdef size_t start = self.out.size
+        self.out.put_fixed(0, 4)
+        put_field(self.out, field)
+        cdef uint64_t size = big_endian(self.out.size - start - 4)
+        memcpy(self.out.data + start, <uint8_t*>&size + 4, 4)
+        return 0
 
 
 @cython.final

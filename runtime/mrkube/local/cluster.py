@@ -1,7 +1,7 @@
 """A coordinator and workers on this machine, which talk over sockets in a private folder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from itertools import count
@@ -12,12 +12,13 @@ from mrkube.local import machine
 from mrkube.processes import Child, Guard
 
 DEFAULT_WORKERS = 2
-HANDOVER_SECONDS = 30
+DRAIN_SECONDS = 30
 
 
 class LocalCluster:
-    def __init__(self, workers: int | None = None, memory: int | None = None) -> None:
+    def __init__(self, env: Mapping[str, str], workers: int | None, memory: int | None) -> None:
         """`memory` is each worker's. The workers share all of the machine's CPUs."""
+        self._env = env
         cpus = machine.cpus()
         workers = workers or min(DEFAULT_WORKERS, cpus)
         self._cpus = [max(1, (cpus + worker) // workers) for worker in range(workers)]
@@ -56,19 +57,21 @@ class LocalCluster:
         _, *workers = self._children.values()
         for worker in workers:
             worker.ask_to_stop()
-        deadline = time.monotonic() + HANDOVER_SECONDS
+        deadline = time.monotonic() + DRAIN_SECONDS
         for worker in workers:
             worker.wait(deadline - time.monotonic())
 
     def _start_coordinator(self) -> Child:
-        return Child("mrkube.coordinator", [self.address, str(self._folder / "queue")])
+        return Child(
+            "mrkube.coordinator", [self.address, str(self._folder / "queue")], env=self._env
+        )
 
     def _start_worker(self, cpus: int) -> Child:
         address = f"unix:{self._folder}/buckets-{next(self._socket_numbers)}"
-        return Child("mrkube.worker", [self.address, address, str(cpus), str(self._memory)])
+        return Child(
+            "mrkube.worker", [self.address, address, str(cpus), str(self._memory)], env=self._env
+        )
 
     def _close_children(self) -> None:
-        for child in self._children.values():
-            child.kill()
         for child in self._children.values():
             child.close()

@@ -8,11 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mrkube import manifest, storage
+from mrkube import manifest
 from mrkube.local.cluster import LocalCluster
 from mrkube.model import JobError, Reason
 from mrkube.model.messages import JobStatus, Submission
-from mrkube.model.report import SUCCESS
 from mrkube.processes import describe_status
 
 POLL_SECONDS = 0.2
@@ -31,27 +30,27 @@ def run(
     `memory` is each worker's, in bytes. A job that is invalid or fails raises `JobError`.
     """
     given = job if isinstance(job, dict) else manifest.load(Path(job))
-    run_job(given, LocalCluster(workers, memory), lambda status: None)
-    path = given["spec"]["output"]["path"]
-    folder = storage.folder_at(storage.files_at(path).locate(path, os.getcwd()))
-    with folder.open(SUCCESS) as file:
-        report: dict[str, Any] = json.load(file)
+    status = run_job(given, workers, memory, lambda status: None)
+    status.raise_if_failed()
+    report: dict[str, Any] = json.loads(status.report)
     return report
 
 
 def run_job(
-    job: manifest.Manifest, cluster: LocalCluster, show: Callable[[JobStatus], None]
+    job: manifest.Manifest,
+    workers: int | None,
+    memory: int | None,
+    show: Callable[[JobStatus], None],
 ) -> JobStatus:
-    submission = Submission(manifest.to_json(job), os.getcwd())
-    with cluster:
+    submission = manifest.submission(job)
+    # As in pods, all processes have the job's variables: they may be the storage's credentials.
+    env = manifest.env_of(job)
+    with LocalCluster(env, workers, memory) as cluster:
         try:
-            status = _follow(submission, cluster, show)
+            return _follow(submission, cluster, show)
         except KeyboardInterrupt:
             cluster.drain()
             raise
-    if status.failure:
-        raise JobError(status.failure.reason, status.failure.message)
-    return status
 
 
 def _follow(
@@ -67,7 +66,7 @@ def _follow(
         deaths += cluster.replace_dead()
         with suppress(Unreachable):
             job = job or client.submit_job(submission)
-            show(status := client.poll_job(job, POLL_SECONDS))
+            show(status := client.poll_job(job, POLL_SECONDS, with_report=True))
             if status.done:
                 return status
             if progress != (progress := (status.step, status.maps.done, status.reduces.done)):

@@ -1,5 +1,6 @@
 """Jobs as files. Checking them is `spec`'s work, and takes far longer to import."""
 
-from mrkube.manifest.loading import Manifest, Overrides, load, to_json
+from mrkube.manifest.env import plain_env
+from mrkube.manifest.loading import Manifest, Overrides, env_of, load, submission
 
-__all__ = ["Manifest", "Overrides", "load", "to_json"]
+__all__ = ["Manifest", "Overrides", "env_of", "load", "plain_env", "submission"]

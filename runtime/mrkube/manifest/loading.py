@@ -1,17 +1,23 @@
 """Reads a job from a file, and applies what the command line says on top of it."""
 
+import io
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mrkube.manifest import yaml
+from mrkube.manifest.env import plain_env
 from mrkube.manifest.script import manifest_of_script
 from mrkube.model import JobError, Reason
-from mrkube.model.job import KIND
+from mrkube.model.job import KIND, MAX_FILES_BYTES
+from mrkube.model.messages import Submission
 
 Manifest = dict[str, Any]
+
+_MAX_JSON = 2 * MAX_FILES_BYTES
 
 
 @dataclass(frozen=True)
@@ -21,11 +27,18 @@ class Overrides:
     partitions: int | None = None
     files: Sequence[Path] = ()
     overwrite: bool = False
+    args: Mapping[str, Any] = field(default_factory=dict)
 
 
 def load(path: Path, overrides: Overrides | None = None) -> Manifest:
     overrides = overrides or Overrides()
     try:
+        for file in path, *overrides.files:
+            if file.stat().st_size > MAX_FILES_BYTES:
+                message = (
+                    f"{file} is above the limit of {MAX_FILES_BYTES >> 20} MiB for a job's files"
+                )
+                raise JobError(Reason.INVALID_JOB, message)
         if path.suffix.lower() != ".py":
             return _apply(_read_yaml(path), overrides)
         manifest = manifest_of_script(path)
@@ -38,11 +51,28 @@ def load(path: Path, overrides: Overrides | None = None) -> Manifest:
         raise JobError(Reason.INVALID_JOB, message) from None
 
 
-def to_json(manifest: Manifest) -> str:
+def submission(manifest: Manifest, root: str = ".") -> Submission:
+    root = os.path.abspath(root)
+    if root.encode(errors="ignore").decode() != root:
+        raise JobError(Reason.INVALID_JOB, f"the folder {root!a} is not valid UTF-8; rename it")
+    return Submission(_to_json(manifest), root)
+
+
+def _to_json(manifest: Manifest) -> str:
+    text = io.StringIO()
     try:
-        return json.dumps(manifest, allow_nan=False, default=Path.__fspath__)
-    except (TypeError, ValueError, AttributeError) as error:
-        raise JobError(Reason.INVALID_JOB, f"the manifest is not plain data: {error}") from None
+        # Piece by piece, since a few lines of YAML aliases can stand for gigabytes.
+        for piece in json.JSONEncoder(allow_nan=False, default=os.fspath).iterencode(manifest):
+            if text.tell() + text.write(piece) > _MAX_JSON:
+                raise ValueError(f"it is larger than the limit of {_MAX_JSON >> 20} MiB")
+    except (TypeError, ValueError, RecursionError) as error:
+        raise JobError(Reason.INVALID_JOB, f"the manifest cannot be used: {error}") from None
+    return text.getvalue()
+
+
+def env_of(manifest: Manifest) -> dict[str, str]:
+    spec = manifest.get("spec")
+    return plain_env(spec.get("env") if isinstance(spec, dict) else None)
 
 
 def _read_yaml(path: Path) -> Manifest:
@@ -66,6 +96,8 @@ def _apply(manifest: Manifest, overrides: Overrides) -> Manifest:
         _section(manifest, "output")["path"] = overrides.output
     if overrides.overwrite:
         _section(manifest, "output")["overwrite"] = True
+    if overrides.args:
+        _section(manifest, "args").update(overrides.args)
     for file in overrides.files:
         _section(manifest, "files")[_name_in_job(file)] = _read_text(file)
     if overrides.partitions is not None:

@@ -24,8 +24,12 @@ def manifest_of_script(path: Path) -> dict[str, Any]:
     module = re.sub(r"[^\w-]", "_", path.stem)
     defined = {symbol.get_name() for symbol in symbols if symbol.is_local()}
     step = {role: f"{module}:{role}" for role in _ROLES if role in defined} | _built_ins(source)
+    step = {role: name for role, name in step.items() if name}
+    if "reducer" not in defined and re.search(r"^from \S+ import \*", source, re.MULTILINE):
+        message = f"{path} imports *, which may hide a reducer; import it, or set `reducer = None`"
+        raise JobError(Reason.INVALID_JOB, message)
     functions = [symbol.get_name() for symbol in symbols if symbol.is_namespace()]
-    _expect_roles(path, step, [name for name in functions if name not in _ROLES])
+    _expect_roles(path, step, [] if "reducer" in defined else functions)
     name = re.sub("[^a-z0-9]+", "-", path.stem.lower())[:63].strip("-") or "job"
     return {
         "apiVersion": API_VERSION,
@@ -44,6 +48,8 @@ def _built_ins(source: str) -> dict[str, str]:
                 [ast.Name(role)], ast.Constant(str(name)) | ast.Name("sum" | "min" | "max" as name)
             ) if role in _ROLES:
                 step[role] = name
+            case ast.Assign([ast.Name(role)], ast.Constant(None)) if role in _ROLES:
+                step[role] = ""
     return step
 
 
@@ -54,10 +60,8 @@ def _expect_roles(path: Path, step: dict[str, str], others: list[str]) -> None:
         )
         raise JobError(Reason.FUNCTION_NOT_FOUND, message)
     # A step needs no reducer, so a misspelt one would give a wrong result in silence.
-    if "reducer" not in step and (close := get_close_matches("reducer", others, 1, cutoff=0.8)):
-        message = (
-            f"{path} has {close[0]} but no reducer; rename it, to reducer if that is what it is"
-        )
+    if close := get_close_matches("reducer", others, 1, cutoff=0.8):
+        message = f"{path} has {close[0]} but no reducer; rename it, or set `reducer = None`"
         raise JobError(Reason.FUNCTION_NOT_FOUND, message)
 
 

@@ -15,6 +15,8 @@ Counters = dict[str, int | float]
 class Kind(IntEnum):
     MAP = 0
     REDUCE = 1
+    SAMPLE = 2
+    CHECK = 3  # only loads the functions
 
 
 class Attempt(Struct, frozen=True):
@@ -48,6 +50,11 @@ class Place(Struct, frozen=True):
     piece: int
     record: int
 
+    @staticmethod
+    def of_batch(first: int) -> int:
+        """The `record` that stands for a whole batch. It is below zero."""
+        return -first
+
 
 class Source(Struct, frozen=True):
     """Map outputs that one worker holds or, with no worker, that were handed over to storage."""
@@ -66,6 +73,9 @@ class Assignment(Struct, frozen=True):
     skip: tuple[Place, ...] = ()  # records that crashed earlier attempts
     sources: tuple[Source, ...] = ()
     job: Job | None = None  # left out for a slot that has it already
+    sample_size: int = 0
+    boundaries: tuple[bytes, ...] = ()
+    schemas: tuple[bytes, ...] = ()  # of the earlier step's pairs
 
 
 class Skipped(Struct, frozen=True):
@@ -84,6 +94,7 @@ class Tally(Struct, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     number_keys: bool = False
     string_keys: bool = False
+    schemas: tuple[bytes, ...] = ()  # Arrow's, of pairs that are to be written as Parquet
 
 
 def add_up(tallies: Iterable[Tally]) -> Tally:
@@ -97,6 +108,7 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         tuple(record for tally in tallies for record in tally.skipped),
         any(tally.number_keys for tally in tallies),
         any(tally.string_keys for tally in tallies),
+        tuple(dict.fromkeys(schema for tally in tallies for schema in tally.schemas)),
     )
 
 
@@ -114,9 +126,15 @@ class Part(Struct, frozen=True):
     size: int
     sha256: str
     pairs: int = 0
+    none_keys: int = 0
     tally: Tally = Tally()
     worker: str = ""
     bytes_from_peers: int = 0
+
+
+class Sample(Struct, frozen=True):
+    keys: tuple[bytes, ...]  # encoded
+    weight: int  # how many keys each stands for
 
 
 class Failure(Struct, frozen=True):

@@ -13,6 +13,7 @@ class Reason(StrEnum):
 
     BAD_RECORD = "BadRecord"
     TOO_MANY_BAD_RECORDS = "TooManyBadRecords"
+    UNFIT_OUTPUT = "UnfitOutput"
     INPUT_CHANGED = "InputChanged"
     DISPLACED = "Displaced"
     RESTARTING = "KeepsRestarting"
@@ -43,6 +44,7 @@ class Reason(StrEnum):
         return self.is_invalid_job or self in (
             Reason.BAD_RECORD,
             Reason.TOO_MANY_BAD_RECORDS,
+            Reason.UNFIT_OUTPUT,
             Reason.INPUT_CHANGED,
         )
 

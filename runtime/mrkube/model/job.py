@@ -1,5 +1,7 @@
 """A job as the runtime sees it: checked, with its defaults filled in and its input cut up."""
 
+import re
+
 from msgspec import Struct
 
 API_VERSION = "mrkube.io/v1alpha1"
@@ -7,6 +9,7 @@ KIND = "MapReduceJob"
 
 IDENTITY = "identity"
 HASH = "hash"
+RANGE = "range"
 # Reducers that the kernel runs, on the map side too.
 FOLDS = ("sum", "min", "max", "count", "first")
 # The `encoding` that decodes nothing.
@@ -14,12 +17,35 @@ BYTES = "bytes"
 # Work in progress, relative to the output folder.
 PRIVATE = "_mrkube"
 WORK = f"{PRIVATE}/work"
+# The suffixes of input that is decompressed, and those that output gets.
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}
+MIN_MEMORY = "128Mi"  # of a worker
+# Of a job's `files` together.
+MAX_FILES_BYTES = 16 << 20
+
+
+def is_url(path: str) -> bool:
+    return path.startswith(("s3://", "gs://", "az://"))
+
+
+def check_path(path: str) -> str:
+    if "\0" in path:
+        raise ValueError("a path cannot contain a NUL character")
+    if re.match(r"\w+://", path) and not (is_url(path) and re.match(r"\w+://[^/*?[]+(/|$)", path)):
+        raise ValueError(f"{path} is not a plain path, nor a bucket's s3://, gs:// or az:// URL")
+    return path
 
 
 class Input(Struct, frozen=True):
     format: str = "lines"
     encoding: str = "utf-8"
     encoding_errors: str = "strict"
+    compression: str = "auto"
+    delimiter: str | None = None
+    skip_lines: int = 0
+    columns: tuple[str, ...] = ()
+    batch_size: int | None = None
 
 
 class Step(Struct, frozen=True):
@@ -29,6 +55,7 @@ class Step(Struct, frozen=True):
     partitioner: str = HASH
     sort_values: bool = False
     descending: bool = False
+    partitions: int | None = None  # as the user asked; the plan has the number that holds
 
 
 class Output(Struct, frozen=True):
@@ -37,6 +64,7 @@ class Output(Struct, frozen=True):
     format: str = "text"
     separator: str = "\t"
     overwrite: bool = False
+    compression: str | None = None
 
 
 class Limits(Struct, frozen=True):
@@ -57,6 +85,8 @@ class Job(Struct, frozen=True):
     limits: Limits = Limits()
     files: dict[str, str] = {}
     env: dict[str, str] = {}
+    args: dict[str, str] = {}  # as JSON
+    path_args: tuple[str, ...] = ()  # those that paths use, which no function need take
 
 
 class Piece(Struct, frozen=True):

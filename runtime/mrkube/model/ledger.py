@@ -2,10 +2,16 @@
 
 from hashlib import blake2b
 
+import msgspec
 from msgspec import Struct, field
 
 from mrkube.model.attempt import Part, Tally, add_up
 from mrkube.model.job import Plan
+
+
+class Sampled(Struct, frozen=True, tag=True):
+    step: int
+    boundaries: tuple[bytes, ...]
 
 
 class Shuffled(Struct, frozen=True, tag=True):
@@ -36,13 +42,14 @@ class Progressed(Struct, frozen=True, tag=True):
     """A task has finished since the coordinator started."""
 
 
-Entry = Shuffled | PartWritten | Enlisted | Discharged | Progressed
+Entry = Sampled | Shuffled | PartWritten | Enlisted | Discharged | Progressed
 
 
 class StepLedger(Struct):
     basis: str = ""
     map_tally: Tally = Tally()
     parts: dict[int, Part] = {}
+    boundaries: tuple[bytes, ...] | None = None
 
     def ordered_parts(self) -> list[Part]:
         return [part for _, part in sorted(self.parts.items())]
@@ -63,8 +70,11 @@ class Ledger(Struct):
 
     def apply(self, entry: Entry) -> None:
         match entry:
+            case Sampled():
+                self.steps[entry.step].boundaries = entry.boundaries
             case Shuffled():
-                self.steps[entry.step] = StepLedger(entry.basis, entry.tally)
+                step = self.steps[entry.step]
+                step.basis, step.map_tally, step.parts = entry.basis, entry.tally, {}
             case PartWritten():
                 self.steps[entry.step].parts[entry.index] = entry.part
             case Enlisted():
@@ -89,7 +99,8 @@ class Ledger(Struct):
         return next((step for step in range(last) if not self.is_done(step)), last)
 
     def stage(self, step: int) -> str:
-        """Names the step together with its input, which differs if earlier steps ran again."""
+        """Names the step with its input and boundaries, which may differ if work was redone."""
         inputs = [part.file for part in self.steps[step - 1].ordered_parts()] if step else []
-        digest = blake2b(" ".join([self.lineage, *inputs]).encode(), digest_size=8)
+        identity = msgspec.msgpack.encode([self.lineage, inputs, self.steps[step].boundaries])
+        digest = blake2b(identity, digest_size=8)
         return f"step{step + 1}-{digest.hexdigest()}"

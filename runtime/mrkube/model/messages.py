@@ -4,7 +4,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from mrkube.model.attempt import Assignment, Attempt, Counters, Failure, MapOutput, Part
+from mrkube.model.attempt import Assignment, Attempt, Counters, Failure, MapOutput, Part, Sample
+from mrkube.model.errors import JobError
 
 
 class Turn(Struct, frozen=True):
@@ -33,6 +34,7 @@ class Finished(Struct, frozen=True):
     running: Running
     output: MapOutput | None = None
     part: Part | None = None
+    sample: Sample | None = None
 
 
 class Failed(Struct, frozen=True):
@@ -57,6 +59,7 @@ class Heartbeat(Struct, frozen=True):
     inventory: Inventory | None = None
     leaving: bool = False
     handed_over: bool = False  # peers can fetch nothing from it, now or later
+    jobs: tuple[str, ...] = ()  # whose code its slots have loaded
 
 
 class Orders(Struct, frozen=True):
@@ -64,6 +67,7 @@ class Orders(Struct, frozen=True):
     drop: tuple[str, ...] = ()  # stages
     send_inventory: bool = False
     hand_over: bool = False
+    unload: tuple[str, ...] = ()  # jobs
 
 
 class BucketRequest(Struct, frozen=True):
@@ -78,9 +82,10 @@ class Slice(Struct, frozen=True):
 
     map: int
     run: int
+    length: int
     run_size: int
     run_checksum: int
-    length: int
+    longest_key: int
 
 
 class Chunk(Struct, frozen=True):
@@ -100,6 +105,7 @@ class JobId(Struct, frozen=True):
 class Poll(Struct, frozen=True):
     job: str
     wait_seconds: float = 0  # how long the answer may wait for the job's end
+    with_report: bool = False
 
 
 class Phase(IntEnum):
@@ -124,7 +130,7 @@ class Notice(Struct, frozen=True):
 
 
 class JobStatus(Struct, frozen=True):
-    """Stays small whatever the size of the job."""
+    """Without its report, it stays small whatever the size of the job."""
 
     id: str
     name: str
@@ -138,7 +144,13 @@ class JobStatus(Struct, frozen=True):
     counters: Counters = {}
     warnings: tuple[str, ...] = ()
     failure: Failure | None = None
+    output: str = ""  # its location
+    report: bytes = b""  # its _SUCCESS, if the poll asked for that
 
     @property
     def done(self) -> bool:
         return self.phase in (Phase.SUCCEEDED, Phase.FAILED)
+
+    def raise_if_failed(self) -> None:
+        if self.failure:
+            raise JobError(self.failure.reason, self.failure.message)

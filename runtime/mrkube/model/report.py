@@ -15,11 +15,12 @@ class InputReport(Struct, frozen=True):
     size: int
 
 
-class PartReport(Struct, frozen=True):
+class PartReport(Struct, frozen=True, rename="camel"):
     name: str
     size: int
     pairs: int
     sha256: str
+    none_keys: int = 0
 
 
 class StepReport(Struct, frozen=True, rename="camel"):

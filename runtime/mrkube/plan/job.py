@@ -1,45 +1,49 @@
 """From the user's manifest to the job that the runtime runs."""
 
 import hashlib
-import re
+import json
 
 import msgspec
 
 from mrkube import __version__, spec, storage
+from mrkube.manifest import plain_env
 from mrkube.model.job import Input, Job, Limits, Output, Step
+from mrkube.spec import arguments
 
 
 def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
     given = manifest.spec
-    location = storage.files_at(given.output.path).locate(given.output.path, root)
+    path = arguments.fill_in(given.output.path, given.args)
+    output = {**dict(given.output), "path": path, "location": storage.locate(path, root)}
+    if given.output.compression == "none":
+        del output["compression"]
+    steps = msgspec.convert(given.steps, list[Step], from_attributes=True)
+    if given.output.format == "parquet":
+        # All parts must have the same columns, which are known only once all pairs are.
+        steps.append(Step())
+    paths = [given.output.path, *(path for input in given.inputs for path in input.paths)]
+    env = plain_env([variable.model_dump(by_alias=True) for variable in given.env])
     return Job(
         id=job_id,
         name=manifest.metadata.name,
-        fingerprint=_fingerprint(given),
-        inputs=(msgspec.convert(given.input, Input, from_attributes=True),),
-        steps=msgspec.convert(given.steps, tuple[Step, ...], from_attributes=True),
-        output=msgspec.convert({**dict(given.output), "location": location}, Output),
+        fingerprint=_fingerprint(given, env),
+        inputs=msgspec.convert(given.inputs, tuple[Input, ...], from_attributes=True),
+        steps=tuple(steps),
+        output=msgspec.convert(output, Output),
         limits=msgspec.convert(given.tasks, Limits, from_attributes=True),
         files=given.files,
-        env=_plain_env(given),
+        env=env,
+        args={name: json.dumps(value, sort_keys=True) for name, value in given.args.items()},
+        path_args=tuple(sorted({name for path in paths for name in arguments.names_in(path)})),
     )
 
 
-def _fingerprint(given: spec.JobSpec) -> str:
+def _fingerprint(given: spec.JobSpec, env: dict[str, str]) -> str:
     """Finished work is resumed only by a job for which this, and the input, are the same."""
-    work = given.model_dump(include={"input", "files", "steps", "image"})
+    work = given.model_dump(include={"input", "more_inputs", "files", "args", "steps", "image"})
     work["output"] = given.output.model_dump(exclude={"path", "overwrite"})
-    return hashlib.sha256(msgspec.json.encode([__version__, work], order="sorted")).hexdigest()
-
-
-def _plain_env(given: spec.JobSpec) -> dict[str, str]:
-    """As the kubelet reads it: `$(NAME)` is an earlier variable, and `$$` is `$`."""
-    env: dict[str, str] = {}
-    for variable in given.env:
-        if variable.value_from is None:
-            env[variable.name] = re.sub(
-                r"\$\$|\$\(([^)]*)\)",
-                lambda found: env.get(found[1], found[0]) if found[1] is not None else "$",
-                variable.value or "",
-            )
-    return env
+    # Credentials expire, and renewing them must not cost the work.
+    work["env"] = {
+        name: env[name] for name in env if not name.startswith(("AWS_", "AZURE_", "GOOGLE_"))
+    }
+    return hashlib.sha256(json.dumps([__version__, work], sort_keys=True).encode()).hexdigest()

@@ -47,6 +47,6 @@ def _overlaps(pattern: str, root: str, found: list[File], output: Output) -> boo
     if any(f"{file.location}/".startswith(f"{output.location.rstrip('/')}/") for file in found):
         return True
     start, segments = patterns.split(pattern)
-    start = storage.files_at(pattern).locate(start, root)
+    start = storage.locate(start, root)
     part = PurePosixPath(output.location, f"{PART_PREFIX}0")
     return part.is_relative_to(start) and patterns.finds(segments, part.relative_to(start).parts)

@@ -1,22 +1,47 @@
 """A job's splits and partition counts."""
 
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
+
+from mrkube import spec
 from mrkube.formats import reading
 from mrkube.model import quantity
-from mrkube.model.job import Job, Plan
+from mrkube.model.job import Input, Job, Plan, Split
+from mrkube.model.messages import Submission
+from mrkube.plan.job import compile_job
 from mrkube.plan.listing import list_files
-from mrkube.plan.splits import make_splits
-from mrkube.spec import JobSpec
+from mrkube.plan.splits import Splitter
+from mrkube.spec.arguments import fill_in
+from mrkube.storage import File
 
 PARTITION_BYTES = 32 << 20
 MAX_DEFAULT_PARTITIONS = 2000
 
 
-def make_plan(given: JobSpec, job: Job, root: str) -> Plan:
-    files = list_files(given.input.paths, root, job.output)
-    split_size = quantity.whole(given.input.split_size) if given.input.split_size else None
-    cuttable = reading.can_be_cut(job.inputs[0])
-    splits = make_splits([(file, cuttable) for file in files], 0, split_size)
-    size = sum(file.size for file in files)
-    default = min(max(1, round(size / PARTITION_BYTES)), MAX_DEFAULT_PARTITIONS)
-    partitions = [(step.partitions or default) if step.reducer else 0 for step in given.steps]
+def prepare(job_id: str, submission: Submission) -> tuple[Job, Callable[[], Plan]]:
+    """The job at once, and its plan on demand: listing takes time, and may never be needed."""
+    manifest = spec.validate_json(submission.manifest)
+    job = compile_job(manifest, job_id, submission.root)
+    return job, partial(_make_plan, manifest.spec, job, submission.root)
+
+
+def _make_plan(given: spec.JobSpec, job: Job, root: str) -> Plan:
+    # A file is read twice only if two inputs read it in different ways.
+    found: dict[tuple[str, Input], tuple[File, int]] = {}
+    splitters = []
+    for index, input in enumerate(given.inputs):
+        files = list_files([fill_in(path, given.args) for path in input.paths], root, job.output)
+        for file in files:
+            found.setdefault((file.location, job.inputs[index]), (file, index))
+        size = quantity.whole(input.split_size) if input.split_size else None
+        splitters.append(
+            Splitter(index, files, size, partial(reading.can_be_cut, job.inputs[index]))
+        )
+    splits: list[Split] = []
+    for index, neighbours in groupby(sorted(found.values()), key=lambda entry: entry[1]):
+        splits += splitters[index].split([file for file, _ in neighbours])
+    total = sum(file.size for file, _ in found.values())
+    default = min(max(1, round(total / PARTITION_BYTES)), MAX_DEFAULT_PARTITIONS)
+    partitions = [(step.partitions or default) if step.reducer else 0 for step in job.steps]
     return Plan(tuple(splits), tuple(partitions))

@@ -1,6 +1,6 @@
 """Cuts big files and packs small ones into splits. The machine has no say in this."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from mrkube.model import JobError, Reason
@@ -12,42 +12,48 @@ SPLIT_BYTES = 64 << 20
 FEW_FILES = 256
 # Opening a file costs about as much as reading this many bytes.
 FILE_COST = 4096
-MAX_SPLITS = 1_000_000
+MAX_CUTS = 1_000_000
 
 
-def make_splits(
-    files: Sequence[tuple[File, bool]], input: int, split_size: int | None
-) -> list[Split]:
-    """Each file comes with whether it can be cut."""
-    counts = [_piece_count(file.size, split_size) if cuttable else 1 for file, cuttable in files]
-    if sum(counts) - len(files) > MAX_SPLITS:
-        message = f"the input makes more than {MAX_SPLITS:,} map tasks; raise input.splitSize"
-        raise JobError(Reason.INVALID_JOB, message)
-    pieces = [
-        Piece(input, file.path, file.location, file.size, file.stamp, start, end)
-        for (file, _), count in zip(files, counts, strict=True)
-        for start, end in pairwise(file.size * cut // count for cut in range(count + 1))
-    ]
-    if split_size:
-        return list(_pack(pieces, split_size, file_cost=0))
-    if len(files) <= FEW_FILES:
-        return [(piece,) for piece in pieces]
-    total = sum(file.size + FILE_COST for file, _ in files)
-    return list(_pack(pieces, min(SPLIT_BYTES, total // FEW_FILES), FILE_COST))
+class Splitter:
+    """For one of a job's inputs, which has these files in all."""
 
+    def __init__(
+        self,
+        input: int,
+        files: Sequence[File],
+        split_size: int | None,
+        can_be_cut: Callable[[str], bool],
+    ) -> None:
+        self._input = input
+        self._split_size = split_size
+        self._can_be_cut = can_be_cut
+        if sum(self._piece_count(file) - 1 for file in files) > MAX_CUTS:
+            message = f"the input makes more than {MAX_CUTS:,} map tasks; raise input.splitSize"
+            raise JobError(Reason.INVALID_JOB, message)
+        self._file_cost = 0 if split_size else FILE_COST
+        total = sum(file.size + FILE_COST for file in files)
+        packed = min(SPLIT_BYTES, total // FEW_FILES) if len(files) > FEW_FILES else 0
+        self._limit = split_size or packed
 
-def _piece_count(size: int, split_size: int | None) -> int:
-    return max(1, -(-size // split_size) if split_size else round(size / SPLIT_BYTES))
+    def split(self, files: Sequence[File]) -> Iterator[Split]:
+        split: list[Piece] = []
+        weight = 0
+        for piece in (piece for file in files for piece in self._pieces(file)):
+            cost = piece.end - piece.start + self._file_cost
+            if split and weight + cost > self._limit:
+                yield tuple(split)
+                split, weight = [], 0
+            split.append(piece)
+            weight += cost
+        yield tuple(split)
 
+    def _pieces(self, file: File) -> Iterator[Piece]:
+        count = self._piece_count(file)
+        for start, end in pairwise(file.size * cut // count for cut in range(count + 1)):
+            yield Piece(self._input, file.path, file.location, file.size, file.stamp, start, end)
 
-def _pack(pieces: Iterable[Piece], limit: int, file_cost: int) -> Iterator[Split]:
-    split: list[Piece] = []
-    weight = 0
-    for piece in pieces:
-        cost = piece.end - piece.start + file_cost
-        if split and weight + cost > limit:
-            yield tuple(split)
-            split, weight = [], 0
-        split.append(piece)
-        weight += cost
-    yield tuple(split)
+    def _piece_count(self, file: File) -> int:
+        size = self._split_size
+        count = -(-file.size // size) if size else round(file.size / SPLIT_BYTES)
+        return count if count > 1 and self._can_be_cut(file.path) else 1

@@ -18,12 +18,16 @@ class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     MAP: _ClassVar[Kind]
     REDUCE: _ClassVar[Kind]
+    SAMPLE: _ClassVar[Kind]
+    CHECK: _ClassVar[Kind]
 PENDING: Phase
 RUNNING: Phase
 SUCCEEDED: Phase
 FAILED: Phase
 MAP: Kind
 REDUCE: Kind
+SAMPLE: Kind
+CHECK: Kind
 
 class Submission(_message.Message):
     __slots__ = ("manifest", "root")
@@ -40,12 +44,14 @@ class JobId(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class Poll(_message.Message):
-    __slots__ = ("job", "wait_seconds")
+    __slots__ = ("job", "wait_seconds", "with_report")
     JOB_FIELD_NUMBER: _ClassVar[int]
     WAIT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WITH_REPORT_FIELD_NUMBER: _ClassVar[int]
     job: str
     wait_seconds: float
-    def __init__(self, job: _Optional[str] = ..., wait_seconds: _Optional[float] = ...) -> None: ...
+    with_report: bool
+    def __init__(self, job: _Optional[str] = ..., wait_seconds: _Optional[float] = ..., with_report: _Optional[bool] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("done", "running", "total", "failed_attempts")
@@ -68,7 +74,7 @@ class Notice(_message.Message):
     def __init__(self, number: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
 
 class JobStatus(_message.Message):
-    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure")
+    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +94,8 @@ class JobStatus(_message.Message):
     COUNTERS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    REPORT_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     phase: Phase
@@ -100,47 +108,63 @@ class JobStatus(_message.Message):
     counters: _containers.ScalarMap[str, float]
     warnings: _containers.RepeatedScalarFieldContainer[str]
     failure: Failure
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    output: str
+    report: bytes
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("format", "encoding", "encoding_errors")
+    __slots__ = ("format", "encoding", "encoding_errors", "compression", "delimiter", "skip_lines", "columns", "batch_size")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     ENCODING_FIELD_NUMBER: _ClassVar[int]
     ENCODING_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    COMPRESSION_FIELD_NUMBER: _ClassVar[int]
+    DELIMITER_FIELD_NUMBER: _ClassVar[int]
+    SKIP_LINES_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     format: str
     encoding: str
     encoding_errors: str
-    def __init__(self, format: _Optional[str] = ..., encoding: _Optional[str] = ..., encoding_errors: _Optional[str] = ...) -> None: ...
+    compression: str
+    delimiter: str
+    skip_lines: int
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    batch_size: int
+    def __init__(self, format: _Optional[str] = ..., encoding: _Optional[str] = ..., encoding_errors: _Optional[str] = ..., compression: _Optional[str] = ..., delimiter: _Optional[str] = ..., skip_lines: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., batch_size: _Optional[int] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("mapper", "combiner", "reducer", "partitioner", "sort_values", "descending")
+    __slots__ = ("mapper", "combiner", "reducer", "partitioner", "sort_values", "descending", "partitions")
     MAPPER_FIELD_NUMBER: _ClassVar[int]
     COMBINER_FIELD_NUMBER: _ClassVar[int]
     REDUCER_FIELD_NUMBER: _ClassVar[int]
     PARTITIONER_FIELD_NUMBER: _ClassVar[int]
     SORT_VALUES_FIELD_NUMBER: _ClassVar[int]
     DESCENDING_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONS_FIELD_NUMBER: _ClassVar[int]
     mapper: str
     combiner: str
     reducer: str
     partitioner: str
     sort_values: bool
     descending: bool
-    def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ...) -> None: ...
+    partitions: int
+    def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ..., partitions: _Optional[int] = ...) -> None: ...
 
 class Output(_message.Message):
-    __slots__ = ("path", "location", "format", "separator", "overwrite")
+    __slots__ = ("path", "location", "format", "separator", "overwrite", "compression")
     PATH_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     SEPARATOR_FIELD_NUMBER: _ClassVar[int]
     OVERWRITE_FIELD_NUMBER: _ClassVar[int]
+    COMPRESSION_FIELD_NUMBER: _ClassVar[int]
     path: str
     location: str
     format: str
     separator: str
     overwrite: bool
-    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ...) -> None: ...
+    compression: str
+    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ..., compression: _Optional[str] = ...) -> None: ...
 
 class Limits(_message.Message):
     __slots__ = ("max_attempts", "timeout_seconds", "deadline_seconds", "backups", "max_bad_records")
@@ -157,7 +181,7 @@ class Limits(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., timeout_seconds: _Optional[int] = ..., deadline_seconds: _Optional[int] = ..., backups: _Optional[bool] = ..., max_bad_records: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env")
+    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env", "args", "path_args")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -166,6 +190,13 @@ class Job(_message.Message):
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     class EnvEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ArgsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -181,6 +212,8 @@ class Job(_message.Message):
     LIMITS_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     ENV_FIELD_NUMBER: _ClassVar[int]
+    ARGS_FIELD_NUMBER: _ClassVar[int]
+    PATH_ARGS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     fingerprint: str
@@ -190,7 +223,9 @@ class Job(_message.Message):
     limits: Limits
     files: _containers.ScalarMap[str, str]
     env: _containers.ScalarMap[str, str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    args: _containers.ScalarMap[str, str]
+    path_args: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Turn(_message.Message):
     __slots__ = ("worker", "slot", "number")
@@ -273,7 +308,7 @@ class Source(_message.Message):
     def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -288,6 +323,9 @@ class Assignment(_message.Message):
     SKIP_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
     JOB_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    BOUNDARIES_FIELD_NUMBER: _ClassVar[int]
+    SCHEMAS_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     partitions: int
     counters: _containers.ScalarMap[str, float]
@@ -295,7 +333,10 @@ class Assignment(_message.Message):
     skip: _containers.RepeatedCompositeFieldContainer[Place]
     sources: _containers.RepeatedCompositeFieldContainer[Source]
     job: Job
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ...) -> None: ...
+    sample_size: int
+    boundaries: _containers.RepeatedScalarFieldContainer[bytes]
+    schemas: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")
@@ -316,7 +357,7 @@ class Skipped(_message.Message):
     def __init__(self, path: _Optional[str] = ..., position: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
 
 class Tally(_message.Message):
-    __slots__ = ("counters", "skipped", "number_keys", "string_keys")
+    __slots__ = ("counters", "skipped", "number_keys", "string_keys", "schemas")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -328,11 +369,13 @@ class Tally(_message.Message):
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
     NUMBER_KEYS_FIELD_NUMBER: _ClassVar[int]
     STRING_KEYS_FIELD_NUMBER: _ClassVar[int]
+    SCHEMAS_FIELD_NUMBER: _ClassVar[int]
     counters: _containers.ScalarMap[str, float]
     skipped: _containers.RepeatedCompositeFieldContainer[Skipped]
     number_keys: bool
     string_keys: bool
-    def __init__(self, counters: _Optional[_Mapping[str, float]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., number_keys: _Optional[bool] = ..., string_keys: _Optional[bool] = ...) -> None: ...
+    schemas: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, counters: _Optional[_Mapping[str, float]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., number_keys: _Optional[bool] = ..., string_keys: _Optional[bool] = ..., schemas: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class MapOutput(_message.Message):
     __slots__ = ("job", "stage", "index", "digest", "tally", "stored")
@@ -351,11 +394,12 @@ class MapOutput(_message.Message):
     def __init__(self, job: _Optional[str] = ..., stage: _Optional[str] = ..., index: _Optional[int] = ..., digest: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., stored: _Optional[bool] = ...) -> None: ...
 
 class Part(_message.Message):
-    __slots__ = ("file", "size", "sha256", "pairs", "tally", "worker", "bytes_from_peers")
+    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "tally", "worker", "bytes_from_peers")
     FILE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
+    NONE_KEYS_FIELD_NUMBER: _ClassVar[int]
     TALLY_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
     BYTES_FROM_PEERS_FIELD_NUMBER: _ClassVar[int]
@@ -363,20 +407,31 @@ class Part(_message.Message):
     size: int
     sha256: str
     pairs: int
+    none_keys: int
     tally: Tally
     worker: str
     bytes_from_peers: int
-    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ...) -> None: ...
+    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ...) -> None: ...
+
+class Sample(_message.Message):
+    __slots__ = ("keys", "weight")
+    KEYS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    keys: _containers.RepeatedScalarFieldContainer[bytes]
+    weight: int
+    def __init__(self, keys: _Optional[_Iterable[bytes]] = ..., weight: _Optional[int] = ...) -> None: ...
 
 class Finished(_message.Message):
-    __slots__ = ("running", "output", "part")
+    __slots__ = ("running", "output", "part", "sample")
     RUNNING_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     PART_FIELD_NUMBER: _ClassVar[int]
+    SAMPLE_FIELD_NUMBER: _ClassVar[int]
     running: Running
     output: MapOutput
     part: Part
-    def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., output: _Optional[_Union[MapOutput, _Mapping]] = ..., part: _Optional[_Union[Part, _Mapping]] = ...) -> None: ...
+    sample: Sample
+    def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., output: _Optional[_Union[MapOutput, _Mapping]] = ..., part: _Optional[_Union[Part, _Mapping]] = ..., sample: _Optional[_Union[Sample, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
     __slots__ = ("reason", "message", "place", "unreachable", "damaged")
@@ -413,7 +468,7 @@ class Inventory(_message.Message):
     def __init__(self, outputs: _Optional[_Iterable[_Union[MapOutput, _Mapping]]] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over")
+    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over", "jobs")
     class StagesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -429,6 +484,7 @@ class Heartbeat(_message.Message):
     INVENTORY_FIELD_NUMBER: _ClassVar[int]
     LEAVING_FIELD_NUMBER: _ClassVar[int]
     HANDED_OVER_FIELD_NUMBER: _ClassVar[int]
+    JOBS_FIELD_NUMBER: _ClassVar[int]
     worker: str
     address: str
     version: str
@@ -437,19 +493,22 @@ class Heartbeat(_message.Message):
     inventory: Inventory
     leaving: bool
     handed_over: bool
-    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[bool] = ...) -> None: ...
+    jobs: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[bool] = ..., jobs: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Orders(_message.Message):
-    __slots__ = ("kill", "drop", "send_inventory", "hand_over")
+    __slots__ = ("kill", "drop", "send_inventory", "hand_over", "unload")
     KILL_FIELD_NUMBER: _ClassVar[int]
     DROP_FIELD_NUMBER: _ClassVar[int]
     SEND_INVENTORY_FIELD_NUMBER: _ClassVar[int]
     HAND_OVER_FIELD_NUMBER: _ClassVar[int]
+    UNLOAD_FIELD_NUMBER: _ClassVar[int]
     kill: _containers.RepeatedScalarFieldContainer[str]
     drop: _containers.RepeatedScalarFieldContainer[str]
     send_inventory: bool
     hand_over: bool
-    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[bool] = ...) -> None: ...
+    unload: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[bool] = ..., unload: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BucketRequest(_message.Message):
     __slots__ = ("stage", "partition", "maps", "digests")
@@ -464,18 +523,20 @@ class BucketRequest(_message.Message):
     def __init__(self, stage: _Optional[str] = ..., partition: _Optional[int] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Slice(_message.Message):
-    __slots__ = ("map", "run", "run_size", "run_checksum", "length")
+    __slots__ = ("map", "run", "length", "run_size", "run_checksum", "longest_key")
     MAP_FIELD_NUMBER: _ClassVar[int]
     RUN_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
     RUN_SIZE_FIELD_NUMBER: _ClassVar[int]
     RUN_CHECKSUM_FIELD_NUMBER: _ClassVar[int]
-    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    LONGEST_KEY_FIELD_NUMBER: _ClassVar[int]
     map: int
     run: int
+    length: int
     run_size: int
     run_checksum: int
-    length: int
-    def __init__(self, map: _Optional[int] = ..., run: _Optional[int] = ..., run_size: _Optional[int] = ..., run_checksum: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
+    longest_key: int
+    def __init__(self, map: _Optional[int] = ..., run: _Optional[int] = ..., length: _Optional[int] = ..., run_size: _Optional[int] = ..., run_checksum: _Optional[int] = ..., longest_key: _Optional[int] = ...) -> None: ...
 
 class Chunk(_message.Message):
     __slots__ = ("slices", "data")

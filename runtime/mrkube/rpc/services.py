@@ -81,8 +81,8 @@ class JobsClient:
         job: JobId = self._call("SubmitJob", submission, _CALL_SECONDS)
         return job.id
 
-    def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
-        poll = Poll(job, wait_seconds)
+    def poll_job(self, job: str, wait_seconds: float = 0, with_report: bool = False) -> JobStatus:
+        poll = Poll(job, wait_seconds, with_report)
         status: JobStatus = self._call("PollJob", poll, wait_seconds + _CALL_SECONDS)
         return status
 
@@ -93,14 +93,15 @@ class JobsClient:
         except grpc.RpcError as error:
             if error.code() in (Code.INVALID_ARGUMENT, Code.NOT_FOUND):
                 raise JobError(Reason.INVALID_JOB, str(error.details())) from None
-            if error.code() is Code.UNKNOWN:
+            # gRPC's words for a fault in a handler, or in encoding a message, which would recur.
+            if str(error.details()).startswith(("Unexpected <class", "Exception ")):
                 raise JobError(Reason.INTERNAL, str(error.details())) from None
             raise Unreachable(error.details()) from None
 
 
 class _Client:
-    def __init__(self, service: str, address: str, credentials: Credentials | None) -> None:
-        self._channel = transport.dial(address, credentials)
+    def __init__(self, service: str, channel: grpc.aio.Channel) -> None:
+        self._channel = channel
         self._calls = _calls(service, self._channel)
 
     async def __aenter__(self) -> Self:
@@ -114,7 +115,8 @@ class CoordinatorClient(_Client):
     """Use it in `async with`, and make a new one after an `RpcError`."""
 
     def __init__(self, address: str, credentials: Credentials | None) -> None:
-        super().__init__("Coordinator", address, credentials)
+        # For a moment, a Service still leads to a pod that is gone. Better to try again than wait.
+        super().__init__("Coordinator", transport.dial(address, credentials, connect_seconds=2))
 
     async def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
         status: JobStatus = await self._calls["PollJob"](
@@ -140,7 +142,7 @@ class CoordinatorClient(_Client):
 
 class ShuffleClient(_Client):
     def __init__(self, address: str, credentials: Credentials | None) -> None:
-        super().__init__("Shuffle", address, credentials)
+        super().__init__("Shuffle", transport.dial(address, credentials))
 
     def fetch_buckets(self, request: BucketRequest) -> AsyncIterable[Chunk]:
         chunks: AsyncIterable[Chunk] = self._calls["FetchBuckets"](request)

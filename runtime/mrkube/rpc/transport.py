@@ -28,15 +28,21 @@ _SERVER_OPTIONS = [
 ]
 
 
-def dial(address: str, credentials: Credentials | None, api: ModuleType = grpc.aio) -> Any:
+def dial(
+    address: str,
+    credentials: Credentials | None,
+    api: ModuleType = grpc.aio,
+    connect_seconds: int = 20,
+) -> Any:
     """A channel to use until it fails. A new one notices a moved name at once; an old one won't."""
+    options = [*_CHANNEL_OPTIONS, ("grpc.min_reconnect_backoff_ms", 1000 * connect_seconds)]
     if credentials is None:
-        return api.insecure_channel(_unix_socket(address), _CHANNEL_OPTIONS)
+        return api.insecure_channel(_unix_socket(address), options)
     certificate, key = credentials
     return api.secure_channel(
         address,
         grpc.ssl_channel_credentials(certificate, key, certificate),
-        [*_CHANNEL_OPTIONS, ("grpc.ssl_target_name_override", SERVER_NAME)],
+        [*options, ("grpc.ssl_target_name_override", SERVER_NAME)],
     )
 
 

@@ -23,6 +23,7 @@ class Opened:
     attempt_prefix: str  # no other coordinator's attempts have it
     stored: list[MapOutput]
     notice: str | None
+    on_probation: bool = False  # it has yet to take its output from another job
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,13 @@ class Log:
 
 
 @dataclass(frozen=True)
+class Open:
+    """The job's code loads, so it may take its output."""
+
+    job: str
+
+
+@dataclass(frozen=True)
 class Record:
     job: str
     entry: Entry
@@ -108,5 +116,5 @@ class Abandon:
 
 
 # These touch a job's storage, and must be carried out in order.
-Chore = Record | Release | Publish | Abandon
+Chore = Open | Record | Release | Publish | Abandon
 Instruction = Assign | Order | Disconnect | Log | Chore

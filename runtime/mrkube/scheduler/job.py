@@ -10,6 +10,7 @@ from mrkube.model.attempt import (
     Failure,
     MapOutput,
     Part,
+    Sample,
     Tally,
     buckets_folder,
     parts_folder,
@@ -19,13 +20,22 @@ from mrkube.model.ledger import Discharged, Enlisted, Entry, Ledger, Progressed
 from mrkube.model.messages import JobStatus, Notice, Phase, Progress
 from mrkube.model.report import Report
 from mrkube.scheduler import retries
-from mrkube.scheduler.events import Abandon, Instruction, Log, Opened, Publish, Record, Release
+from mrkube.scheduler.events import (
+    Abandon,
+    Instruction,
+    Log,
+    Open,
+    Opened,
+    Publish,
+    Record,
+    Release,
+)
 from mrkube.scheduler.stage import Stage
 from mrkube.scheduler.tasks import Task
 from mrkube.scheduler.workers import Worker
 
 # How long a restarted coordinator waits for the rest of a job's workers once the first is back.
-REJOIN_SECONDS = 5
+REJOIN_SECONDS = 10
 MAX_NOTICES = 20
 
 
@@ -37,6 +47,7 @@ class ScheduledJob:
         self.job = job
         self._emit = emit
         self.opening = True
+        self._on_probation = False
         self.stage: Stage | None = None  # while there is work to do
         # Whether attempts other than those of the task in hand may have become useless.
         self.changed_course = False
@@ -47,11 +58,11 @@ class ScheduledJob:
         self._notices: deque[Notice] = deque(maxlen=MAX_NOTICES)
 
     def open(self, event: Opened) -> None:
-        self.opening = False
+        self.opening, self._on_probation = False, event.on_probation
         self._ledger, self._attempt_prefix = event.ledger, event.attempt_prefix
         if event.notice:
             self.notify(event.notice)
-        self._shown = self.stage = Stage(self.job, self._ledger, self._record)
+        self._enter_stage()
         self.await_workers()
         self._check_skipped(self._ledger.steps[0].tally())
         if self.stage and self.stage.done:
@@ -108,6 +119,16 @@ class ScheduledJob:
         self._check_skipped(part.tally)
         if self.stage and self.stage.done:
             self._leave_stage(self.stage)
+
+    def pass_check(self) -> None:
+        self.stage, self.opening, self.changed_course = None, True, True
+        self._emit(Open(self.job.id))
+
+    def add_sample(self, task: Task, sample: Sample) -> None:
+        assert self.stage
+        self.stage.add_sample(task, sample)
+        if self.stage.samples.complete:
+            self._enter_stage()
 
     def note_success(self, task: Task, attempt: Attempt) -> None:
         if self._ledger.idle_restarts:
@@ -170,11 +191,13 @@ class ScheduledJob:
             counters=report.counters if report else {},
             warnings=report.warnings if report else (),
             failure=outcome if isinstance(outcome, Failure) else None,
+            output=self.job.output.location,
         )
 
     def _record(self, entry: Entry) -> None:
         self._ledger.apply(entry)
-        self._emit(Record(self.job.id, entry))
+        if not self._on_probation:
+            self._emit(Record(self.job.id, entry))
 
     def _leave_stage(self, stage: Stage) -> None:
         self.changed_course = True
@@ -184,7 +207,10 @@ class ScheduledJob:
             return
         inputs = [parts_folder(self._ledger.stage(stage.step - 1))] if stage.step else []
         self._emit(Release(self.job.id, (buckets_folder(stage.id), *inputs)))
-        self._shown = self.stage = Stage(self.job, self._ledger, self._record)
+        self._enter_stage()
+
+    def _enter_stage(self) -> None:
+        self._shown = self.stage = Stage(self.job, self._ledger, self._record, self._on_probation)
 
     def _check_skipped(self, latest: Tally) -> None:
         if self.stage and latest.skipped:

@@ -20,7 +20,10 @@ def charge_failure(task: Task, failure: Failure, limits: Limits) -> Failure | No
             return None
         if failure.place == task.suspect:
             task.skip, task.suspect = (*task.skip, failure.place), None
-            return check_skipped(len(task.skip), limits, failure.message)
+            # A batch that crashes is not skipped, but mapped a record at a time.
+            return check_skipped(
+                sum(place.record > 0 for place in task.skip), limits, failure.message
+            )
         # A crash is free until the next shows that the record was not its cause.
         cleared, task.suspect = task.suspect, failure.place
         if cleared is None:

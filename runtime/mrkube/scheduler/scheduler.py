@@ -108,13 +108,14 @@ class Scheduler:
 
     def _on_request(self, request: TaskRequest) -> None:
         slot = self._slot(request.turn)
-        if slot is None or slot.worker.leaving:
+        if slot is None or slot.worker.leaving or request.turn.number < slot.turn:
             return
         if request.turn.number > slot.turn:
             self._begin_turn(slot, request.turn)
+        if slot.work is None:  # perhaps withdrawn before the slot ever heard of it
             slot.job = request.job
             self.idle[slot] = None
-        elif request.turn.number == slot.turn and slot.work and slot.work.assignment:
+        elif slot.work.assignment:
             self._instructions.append(Assign(request.turn, slot.work.assignment))
 
     def _on_finished(self, event: Finished) -> None:
@@ -127,8 +128,12 @@ class Scheduler:
         job.note_success(work.task, work.attempt)
         if event.part:
             job.add_part(work.task, event.part)
+        elif event.sample:
+            job.add_sample(work.task, event.sample)
         elif event.output:
             job.add_output(event.output, slot.worker)
+        else:
+            job.pass_check()
         self._kill_rivals(work.task)
 
     def _on_failed(self, event: Failed) -> None:
@@ -237,7 +242,8 @@ class Scheduler:
         if beat.inventory:
             self._take_inventory(worker, beat)
         drop = [stage for stage, job in beat.stages.items() if not self._needs(job, stage)]
-        self._order(worker, tuple(kill), tuple(drop))
+        unload = [job for job in beat.jobs if job not in self.jobs]
+        self._order(worker, kill=tuple(kill), drop=tuple(drop), unload=tuple(unload))
 
     def _take_inventory(self, worker: Worker, beat: Heartbeat) -> None:
         assert beat.inventory
@@ -257,10 +263,9 @@ class Scheduler:
             job.opening or (job.stage is not None and job.stage.id == stage)
         )
 
-    def _order(
-        self, worker: Worker, kill: tuple[str, ...] = (), drop: tuple[str, ...] = ()
-    ) -> None:
-        orders = Orders(kill, drop, worker.owes_inventory, worker.handover_due is not None)
+    def _order(self, worker: Worker, **names: tuple[str, ...]) -> None:
+        hand_over = worker.handover_due is not None
+        orders = Orders(**names, send_inventory=worker.owes_inventory, hand_over=hand_over)
         if orders != Orders():
             self._instructions.append(Order(worker.id, orders))
 

@@ -1,18 +1,22 @@
 """The step that a job is in: its tasks, and the barrier between its maps and its reduces."""
 
 from collections.abc import Callable
+from typing import Any
 
-from mrkube.model.attempt import Assignment, Attempt, Kind, MapOutput, Part, add_up
-from mrkube.model.job import Job, Piece, Split
-from mrkube.model.ledger import Entry, Ledger, PartWritten, Shuffled
+from mrkube.model.attempt import Assignment, Attempt, Kind, MapOutput, Part, Sample, add_up
+from mrkube.model.job import RANGE, Job, Piece, Split
+from mrkube.model.ledger import Entry, Ledger, PartWritten, Sampled, Shuffled
 from mrkube.model.messages import Progress
+from mrkube.scheduler import ranges
 from mrkube.scheduler.shuffle import Holder, MapOutputs
 from mrkube.scheduler.tasks import Task, Tasks
 from mrkube.scheduler.workers import Worker
 
 
 class Stage:
-    def __init__(self, job: Job, ledger: Ledger, record: Callable[[Entry], None]) -> None:
+    def __init__(
+        self, job: Job, ledger: Ledger, record: Callable[[Entry], None], on_probation: bool
+    ) -> None:
         self._job = job
         self._ledger = ledger
         self._record = record
@@ -20,10 +24,18 @@ class Stage:
         self.id = ledger.stage(self.step)
         self._partitions = ledger.plan.partitions[self.step]
         self._splits = self._find_splits()
-        self._counters = add_up(step.tally() for step in ledger.steps[: self.step]).counters
+        self._earlier = add_up(step.tally() for step in ledger.steps[: self.step])
         done = ledger.steps[self.step].parts
         self.maps = Tasks(Kind.MAP, len(self._splits), () if self._partitions else done)
         self.reduces = Tasks(Kind.REDUCE, self._partitions, done)
+        self._sampled: list[int] = []
+        is_ranged = job.steps[self.step].partitioner == RANGE and self._partitions > 1
+        if is_ranged and ledger.steps[self.step].boundaries is None:
+            self._sampled = ranges.splits_to_sample(len(self._splits), self._partitions)
+        # A stage that samples does nothing else. The next has the same step, and its boundaries.
+        self.samples = Tasks(Kind.SAMPLE, len(self._sampled))
+        self._samples: dict[int, Sample] = {}
+        self.checks = Tasks(Kind.CHECK, int(on_probation))
         self.outputs = MapOutputs()
         self._skipped_in_parts = sum(len(part.tally.skipped) for part in done.values())
 
@@ -40,9 +52,12 @@ class Stage:
         return self.outputs.skipped + self._skipped_in_parts
 
     def may_start(self, tasks: Tasks) -> bool:
-        return tasks is self.maps or (self.maps.complete and not self.outputs.unreachable)
+        return tasks is not self.reduces or (self.maps.complete and not self.outputs.unreachable)
 
     def first_ready(self) -> Task | None:
+        for preliminary in self.checks, self.samples:
+            if preliminary.all:
+                return preliminary.first_ready()
         tasks = self.reduces if self.may_start(self.reduces) else self.maps
         return tasks.first_ready()
 
@@ -52,23 +67,39 @@ class Stage:
             attempt.kind is Kind.REDUCE and attempt.basis != self.basis
         ):
             return None
-        task = (self.maps if attempt.kind is Kind.MAP else self.reduces).all[attempt.index]
+        task = (self.maps, self.reduces, self.samples, self.checks)[attempt.kind].all[attempt.index]
         return None if task.done else task
 
     def assign(self, task: Task, unique: str, with_job: bool) -> Assignment:
         kind = task.tasks.kind
-        is_map = kind is Kind.MAP
         name = f"{kind.name.lower()}-{task.index}-{unique}"
-        basis = "" if is_map else self.basis
+        basis = self.basis if kind is Kind.REDUCE else ""
+        given: dict[str, Any] = {}
+        match kind:
+            case Kind.SAMPLE:
+                size = ranges.sample_size(len(self._sampled), self._partitions)
+                given = {"pieces": self._splits[self._sampled[task.index]], "sample_size": size}
+            case Kind.MAP:
+                boundaries = self._ledger.steps[self.step].boundaries or ()
+                given = {"pieces": self._splits[task.index], "boundaries": boundaries}
+            case Kind.REDUCE:
+                given = {"sources": self.outputs.sources()}
         return Assignment(
             Attempt(name, self._job.id, self.id, self.step, kind, task.index, basis),
             self._partitions,
-            self._counters,
-            pieces=self._splits[task.index] if is_map else (),
+            self._earlier.counters,
             skip=task.skip,
-            sources=() if is_map else self.outputs.sources(),
             job=self._job if with_job else None,
+            schemas=self._earlier.schemas,
+            **given,
         )
+
+    def add_sample(self, task: Task, sample: Sample) -> None:
+        self.samples.finish(task)
+        self._samples[task.index] = sample
+        if self.samples.complete:
+            samples = list(self._samples.values())
+            self._record(Sampled(self.step, ranges.boundaries(samples, self._partitions)))
 
     def add_part(self, task: Task, part: Part) -> None:
         task.tasks.finish(task)

@@ -32,8 +32,6 @@ class Work:
 
 @dataclass(eq=False)
 class Slot:
-    """In each turn, a slot is idle, then has work, and is then done with it."""
-
     worker: Worker
     number: int
     turn: int = -1

@@ -18,7 +18,7 @@ from mrkube.model.messages import Chunk, Slice
 # gRPC moves this size three times as fast as it moves 64 KiB.
 CHUNK_BYTES = 1 << 20
 
-_RUN = struct.Struct(">QQI")  # offset, size, checksum
+_RUN = struct.Struct(">QQII")  # offset, size, checksum, longest key
 _SHAPE = struct.Struct(">II")  # partitions, spills
 _SEAL = 4
 
@@ -50,8 +50,9 @@ class BlobWriter:
             self._write(b"".join(self._pending))
             self._pending, self._written = [], self.size
 
-    def end_run(self) -> None:
-        self._index += _seal(_RUN, self._run_start, self.size - self._run_start, self._checksum)
+    def end_run(self, longest_key: int) -> None:
+        size = self.size - self._run_start
+        self._index += _seal(_RUN, self._run_start, size, self._checksum, longest_key)
         self._run_start, self._checksum = self.size, 0
 
     def close(self) -> int:
@@ -73,12 +74,12 @@ def read_buckets(
     for map, open_blob in blobs:
         try:
             with open_blob() as blob:
-                for spill, (offset, size, checksum) in enumerate(_runs(blob, partition)):
+                for spill, (offset, size, *facts) in enumerate(_runs(blob, partition)):
                     blob.seek(offset)
                     left = size
                     while left:
                         pieces.append(_read(blob, length := min(left, room)))
-                        slices.append(Slice(map, spill, size, checksum, length))
+                        slices.append(Slice(map, spill, length, size, *facts))
                         left -= length
                         room -= length
                         if not room:

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from zlib_ng.zlib_ng import crc32
 
@@ -11,10 +11,17 @@ from mrkube.model.messages import Chunk, Slice
 from mrkube.shuffle.blob import Damaged
 
 WINDOW_BYTES = 32 << 10
-# With their windows, this many runs on disk take 16 MiB to merge.
-MAX_FAN_IN = 512
+# A merge holds a window on each run that is on disk, and its current key.
+MERGE_BYTES = 16 << 20
 
-Run = bytes | tuple[int, int, int]
+
+class _Run(NamedTuple):
+    place: bytes | tuple[int, int, int]
+    longest_key: int
+
+    @property
+    def merge_bytes(self) -> int:
+        return 0 if isinstance(self.place, bytes) else max(WINDOW_BYTES, self.longest_key)
 
 
 @dataclass
@@ -31,7 +38,7 @@ class Inbox:
         self._scratch = scratch
         self._scratch_size = 0
         self._arriving: dict[tuple[int, int], _Arriving] = {}
-        self._runs: dict[tuple[int, int], Run] = {}
+        self._runs: dict[tuple[int, int], _Run] = {}
         self.size = 0
 
     def receive(self, chunk: Chunk) -> None:
@@ -47,10 +54,9 @@ class Inbox:
         # By map, then spill: ties go to the earlier run, so a key's values come in input order.
         runs = [run for _, run in sorted(self._runs.items())]
         self._runs.clear()
-        while sum(isinstance(run, tuple) for run in runs) > MAX_FAN_IN:
-            starts = range(0, len(runs), MAX_FAN_IN)
-            runs = [self._merge_to_disk(runs[start : start + MAX_FAN_IN]) for start in starts]
-        return Merger(runs, WINDOW_BYTES)
+        while len(batches := _batches(runs)) > 1:
+            runs = [self._merge_to_disk(batch) for batch in batches]
+        return Merger([run.place for run in runs], WINDOW_BYTES)
 
     def _receive_slice(self, slice: Slice, data: bytes) -> None:
         key = slice.map, slice.run
@@ -67,9 +73,9 @@ class Inbox:
         elif (run.size, run.checksum) != (slice.run_size, slice.run_checksum):
             raise Damaged(slice.map, "a run fails its checksum")
         elif run.offset is None:
-            self._runs[key] = b"".join(run.pieces)
+            self._runs[key] = _Run(b"".join(run.pieces), slice.longest_key)
         else:
-            self._runs[key] = self._extent(run.offset, run.size)
+            self._runs[key] = _Run(self._extent(run.offset, run.size), slice.longest_key)
 
     def _make_room(self, size: int) -> _Arriving:
         if 2 * size <= self._free:  # joining its pieces holds it twice for a moment
@@ -78,11 +84,25 @@ class Inbox:
         self._scratch_size += size
         return _Arriving(self._scratch_size - size)
 
-    def _merge_to_disk(self, runs: list[Run]) -> Run:
+    def _merge_to_disk(self, runs: list[_Run]) -> _Run:
         start = self._scratch.seek(0, os.SEEK_END)
-        Merger(runs, WINDOW_BYTES).write_to(self._scratch.write)
-        return self._extent(start, self._scratch.tell() - start)
+        Merger([run.place for run in runs], WINDOW_BYTES).write_to(self._scratch.write)
+        longest_key = max(run.longest_key for run in runs)
+        return _Run(self._extent(start, self._scratch.tell() - start), longest_key)
 
-    def _extent(self, offset: int, size: int) -> Run:
+    def _extent(self, offset: int, size: int) -> tuple[int, int, int]:
         self._scratch.flush()
         return self._scratch.fileno(), offset, size
+
+
+def _batches(runs: list[_Run]) -> list[list[_Run]]:
+    """Neighbours that can be merged at once: at least two, so that each pass gets somewhere."""
+    batches: list[list[_Run]] = [[]]
+    held = 0
+    for run in runs:
+        if len(batches[-1]) >= 2 and held + run.merge_bytes > MERGE_BYTES:
+            batches.append([])
+            held = 0
+        batches[-1].append(run)
+        held += run.merge_bytes
+    return batches

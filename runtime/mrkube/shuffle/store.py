@@ -17,7 +17,7 @@ from mrkube.shuffle.blob import Damaged, read_buckets
 from mrkube.storage import Folder
 
 
-class Budget:
+class _Room:
     def __init__(self, size: int) -> None:
         self._free = size
         self._lock = threading.Lock()
@@ -37,7 +37,7 @@ class Budget:
 class Blob:
     """Written by one thread, and then read, spilled and deleted by any."""
 
-    def __init__(self, budget: Budget, scratch: Path) -> None:
+    def __init__(self, budget: _Room, scratch: Path) -> None:
         self._budget = budget
         self._scratch = scratch
         self._place: io.BytesIO | Path | None = io.BytesIO()
@@ -93,7 +93,7 @@ class _Stage:
 
 class BucketStore:
     def __init__(self, budget: int, scratch: Path) -> None:
-        self._budget = Budget(budget)
+        self._budget = _Room(budget)
         self._scratch = scratch
         self._stages: dict[str, _Stage] = {}
         self._lock = threading.Lock()

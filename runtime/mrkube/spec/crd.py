@@ -6,8 +6,9 @@ from typing import Any, Literal
 import yaml
 from pydantic import BaseModel, Field
 
+from mrkube.model.job import KIND
 from mrkube.spec.base import Section
-from mrkube.spec.job import GROUP, KIND, PLURAL, VERSION, JobSpec, MapReduceJob, Metadata
+from mrkube.spec.job import GROUP, PLURAL, VERSION, JobSpec, MapReduceJob, Metadata
 
 Schema = dict[str, Any]
 

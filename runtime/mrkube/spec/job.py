@@ -5,14 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
+from mrkube.model.job import API_VERSION, MAX_FILES_BYTES
 from mrkube.spec.base import Section, Text
 from mrkube.spec.pods import EnvVar, Resources
 from mrkube.spec.work import Input, Output, Step, Tasks
 
-GROUP = "mrkube.io"
-VERSION = "v1alpha1"
-API_VERSION = f"{GROUP}/{VERSION}"
-KIND = "MapReduceJob"
+GROUP, VERSION = API_VERSION.split("/")
 PLURAL = "mapreducejobs"
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
@@ -21,6 +19,13 @@ NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)
 class JobSpec(Section):
     input: Input
     """The files to read."""
+
+    more_inputs: Annotated[list[Input], Field(max_length=100)] = []
+    """Further inputs, as for a join across formats. The mapper tells them apart by path."""
+
+    args: dict[str, Any] = {}
+    """Name to JSON value. Each is given to the functions that have a keyword-only parameter of
+    its name, and put for ${name} in paths."""
 
     files: dict[str, str] = {}
     """Name to text. They are laid in the tasks' working folder, which is on sys.path."""
@@ -52,9 +57,15 @@ class JobSpec(Section):
     env_from: list[dict[str, Any]] = []
     """Secrets and ConfigMaps to take environment variables from, as on a container."""
 
+    @property
+    def inputs(self) -> list[Input]:
+        return [self.input, *self.more_inputs]
+
     @field_validator("files")
     @classmethod
     def _inside_working_folder(cls, files: dict[str, str]) -> dict[str, str]:
+        if sum(len(text.encode()) for text in files.values()) > MAX_FILES_BYTES:
+            raise ValueError(f"the limit is {MAX_FILES_BYTES >> 20} MiB; put more in the image")
         for name in files:
             if "\0" in name or {"", ".", ".."} & set(name.split("/")):
                 raise ValueError(f"{name!r} must be a relative name, such as job.py or lib/util.py")

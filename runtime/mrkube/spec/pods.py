@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from mrkube.model import quantity
+from mrkube.model.job import MIN_MEMORY
 from mrkube.spec.base import Quantity, Section
 
 DEFAULT_CPU = 1
 DEFAULT_MEMORY = "1Gi"
-MIN_MEMORY = "128Mi"
 
 
 class Resources(Section):

@@ -4,9 +4,10 @@ import codecs
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY
+from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, RANGE, check_path
 from mrkube.spec.base import Positive, Quantity, Section, Text
 
 MAX_PARTITIONS = 100_000
@@ -16,25 +17,30 @@ _BUILT_IN = {
     "mapper": (IDENTITY,),
     "combiner": (),
     "reducer": (IDENTITY, *FOLDS),
-    "partitioner": (HASH,),
+    "partitioner": (HASH, RANGE),
+}
+_TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
+_FORMATS_WITH = {
+    "encoding": _TEXT_FORMATS,
+    "encoding_errors": _TEXT_FORMATS,
+    "delimiter": ("csv",),
+    "skip_lines": ("csv",),
+    "columns": ("csv",),
 }
 
 
-def _local_path(path: str) -> str:
-    if "\0" in path:
-        raise ValueError("a path cannot contain a NUL character")
-    if re.match(r"\w+://", path):
-        raise ValueError(f"{path} is a URL; give a path on this machine or on the claim")
-    return path
+Path = Annotated[Text, AfterValidator(check_path)]
 
 
 class Input(Section):
-    paths: Annotated[list[Text], Field(min_length=1)]
-    """Files, folders (read recursively) and globs. Found names that start with _ or . are
-    skipped."""
+    paths: Annotated[list[Path], Field(min_length=1)]
+    """Files, folders (read recursively) and globs: plain, s3://, gs:// or az://. Found names that
+    start with _ or . are skipped. ${name} stands for one of args."""
 
-    format: Literal["lines", "file"] = "lines"
-    """What a record is: a line without its line end, or a whole file's contents."""
+    format: Literal["lines", "jsonl", "csv", "parquet", "file", "stream", "path"] = "lines"
+    """What a record is: a line without its line end; a JSON line's value; a dict for a row of
+    csv or parquet; or a whole file, as its contents, as an open binary stream, or as a local
+    path."""
 
     encoding: Text = "utf-8"
     """A Python codec's name, or bytes to decode nothing."""
@@ -46,10 +52,36 @@ class Input(Section):
     """Bytes per map task. Unset, big files are cut near 64Mi and very many small ones are
     packed."""
 
-    @field_validator("paths")
-    @classmethod
-    def _local_paths(cls, paths: list[str]) -> list[str]:
-        return [_local_path(path) for path in paths]
+    compression: Literal["auto", "none"] = "auto"
+    """auto decompresses files whose names end in .gz, .bz2, .xz or .zst, except for the format
+    path."""
+
+    delimiter: Annotated[str, Field(pattern=r'^[^"\r\n]$')] | None = None
+    """For csv, the character between columns. Unset, it is a comma, and a file that seems to
+    have another is refused."""
+
+    skip_lines: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    """For csv, lines to pass over at the start of each file, such as a title."""
+
+    columns: list[Text] = []
+    """For csv, the columns' names. With these, the files have no header."""
+
+    batch_size: Positive | None = None
+    """The first mapper gets lists of up to this many records, all of one file."""
+
+    @model_validator(mode="after")
+    def _fields_have_effect(self) -> Self:
+        for name, formats in _FORMATS_WITH.items():
+            if (
+                getattr(self, name) != Input.model_fields[name].default
+                and self.format not in formats
+            ):
+                raise ValueError(f"{to_camel(name)} has no effect on the format {self.format}")
+        if self.encoding == BYTES and self.format in ("csv", "jsonl"):
+            raise ValueError(f"the format {self.format} needs a text encoding, such as latin-1")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("columns has a name twice")
+        return self
 
     @field_validator("encoding")
     @classmethod
@@ -92,7 +124,8 @@ class Step(Section):
     """The number of reduce tasks, and of parts. Unset, it follows from the input's size."""
 
     partitioner: Text = HASH
-    """hash, or module:function, which gets (key, partitions) and returns a partition."""
+    """hash; range, with which the parts in order are one sorted whole; or module:function, which
+    gets (key, partitions) and returns a partition."""
 
     sort_values: bool = False
     """Whether a key's values arrive sorted, rather than in input order."""
@@ -130,22 +163,28 @@ class Step(Section):
 
 
 class Output(Section):
-    path: Text
-    """The folder for the parts and _SUCCESS."""
+    path: Path
+    """The folder or prefix for the parts and _SUCCESS. ${name} stands for one of args."""
 
-    format: Literal["text"] = "text"
-    """text writes a line for each pair: key, separator, value."""
+    format: Literal["text", "jsonl", "parquet", "frames"] = "text"
+    """text has a line for each pair: key, separator, value. jsonl and parquet have a row with key
+    and value or, where the key is None, the value as the row. frames has each key and value, bytes
+    or str, behind a 4-byte big-endian length."""
+
+    compression: Literal["none", "gzip", "zstd"] = "none"
+    """gzip and zstd add their suffix to the parts' names. Parquet uses them inside its files."""
 
     separator: Text = "\t"
-    """What stands between key and value."""
+    """For text, what stands between key and value."""
 
     overwrite: bool = False
     """Whether to replace an earlier result, which happens only once the new one is complete."""
 
-    @field_validator("path")
-    @classmethod
-    def _local(cls, path: str) -> str:
-        return _local_path(path)
+    @model_validator(mode="after")
+    def _fields_have_effect(self) -> Self:
+        if self.separator != "\t" and self.format != "text":
+            raise ValueError(f"separator has no effect on the format {self.format}")
+        return self
 
     @field_validator("separator")
     @classmethod

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +29,11 @@ class LocalFiles:
             yield file
             _expect(file, stamp)
 
+    def local_copy(
+        self, file: BinaryIO, location: str, scratch: Path
+    ) -> AbstractContextManager[str]:
+        return nullcontext(location)
+
 
 def _stamp(status: os.stat_result) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}"
@@ -46,7 +51,10 @@ def _walk(
         if list(segments) == [ANY_DEPTH]:
             yield from _walk(path, location, (), above)
         return
-    status = os.stat(location)
+    try:
+        status = os.stat(location)
+    except OSError as error:
+        raise OSError(f"{path}, which leads to {location}: {error.strerror}") from None
     if stat.S_ISREG(status.st_mode):
         yield File(path, location, status.st_size, _stamp(status))
         return

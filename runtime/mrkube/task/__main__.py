@@ -17,12 +17,12 @@ from pathlib import Path
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
 from mrkube.model.messages import Chunk
-from mrkube.task.channel import BlobData, Channel, Closed, Fetched, FetchEnded, Start
+from mrkube.task.channel import BlobData, Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
 
 
 def serve(channel: Channel, gauge: Gauge) -> None:
-    slot, folder = os.getpid(), Path.cwd()
+    folder = Path.cwd()
     runner = None
     while True:
         start, _ = channel.receive()
@@ -33,13 +33,10 @@ def serve(channel: Channel, gauge: Gauge) -> None:
         fetched = _fetched(channel) if start.assignment.sources else iter(())
         write_blob = partial(channel.send, BlobData())
         outcome = runner.run(start.assignment, fetched, write_blob, start.memory)
-        if os.getpid() != slot:  # user code forked, and the child has strayed back here
-            return
         with suppress(JobError):
             deque(fetched, maxlen=0)  # what a failed reduce left unread
         with suppress(OSError, ValueError):
             sys.stdout.flush()
-        os.chdir(folder)
         channel.send(outcome)
 
 
@@ -55,11 +52,12 @@ def _fetched(channel: Channel) -> Iterator[Chunk]:
 def main() -> None:
     connection = socket.socket(fileno=int(sys.argv[1]))
     connection.set_inheritable(False)
+    os.register_at_fork(after_in_child=connection.close)
     gauge = Gauge(mmap.mmap(int(sys.argv[2]), Gauge.SIZE))
     os.close(int(sys.argv[2]))
     del sys.argv[1:]
     gc.freeze()
-    with suppress(Closed):
+    with suppress(HungUp):
         serve(Channel(connection), gauge)
 
 

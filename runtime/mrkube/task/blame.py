@@ -9,10 +9,14 @@ from mrkube.model import JobError, Reason
 
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
+_PROCESS = os.getpid()
 
 
 def blame(error: BaseException, culprit: str) -> JobError:
     """`culprit` is such as "the mapper failed on a.txt, line 3"."""
+    end_if_forked(error)
+    if isinstance(error, KeyboardInterrupt):
+        raise error
     if isinstance(error, JobError):  # a function that ran further in has been blamed already
         return error
     if isinstance(error, CorruptData):
@@ -21,6 +25,13 @@ def blame(error: BaseException, culprit: str) -> JobError:
         return JobError(Reason.USER_ERROR, f"{culprit}: {error}")
     reason = Reason.OUT_OF_MEMORY if isinstance(error, MemoryError) else Reason.USER_ERROR
     return JobError(reason, f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip())
+
+
+def end_if_forked(error: BaseException) -> None:
+    """A child that user code forked must not unwind through us, removing its parent's part."""
+    if os.getpid() != _PROCESS:
+        status = error.code or 0 if isinstance(error, SystemExit) else 1
+        os._exit(status if isinstance(status, int) else 1)
 
 
 def summary(error: BaseException) -> str:
@@ -33,9 +44,7 @@ def _traceback(error: BaseException) -> str:
     _hide_our_frames(report)
     if not report.stack and not isinstance(error, SyntaxError):
         return ""
-    text = "".join(line[:1000] for line in report.format())
-    # The job's files are known to their author by the names that the manifest gives them.
-    return text.replace(os.path.join(os.getcwd(), ""), "")[-_MAX_TRACEBACK:]
+    return "".join(line[:1000] for line in report.format())[-_MAX_TRACEBACK:]
 
 
 def _hide_our_frames(report: TracebackException) -> None:

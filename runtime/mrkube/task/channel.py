@@ -6,7 +6,7 @@ import struct
 import msgspec
 from msgspec import Struct
 
-from mrkube.model.attempt import Assignment, Failure, Part, Tally
+from mrkube.model.attempt import Assignment, Failure, MapOutput, Part, Sample
 from mrkube.model.messages import Slice
 
 
@@ -29,27 +29,26 @@ class BlobData(Struct, tag=True):
     """The payload continues a map's output."""
 
 
-class Mapped(Struct, tag=True):
-    digest: int
-    tally: Tally
+class Done(Struct, tag=True):
+    """With at most one of the three."""
 
-
-class Written(Struct, tag=True):
-    part: Part
+    output: MapOutput | None = None
+    part: Part | None = None
+    sample: Sample | None = None
 
 
 class GaveUp(Struct, tag=True):
     failure: Failure
 
 
-Outcome = Mapped | Written | GaveUp
+Outcome = Done | GaveUp
 Message = Start | Fetched | FetchEnded | BlobData | Outcome
 
 _SIZES = struct.Struct("QQ")
 _DECODER: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(Message)
 
 
-class Closed(Exception):
+class HungUp(Exception):
     """The other end has gone."""
 
 
@@ -64,7 +63,7 @@ class Channel:
             if payload:
                 self._connection.sendall(payload)
         except OSError:
-            raise Closed from None
+            raise HungUp from None
 
     def receive(self) -> tuple[Message, bytes]:
         message_size, payload_size = _SIZES.unpack(self._read(_SIZES.size))
@@ -76,8 +75,8 @@ class Channel:
             try:
                 more = self._connection.recv(size - len(data), socket.MSG_WAITALL)
             except OSError:
-                raise Closed from None
+                raise HungUp from None
             if not more:
-                raise Closed
+                raise HungUp
             data += more
         return data

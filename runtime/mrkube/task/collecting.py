@@ -5,8 +5,8 @@ from operator import index
 from typing import Any
 
 from mrkube.kernel import Collector, Groups, Merger, PairError, brief
-from mrkube.model.attempt import Tally
-from mrkube.model.job import FOLDS
+from mrkube.model.attempt import MapOutput
+from mrkube.model.job import FOLDS, RANGE
 from mrkube.shuffle.blob import BlobWriter
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
@@ -19,8 +19,7 @@ SPILL_BYTES = 48 << 20
 COMBINE_BYTES = 16 << 20
 
 
-def map_to_blob(context: Context, write: Callable[[bytes], object]) -> tuple[int, Tally]:
-    """Returns the blob's digest too."""
+def map_to_blob(context: Context, write: Callable[[bytes], object]) -> MapOutput:
     step, functions, partitions = context.step, context.functions, context.assignment.partitions
     blob = BlobWriter(partitions, write)
     collector = first = Collector(
@@ -30,6 +29,7 @@ def map_to_blob(context: Context, write: Callable[[bytes], object]) -> tuple[int
         SPILL_BYTES,
         fold=step.reducer if step.reducer in FOLDS else None,
         partitioner=functions.partitioner and _checked(functions.partitioner, partitions),
+        boundaries=context.assignment.boundaries if step.partitioner == RANGE else None,
         sort_values=step.sort_values,
         descending=step.descending,
     )
@@ -40,7 +40,8 @@ def map_to_blob(context: Context, write: Callable[[bytes], object]) -> tuple[int
     first.flush()
     collector.flush()
     context.count(output_pairs=first.pairs, output_bytes=blob.size)
-    return blob.close(), context.tally(collector.number_keys, collector.string_keys)
+    attempt, tally = context.attempt, context.tally(collector.number_keys, collector.string_keys)
+    return MapOutput(attempt.job, attempt.stage, attempt.index, blob.close(), tally)
 
 
 class _Combining:
@@ -55,7 +56,7 @@ class _Combining:
     def write(self, data: bytes) -> None:
         self._run.append(data)
 
-    def end_run(self) -> None:
+    def end_run(self, longest_key: int) -> None:
         groups = Groups(self._gauge, Merger([b"".join(self._run)], 0))
         self._run.clear()
         try:

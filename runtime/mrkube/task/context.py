@@ -23,6 +23,7 @@ class Context:
         earlier = add_up([Tally(assignment.counters)]).counters
         self.counts = counting.begin(earlier, gauge.beat)
         self.skipped: list[Skipped] = []
+        self.schemas: dict[bytes, None] = {}  # in the order of their first use
 
     def count(self, **amounts: int) -> None:
         """Sets built-in counters, such as `mrkube.step1.map.input_records`."""
@@ -30,4 +31,6 @@ class Context:
         self.counts.update({f"{prefix}.{name}": amount for name, amount in amounts.items()})
 
     def tally(self, number_keys: bool = False, string_keys: bool = False) -> Tally:
-        return Tally(dict(self.counts), tuple(self.skipped), number_keys, string_keys)
+        return Tally(
+            dict(self.counts), tuple(self.skipped), number_keys, string_keys, tuple(self.schemas)
+        )

@@ -3,10 +3,13 @@
 import importlib
 import importlib.util
 import inspect
+import json
 import operator
+import os
 import sys
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -34,27 +37,88 @@ class Functions(NamedTuple):
     partitioner: Function | None
 
 
-def lay_files(job: Job, folder: Path) -> None:
+class Library:
+    """The functions of all steps, so that a misspelt reducer is found out by the first map."""
+
+    def __init__(self, job: Job, folder: Path) -> None:
+        os.chdir(folder)
+        _lay_files(job, folder)
+        self._args = job.args
+        self._steps = [
+            [self._load(step, role, folder, first=not number) for role in Functions._fields]
+            for number, step in enumerate(job.steps)
+        ]
+        self._cwd = os.getcwd()  # a module may have chosen another
+        taken = {name for step in self._steps for _, names in step for name in names}
+        for name in sorted(job.args.keys() - taken - set(job.path_args)):
+            raise JobError(
+                Reason.INVALID_JOB,
+                f"nothing uses the argument {name}; give a function the keyword-only parameter"
+                f" (as in `def mapper(path, record, *, {name})`), or put ${{{name}}} in a path",
+            )
+
+    def of(self, step: int) -> Functions:
+        """With arguments and a current folder that no earlier attempt has changed."""
+        os.chdir(self._cwd)
+        return Functions(
+            *(
+                partial(function, **{name: json.loads(self._args[name]) for name in names})
+                if function and names
+                else function
+                for function, names in self._steps[step]
+            )
+        )
+
+    def _load(
+        self, step: Step, role: str, folder: Path, first: bool
+    ) -> tuple[Function | None, list[str]]:
+        """The function, and the arguments that it takes."""
+        reference: str = getattr(step, role) or ""
+        if ":" not in reference:
+            return None, []
+        function = _find(reference, role, folder)
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            message = f"the {role} {reference} is async; call asyncio.run in a plain function"
+            raise JobError(Reason.INVALID_JOB, message)
+        try:
+            signature = inspect.signature(function)
+        except ValueError:  # a function in C need not tell
+            return function, []
+        except TypeError:
+            raise JobError(Reason.INVALID_JOB, f"the {role} {reference} is no function") from None
+        keywords = [p for p in signature.parameters.values() if p.kind is p.KEYWORD_ONLY]
+        for name in (p.name for p in keywords if p.default is p.empty and p.name not in self._args):
+            raise JobError(
+                Reason.INVALID_JOB,
+                f"the {role} {reference} needs the argument {name}; give it in args,"
+                f" or with --arg {name}=TEXT",
+            )
+        names = [keyword.name for keyword in keywords if keyword.name in self._args]
+        try:
+            signature.bind(None, None, **dict.fromkeys(names))
+        except TypeError as error:
+            expected = _PARAMETERS[role] if first or role != "mapper" else "key, value"
+            raise JobError(
+                Reason.INVALID_JOB,
+                f"the {role} {reference} must be a function of ({expected}), with any of args"
+                f" after a *: {error}",
+            ) from None
+        return function, names
+
+
+def _lay_files(job: Job, folder: Path) -> None:
     for name, text in job.files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
+        if text.startswith("#!"):
+            path.chmod(0o755)
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
 
 
-def load_functions(job: Job, folder: Path) -> list[Functions]:
-    """Those of all steps, so that a misspelt reducer is found out by the first map."""
-    return [
-        Functions(*(_load(step, role, folder) for role in Functions._fields)) for step in job.steps
-    ]
-
-
-def _load(step: Step, role: str, folder: Path) -> Function | None:
-    reference: str = getattr(step, role) or ""
+def _find(reference: str, role: str, folder: Path) -> Function:
     module_name, _, name = reference.partition(":")
-    if not name:
-        return None
     module = _import(module_name, folder, f"the {role} {reference}")
     try:
         function: Function = operator.attrgetter(name)(module)
@@ -63,13 +127,6 @@ def _load(step: Step, role: str, folder: Path) -> Function | None:
         advice = f"; did you mean {close[0]}?" if close else ""
         message = f"the {role} {reference} is missing: {module_name} defines no {name}{advice}"
         raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
-    try:
-        inspect.signature(function).bind(None, None)
-    except TypeError as error:
-        message = f"the {role} {reference} must be a function of ({_PARAMETERS[role]}): {error}"
-        raise JobError(Reason.INVALID_JOB, message) from None
-    except ValueError:  # a function in C need not tell its signature
-        pass
     return function
 
 
@@ -83,7 +140,9 @@ def _import(name: str, folder: Path, needed_by: str) -> ModuleType:
         if f"{name}.".startswith(f"{error.name}."):
             message = f"{needed_by} is missing: there is no module {name}; add {name}.py to files"
             raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
-        raise blame(error, f"importing {name} failed") from None
+        advice = f"add {error.name} to files (as with --file), or install it"
+        message = f"{blame(error, f'importing {name} failed')}\nTo mend this, {advice}."
+        raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
     except SyntaxError as error:
         raise JobError(Reason.INVALID_JOB, str(blame(error, f"importing {name} failed"))) from None
     except BaseException as error:

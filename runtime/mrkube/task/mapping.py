@@ -1,5 +1,9 @@
 """Feeds a split's records to the mapper."""
 
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
 from mrkube.formats import reading
 from mrkube.formats.records import BadRecord, Block
 from mrkube.kernel import Sink, brief
@@ -10,63 +14,109 @@ from mrkube.task.blame import blame, summary
 from mrkube.task.context import Context
 from mrkube.task.trial import Trial, is_records_fault
 
+Thin = Callable[[Block], Iterable[Block]]
 
-def map_split(context: Context, sink: Sink) -> None:
+
+def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) -> None:
     pieces = context.assignment.pieces
-    records = sum(_PieceMapper(context, sink, index).run() for index in range(len(pieces)))
+    with Trial(context) as trial:
+        mappers = (_PieceMapper(context, sink, trial, index) for index in range(len(pieces)))
+        records = sum(mapper.run(thin) for mapper in mappers)
     context.count(input_records=records, input_bytes=sum(p.end - p.start for p in pieces))
 
 
 class _PieceMapper:
-    def __init__(self, context: Context, sink: Sink, index: int) -> None:
+    def __init__(self, context: Context, sink: Sink, trial: Trial, index: int) -> None:
         self._context = context
         self._sink = sink
+        self._trial = trial
         self._index = index
         self._piece = context.assignment.pieces[index]
         self._is_input = context.attempt.step == 0
         self._input = reading.input_of(context.job, context.attempt.step, self._piece)
         self._allowance = context.job.limits.max_bad_records if self._is_input else 0
+        self._crashed = {place.record for place in context.assignment.skip if place.piece == index}
+        self._count = 0
 
-    def run(self) -> int:
+    def run(self, thin: Thin) -> int:
         """Returns the number of records read."""
-        count = 0
-        for block in reading.read(self._piece, self._input):
-            self._context.gauge.beat()
-            if isinstance(block, BadRecord):
-                self._skip(block.number, block.problem)
-                count += 1
-                continue
-            try:
-                self._map_with_care(block) if self._allowance else self._map(block, self._sink)
-            except BaseException as error:
-                raise blame(error, f"the mapper failed on {self._culprit(block)}") from None
-            count += len(block.records)
-        return count
+        if self._input.batch_size:
+            self._map_batches(self._input.batch_size)
+            return self._count
+        for block in chain.from_iterable(map(thin, self._blocks())):
+            if self._allowance:
+                for number, record in enumerate(block.records, block.first):
+                    self._map_or_skip(number, record)
+            else:
+                self._map(block)
+        return self._count
 
-    def _map(self, block: Block, sink: Sink) -> None:
+    def _blocks(self) -> Iterator[Block]:
+        context = self._context
+        for block in reading.read(self._piece, self._input, context.scratch, context.gauge.beat):
+            if isinstance(block, BadRecord):
+                self._count += 1
+                self._skip(block.number, block.problem)
+            else:
+                self._count += len(block.records)
+                yield block
+
+    def _map_batches(self, size: int) -> None:
+        # A batch has one path, and a stream is closed once the reader has moved on.
+        size = 1 if reading.is_file_a_record(self._input) else size
+        batch: dict[int, Any] = {}
+        for block in self._blocks():
+            for number, record in enumerate(block.records, block.first):
+                batch[number] = record
+                if len(batch) == size:
+                    self._map_batch(batch)
+                    batch.clear()
+        if batch:
+            self._map_batch(batch)
+
+    def _map_batch(self, batch: dict[int, Any]) -> None:
+        """If a batch fails, its records are tried one by one, so that only the bad are skipped."""
+        number = Place.of_batch(next(iter(batch))) if len(batch) > 1 else next(iter(batch))
+        if not self._allowance:
+            self._map(Block(number, [list(batch.values())]))
+        elif len(batch) == 1 or self._try(number, list(batch.values())):
+            for number, record in batch.items():
+                self._map_or_skip(number, [record])
+
+    def _map(self, block: Block) -> None:
+        try:
+            self._feed(block, self._sink)
+        except BaseException as error:
+            raise self._blame(error, block) from None
+
+    def _map_or_skip(self, number: int, record: Any) -> None:
+        if problem := self._try(number, record):
+            self._skip(number, problem)
+
+    def _try(self, number: int, record: Any) -> str | None:
+        """Maps the record, or leaves no trace of it and tells what went wrong."""
+        if number in self._crashed:
+            return "the mapper's process crashed"
+        block, gauge = Block(number, [record]), self._context.gauge
+        try:
+            self._feed(block, self._trial.begin())
+            gauge.point_at(self._index, number)
+            self._trial.pass_on(self._sink)
+        except BaseException as error:
+            if self._trial.is_passed or not is_records_fault(error):
+                raise self._blame(error, block) from None
+            self._trial.undo()
+            return summary(error)
+        finally:
+            gauge.point_at(0, 0)
+        return None
+
+    def _feed(self, block: Block, sink: Sink) -> None:
         mapper = self._context.functions.mapper
         if self._is_input:
             sink.map_records(mapper, self._piece.path, block.records, self._index, block.first)
         else:
             sink.map_pairs(mapper, block.records, self._index, block.first)
-
-    def _map_with_care(self, block: Block) -> None:
-        with Trial(self._context) as trial:
-            for number, record in enumerate(block.records, block.first):
-                if Place(self._index, number) in self._context.assignment.skip:
-                    self._skip(number, "the mapper's process crashed")
-                    continue
-                try:
-                    self._map(Block(number, [record]), trial.begin())
-                except BaseException as error:
-                    if not is_records_fault(error):
-                        raise
-                    trial.undo()
-                    self._skip(number, summary(error))
-                else:
-                    self._context.gauge.point_at(self._index, number)
-                    trial.pass_on(self._sink)
-                self._context.gauge.point_at(0, 0)
 
     def _skip(self, number: int, problem: str) -> None:
         position = reading.position(self._piece, self._input, number)
@@ -77,7 +127,9 @@ class _PieceMapper:
         if len(self._context.skipped) > self._allowance:
             raise too_many_bad_records(self._allowance, str(record))
 
-    def _culprit(self, block: Block) -> str:
+    def _blame(self, error: BaseException, block: Block) -> JobError:
         _, number = self._context.gauge.place or (0, 0)
-        where = reading.where(self._piece, self._input, number)
-        return f"{where} ({brief(block.records[number - block.first])})" if number else where
+        culprit = reading.where(self._piece, self._input, number)
+        if number:
+            culprit += f" ({brief(block.records[number - block.first])})"
+        return blame(error, f"the mapper failed on {culprit}")

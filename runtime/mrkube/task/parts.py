@@ -1,11 +1,13 @@
 """Writes an attempt's pairs as a part, under a name that no other attempt has."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from mrkube import storage
 from mrkube.formats import writing
-from mrkube.kernel import Sink
+from mrkube.formats.pairs import framed
+from mrkube.kernel import PairWriter, Sink, decode_pairs
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Part, parts_folder
 from mrkube.task.context import Context
@@ -14,7 +16,6 @@ from mrkube.task.context import Context
 def write_part(context: Context, produce: Callable[[Sink], None]) -> Part:
     job, attempt = context.job, context.attempt
     name = f"{parts_folder(attempt.stage)}/{attempt.id}"
-    output = job.output if attempt.step == len(job.steps) - 1 else None
     checksum = hashlib.sha256()
     size = 0
 
@@ -34,10 +35,30 @@ def write_part(context: Context, produce: Callable[[Sink], None]) -> Part:
     try:
         with (
             storage.folder_at(job.output.location).writer(name) as file,
-            writing.sink(output, context.gauge, write) as sink,
+            _sink(context, write) as sink,
         ):
             produce(sink)
     except OSError as error:
         raise cannot_write(error) from None
     context.count(output_pairs=sink.pairs, output_bytes=size)
-    return Part(name, size, checksum.hexdigest(), sink.pairs, context.tally())
+    return Part(name, size, checksum.hexdigest(), sink.pairs, sink.none_keys, context.tally())
+
+
+@contextmanager
+def _sink(context: Context, write: Callable[[bytes], None]) -> Iterator[Sink]:
+    job = context.job
+    steps_left = len(job.steps) - 1 - context.attempt.step
+    if not steps_left:
+        with writing.sink(job.output, context.gauge, write, context.assignment.schemas) as sink:
+            yield sink
+        return
+
+    def write_block(block: bytes) -> None:
+        if steps_left == 1 and job.output.format == "parquet":
+            from mrkube.formats.parquet import schema_of
+
+            context.schemas[schema_of(decode_pairs(block))] = None
+        write(framed(block))
+
+    yield (writer := PairWriter(context.gauge, write_block))
+    writer.flush()

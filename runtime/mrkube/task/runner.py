@@ -10,13 +10,14 @@ from mrkube.model.attempt import Assignment, Failure, Kind
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk
 from mrkube.shuffle.blob import Damaged
-from mrkube.task.channel import GaveUp, Mapped, Outcome, Written
+from mrkube.task.channel import Done, GaveUp, Outcome
 from mrkube.task.collecting import map_to_blob
 from mrkube.task.context import Context
-from mrkube.task.functions import Functions, lay_files, load_functions
+from mrkube.task.functions import Library
 from mrkube.task.mapping import map_split
 from mrkube.task.parts import write_part
 from mrkube.task.reducing import reduce_to_part
+from mrkube.task.sampling import sample_split
 
 
 class Runner:
@@ -33,15 +34,19 @@ class Runner:
         memory: int,
     ) -> Outcome:
         attempt = assignment.attempt
-        self._gauge.point_at(0, 0)
         try:
-            functions = self._functions[attempt.step]
-            context = Context(self._job, functions, assignment, self._gauge, self._folder)
+            context = Context(
+                self._job, self._library.of(attempt.step), assignment, self._gauge, self._folder
+            )
+            if attempt.kind is Kind.CHECK:
+                return Done()
+            if attempt.kind is Kind.SAMPLE:
+                return Done(sample=sample_split(context))
             if attempt.kind is Kind.REDUCE:
-                return Written(reduce_to_part(context, fetched, memory))
+                return Done(part=reduce_to_part(context, fetched, memory))
             if context.step.reducer is None:
-                return Written(write_part(context, partial(map_split, context)))
-            return Mapped(*map_to_blob(context, write_blob))
+                return Done(part=write_part(context, partial(map_split, context)))
+            return Done(output=map_to_blob(context, write_blob))
         except Damaged as error:
             return GaveUp(Failure(Reason.FETCH_FAILED, str(error), damaged=error.map))
         except JobError as error:
@@ -52,9 +57,10 @@ class Runner:
             reason, message = Reason.OUT_OF_MEMORY, "the task ran out of memory"
         if not reason.is_invalid_job:
             message = f"{attempt}: {message}"
+        # The job's files are known to their author by the names that the manifest gives them.
+        message = message.replace(f"{self._folder}/", "")
         return GaveUp(Failure(reason, message.encode(errors="backslashreplace").decode()))
 
     @cached_property
-    def _functions(self) -> list[Functions]:
-        lay_files(self._job, self._folder)
-        return load_functions(self._job, self._folder)
+    def _library(self) -> Library:
+        return Library(self._job, self._folder)

@@ -3,7 +3,6 @@
 from typing import NamedTuple, Self
 
 MIB = 1 << 20
-MIN_MEMORY = 128 * MIB
 # What each needs before it holds any buckets: Python, gRPC's buffers, a full collector.
 _WORKER_BYTES = 96 * MIB
 _SLOT_BYTES = 112 * MIB

@@ -39,6 +39,7 @@ class SlotProcess:
         return not self._killed and self.child.status is None
 
     def begin(self, start: Start) -> None:
+        self.gauge.point_at(0, 0)
         self._receiver = start.assignment.attempt.id
         self._channel.send(start)
 

@@ -12,7 +12,7 @@ from mrkube.model.attempt import Failure
 from mrkube.shuffle.store import BucketStore
 from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
-from mrkube.worker.slot import Run, Slot
+from mrkube.worker.slot import Slot, Underway
 
 INTERVAL = 0.05
 # Finding a process's children means reading all of the system's processes.
@@ -24,8 +24,8 @@ MEMORY_SHARE = 0.9
 class _Watch:
     """An attempt, in a time that stands still while the worker is frozen."""
 
-    def __init__(self, run: Run, process: SlotProcess) -> None:
-        self.run = run
+    def __init__(self, underway: Underway, process: SlotProcess) -> None:
+        self.underway = underway
         self._process = process
         self._age = self._quiet = self._surveyed = 0.0
         self._signs: object = None
@@ -44,7 +44,7 @@ class _Watch:
             signs = self._process.gauge.beats, _cpu(process), self._children[0]
             if signs != self._signs:
                 self._signs, self._quiet = signs, 0
-        limits = self.run.job.limits
+        limits = self.underway.job.limits
         # A child's work may not have been seen yet.
         if self._quiet >= limits.timeout_seconds and self._surveyed == self._age:
             message = f"it did nothing for {limits.timeout_seconds} s (tasks.timeoutSeconds)"
@@ -74,10 +74,10 @@ class Watchdog:
     def _check_attempts(self, seconds: float) -> None:
         for slot in self._slots:
             watch = self._watches.pop(slot, None)
-            if not (slot.run and slot.run.in_process and slot.process):
+            if not (slot.underway and slot.underway.in_process and slot.process):
                 continue
-            if watch is None or watch.run is not slot.run:
-                watch = _Watch(slot.run, slot.process)
+            if watch is None or watch.underway is not slot.underway:
+                watch = _Watch(slot.underway, slot.process)
             self._watches[slot] = watch
             if not slot.process.is_alive:
                 slot.interrupt()
@@ -86,12 +86,12 @@ class Watchdog:
 
     async def _make_room(self) -> None:
         for slot in self._slots:
-            if not slot.run:
+            if not slot.underway:
                 slot.close_process()
         with suppress(OSError):
             await asyncio.to_thread(self._store.spill)
         self._check_attempts(0)
-        if not self._watches or any(watch.run.stopped for watch in self._watches.values()):
+        if not self._watches or any(watch.underway.stopped for watch in self._watches.values()):
             return
         if self._used() > MEMORY_SHARE * self._memory:
             largest = max(self._watches, key=self._slot_memory)

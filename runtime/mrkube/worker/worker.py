@@ -95,18 +95,19 @@ class Worker:
                 self.id,
                 address,
                 __version__,
-                running=tuple(slot.run.running for slot in self.slots if slot.run),
+                running=tuple(slot.underway.running for slot in self.slots if slot.underway),
                 stages=self.store.stages(),
                 inventory=Inventory(self.store.inventory()) if owed else None,
                 leaving=self._leaving,
                 handed_over=self._handed_over,
+                jobs=tuple({slot.loaded_job for slot in self.slots} - {""}),
             )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat_now.wait(), 0 if last else HEARTBEAT_SECONDS)
 
     async def _pump(self, slot: Slot, client: CoordinatorClient) -> None:
-        while slot.run or not self._leaving:
-            if slot.run is None:
+        while slot.underway or not self._leaving:
+            if slot.underway is None:
                 reply = await client.get_task(
                     TaskRequest(slot.turn, slot.job.id if slot.job else "")
                 )
@@ -120,8 +121,10 @@ class Worker:
 
     async def _obey(self, orders: Orders) -> None:
         for slot in self.slots:
-            if slot.run and slot.run.running.attempt.id in orders.kill:
+            if slot.underway and slot.underway.running.attempt.id in orders.kill:
                 slot.stop()
+            if not slot.underway and slot.loaded_job in orders.unload:
+                slot.close_process()  # with whatever the job's code has left running
         for stage in orders.drop:
             await asyncio.to_thread(self.store.drop, stage)
         if orders.hand_over:

@@ -1,0 +1,32 @@
+"""`mrkube cat`."""
+
+import shutil
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+
+def cat(output: Annotated[str, typer.Argument(help="A finished job's output folder.")]) -> None:
+    """Print a result, checking each part. Parquet is shown as JSON Lines, and frames as text."""
+    from mrkube.kernel import Gauge, JsonLinesWriter
+    from mrkube.local.results import Result
+
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as for `| head`
+    result, out = Result(output), sys.stdout.buffer
+    if result.report.format == "parquet":
+        writer = JsonLinesWriter(Gauge(), out.write, False)
+        writer.extend(result.pairs())
+        writer.flush()
+    elif result.report.format == "frames":
+        out.writelines(b"%s\t%s\n" % (_shown(key), _shown(value)) for key, value in result.pairs())
+    else:
+        for part in result.report.parts:
+            with result.open(part) as file:
+                shutil.copyfileobj(file, out)
+
+
+def _shown(frame: bytes) -> bytes:
+    text = frame.replace(b"\\", b"\\\\").decode(errors="backslashreplace")
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text).encode()

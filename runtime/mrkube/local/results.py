@@ -1,0 +1,58 @@
+"""A finished job's result, checked against its report."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from mrkube import storage
+from mrkube.commit.result import read_report
+from mrkube.formats.results import read_part
+from mrkube.model import JobError, Reason
+from mrkube.model.report import SUCCESS, PartReport
+
+
+class Result:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = os.fspath(path)
+        self._folder = storage.folder_at(self._path)
+        if not (report := read_report(self._folder, self._path)):
+            message = f"{self._path} holds no finished result: it has no {SUCCESS}"
+            raise JobError(Reason.INPUT_NOT_FOUND, message)
+        self.report = report
+
+    def pairs(self) -> Iterator[tuple[Any, Any]]:
+        for part in self.report.parts:
+            with self.open(part) as file:
+                yield from read_part(file, part, self.report)
+
+    @contextmanager
+    def open(self, part: PartReport) -> Iterator[BinaryIO]:
+        """The part's plain bytes, once all of them have passed its checksum."""
+        from mrkube.formats import compression
+
+        if os.path.basename(part.name) != part.name:
+            raise self._damaged(part, "is outside the result")
+        try:
+            file = self._folder.open(part.name)
+        except FileNotFoundError:
+            raise self._damaged(part, "is missing") from None
+        with file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != part.sha256:  # type: ignore[call-overload]
+                raise self._damaged(part, "has changed")
+            file.seek(0)
+            suffix = os.path.splitext(part.name)[1]
+            yield compression.decompress(file, suffix) if suffix else file
+
+    def _damaged(self, part: PartReport, how: str) -> JobError:
+        message = f"{self._path}/{part.name}, which {SUCCESS} vouches for, {how}; run the job again"
+        return JobError(Reason.STORAGE_ERROR, message)
+
+
+def read(output: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
+    """Yields a finished job's (key, value) pairs, each part once it has passed its checksum.
+
+    From `text` they are strings, and from `frames` bytes.
+    """
+    return Result(output).pairs()

@@ -1,0 +1,102 @@
+"""A job in this very process, one attempt after another, so that a debugger can stop in it.
+
+The scheduler, the tasks and the commit are the usual ones, and so are the bytes that come out.
+"""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import chdir, closing
+from itertools import chain, count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from mrkube import __version__, manifest, plan, storage
+from mrkube.coordinator.keeper import Keeper
+from mrkube.kernel import Gauge
+from mrkube.model.attempt import Assignment
+from mrkube.model.job import Job
+from mrkube.model.messages import (
+    BucketRequest,
+    Failed,
+    Finished,
+    Heartbeat,
+    Inventory,
+    JobStatus,
+    Running,
+    TaskRequest,
+    Turn,
+)
+from mrkube.processes import Guard
+from mrkube.scheduler import Scheduler, events
+from mrkube.shuffle import handover
+from mrkube.shuffle.store import BucketStore
+from mrkube.task.channel import GaveUp
+from mrkube.task.runner import Runner
+
+WORKER = "sequential"
+MEMORY_BYTES = 256 << 20  # for buckets, and again for a reduce's runs
+
+
+def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]) -> JobStatus:
+    job, make_plan = plan.prepare(os.urandom(8).hex(), manifest.submission(given))
+    # Whoever is debugging wants to see a failure once.
+    job = replace(job, limits=replace(job.limits, max_attempts=1))
+    os.environ.update(job.env)
+    keeper = Keeper(job, make_plan, storage.folder_at(job.output.location))
+    scheduler = Scheduler()
+    beat = Heartbeat(WORKER, "", __version__, inventory=Inventory())
+    turns = (Turn(WORKER, 0, number) for number in count())
+    with closing(Guard()) as guard:
+        slot = _Slot(job, guard.folder)
+        pending: deque[events.Event] = deque([events.Submitted(job), keeper.open(time.time())])
+        pending += beat, TaskRequest(next(turns))
+        while True:
+            instructions = scheduler.handle(pending.popleft())
+            chores = [chore for chore in instructions if isinstance(chore, events.Chore)]
+            if chores and (news := keeper.perform(chores, time.time())):
+                pending.appendleft(news)
+            status = scheduler.status(job.id)
+            assert status
+            show(status)
+            if status.done:
+                return status
+            for given_task in instructions:
+                if isinstance(given_task, events.Assign):
+                    pending += (
+                        slot.run(given_task.turn, given_task.assignment),
+                        TaskRequest(next(turns)),
+                    )
+
+
+class _Slot:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self._folder = folder
+        self._output = storage.folder_at(job.output.location)
+        self._store = BucketStore(MEMORY_BYTES, folder)
+        self._runner = Runner(job, folder, Gauge())
+
+    def run(self, turn: Turn, assignment: Assignment) -> Finished | Failed:
+        attempt = assignment.attempt
+        for stage in self._store.stages().keys() - {attempt.stage}:
+            self._store.drop(stage)
+        fetched = chain.from_iterable(
+            self._store.read(request)
+            if source.worker
+            else handover.read_stored(self._output, request)
+            for source in assignment.sources
+            for request in [
+                BucketRequest(attempt.stage, attempt.index, source.maps, source.digests)
+            ]
+        )
+        blob = self._store.new_blob()
+        with chdir(self._folder):
+            outcome = self._runner.run(assignment, fetched, blob.write, MEMORY_BYTES)
+        running = Running(turn, attempt)
+        if isinstance(outcome, GaveUp):
+            return Failed(running, outcome.failure)
+        output = outcome.output and self._store.keep(outcome.output, blob, self._output)
+        part = outcome.part and replace(outcome.part, worker=WORKER)
+        return Finished(running, output, part, outcome.sample)

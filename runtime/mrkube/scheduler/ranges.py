@@ -1,0 +1,36 @@
+"""The `range` partitioner's boundaries: which splits to sample, and what follows from them."""
+
+from collections.abc import Sequence
+
+from mrkube.model.attempt import Sample
+
+# With this many keys each, partitions differ from the mean by 5% or so.
+KEYS_PER_PARTITION = 400
+MAX_KEYS = 400_000
+# Sorted input needs a few sampled splits in each partition's range.
+SPLITS_PER_PARTITION = 8
+MIN_SPLITS = 64
+
+
+def splits_to_sample(splits: int, partitions: int) -> list[int]:
+    count = min(splits, max(MIN_SPLITS, SPLITS_PER_PARTITION * partitions))
+    return [(2 * number + 1) * splits // (2 * count) for number in range(count)]
+
+
+def sample_size(tasks: int, partitions: int) -> int:
+    # Splits may differ greatly in size, so a few of them each take a whole share.
+    keys = min(KEYS_PER_PARTITION * partitions, MAX_KEYS)
+    return max(16, min(keys, MAX_KEYS // tasks))
+
+
+def boundaries(samples: Sequence[Sample], partitions: int) -> tuple[bytes, ...]:
+    """The first key of each partition but the first."""
+    keys = sorted((key, sample.weight) for sample in samples for key in sample.keys)
+    total = sum(weight for _, weight in keys)
+    chosen: list[bytes] = []
+    below = 0
+    for key, weight in keys:
+        while len(chosen) < below * partitions // total:
+            chosen.append(key)
+        below += weight
+    return tuple(chosen)

@@ -1,0 +1,65 @@
+"""Draws keys from a split, from which the `range` partitioner's boundaries are chosen."""
+
+from collections.abc import Iterator
+from random import Random
+from typing import Any
+
+from mrkube.formats import reading
+from mrkube.formats.records import Block
+from mrkube.kernel import CallbackSink, encode_key
+from mrkube.model.attempt import Sample
+from mrkube.task.context import Context
+from mrkube.task.mapping import map_split
+
+# The start of a key is as good a boundary as the whole.
+_KEY_BYTES = 1024
+_MAX_BYTES = 8 << 20
+
+
+def sample_split(context: Context) -> Sample:
+    """All of the split is read, since it may be sorted. But few of its records are mapped."""
+    pieces = context.assignment.pieces
+    inputs = (reading.input_of(context.job, context.attempt.step, piece) for piece in pieces)
+    sampler = _Sampler(context.attempt.index, context.assignment.sample_size)
+    if any(reading.is_file_a_record(input) or input.batch_size for input in inputs):
+        # Records are few and unlike each other, so it is their keys that are thinned.
+        map_split(context, CallbackSink(context.gauge, sampler.offer))
+    else:
+        map_split(context, CallbackSink(context.gauge, sampler.keep), sampler.thin)
+    return Sample(tuple(sampler.keys), sampler.weight)
+
+
+class _Sampler:
+    """Takes one in `weight`. Whenever it has too many, it halves them and doubles the weight."""
+
+    def __init__(self, seed: int, size: int) -> None:
+        self._random = Random(seed)
+        self._size = size
+        self._bytes = 0
+        self._gap = 0
+        self.keys: list[bytes] = []
+        self.weight = 1
+
+    def thin(self, block: Block) -> Iterator[Block]:
+        while (at := self._gap) < len(block.records):
+            yield Block(block.first + at, [block.records[at]])
+            self._gap += self._stride()
+        self._gap -= len(block.records)
+
+    def offer(self, key: Any, value: Any) -> None:
+        if not self._gap:
+            self.keep(key, value)
+            self._gap = self._stride()
+        self._gap -= 1
+
+    def keep(self, key: Any, value: Any) -> None:
+        self.keys.append(encode_key(key)[:_KEY_BYTES])
+        self._bytes += len(self.keys[-1])
+        if len(self.keys) > 2 * self._size or self._bytes > _MAX_BYTES:
+            self.keys = sorted(self.keys)[self._random.randrange(2) :: 2]
+            self._bytes = sum(map(len, self.keys))
+            self.weight *= 2
+
+    def _stride(self) -> int:
+        """Uneven, so that it cannot fall in step with a pattern in the data."""
+        return self._random.randrange(1, 2 * self.weight)
