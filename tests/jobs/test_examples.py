@@ -1,0 +1,123 @@
+"""Each example as it stands, against an answer that is worked out another way."""
+
+import csv
+import gzip
+import json
+import sqlite3
+import subprocess
+import sys
+from collections import Counter
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+
+import mrkube
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    subprocess.run([sys.executable, EXAMPLES / "make_data.py"], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+
+
+def run(name, output=None):
+    mrkube.run(EXAMPLES / f"{name}.yaml")
+    return list(mrkube.read(f"out/{output or name}"))
+
+
+def books():
+    return {str(path): path.read_text() for path in sorted(Path("data/books").iterdir())}
+
+
+def rows(*paths):
+    texts = [(gzip.open if path.suffix == ".gz" else open)(path, "rt").read() for path in paths]
+    return [json.loads(line) for text in texts for line in text.splitlines()]
+
+
+def sql(query, **tables):
+    database = sqlite3.connect(":memory:")
+    for name, table in tables.items():
+        database.execute(f"CREATE TABLE {name}({', '.join(table[0])})")
+        marks = ", ".join(f":{column}" for column in table[0])
+        database.executemany(f"INSERT INTO {name} VALUES ({marks})", table)
+    return database.execute(query).fetchall()
+
+
+def test_grep():
+    found = subprocess.check_output(["grep", "-F", "lantern", *books()], text=True).splitlines()
+    assert [f"{path}:{line}" for path, line in run("grep", "grep-lantern")] == found
+
+
+def test_inverted_index():
+    words = {path: set(text.split()) for path, text in books().items()}
+    expected = {w: [path for path in words if w in words[path]] for w in set.union(*words.values())}
+    assert dict(run("inverted-index")) == expected
+
+
+def test_vertex_degree():
+    ends = Counter(" ".join(path.read_text() for path in Path("data/edges").iterdir()).split())
+    assert {vertex: int(degree) for vertex, degree in run("vertex-degree")} == ends
+
+
+def test_reverse_links():
+    pages = rows(Path("data/pages.jsonl"))
+    targets = {link for page in pages for link in page["links"]}
+    expected = {t: sorted(page["url"] for page in pages if t in page["links"]) for t in targets}
+    assert dict(run("reverse-links")) == expected
+
+
+def test_total_sort():
+    assert [line for line, _ in run("total-sort")] == sorted("".join(books().values()).splitlines())
+
+
+def test_sessions():
+    query = """
+        SELECT user, min(time), count(*), max(time) FROM (
+            SELECT *, total(is_new) OVER (PARTITION BY user ORDER BY time) AS visit FROM (
+                SELECT *, time - lag(time) OVER (PARTITION BY user ORDER BY time) > 1800 AS is_new
+                FROM clicks
+            )
+        ) GROUP BY user, visit"""
+    expected = sql(query, clicks=rows(*Path("data/logs").iterdir()))
+    got = [(v["user"], v["start"], v["clicks"], v["end"]) for _, v in run("sessions")]
+    assert sorted(got) == sorted(expected)
+
+
+def test_join():
+    query = """
+        SELECT coalesce(country, 'unknown'), CAST(sum(cents) AS TEXT)
+        FROM orders LEFT JOIN customers ON customer = CAST(id AS INTEGER) GROUP BY 1"""
+    customers = list(csv.DictReader(Path("data/customers.csv").read_text().splitlines()))
+    assert run("join") == sql(query, customers=customers, orders=rows(Path("data/orders.jsonl")))
+
+
+def test_top_n():
+    counts = Counter(" ".join(books().values()).split())
+    assert run("top-n") == [(word, str(count)) for word, count in counts.most_common(10)]
+
+
+def test_near_duplicates():
+    articles = rows(Path("data/articles.jsonl"))
+    words = [set(article["text"].split()) for article in articles]
+    copies = {
+        later
+        for (_, a), (later, b) in combinations(enumerate(words), 2)
+        if len(a & b) > 0.9 * len(a | b)
+    }
+    assert len(copies) == 15
+    assert [row for _, row in run("near-duplicates")] == [
+        a for a in articles if a["id"] not in copies
+    ]
+
+
+def test_each_file():
+    assert run("each-file") == [(path, str(text.count("\n"))) for path, text in books().items()]
