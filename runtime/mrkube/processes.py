@@ -53,6 +53,7 @@ class Child:
         scratch: Path | None = None,
         env: Mapping[str, str] = {},
         fds: Sequence[int] = (),
+        streams: tuple[int, int] = (1, 2),
     ) -> None:
         self._guard = Guard(scratch)
         try:
@@ -62,6 +63,8 @@ class Child:
                 env={**_environment(), **env},
                 pass_fds=fds,
                 stdin=subprocess.DEVNULL,
+                stdout=streams[0],
+                stderr=streams[1],
                 start_new_session=True,
             )
         except BaseException:

@@ -213,6 +213,14 @@ spec:
                 type: object
                 additionalProperties:
                   type: string
+              requirements:
+                description: Lines of a pip requirements file, installed for the job alone before its
+                  tasks start. Relative paths start where the input's do.
+                items:
+                  maxLength: 4096
+                  minLength: 1
+                  type: string
+                type: array
               steps:
                 description: The steps, in order. Each one's pairs are the next one's input.
                 items:

@@ -50,7 +50,8 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
     beat = Heartbeat(WORKER, "", __version__, inventory=Inventory())
     turns = (Turn(WORKER, 0, number) for number in count())
     with closing(Guard()) as guard:
-        slot = _Slot(job, guard.folder)
+        (guard.folder / "slot").mkdir()
+        slot = _Slot(job, guard.folder / "slot")
         pending: deque[events.Event] = deque([events.Submitted(job), keeper.open(time.time())])
         pending += beat, TaskRequest(next(turns))
         while True:

@@ -143,3 +143,4 @@ class Failure(Struct, frozen=True):
     place: Place | None = None  # the record at which a slot crashed
     unreachable: str | None = None  # the worker that did not give its buckets
     damaged: int | None = None  # the map whose bucket was unreadable
+    output: str = ""  # the last that the attempt printed

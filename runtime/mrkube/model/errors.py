@@ -11,6 +11,7 @@ class Reason(StrEnum):
     OUTPUT_EXISTS = "OutputExists"
     FUNCTION_NOT_FOUND = "FunctionNotFound"
 
+    INSTALL_FAILED = "InstallFailed"
     BAD_RECORD = "BadRecord"
     TOO_MANY_BAD_RECORDS = "TooManyBadRecords"
     UNFIT_OUTPUT = "UnfitOutput"

@@ -85,6 +85,8 @@ class Job(Struct, frozen=True):
     limits: Limits = Limits()
     files: dict[str, str] = {}
     env: dict[str, str] = {}
+    root: str = ""  # where relative paths start
+    requirements: tuple[str, ...] = ()
     args: dict[str, str] = {}  # as JSON
     path_args: tuple[str, ...] = ()  # those that paths use, which no function need take
 

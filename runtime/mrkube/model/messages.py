@@ -146,6 +146,8 @@ class JobStatus(Struct, frozen=True):
     failure: Failure | None = None
     output: str = ""  # its location
     report: bytes = b""  # its _SUCCESS, if the poll asked for that
+    version: str = ""  # of the coordinator's mrkube
+    last_failure: Failure | None = None  # of an attempt, whether or not it ended the job
 
     @property
     def done(self) -> bool:

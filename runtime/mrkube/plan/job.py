@@ -33,6 +33,8 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
         limits=msgspec.convert(given.tasks, Limits, from_attributes=True),
         files=given.files,
         env=env,
+        root=root,
+        requirements=tuple(given.requirements),
         args={name: json.dumps(value, sort_keys=True) for name, value in given.args.items()},
         path_args=tuple(sorted({name for path in paths for name in arguments.names_in(path)})),
     )
@@ -40,7 +42,9 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
 
 def _fingerprint(given: spec.JobSpec, env: dict[str, str]) -> str:
     """Finished work is resumed only by a job for which this, and the input, are the same."""
-    work = given.model_dump(include={"input", "more_inputs", "files", "args", "steps", "image"})
+    work = given.model_dump(
+        include={"input", "more_inputs", "files", "requirements", "args", "steps", "image"}
+    )
     work["output"] = given.output.model_dump(exclude={"path", "overwrite"})
     # Credentials expire, and renewing them must not cost the work.
     work["env"] = {

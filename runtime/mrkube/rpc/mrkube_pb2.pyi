@@ -74,7 +74,7 @@ class Notice(_message.Message):
     def __init__(self, number: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
 
 class JobStatus(_message.Message):
-    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report")
+    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report", "version", "last_failure")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +96,8 @@ class JobStatus(_message.Message):
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     REPORT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    LAST_FAILURE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     phase: Phase
@@ -110,7 +112,9 @@ class JobStatus(_message.Message):
     failure: Failure
     output: str
     report: bytes
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ...) -> None: ...
+    version: str
+    last_failure: Failure
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ..., version: _Optional[str] = ..., last_failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Input(_message.Message):
     __slots__ = ("format", "encoding", "encoding_errors", "compression", "delimiter", "skip_lines", "columns", "batch_size")
@@ -181,7 +185,7 @@ class Limits(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., timeout_seconds: _Optional[int] = ..., deadline_seconds: _Optional[int] = ..., backups: _Optional[bool] = ..., max_bad_records: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env", "args", "path_args")
+    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env", "root", "requirements", "args", "path_args")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -212,6 +216,8 @@ class Job(_message.Message):
     LIMITS_FIELD_NUMBER: _ClassVar[int]
     FILES_FIELD_NUMBER: _ClassVar[int]
     ENV_FIELD_NUMBER: _ClassVar[int]
+    ROOT_FIELD_NUMBER: _ClassVar[int]
+    REQUIREMENTS_FIELD_NUMBER: _ClassVar[int]
     ARGS_FIELD_NUMBER: _ClassVar[int]
     PATH_ARGS_FIELD_NUMBER: _ClassVar[int]
     id: str
@@ -223,9 +229,11 @@ class Job(_message.Message):
     limits: Limits
     files: _containers.ScalarMap[str, str]
     env: _containers.ScalarMap[str, str]
+    root: str
+    requirements: _containers.RepeatedScalarFieldContainer[str]
     args: _containers.ScalarMap[str, str]
     path_args: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Turn(_message.Message):
     __slots__ = ("worker", "slot", "number")
@@ -434,18 +442,20 @@ class Finished(_message.Message):
     def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., output: _Optional[_Union[MapOutput, _Mapping]] = ..., part: _Optional[_Union[Part, _Mapping]] = ..., sample: _Optional[_Union[Sample, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("reason", "message", "place", "unreachable", "damaged")
+    __slots__ = ("reason", "message", "place", "unreachable", "damaged", "output")
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
     UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
     reason: str
     message: str
     place: Place
     unreachable: str
     damaged: int
-    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ...) -> None: ...
+    output: str
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ..., output: _Optional[str] = ...) -> None: ...
 
 class Failed(_message.Message):
     __slots__ = ("running", "failure")

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Container
 from itertools import count
 
+from mrkube import __version__
 from mrkube.model import Reason
 from mrkube.model.attempt import (
     Attempt,
@@ -55,6 +56,7 @@ class ScheduledJob:
         self._awaited: set[str] = set()
         self._wait_until: float | None = None
         self._attempts = count(1)
+        self._last_failure: Failure | None = None
         self._notices: deque[Notice] = deque(maxlen=MAX_NOTICES)
 
     def open(self, event: Opened) -> None:
@@ -140,6 +142,7 @@ class ScheduledJob:
         assert self.stage
         self._emit(Log(self.job.id, f"{attempt} failed: {failure.message}"))
         if failure.reason is not Reason.FETCH_FAILED:
+            self._last_failure = failure
             self._fail_if(retries.charge_failure(task, failure, self.job.limits))
         elif failure.damaged is not None and self.stage.maps.all[failure.damaged].done:
             culprit = self.stage.maps.all[failure.damaged]
@@ -148,7 +151,7 @@ class ScheduledJob:
 
     def note_loss(self, task: Task, attempt: Attempt) -> None:
         message = f"{attempt} was running when its worker died; does it use too much memory?"
-        failure = Failure(Reason.WORKERS_LOST, message)
+        self._last_failure = failure = Failure(Reason.WORKERS_LOST, message)
         self._fail_if(retries.charge_loss(task, failure, self.job.limits))
 
     def note_unreachable(self, worker: Worker) -> None:
@@ -178,6 +181,7 @@ class ScheduledJob:
         else:
             phase = Phase.SUCCEEDED if report else Phase.FAILED
         maps, reduces = self._shown.progress() if self._shown else (Progress(), Progress())
+        so_far = self._shown.counters() if self._shown else {}
         return JobStatus(
             id=self.job.id,
             name=self.job.name,
@@ -188,10 +192,12 @@ class ScheduledJob:
             reduces=reduces,
             workers=workers,
             notices=tuple(self._notices),
-            counters=report.counters if report else {},
+            counters=report.counters if report else so_far,
             warnings=report.warnings if report else (),
             failure=outcome if isinstance(outcome, Failure) else None,
             output=self.job.output.location,
+            version=__version__,
+            last_failure=self._last_failure,
         )
 
     def _record(self, entry: Entry) -> None:

@@ -1,5 +1,7 @@
 """What a failure or a loss costs a task, and when that ends the job."""
 
+from msgspec.structs import replace
+
 from mrkube.model.attempt import Failure
 from mrkube.model.errors import too_many_bad_records
 from mrkube.model.job import Limits
@@ -32,7 +34,7 @@ def charge_failure(task: Task, failure: Failure, limits: Limits) -> Failure | No
     if task.failures < limits.max_attempts:
         return None
     times = f"\nThe task failed {task.failures} times." if task.failures > 1 else ""
-    return Failure(failure.reason, failure.message + times)
+    return replace(failure, message=failure.message + times)
 
 
 def charge_loss(task: Task, failure: Failure, limits: Limits) -> Failure | None:

@@ -1,6 +1,6 @@
 """Where a step's finished map outputs are."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from hashlib import blake2b
 
 from mrkube.model.attempt import MapOutput, Source, Tally, add_up
@@ -17,6 +17,7 @@ class MapOutputs:
         self._sources: tuple[Source, ...] | None = None
         self.unreachable: set[Holder] = set()
         self.skipped = 0
+        self.counters: Counter[str] = Counter()
 
     def digest(self, index: int) -> int:
         return self._outputs[index][0].digest
@@ -26,6 +27,7 @@ class MapOutputs:
         self._held[holder].add(output.index)
         self._sources = None
         self.skipped += len(output.tally.skipped)
+        self.counters.update(output.tally.counters)
         if holder and holder.handover_due is not None:
             self.unreachable.add(holder)
 
@@ -37,6 +39,7 @@ class MapOutputs:
             self.unreachable.discard(holder)
         self._sources = None
         self.skipped -= len(output.tally.skipped)
+        self.counters.subtract(output.tally.counters)
 
     def held_by(self, worker: Worker) -> list[int]:
         return sorted(self._held.get(worker, ()))

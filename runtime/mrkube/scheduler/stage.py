@@ -1,9 +1,19 @@
 """The step that a job is in: its tasks, and the barrier between its maps and its reduces."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from mrkube.model.attempt import Assignment, Attempt, Kind, MapOutput, Part, Sample, add_up
+from mrkube.model.attempt import (
+    Assignment,
+    Attempt,
+    Counters,
+    Kind,
+    MapOutput,
+    Part,
+    Sample,
+    add_up,
+)
 from mrkube.model.job import RANGE, Job, Piece, Split
 from mrkube.model.ledger import Entry, Ledger, PartWritten, Sampled, Shuffled
 from mrkube.model.messages import Progress
@@ -37,7 +47,9 @@ class Stage:
         self._samples: dict[int, Sample] = {}
         self.checks = Tasks(Kind.CHECK, int(on_probation))
         self.outputs = MapOutputs()
-        self._skipped_in_parts = sum(len(part.tally.skipped) for part in done.values())
+        in_parts = add_up(part.tally for part in done.values())
+        self._skipped_in_parts = len(in_parts.skipped)
+        self._part_counters = Counter(in_parts.counters)
 
     @property
     def basis(self) -> str:
@@ -104,6 +116,7 @@ class Stage:
     def add_part(self, task: Task, part: Part) -> None:
         task.tasks.finish(task)
         self._skipped_in_parts += len(part.tally.skipped)
+        self._part_counters.update(part.tally.counters)
         self._record(PartWritten(self.step, task.index, part))
 
     def add_output(self, output: MapOutput, holder: Holder) -> bool:
@@ -122,6 +135,7 @@ class Stage:
         had_begun = bool(self.basis)
         self._record(Shuffled(self.step, basis, self.outputs.tally()))
         self.reduces = Tasks(Kind.REDUCE, self._partitions)
+        self._part_counters.clear()
         return had_begun
 
     def lose_output(self, index: int) -> None:
@@ -133,6 +147,13 @@ class Stage:
         for index in reversed(lost):
             self.lose_output(index)
         return len(lost)
+
+    def counters(self) -> Counters:
+        """Of the tasks that are done for now."""
+        so_far = Counter(self._earlier.counters)
+        so_far.update(self.outputs.counters)
+        so_far.update(self._part_counters)
+        return dict(so_far)
 
     def progress(self) -> tuple[Progress, Progress]:
         maps = self.maps.progress()

@@ -30,6 +30,10 @@ class JobSpec(Section):
     files: dict[str, str] = {}
     """Name to text. They are laid in the tasks' working folder, which is on sys.path."""
 
+    requirements: list[Text] = []
+    """Lines of a pip requirements file, installed for the job alone before its tasks start.
+    Relative paths start where the input's do."""
+
     steps: Annotated[list[Step], Field(min_length=1, max_length=100)]
     """The steps, in order. Each one's pairs are the next one's input."""
 

@@ -140,7 +140,7 @@ def _import(name: str, folder: Path, needed_by: str) -> ModuleType:
         if f"{name}.".startswith(f"{error.name}."):
             message = f"{needed_by} is missing: there is no module {name}; add {name}.py to files"
             raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
-        advice = f"add {error.name} to files (as with --file), or install it"
+        advice = f"add {error.name} to files (as with --file), or to requirements"
         message = f"{blame(error, f'importing {name} failed')}\nTo mend this, {advice}."
         raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
     except SyntaxError as error:

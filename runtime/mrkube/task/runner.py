@@ -10,6 +10,7 @@ from mrkube.model.attempt import Assignment, Failure, Kind
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk
 from mrkube.shuffle.blob import Damaged
+from mrkube.task import requirements
 from mrkube.task.channel import Done, GaveUp, Outcome
 from mrkube.task.collecting import map_to_blob
 from mrkube.task.context import Context
@@ -22,6 +23,7 @@ from mrkube.task.sampling import sample_split
 
 class Runner:
     def __init__(self, job: Job, folder: Path, gauge: Gauge) -> None:
+        """`folder` is its own, and its parent is shared with the worker's other slots."""
         self._job = job
         self._folder = folder
         self._gauge = gauge
@@ -63,4 +65,6 @@ class Runner:
 
     @cached_property
     def _library(self) -> Library:
+        if self._job.requirements:
+            requirements.provide(self._job, self._folder.parent)
         return Library(self._job, self._folder)

@@ -1,6 +1,7 @@
 """A slot's process, from its worker's side."""
 
 import mmap
+import os
 import socket
 import tempfile
 import threading
@@ -8,10 +9,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from mrkube.kernel import Gauge
 from mrkube.model.messages import Chunk
 from mrkube.processes import Child
-from mrkube.task.channel import Channel, Fetched, FetchEnded, Outcome, Start
+from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
+from mrkube.worker.relay import Relay
 
 # Sets and dicts of strings must iterate alike in every attempt.
 _ENV = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
@@ -26,13 +30,18 @@ class SlotProcess:
         self._sending = threading.Lock()
         self._receiver: str | None = None
         self._killed = False
+        self._relays = Relay(1), Relay(2)
         with theirs, tempfile.TemporaryFile(dir=scratch, buffering=0) as shared:
             shared.write(bytes(Gauge.SIZE))
             self.gauge = Gauge(mmap.mmap(shared.fileno(), Gauge.SIZE))
             fds = theirs.fileno(), shared.fileno()
-            self.child = Child(
-                "mrkube.task", [str(fd) for fd in fds], scratch, {**env, **_ENV}, fds
-            )
+            streams = self._relays[0].inlet, self._relays[1].inlet
+            try:
+                arguments = [str(fd) for fd in fds]
+                self.child = Child("mrkube.task", arguments, scratch, {**env, **_ENV}, fds, streams)
+            finally:
+                for inlet in streams:
+                    os.close(inlet)
 
     @property
     def is_alive(self) -> bool:
@@ -60,7 +69,13 @@ class SlotProcess:
         while not isinstance(message, Outcome):
             write_blob(data)
             message, data = self._channel.receive()
+        output = self.take_output()
+        if isinstance(message, GaveUp):
+            return GaveUp(replace(message.failure, output=output))
         return message
+
+    def take_output(self) -> str:
+        return "".join(relay.take_tail() for relay in self._relays)
 
     def kill(self) -> None:
         """Also wakes threads that wait on the channel, which a forked child may be holding open."""

@@ -18,6 +18,7 @@ from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
 from mrkube.processes import describe_status
 from mrkube.shuffle.store import Blob, BucketStore
 from mrkube.task.channel import GaveUp, HungUp, Start
+from mrkube.worker.budget import MIB, Budget
 from mrkube.worker.fetch import Fetcher, FetchFailed
 from mrkube.worker.process import SlotProcess
 
@@ -37,14 +38,14 @@ class Underway:
 
 class Slot:
     def __init__(
-        self, turn: Turn, scratch: Path, inbox_bytes: int, store: BucketStore, fetcher: Fetcher
+        self, turn: Turn, scratch: Path, budget: Budget, store: BucketStore, fetcher: Fetcher
     ) -> None:
         self.turn = turn
         self.job: Job | None = None
         self.underway: Underway | None = None
         self.process: SlotProcess | None = SlotProcess(scratch, {})
         self._scratch = scratch
-        self._inbox_bytes = inbox_bytes
+        self._budget = budget
         self._store = store
         self._fetcher = fetcher
 
@@ -108,7 +109,7 @@ class Slot:
         process = self._process_for(underway.job.id, underway.job.env)
         assignment = replace(underway.assignment, job=None if process.job else underway.job)
         process.job = underway.job.id
-        await asyncio.to_thread(process.begin, Start(assignment, self._inbox_bytes))
+        await asyncio.to_thread(process.begin, Start(assignment, self._budget.inbox))
         fetched = await self._fetch(underway, process) if assignment.sources else 0
         outcome = await asyncio.to_thread(process.outcome, blob.write)
         underway.in_process = False
@@ -153,9 +154,11 @@ class Slot:
 
     async def _post_mortem(self, underway: Underway) -> Failure | None:
         place = self.process.gauge.place if self.process else None
-        if self.process:
+        output = ""
+        if process := self.process:
             # It hangs up just before it exits, and our signal must not be taken for the cause.
-            await asyncio.to_thread(self.process.child.wait, 2)
+            await asyncio.to_thread(process.child.wait, 2)
+            output = await asyncio.to_thread(process.take_output)
         status = self.close_process()
         if underway.stopped and not underway.verdict:
             return None
@@ -164,13 +167,16 @@ class Slot:
             piece = underway.assignment.pieces[place[0]]
             input = reading.input_of(underway.job, attempt.step, piece)
             at = f" at {await asyncio.to_thread(reading.where, piece, input, place[1])}"
-        if underway.verdict:
-            return replace(underway.verdict, message=f"{attempt}{at}: {underway.verdict.message}")
-        message = f"{attempt}{at}: the task's process {describe_status(status)}"
-        if (
-            status == -signal.SIGKILL
-        ):  # as the system does for lack of memory: never a record's fault
-            return Failure(Reason.KILLED, message)
-        return Failure(
-            Reason.CRASHED, message, Place(*place) if place and not attempt.step else None
-        )
+        verdict = underway.verdict or _cause_of_death(status, self._budget)
+        may_skip = verdict.reason is Reason.CRASHED and not attempt.step
+        suspect = Place(*place) if place and may_skip else None
+        return Failure(verdict.reason, f"{attempt}{at}: {verdict.message}", suspect, output=output)
+
+
+def _cause_of_death(status: int, budget: Budget) -> Failure:
+    message = f"the task's process {describe_status(status)}"
+    if status != -signal.SIGKILL:
+        return Failure(Reason.CRASHED, message)
+    # Never a record's fault.
+    hint = f"as happens when a worker reaches its memory limit of {budget.memory // MIB} MiB"
+    return Failure(Reason.KILLED, f"{message}, {hint}")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from mrkube.model.messages import Heartbeat, Inventory, Orders, TaskRequest, Tur
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
 from mrkube.shuffle.store import BucketStore
+from mrkube.task import requirements
 from mrkube.worker.budget import Budget
 from mrkube.worker.fetch import Fetcher
 from mrkube.worker.slot import Slot
@@ -30,9 +32,10 @@ class Worker:
         self.store = BucketStore(budget.store, scratch)
         self.fetcher = Fetcher(name, self.store, credentials)
         self.slots = [
-            Slot(Turn(name, number, 0), scratch, budget.inbox, self.store, self.fetcher)
+            Slot(Turn(name, number, 0), scratch, budget, self.store, self.fetcher)
             for number in range(budget.slots)
         ]
+        self._scratch = scratch
         self._credentials = credentials
         self._beat_now = asyncio.Event()
         self._owes_inventory = True
@@ -125,6 +128,9 @@ class Worker:
                 slot.stop()
             if not slot.underway and slot.loaded_job in orders.unload:
                 slot.close_process()  # with whatever the job's code has left running
+        for job in orders.unload:
+            installed = requirements.folder_for(job, self._scratch)
+            await asyncio.to_thread(shutil.rmtree, installed, ignore_errors=True)
         for stage in orders.drop:
             await asyncio.to_thread(self.store.drop, stage)
         if orders.hand_over:
