@@ -7,13 +7,25 @@ cdef extern from *:
     #else
     #define big_endian(word) (word)
     #endif
+    #define prefetch(at) (__builtin_prefetch(at), __builtin_prefetch((const char *)(at) + 48))
+    #include <sys/mman.h>
+    static void use_huge_pages(void *start, size_t size) {
+    #ifdef MADV_HUGEPAGE
+        const size_t huge = 2 << 20;
+        if (size >= 2 * huge) madvise((void *)(((size_t)start + huge) & -huge), size - huge, MADV_HUGEPAGE);
+    #endif
+    }
     """
+    # For memory that is read at random. The first 2 MiB or so are left, to keep small tasks cheap.
+    void use_huge_pages(void* start, size_t size) noexcept
+    void prefetch(const void* start) noexcept  # a Group with a short key may span two cache lines
     uint64_t big_endian(uint64_t word) noexcept
     bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* total) noexcept
 
 cdef enum:
     MAX_BUFFER = 1 << 30  # also keeps every offset within 32 bits
     MAX_VARINT = 10
+    LOOKAHEAD = 16  # how many steps before its use memory is asked for
     CHUNK = 1 << 18  # how much is handed to Python at a time
 
 

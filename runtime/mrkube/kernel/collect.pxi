@@ -4,9 +4,17 @@
 # value's size and bytes.
 
 cdef enum:
-    # What a group takes outside the arena: its share of the table, and two Items while sorting.
-    GROUP_OVERHEAD = 64
-    SMALLEST_TABLE = 1 << 8
+    BATCH = 32
+
+
+cdef struct Waiting:
+    # A pair on its way into the table.
+    uint32_t key_at  # in the collector's `keys`
+    uint32_t key_size
+    uint32_t size  # with any value order
+    uint32_t hashed
+    Holding kind
+    Content value
 
 
 @cython.final
@@ -25,11 +33,14 @@ cdef class Collector(Sink):
     cdef bint sort_values
     cdef bint descending
 
-    cdef Buffer arena  # Groups and Links, found by their offsets; none is at 0
+    cdef Table table
     cdef Buffer out
-    cdef uint64_t* table  # half a hash, and a Group's offset
-    cdef size_t table_size
-    cdef size_t groups
+    # A large table is slow to read, unless the memory for many pairs is asked for at once.
+    cdef Waiting[BATCH] batch
+    cdef size_t waiting
+    cdef Buffer keys
+    # Once it folds objects, a pair can fail, and so must go in while its record is still known.
+    cdef bint folds_objects
 
     cdef readonly bint number_keys
     cdef readonly bint string_keys
@@ -50,122 +61,93 @@ cdef class Collector(Sink):
         self.sort_values = sort_values
         self.descending = descending
         self.out = Buffer()
-        self.arena = Buffer()
-        self.allocate(8)
-        self.resize_table(SMALLEST_TABLE)
-
-    def __dealloc__(self):
-        PyMem_Free(self.table)
+        self.keys = Buffer()
+        self.table = Table(capacity)
 
     cdef int add(self, key, value) except -1:
-        cdef uint32_t group = self.find_group(key, value)
+        cdef Waiting* pair = &self.batch[self.waiting]
+        self.put_sort_key(pair, key, value)
         if self.fold == NO_FOLD:
-            self.append(group, value)
-        elif not fold_in_place(self.fold, self.group_at(group), value):
-            self.fold_objects(group, value)
-        if self.arena.size + self.groups * GROUP_OVERHEAD >= self.capacity:
-            self.flush()
-        return 0
-
-    cdef inline Group* group_at(self, uint32_t offset) noexcept:
-        return <Group*>(self.arena.data + offset)
-
-    cdef inline Link* link_at(self, uint32_t offset) noexcept:
-        return <Link*>(self.arena.data + offset)
-
-    cdef inline uint32_t allocate(self, size_t size) except? 0:
-        cdef size_t start = (self.arena.size + 7) & ~<size_t>7
-        self.arena.reserve(size + 8)
-        self.arena.size = start + size
-        return start
-
-    cdef inline uint32_t find_group(self, key, value) except? 0:
-        # Encode the key where a new group would go, and take it back if there is one already.
-        cdef size_t mark = self.arena.size
-        cdef uint32_t fresh = self.allocate(sizeof(Group))
-        cdef size_t start = self.arena.size
-        put_key(self.arena, key)
-        cdef uint32_t key_size = self.arena.size - start
-        if self.sort_values:
-            put_value_order(self.arena, value)
-        cdef uint32_t size = self.arena.size - start
-        memset(self.arena.reserve(8), 0, 8)
-        cdef uint64_t half_hash = table_hash(self.arena.data + start, size) >> 32
-        cdef size_t slot = half_hash & (self.table_size - 1)
-        cdef Group* group
-        while self.table[slot]:
-            if self.table[slot] >> 32 == half_hash:
-                group = self.group_at(<uint32_t>self.table[slot])
-                if group.size == size and memcmp(group + 1, self.arena.data + start, size) == 0:
-                    self.arena.size = mark
-                    return <uint32_t>self.table[slot]
-            slot = (slot + 1) & (self.table_size - 1)
-        group = self.group_at(fresh)
-        memset(group, 0, sizeof(Group))
-        group.key_size = key_size
-        group.size = size
-        self.table[slot] = half_hash << 32 | fresh
-        self.groups += 1
-        if 2 * self.groups > self.table_size:
-            self.resize_table(2 * self.table_size)
-        return fresh
-
-    cdef int resize_table(self, size_t size) except -1:
-        cdef uint64_t* table = <uint64_t*>PyMem_Calloc(size, sizeof(uint64_t))
-        cdef uint64_t entry
-        cdef size_t slot
-        if table == NULL:
-            raise MemoryError()
-        for entry in self.table[:self.table_size]:
-            if entry:
-                slot = (entry >> 32) & (size - 1)
-                while table[slot]:
-                    slot = (slot + 1) & (size - 1)
-                table[slot] = entry
-        PyMem_Free(self.table)
-        self.table = table
-        self.table_size = size
-        return 0
-
-    cdef inline int append(self, uint32_t offset, value) except -1:
-        cdef uint32_t link = self.allocate(sizeof(Link))
-        put_value(self.arena, value)
-        self.link_at(link)[0] = Link(0, self.arena.size - link - sizeof(Link))
-        cdef Group* group = self.group_at(offset)
-        if group.count:
-            self.link_at(group.content.values.last).next = link
+            pair.kind = VALUES
+            pair.value.values.first = self.table.new_link(value)
+        elif self.fold == COUNT:
+            pair.kind = AN_INTEGER
+            pair.value.integer = 1
         else:
-            group.content.values.first = link
-        group.content.values.last = link
-        group.holds = VALUES
-        group.count += 1
+            pair.kind = as_number(value, &pair.value)
+            self.folds_objects |= pair.kind == NOTHING
+        self.waiting += 1
+        if self.waiting == BATCH or self.folds_objects or self.keys.size + self.table.weight() >= self.capacity:
+            self.settle(value)
+            if self.table.weight() >= self.capacity:
+                self.flush()
         return 0
 
-    cdef int fold_objects(self, uint32_t offset, value) except -1:
-        cdef Group* group = self.group_at(offset)
+    cdef inline int put_sort_key(self, Waiting* pair, key, value) except -1:
+        pair.key_at = self.keys.size
+        put_key(self.keys, key)
+        pair.key_size = self.keys.size - pair.key_at
+        if self.sort_values:
+            put_value_order(self.keys, value)
+        pair.size = self.keys.size - pair.key_at
+        return self.keys.put_fixed(0, 8)
+
+    cdef int settle(self, last_value) except -1:
+        """Puts the waiting pairs into the table. Only the last one's value can be an object."""
+        cdef Table table = self.table
+        cdef Waiting* pair
+        cdef uint32_t group
+        cdef size_t i, count = self.waiting
+        self.waiting = self.keys.size = 0
+        for i in range(count):
+            pair = &self.batch[i]
+            pair.hashed = table_hash(span(self.keys.data + pair.key_at, pair.size))
+            prefetch(table.first_slot(pair.hashed))
+        for i in range(count):
+            prefetch(table.group_at(<uint32_t>table.first_slot(self.batch[i].hashed)[0]))
+        for i in range(count):
+            pair = &self.batch[i]
+            group = table.find(span(self.keys.data + pair.key_at, pair.size), pair.key_size, pair.hashed)
+            if pair.kind == VALUES:
+                table.append(table.group_at(group), pair.value.values.first)
+            elif pair.kind == NOTHING:
+                self.fold_object(group, last_value)
+            elif not fold_in_place(self.fold, table.group_at(group), pair.kind, pair.value):
+                self.fold_object(group, as_object(pair.kind, pair.value))
+        return 0
+
+    cdef int fold_object(self, uint32_t offset, value) except -1:
+        cdef Group* group = self.table.group_at(offset)
         cdef Link* link
         if self.fold != FIRST:
             value = decode_value(encode_value(value))  # as a reducer would get it
         if group.holds == NOTHING:
             total = fold_first(self.fold, value)
-        elif group.holds == AN_INTEGER:
-            total = fold_next(self.fold, group.content.integer, value)
-        elif group.holds == A_REAL:
-            total = fold_next(self.fold, group.content.real, value)
-        else:
-            link = self.link_at(group.content.values.first)
+        elif self.fold == FIRST:
+            return 0
+        elif group.holds == VALUES:
+            link = self.table.link_at(group.content.values.first)
             held = read_value(span(<uint8_t*>(link + 1), link.size))
             total = fold_next(self.fold, held, value)
             if total is held:
                 return 0
+        else:
+            total = fold_next(self.fold, as_object(group.holds, group.content), value)
         group.count = 0
-        return 0 if hold_number(group, total) else self.append(offset, total)
+        group.holds = as_number(total, &group.content)
+        cdef uint32_t encoded
+        if group.holds == NOTHING:
+            encoded = self.table.new_link(total)
+            self.table.append(self.table.group_at(offset), encoded)
+        return 0
 
     cpdef flush(self):
         """Writes the pairs that it holds, if any, as one run for each partition in turn."""
-        if self.groups == 0:
+        self.settle(None)
+        cdef size_t groups = self.table.groups
+        if groups == 0:
             return
-        cdef Item* items = <Item*>PyMem_Malloc(2 * self.groups * sizeof(Item))
+        cdef Item* items = <Item*>PyMem_Malloc(2 * groups * sizeof(Item))
         cdef uint32_t* ends = <uint32_t*>PyMem_Calloc(self.partitions, sizeof(uint32_t))
         cdef uint32_t start = 0, end
         # If a combiner or a partitioner fails, the record that filled the run is not to blame.
@@ -174,17 +156,16 @@ cdef class Collector(Sink):
         try:
             if items == NULL or ends == NULL:
                 raise MemoryError()
-            self.deal(items, items + self.groups, ends)
+            use_huge_pages(items, 2 * groups * sizeof(Item))
+            self.deal(items, items + groups, ends)
             for end in ends[:self.partitions]:
-                sort_items(self.arena.data, items + start, items + self.groups, end - start, 0)
+                sort_items(self.table.arena.data, items + start, items + groups, end - start, 0)
                 self.write_run(items + start, end - start)
                 start = end
         finally:
             PyMem_Free(items)
             PyMem_Free(ends)
-        memset(self.table, 0, self.table_size * sizeof(uint64_t))
-        self.groups = 0
-        self.arena.size = 8
+        self.table.clear()
         self.gauge.point_at(place[0], place[1])
 
     cdef int deal(self, Item* items, Item* spare, uint32_t* ends) except -1:
@@ -192,12 +173,15 @@ cdef class Collector(Sink):
         cdef size_t i, count = 0
         cdef uint64_t entry
         cdef uint32_t partition, start = 0
-        for entry in self.table[:self.table_size]:
-            if entry:
-                partition = self.place(self.group_at(<uint32_t>entry))
-                spare[count] = Item(0, <uint32_t>entry, partition)
-                ends[partition] += 1
-                count += 1
+        for entry in self.table.slots[:self.table.slot_count]:
+            spare[count].group = <uint32_t>entry
+            count += entry != 0
+            if count == self.table.groups:
+                break
+        for i in range(count):
+            prefetch(self.table.group_at(spare[min(i + LOOKAHEAD, count - 1)].group))
+            spare[i].partition = self.place(self.table.group_at(spare[i].group))
+            ends[spare[i].partition] += 1
         for partition in range(self.partitions):
             start, ends[partition] = start + ends[partition], start
         for i in range(count):
@@ -229,9 +213,14 @@ cdef class Collector(Sink):
     cdef int write_run(self, Item* items, size_t count) except -1:
         cdef size_t i
         cdef uint32_t longest_key = 0
+        cdef Group* ahead
         for i in range(count):
-            self.write_group(self.group_at(items[i].group))
-            longest_key = max(longest_key, self.group_at(items[i].group).size)
+            prefetch(self.table.group_at(items[min(i + LOOKAHEAD, count - 1)].group))
+            ahead = self.table.group_at(items[min(i + LOOKAHEAD // 2, count - 1)].group)
+            if ahead.holds == VALUES:
+                prefetch(self.table.link_at(ahead.content.values.first))
+            self.write_group(self.table.group_at(items[i].group))
+            longest_key = max(longest_key, self.table.group_at(items[i].group).size)
         if self.out.size:
             self.runs.write(self.out.take())
         self.runs.end_run(longest_key)
@@ -246,7 +235,7 @@ cdef class Collector(Sink):
         if group.holds == VALUES:
             out.put_varint(group.count)
             while offset:
-                link = self.link_at(offset)
+                link = self.table.link_at(offset)
                 out.put_sized(link + 1, link.size)
                 offset = link.next
                 if out.size >= CHUNK:
@@ -263,15 +252,3 @@ cdef class Collector(Sink):
         if out.size >= CHUNK:
             self.runs.write(out.take())
         return 0
-
-
-cdef inline uint64_t table_hash(const uint8_t* data, size_t size) noexcept:
-    """Reads whole words, so zeros must follow the data."""
-    cdef uint64_t word, state = size
-    cdef size_t i = 0
-    while i < size:
-        memcpy(&word, data + i, 8)
-        state = (state ^ word) * 0x9E3779B97F4A7C15ULL
-        state ^= state >> 32
-        i += 8
-    return state * 0xD6E8FEB86659FD93ULL

@@ -6,43 +6,42 @@ cdef enum Fold:
 cdef dict FOLDS = {None: NO_FOLD, "sum": SUM, "min": MIN, "max": MAX, "count": COUNT, "first": FIRST}
 
 
-cdef inline bint fold_in_place(Fold fold, Group* group, value) except -1:
-    """Folds the value into the group if that takes no memory, as for most numbers."""
-    cdef int64_t integer
-    cdef double real
-    if fold == COUNT:
-        group.holds = AN_INTEGER
-        group.content.integer += 1
-        return True
-    if fold == FIRST:
-        return group.holds != NOTHING
-    if group.holds == AN_INTEGER and as_int64(value, &integer):
-        if fold == SUM and add_overflows(group.content.integer, integer, &integer):
-            return False
-        if fold == SUM or (integer < group.content.integer) == (fold == MIN):
-            group.content.integer = integer
-        return True
-    if group.holds == A_REAL and type(value) is float:
-        real = PyFloat_AS_DOUBLE(value)
-        if fold == SUM:
-            group.content.real += real
-        elif real < group.content.real if fold == MIN else real > group.content.real:
-            group.content.real = real
-        return True
-    return group.holds == NOTHING and hold_number(group, value)
-
-
-cdef inline bint hold_number(Group* group, value) except -1:
-    cdef int64_t integer
-    if as_int64(value, &integer):
-        group.holds = AN_INTEGER
-        group.content.integer = integer
-        return True
+cdef inline Holding as_number(value, Content* number) except? NOTHING:
+    """NOTHING for all that a Group cannot hold by itself."""
+    if as_int64(value, &number.integer):
+        return AN_INTEGER
     if type(value) is float:
-        group.holds = A_REAL
-        group.content.real = PyFloat_AS_DOUBLE(value)
-        return True
-    return False
+        number.real = PyFloat_AS_DOUBLE(value)
+        return A_REAL
+    return NOTHING
+
+
+cdef inline object as_object(Holding kind, Content number):
+    return <object>number.integer if kind == AN_INTEGER else <object>number.real
+
+
+cdef inline bint fold_in_place(Fold fold, Group* group, Holding kind, Content number) noexcept:
+    """Folds a number into the group, unless that takes Python."""
+    cdef Content* total = &group.content
+    if group.holds == NOTHING:
+        group.holds = kind
+        total[0] = number
+    elif fold == FIRST:
+        pass
+    elif group.holds != kind:
+        return False
+    elif kind == A_REAL:
+        if fold == SUM:
+            total.real += number.real
+        elif number.real < total.real if fold == MIN else number.real > total.real:
+            total[0] = number
+    elif fold == SUM or fold == COUNT:
+        if add_overflows(total.integer, number.integer, &number.integer):
+            return False
+        total[0] = number
+    elif (number.integer < total.integer) == (fold == MIN):
+        total[0] = number
+    return True
 
 
 cdef object fold_first(Fold fold, value):

@@ -1,34 +1,4 @@
-# The distinct keys of a run, and a radix sort for them.
-
-cdef struct Chain:
-    uint32_t first
-    uint32_t last
-
-
-cdef union Content:
-    Chain values  # offsets of Links
-    int64_t integer
-    double real
-
-
-cdef enum Holding:
-    NOTHING, VALUES, AN_INTEGER, A_REAL
-
-
-cdef struct Group:
-    # A key and its values. In the arena, its bytes follow it: the key's, then any value order.
-    Content content
-    Holding holds
-    uint32_t count
-    uint32_t key_size
-    uint32_t size
-
-
-cdef struct Link:
-    # A value. Its bytes follow it.
-    uint32_t next
-    uint32_t size
-
+# A radix sort for a table's groups.
 
 cdef struct Item:
     uint64_t word  # eight of the group's bytes, so that sorting rarely leaves this array
@@ -52,6 +22,7 @@ cdef void sort_items(const uint8_t* arena, Item* items, Item* spare, size_t coun
     while count > 1:
         if depth % 8 == 0:
             for i in range(count):
+                prefetch(arena + items[min(i + LOOKAHEAD, count - 1)].group)
                 rest = bytes_from(arena, items[i], depth)
                 items[i].word = first_word(rest.at, length(rest))
         if count < 48:

@@ -1,0 +1,142 @@
+# A hash table from encoded keys to their groups, which lie in one arena with their values.
+
+cdef struct Chain:
+    uint32_t first  # offsets of Links
+    uint32_t last
+
+
+cdef union Content:
+    Chain values
+    int64_t integer
+    double real
+
+
+cdef enum Holding:
+    NOTHING, VALUES, AN_INTEGER, A_REAL
+
+
+cdef struct Group:
+    # A key and its values. In the arena, its bytes follow it: the key's, then any value order.
+    Content content
+    Holding holds
+    uint32_t count
+    uint32_t key_size
+    uint32_t size
+
+
+cdef struct Link:
+    # A value. Its bytes follow it.
+    uint32_t next
+    uint32_t size
+
+
+cdef enum:
+    # What a group takes outside the arena: its share of the slots, and two Items while sorting.
+    GROUP_OVERHEAD = 64
+    FEWEST_SLOTS = 1 << 8
+
+
+@cython.final
+cdef class Table:
+    cdef Buffer arena  # Groups and Links, found by their offsets; none is at 0
+    cdef uint64_t* slots  # a hash, and a Group's offset
+    cdef size_t slot_count
+    cdef size_t groups
+
+    def __cinit__(self, size_t capacity):
+        self.arena = Buffer()
+        use_huge_pages(self.arena.reserve(capacity), capacity)
+        self.allocate(8)
+        self.resize(FEWEST_SLOTS)
+
+    def __dealloc__(self):
+        PyMem_Free(self.slots)
+
+    cdef inline size_t weight(self) noexcept:
+        return self.arena.size + self.groups * GROUP_OVERHEAD
+
+    cdef inline Group* group_at(self, uint32_t offset) noexcept:
+        return <Group*>(self.arena.data + offset)
+
+    cdef inline Link* link_at(self, uint32_t offset) noexcept:
+        return <Link*>(self.arena.data + offset)
+
+    cdef inline uint64_t* first_slot(self, uint32_t hashed) noexcept:
+        return self.slots + (hashed & (self.slot_count - 1))
+
+    cdef inline uint32_t find(self, Span key, uint32_t key_size, uint32_t hashed) except 0:
+        """The offset of the key's group, which is made if need be."""
+        cdef size_t slot = hashed & (self.slot_count - 1)
+        cdef Group* group
+        while self.slots[slot]:
+            if self.slots[slot] >> 32 == hashed:
+                group = self.group_at(<uint32_t>self.slots[slot])
+                if group.size == length(key) and memcmp(group + 1, key.at, group.size) == 0:
+                    return <uint32_t>self.slots[slot]
+            slot = (slot + 1) & (self.slot_count - 1)
+        cdef uint32_t fresh = self.allocate(sizeof(Group) + length(key))
+        group = self.group_at(fresh)
+        memset(group, 0, sizeof(Group))
+        group.key_size = key_size
+        group.size = length(key)
+        memcpy(group + 1, key.at, group.size)
+        self.slots[slot] = <uint64_t>hashed << 32 | fresh
+        self.groups += 1
+        if 2 * self.groups > self.slot_count:
+            self.resize(2 * self.slot_count)
+        return fresh
+
+    cdef inline uint32_t new_link(self, value) except 0:
+        cdef uint32_t link = self.allocate(sizeof(Link))
+        put_value(self.arena, value)
+        self.link_at(link)[0] = Link(0, self.arena.size - link - sizeof(Link))
+        return link
+
+    cdef inline void append(self, Group* group, uint32_t link) noexcept:
+        if group.count:
+            self.link_at(group.content.values.last).next = link
+        else:
+            group.content.values.first = link
+        group.content.values.last = link
+        group.holds = VALUES
+        group.count += 1
+
+    cdef void clear(self) noexcept:
+        memset(self.slots, 0, self.slot_count * sizeof(uint64_t))
+        self.groups = 0
+        self.arena.size = 8
+
+    cdef inline uint32_t allocate(self, size_t size) except? 0:
+        cdef size_t start = (self.arena.size + 7) & ~<size_t>7
+        self.arena.reserve(size + 8)
+        self.arena.size = start + size
+        return start
+
+    cdef int resize(self, size_t count) except -1:
+        cdef uint64_t* slots = <uint64_t*>PyMem_Calloc(count, sizeof(uint64_t))
+        cdef uint64_t entry
+        cdef size_t slot
+        if slots == NULL:
+            raise MemoryError()
+        use_huge_pages(slots, count * sizeof(uint64_t))
+        for entry in self.slots[:self.slot_count]:
+            if entry:
+                slot = (entry >> 32) & (count - 1)
+                while slots[slot]:
+                    slot = (slot + 1) & (count - 1)
+                slots[slot] = entry
+        PyMem_Free(self.slots)
+        self.slots = slots
+        self.slot_count = count
+        return 0
+
+
+cdef inline uint32_t table_hash(Span key) noexcept:
+    """Reads whole words, so zeros must follow the key."""
+    cdef uint64_t word, state = length(key)
+    while key.at < key.end:
+        memcpy(&word, key.at, 8)
+        state = (state ^ word) * 0x9E3779B97F4A7C15ULL
+        state ^= state >> 32
+        key.at += 8
+    return (state * 0xD6E8FEB86659FD93ULL) >> 32
