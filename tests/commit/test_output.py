@@ -6,6 +6,7 @@ import os
 import shutil
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,8 @@ from mrkube.model.attempt import Part, parts_folder
 from mrkube.model.ledger import PartWritten, Progressed
 from mrkube.model.report import Report
 from mrkube.storage import folder_at
+
+STORED = Path(__file__).parent / "stored"
 
 
 def plan(parts, stamp=""):
@@ -182,3 +185,12 @@ def test_a_journal_of_a_later_version_is_left_alone(tmp_path):
     with pytest.raises(JobError, match="a newer mrkube"):
         Coordinator(tmp_path, "other")
     assert page.exists()
+
+
+@pytest.mark.parametrize("version", sorted(os.listdir(STORED)))
+def test_what_earlier_versions_stored_still_opens(tmp_path, version):
+    """Each folder has a result, and half of a run that was to replace it. Never edit one."""
+    out = shutil.copytree(STORED / version, tmp_path / "out")
+    assert result(out) == ["old 0", "old 1", "old 2"]
+    Coordinator(out, "second", code="same").finish()
+    assert result(out) == ["first 0", "second 1"]

@@ -73,10 +73,14 @@ class Ownership:
         mark = Mark(seen[-1].epoch + 1 if seen else 1, job.id, job.name, token)
         try:
             folder.make(mark.gate)
-            if not folder.create(f"{_epoch_folder(mark.epoch)}/owner", msgspec.json.encode(mark)):
-                folder.remove(mark.home)
-                return None
+            created = folder.create(f"{_epoch_folder(mark.epoch)}/owner", msgspec.json.encode(mark))
         except FileNotFoundError:  # a predecessor is cleaning up
+            return None
+        except OSError:
+            folder.remove(mark.home)
+            raise
+        if not created:
+            folder.remove(mark.home)
             return None
         ownership = cls(folder, job, mark)
         ownership.predecessors = [old for old in read_marks(folder) if old.epoch < mark.epoch]
