@@ -192,3 +192,15 @@ def test_user_code_may_fork_use_a_pool_and_change_folder(project):
     project.job(code, tasks={"maxAttempts": 1})
     project.run().ends()
     assert project.lines() == ["/\t12"]
+
+
+def test_a_dry_run_prints_a_manifest_that_is_the_same_job(project):
+    project.inputs("a b a\n")
+    project.write("count.py", WORDS)
+    options = "--name", "n", "--claim", "2024-01-02", "--memory", "1Gi", "-n", "1e3", "--dry-run"
+    printed = project.start("submit", "count.py", "in", "-o", "out", *options).ends().stdout
+    for line in "name: 'n'", "claimName: '2024-01-02'", "namespace: '1e3'", "count.py: |":
+        assert line in printed
+    project.write("test.yaml", printed)
+    project.run().ends()
+    assert project.lines() == ["a\t2", "b\t1"]

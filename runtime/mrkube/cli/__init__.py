@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from mrkube import __version__
-from mrkube.cli import cat, jobs, progress, run, servers
+from mrkube.cli import cat, jobs, logs, progress, run, servers
 from mrkube.model import JobError
+from mrkube.model.errors import Unreachable
 
 app = typer.Typer(
     add_completion=False,
@@ -16,7 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in run.run, cat.cat, jobs.submit, jobs.status, servers.coordinator, servers.worker:
+for command in (
+    run.run,
+    cat.cat,
+    jobs.submit,
+    jobs.status,
+    logs.logs,
+    servers.coordinator,
+    servers.worker,
+):
     app.command()(command)
 
 
@@ -41,6 +50,6 @@ def main() -> None:
     except JobError as error:
         progress.say(f"error: {error}")
         sys.exit(2 if error.reason.is_invalid_job else 1)
-    except OSError as error:
+    except (OSError, Unreachable) as error:
         progress.say(f"error: {error}")
         sys.exit(2)

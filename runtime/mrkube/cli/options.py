@@ -75,3 +75,13 @@ CredentialsFolder = Annotated[
         help="The folder with the cluster's certificate and key.",
     ),
 ]
+Namespace = Annotated[
+    str | None,
+    typer.Option("--namespace", "-n", help="As for kubectl.", show_default="the context's"),
+]
+Context = Annotated[
+    str | None, typer.Option(help="As for kubectl.", show_default="the current one")
+]
+Kubeconfig = Annotated[
+    Path | None, typer.Option(help="As for kubectl.", show_default="$KUBECONFIG")
+]

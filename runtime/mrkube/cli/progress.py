@@ -12,13 +12,17 @@ LINE_SECONDS = 2
 PENDING_SECONDS = 5
 
 
-def say(text: str) -> None:
+def printable(text: str) -> str:
     """Users' text stays text: a control character in it must not steer the terminal."""
     lines = (
         "".join(c if c.isprintable() or c == "\t" else ascii(c)[1:-1] for c in line)
         for line in text.split("\n")
     )
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
+    return "\n".join(lines)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def describe(status: JobStatus) -> str:
@@ -37,7 +41,7 @@ def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
 
         def show(status: JobStatus) -> None:
             nonlocal patience
-            if status.phase is Phase.PENDING and time.monotonic() > patience:
+            if status.phase is Phase.PENDING and status.steps and time.monotonic() > patience:
                 patience = math.inf
                 say(f"{status.name}: still listing the input, or waiting for {status.output}")
             for notice in status.notices:

@@ -11,6 +11,7 @@ from typing import Any
 from mrkube import manifest
 from mrkube.local.cluster import LocalCluster
 from mrkube.model import JobError, Reason
+from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus, Submission
 from mrkube.processes import describe_status
 
@@ -57,7 +58,7 @@ def _follow(
     submission: Submission, cluster: LocalCluster, show: Callable[[JobStatus], None]
 ) -> JobStatus:
     # Imported only now, while the cluster's processes are starting.
-    from mrkube.rpc.services import JobsClient, Unreachable
+    from mrkube.rpc.services import JobsClient
 
     client = JobsClient(cluster.address, None)
     job = progress = None

@@ -2,5 +2,6 @@
 
 from mrkube.manifest.env import plain_env
 from mrkube.manifest.loading import Manifest, Overrides, env_of, load, submission
+from mrkube.manifest.yaml import dump
 
-__all__ = ["Manifest", "Overrides", "env_of", "load", "plain_env", "submission"]
+__all__ = ["Manifest", "Overrides", "dump", "env_of", "load", "plain_env", "submission"]

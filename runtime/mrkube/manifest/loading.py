@@ -28,6 +28,9 @@ class Overrides:
     files: Sequence[Path] = ()
     overwrite: bool = False
     args: Mapping[str, Any] = field(default_factory=dict)
+    name: str | None = None
+    memory: int | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)  # of the spec; None sets nothing
 
 
 def load(path: Path, overrides: Overrides | None = None) -> Manifest:
@@ -96,6 +99,17 @@ def _apply(manifest: Manifest, overrides: Overrides) -> Manifest:
         _section(manifest, "output")["path"] = overrides.output
     if overrides.overwrite:
         _section(manifest, "output")["overwrite"] = True
+    if overrides.name:
+        metadata = manifest.get("metadata")
+        manifest["metadata"] = {
+            **(metadata if isinstance(metadata, dict) else {}),
+            "name": overrides.name,
+        }
+    for bound in ("requests", "limits") if overrides.memory else ():
+        _section(manifest, "resources", bound)["memory"] = overrides.memory
+    _section(manifest).update(
+        {k: value for k, value in overrides.fields.items() if value is not None}
+    )
     if overrides.args:
         _section(manifest, "args").update(overrides.args)
     for file in overrides.files:

@@ -62,3 +62,22 @@ _Loader.add_constructor("tag:yaml.org,2002:bool", lambda _, node: node.value in 
 
 def load_documents(data: bytes) -> list[Any]:
     return [document for document in yaml.load_all(data, _Loader) if document is not None]
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes whatever kubectl or PyYAML would take for something other than a string."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        **yaml.SafeDumper.yaml_implicit_resolvers,
+        **_Loader.yaml_implicit_resolvers,
+    }
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def dump(document: object) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True)

@@ -65,3 +65,7 @@ class JobError(Exception):
 def too_many_bad_records(allowed: int, example: str) -> JobError:
     message = f"more records are bad than the {allowed} of tasks.maxBadRecords, such as {example}"
     return JobError(Reason.TOO_MANY_BAD_RECORDS, message)
+
+
+class Unreachable(Exception):
+    """Whoever knows about the job did not answer. They may yet."""

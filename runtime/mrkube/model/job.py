@@ -6,6 +6,7 @@ from msgspec import Struct
 
 API_VERSION = "mrkube.io/v1alpha1"
 KIND = "MapReduceJob"
+PLURAL = "mapreducejobs"
 
 IDENTITY = "identity"
 HASH = "hash"

@@ -113,6 +113,7 @@ class Phase(IntEnum):
     RUNNING = 1
     SUCCEEDED = 2
     FAILED = 3
+    SUSPENDED = 4  # only Kubernetes says so
 
 
 class Progress(Struct, frozen=True):

@@ -13,6 +13,7 @@ class Phase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     RUNNING: _ClassVar[Phase]
     SUCCEEDED: _ClassVar[Phase]
     FAILED: _ClassVar[Phase]
+    SUSPENDED: _ClassVar[Phase]
 
 class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -24,6 +25,7 @@ PENDING: Phase
 RUNNING: Phase
 SUCCEEDED: Phase
 FAILED: Phase
+SUSPENDED: Phase
 MAP: Kind
 REDUCE: Kind
 SAMPLE: Kind

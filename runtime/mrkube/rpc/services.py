@@ -8,6 +8,7 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 
 from mrkube.model import JobError, Reason, messages
+from mrkube.model.errors import Unreachable
 from mrkube.model.messages import (
     BucketRequest,
     Chunk,
@@ -67,14 +68,11 @@ def _calls(service: str, channel: Any) -> dict[str, Any]:
     }
 
 
-class Unreachable(Exception):
-    """The coordinator did not answer. It may yet."""
-
-
 class JobsClient:
     """Submits and polls jobs, for callers with no event loop. A refusal is a `JobError`."""
 
     def __init__(self, address: str, credentials: Credentials | None) -> None:
+        self._address = address
         self._dial = partial(transport.dial, address, credentials, grpc)
 
     def submit_job(self, submission: Submission) -> str:
@@ -96,7 +94,8 @@ class JobsClient:
             # gRPC's words for a fault in a handler, or in encoding a message, which would recur.
             if str(error.details()).startswith(("Unexpected <class", "Exception ")):
                 raise JobError(Reason.INTERNAL, str(error.details())) from None
-            raise Unreachable(error.details()) from None
+            message = f"no coordinator with these credentials answers at {self._address}"
+            raise Unreachable(f"{message}: {error.details()}") from None
 
 
 class _Client:

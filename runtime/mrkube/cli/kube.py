@@ -1,0 +1,140 @@
+"""Jobs in a Kubernetes cluster, found as kubectl finds them. Slow to import."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import urllib3
+from kubernetes import client, config
+
+from mrkube.manifest import Manifest
+from mrkube.model import JobError, Reason
+from mrkube.model.attempt import Failure
+from mrkube.model.errors import Unreachable
+from mrkube.model.job import API_VERSION, PLURAL
+from mrkube.model.messages import JobStatus, Notice, Phase, Progress
+
+_CALL_SECONDS = 30
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+Object = dict[str, Any]
+
+
+class KubeJobs:
+    def __init__(self, kubeconfig: Path | None, context: str | None, namespace: str | None) -> None:
+        file = str(
+            kubeconfig or os.environ.get("KUBECONFIG") or Path("~/.kube/config").expanduser()
+        )
+        try:
+            if _OWN_NAMESPACE.exists() and not (kubeconfig or context or os.path.exists(file)):
+                config.load_incluster_config()  # type: ignore[no-untyped-call]
+                default = _OWN_NAMESPACE.read_text()
+            else:
+                config.load_kube_config(file, context)  # type: ignore[no-untyped-call]
+                default = _namespace_of(file, context)
+        except config.ConfigException as error:
+            raise JobError(
+                Reason.INVALID_JOB, f"cannot use the kubeconfig {file}: {error}"
+            ) from None
+        self.namespace = namespace or default
+        self._objects: Any = client.CustomObjectsApi()
+        self._core: Any = client.CoreV1Api()
+
+    def submit(self, manifest: Manifest) -> str:
+        name: str = manifest["metadata"]["name"]
+        taken = f"there is a job {name} in {self.namespace} already; delete it, or give a --name"
+        absent = (
+            f"mrkube is not installed in this cluster, or there is no namespace {self.namespace}"
+        )
+        with _explained({404: absent, 409: taken}):
+            self._objects.create_namespaced_custom_object(
+                *self._jobs, manifest, field_validation="Strict", _request_timeout=_CALL_SECONDS
+            )
+        return name
+
+    def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:
+        time.sleep(wait_seconds)
+        return _job_status(self.get(job))
+
+    def get(self, job: str) -> Object:
+        with _explained({404: f"there is no job {job} in the namespace {self.namespace}"}):
+            found: Object = self._objects.get_namespaced_custom_object(
+                *self._jobs, job, _request_timeout=_CALL_SECONDS
+            )
+        return found
+
+    def started_pods(self, job: Object) -> dict[str, str]:
+        """Each one's name, and its role, which is the name of mrkube's container in it."""
+        selector = f"mrkube.io/uid={job['metadata']['uid']}"
+        with _explained({}):
+            pods = self._core.list_namespaced_pod(
+                self.namespace, label_selector=selector, _request_timeout=_CALL_SECONDS
+            )
+        started = (pod.metadata for pod in pods.items if pod.status.phase != "Pending")
+        return {pod.name: pod.labels["mrkube.io/role"] for pod in started}
+
+    def log(self, pod: str, container: str, follow: bool) -> Iterator[bytes]:
+        with _explained({}):
+            yield from self._core.read_namespaced_pod_log(
+                pod, self.namespace, container=container, follow=follow, _preload_content=False
+            )
+
+    @property
+    def _jobs(self) -> tuple[str, ...]:
+        return *API_VERSION.split("/"), self.namespace, PLURAL
+
+
+def _namespace_of(file: str, context: str | None) -> str:
+    contexts, current = config.list_kube_config_contexts(file)  # type: ignore[no-untyped-call]
+    chosen = next((each for each in contexts if each["name"] == context), current)
+    return str(chosen["context"].get("namespace", "default"))
+
+
+@contextmanager
+def _explained(meanings: dict[int, str]) -> Iterator[None]:
+    try:
+        yield
+    except urllib3.exceptions.HTTPError as error:
+        raise Unreachable(f"the cluster does not answer: {error}") from None
+    except client.ApiException as error:
+        if not error.status or error.status == 429 or error.status >= 500:
+            raise Unreachable(f"the cluster does not answer: {error.reason}") from None
+        body = str(error.body or error.reason)
+        said = json.loads(body).get("message", body) if body.startswith("{") else body
+        raise JobError(Reason.INVALID_JOB, meanings.get(error.status, said)) from None
+
+
+def _job_status(job: Object) -> JobStatus:
+    status = job.get("status", {})
+    step, steps = _fraction(status.get("step"))
+    maps, reduces = (_fraction(status.get(tasks)) for tasks in ("maps", "reduces"))
+    failed = [
+        c for c in status.get("conditions", []) if (c["type"], c["status"]) == ("Failed", "True")
+    ]
+    reasons = {reason.value: reason for reason in Reason}
+    return JobStatus(
+        id=job["metadata"]["uid"],
+        name=job["metadata"]["name"],
+        phase=Phase[status.get("phase", "Pending").upper()],
+        step=step,
+        steps=steps,
+        maps=Progress(done=maps[0], total=maps[1]),
+        reduces=Progress(done=reduces[0], total=reduces[1]),
+        workers=status.get("workers", 0),
+        notices=(Notice(0, status["message"]),) if status.get("message") and not failed else (),
+        counters=status.get("counters", {}),
+        warnings=tuple(status.get("warnings", ())),
+        failure=next(
+            (Failure(reasons.get(c["reason"], Reason.INTERNAL), c["message"]) for c in failed), None
+        ),
+        output=job["spec"]["output"]["path"],
+    )
+
+
+def _fraction(text: str | None) -> tuple[int, int]:
+    done, _, total = (text or "0/0").partition("/")
+    return int(done), int(total)
