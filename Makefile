@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 KERNEL := $(wildcard runtime/mrkube/kernel/*.pyx runtime/mrkube/kernel/*.pxi)
+# Where Python may not write bytecode itself, each process of a run would compile all of mrkube.
+COMPILE := $(BIN)/python -m compileall -q runtime
 
 .PHONY: run test lint generate
 
@@ -28,8 +30,10 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml $(KERNEL) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml $(KERNEL) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ .venv/installed

@@ -90,9 +90,10 @@ class Child:
         import psutil
 
         sessions = {self.pid}
-        with suppress(psutil.Error):
-            for descendant in psutil.Process(self.pid).children(recursive=True):
-                sessions.add(_session_of(descendant.pid) or self.pid)
+        if self._process.returncode is None:  # or its number may be another's by now
+            with suppress(psutil.Error):
+                for descendant in psutil.Process(self.pid).children(recursive=True):
+                    sessions.add(_session_of(descendant.pid) or self.pid)
         # macOS refuses to signal a group that has only zombies.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)

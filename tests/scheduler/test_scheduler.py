@@ -161,6 +161,14 @@ def test_a_worker_that_hands_over_costs_no_map(reducing):
     assert {source.worker for source in reducing.assignments["b"].sources} == {"", "b"}
 
 
+def test_the_tasks_of_a_leaving_worker_go_to_others_before_it_has_left(story):
+    story.submit(maps=1)
+    story.join("a", "b")
+    del story.assignments["a"]
+    story.beat("a", leaving=True)
+    assert story.doing() == {"b": "map 0"}
+
+
 def test_a_failed_fetch_is_free_and_waits_for_the_holder_to_hand_over(story):
     story.submit(maps=1, max_attempts=1)
     story.join("a", "b")

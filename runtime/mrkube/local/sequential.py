@@ -6,9 +6,9 @@ The scheduler, the tasks and the commit are the usual ones, and so are the bytes
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import chdir, closing
-from itertools import chain, count
+from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from mrkube.model.attempt import Assignment
 from mrkube.model.job import Job
 from mrkube.model.messages import (
     BucketRequest,
+    Chunk,
     Failed,
     Finished,
     Heartbeat,
@@ -64,12 +65,9 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
             show(status)
             if status.done:
                 return status
-            for given_task in instructions:
-                if isinstance(given_task, events.Assign):
-                    pending += (
-                        slot.run(given_task.turn, given_task.assignment),
-                        TaskRequest(next(turns)),
-                    )
+            for assign in instructions:
+                if isinstance(assign, events.Assign):
+                    pending += slot.run(assign.turn, assign.assignment), TaskRequest(next(turns))
 
 
 class _Slot:
@@ -83,21 +81,22 @@ class _Slot:
         attempt = assignment.attempt
         for stage in self._store.stages().keys() - {attempt.stage}:
             self._store.drop(stage)
-        fetched = chain.from_iterable(
-            self._store.read(request)
-            if source.worker
-            else handover.read_stored(self._output, request)
-            for source in assignment.sources
-            for request in [
-                BucketRequest(attempt.stage, attempt.index, source.maps, source.digests)
-            ]
-        )
         blob = self._store.new_blob()
         with chdir(self._folder):
-            outcome = self._runner.run(assignment, fetched, blob.write, MEMORY_BYTES)
+            outcome = self._runner.run(
+                assignment, self._fetch(assignment), blob.write, MEMORY_BYTES
+            )
         running = Running(turn, attempt)
         if isinstance(outcome, GaveUp):
             return Failed(running, outcome.failure)
         output = outcome.output and self._store.keep(outcome.output, blob, self._output)
         part = outcome.part and replace(outcome.part, worker=WORKER)
         return Finished(running, output, part, outcome.sample)
+
+    def _fetch(self, assignment: Assignment) -> Iterator[Chunk]:
+        for source in assignment.sources:
+            request = BucketRequest.of(assignment.attempt, source)
+            if source.worker:
+                yield from self._store.read(request)
+            else:
+                yield from handover.read_stored(self._output, request)

@@ -1,10 +1,20 @@
 """What processes tell each other. `proto/mrkube/rpc/mrkube.proto` gives each its wire form."""
 
 from enum import IntEnum
+from typing import Self
 
 from msgspec import Struct
 
-from mrkube.model.attempt import Assignment, Attempt, Counters, Failure, MapOutput, Part, Sample
+from mrkube.model.attempt import (
+    Assignment,
+    Attempt,
+    Counters,
+    Failure,
+    MapOutput,
+    Part,
+    Sample,
+    Source,
+)
 from mrkube.model.errors import JobError
 
 
@@ -75,6 +85,10 @@ class BucketRequest(Struct, frozen=True):
     partition: int
     maps: tuple[int, ...]
     digests: tuple[int, ...]
+
+    @classmethod
+    def of(cls, reduce: Attempt, source: Source) -> Self:
+        return cls(reduce.stage, reduce.index, source.maps, source.digests)
 
 
 class Slice(Struct, frozen=True):

@@ -73,7 +73,7 @@ class Scheduler:
 
     def status(self, job: str) -> JobStatus | None:
         if job in self.jobs:
-            return self.jobs[job].status(len(self.workers))
+            return self.jobs[job].bulletin.status(len(self.workers))
         return self._ended.get(job)
 
     def can_hear(self, running: Running) -> bool:
@@ -87,8 +87,8 @@ class Scheduler:
         self._call_roll()
 
     def _on_thawed(self) -> None:
-        for job in self.jobs.values():
-            job.await_workers()
+        for job in self._running_jobs():
+            job.roster.call()
         self._call_roll()
 
     def _call_roll(self) -> None:
@@ -98,8 +98,11 @@ class Scheduler:
 
     def _on_closed(self, event: Closed) -> None:
         job = self.jobs.pop(event.job)
-        self._ended[event.job] = job.status(len(self.workers), event.outcome)
+        self._ended[event.job] = job.bulletin.status(len(self.workers), event.outcome)
         self._kill_useless_attempts()
+
+    def _running_jobs(self) -> list[ScheduledJob]:
+        return [job for job in self.jobs.values() if job.stage]
 
     def _is_opening(self, job: str) -> bool:
         return job in self.jobs and self.jobs[job].opening
@@ -173,7 +176,7 @@ class Scheduler:
         slot.work = work
         self.busy[work.task].append(slot)
         work.task.tasks.start(work.task)
-        self.jobs[work.attempt.job].enlist(slot.worker)
+        self.jobs[work.attempt.job].roster.enlist(slot.worker.id)
 
     def _vacate(self, slot: Slot) -> Work:
         work, slot.work = slot.work, None
@@ -230,10 +233,8 @@ class Scheduler:
     def _on_heartbeat(self, beat: Heartbeat) -> None:
         worker = self.workers.setdefault(beat.worker, Worker(beat.worker, beat.address, self.now))
         worker.heard = self.now
-        if beat.leaving and not worker.leaving:
-            worker.leaving = True
-            for slot in worker.slots.values():
-                self.idle.pop(slot, None)
+        if beat.leaving:
+            self._let_go(worker, beat)
         kill = [
             running.attempt.id
             for running in beat.running
@@ -245,6 +246,15 @@ class Scheduler:
         unload = [job for job in beat.jobs if job not in self.jobs]
         self._order(worker, kill=tuple(kill), drop=tuple(drop), unload=tuple(unload))
 
+    def _let_go(self, worker: Worker, beat: Heartbeat) -> None:
+        """What it has given up need not wait until it has handed its buckets over."""
+        worker.leaving = True
+        still_to_report = {running.turn.slot for running in beat.running}
+        for slot in worker.slots.values():
+            self.idle.pop(slot, None)
+            if slot.work and slot.number not in still_to_report:
+                self._vacate(slot)
+
     def _take_inventory(self, worker: Worker, beat: Heartbeat) -> None:
         assert beat.inventory
         worker.owes_inventory = False
@@ -253,8 +263,8 @@ class Scheduler:
                 self.jobs[output.job].add_output(output, worker)
         if beat.handed_over:
             self._stop_fetching_from(worker)
-        for job in self.jobs.values():
-            job.welcome(worker, self.now)
+        for job in self._running_jobs():
+            job.roster.answer(worker.id, self.now)
         self._kill_useless_attempts()
 
     def _needs(self, job_id: str, stage: str) -> bool:
@@ -302,7 +312,7 @@ class Scheduler:
                 self._instructions.append(Disconnect(worker.id))
             elif worker.handover_due is not None and self.now >= worker.handover_due:
                 self._stop_fetching_from(worker)
-        for job in self.jobs.values():
-            job.tick(self.now, self.workers)
+        for job in self._running_jobs():
+            job.roster.tick(self.now, self.workers)
         self._dispatch()
         self._back_up_stragglers()

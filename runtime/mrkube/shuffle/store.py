@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
+from mrkube.model import JobError
 from mrkube.model.attempt import MapOutput
 from mrkube.model.messages import BucketRequest, Chunk
 from mrkube.shuffle import handover
@@ -151,7 +152,7 @@ class BucketStore:
             self._handing_over = True
         for stage, output, blob in self._contents():
             if blob:
-                with suppress(OSError):
+                with suppress(OSError, JobError):
                     self._move_to_storage(stage, output, blob)
 
     def _move_to_storage(self, stage: _Stage, output: MapOutput, blob: Blob) -> MapOutput:

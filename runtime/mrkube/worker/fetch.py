@@ -43,7 +43,7 @@ class Fetcher:
         async def fetch_some() -> None:
             nonlocal from_peers
             for source in waiting:
-                request = BucketRequest(attempt.stage, attempt.index, source.maps, source.digests)
+                request = BucketRequest.of(attempt, source)
                 size = await self._fetch_source(job, source, request, deliver)
                 from_peers += size
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from mrkube import storage
 from mrkube.formats import reading
-from mrkube.model import Reason
+from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure, Place
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
@@ -92,7 +92,7 @@ class Slot:
             failure = outcome
         except HungUp:
             failure = await self._post_mortem(underway)
-        except OSError as error:
+        except (OSError, JobError) as error:
             self.close_process()
             message = (
                 f"{underway.running.attempt}: the worker {self.turn.worker} cannot write: {error}"
@@ -117,13 +117,12 @@ class Slot:
             return fetched
         if isinstance(outcome, GaveUp):
             return outcome.failure
-        part = outcome.part and replace(
-            outcome.part, worker=self.turn.worker, bytes_from_peers=fetched
-        )
-        folder = storage.folder_at(underway.job.output.location)
-        output = outcome.output and await asyncio.to_thread(
-            self._store.keep, outcome.output, blob, folder
-        )
+        output, part = outcome.output, outcome.part
+        if output:
+            folder = storage.folder_at(underway.job.output.location)
+            output = await asyncio.to_thread(self._store.keep, output, blob, folder)
+        if part:
+            part = replace(part, worker=self.turn.worker, bytes_from_peers=fetched)
         return Finished(underway.running, output, part, outcome.sample)
 
     def _process_for(self, job: str, env: Mapping[str, str]) -> SlotProcess:
