@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mrkube.commit import Output, Superseded
+from mrkube.commit.ownership import Ownership, read_marks
 from mrkube.model import JobError, Reason
 from mrkube.model import job as model
 from mrkube.model.attempt import Part, parts_folder
@@ -30,7 +31,7 @@ class Coordinator:
         self.folder = folder or folder_at(str(out))
         output = model.Output("out", str(out), overwrite=overwrite)
         job = model.Job(id, id, code or id, (model.Input(),), (model.Step(),), output)
-        self.id = id
+        self.id, self.job = id, job
         self.output = Output(self.folder, job, lambda: os.urandom(4).hex())
         self.opening = self.output.open(lambda: plan(parts, stamp), 0, code_loads=True)
 
@@ -107,6 +108,18 @@ def test_a_coordinator_that_wakes_in_mid_publish_cannot_touch_a_newer_result(tmp
 
     for out in interrupt_publishing_everywhere(tmp_path, newer_job):
         assert result(out) == [f"newer {index}" for index in range(4)]
+
+
+def test_once_the_output_is_taken_the_old_owner_can_neither_write_nor_delete(tmp_path):
+    """Not even if it had made its check just before."""
+    Coordinator(tmp_path, "old").finish()
+    sleeper = Coordinator(tmp_path, "sleeper")
+    folder, gate = sleeper.folder, sleeper.output.mark.gate
+    assert Ownership.take(folder, sleeper.job, "token", read_marks(folder))
+    folder.discard("_SUCCESS", gate)
+    with pytest.raises(FileNotFoundError):
+        folder.put("mr-out-0", b"late", gate)
+    assert result(tmp_path) == ["old 0", "old 1"]
 
 
 def test_the_newest_job_wins_and_the_displaced_one_names_it(tmp_path):

@@ -74,7 +74,8 @@ class World:
         self.names = count(1)
         self.reached = set()
         self.runs = []
-        self.disk = Disk(self.check_disk)
+        self.disk = Disk(self.note_change)
+        self.changed = False
         self.disk.root["notes.txt"] = b"not mrkube's"
         self.results = set()
         self.maps_vary = random.random() < 0.5
@@ -96,10 +97,10 @@ class World:
     def run(self):
         while len(self.runs) < self.submissions or not all(run.outcome for run in self.runs):
             assert self.clock.now < self.calm_at + PATIENCE_SECONDS, "a job never ends"
-            self.clock.advance()
+            self.advance()
         while self.clock.agenda:  # old coordinators have yet to wake
             assert self.clock.now < self.calm_at + 2 * PATIENCE_SECONDS, "a process never ends"
-            self.clock.advance()
+            self.advance()
         assert "_SUCCESS" in self.disk.root, "no job left a result"
         # A coordinator that dies after the end is not replaced, and may have been cleaning up.
         if len(self.runs) == 1 and self.runs[0].ended_tidily:
@@ -127,6 +128,16 @@ class World:
 
     # Judging
 
+    def note_change(self):
+        """Checked once the step is over: a keeper would take a failed check for a job's fault."""
+        self.changed = True
+
+    def advance(self):
+        self.clock.advance()
+        if self.changed:
+            self.changed = False
+            self.check_disk()
+
     def check_disk(self):
         check_success_marker(self.disk.root)
         if "_SUCCESS" in self.disk.root:
@@ -135,6 +146,7 @@ class World:
             self.results.add(job)
 
     def judge(self, run):
+        self.check_disk()
         if not isinstance(run.outcome, Failure):
             assert run.job.id in self.results, "a job succeeded without a result"
         elif run.outcome.reason is Reason.DISPLACED:
