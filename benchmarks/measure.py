@@ -39,7 +39,7 @@ def measure(command, **env):
 
     os.sync()
     cpu, started = _busy_seconds(), time.perf_counter()
-    env = {**os.environ, "PYTHONPATH": str(ROOT), **env}
+    env = {**os.environ, **env}
     with (DATA / "last.log").open("w+") as log:
         process = subprocess.Popen(list(map(str, command)), env=env, stdout=log, stderr=log)
         threading.Thread(target=sample).start()

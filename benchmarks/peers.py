@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shutil
 import sys
 from collections import defaultdict
@@ -54,6 +55,7 @@ def compare(workload, engines, rounds, python):
     job, generate, megabytes = WORKLOADS[workload]
     source, output = inputs.ensure(DATA, generate, megabytes), DATA / "out"
     env = {"HOME": str(DATA), "PYSPARK_PYTHON": python}
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     env |= {"SPARK_LOCAL_IP": "127.0.0.1", "RAY_USAGE_STATS_ENABLED": "0"}
     costs, results = defaultdict(list), {}
     for _ in range(rounds):
