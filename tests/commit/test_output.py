@@ -12,6 +12,7 @@ import pytest
 
 from mrkube.commit import Output, Superseded
 from mrkube.commit.ownership import Ownership, read_marks
+from mrkube.coordinator.keeper import Keeper
 from mrkube.model import JobError, Reason
 from mrkube.model import job as model
 from mrkube.model.attempt import Part, parts_folder
@@ -137,6 +138,16 @@ def test_an_epoch_that_is_used_again_is_not_the_old_owners(tmp_path):
     Coordinator(tmp_path, "job")
     with pytest.raises(Superseded):
         sleeper.output.record([Progressed()])
+
+
+def test_no_two_coordinators_name_their_attempts_alike(tmp_path):
+    """Or a late attempt could replace a part that is journaled. Not even if epochs repeat."""
+    job, prefixes = Coordinator(tmp_path, "job").job, set()
+    for start in range(4):
+        if start % 2:
+            shutil.rmtree(tmp_path / "_mrkube")
+        prefixes.add(Keeper(job, lambda: plan(1), folder_at(str(tmp_path))).open(0).attempt_prefix)
+    assert len(prefixes) == 4
 
 
 def test_a_job_that_may_not_write_here_displaces_nobody(tmp_path):

@@ -13,7 +13,7 @@ def read(path, split_size=None, **settings):
     files = list(files_at(str(path)).find(str(path), "/"))
     splitter = Splitter(0, files, split_size, lambda name: reading.can_be_cut(input, name))
     records = {}
-    for piece in (piece for split in splitter.split(files) for piece in split):
+    for piece in splitter.pieces(files[0]):
         for block in reading.read(piece, input, path.parent, lambda: None):
             found = (
                 [(block.number, block)]

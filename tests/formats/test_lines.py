@@ -11,6 +11,7 @@ from mrkube.formats.whole import read_file
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Input, Piece
 from mrkube.storage import files_at
+from tests.formats import files
 
 
 def read(data, cuts=(), reader=lines.read_lines, **input):
@@ -40,7 +41,7 @@ def test_every_line_is_read_once_wherever_the_cuts_fall(expected, end, bom, last
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "BLOCK_BYTES", block)
         assert read(content, cuts) == expected
-        if not bom:
+        if expected:
             assert read(content, cuts, encoding="bytes") == [line.encode() for line in expected]
 
 
@@ -68,9 +69,21 @@ def test_an_error_handler_lets_bad_bytes_through():
     assert read(b"\xff\xfe\n", encoding_errors="surrogateescape") == ["\udcff\udcfe"]
 
 
-def test_utf16_read_as_utf8_is_named():
-    with pytest.raises(Unreadable, match=r"set input\.encoding to utf-16"):
-        read("hello\n".encode("utf-16"))
+@pytest.mark.parametrize("format", ["lines", "csv", "file"])
+@pytest.mark.parametrize(
+    ("saved_as", "read_as", "advice"),
+    [
+        ("utf-16", "utf-8", "utf-16"),
+        ("utf-16", "latin-1", "utf-16"),
+        ("utf-16-le", "utf-8", "utf-16-le"),
+        ("utf-16-be", "utf-8", "utf-16-be"),
+        ("utf-8-sig", "cp1252", "utf-8"),
+    ],
+)
+def test_a_file_that_shows_another_encoding_is_named(tmp_path, format, saved_as, read_as, advice):
+    (path := tmp_path / "f").write_text("hello\n", encoding=saved_as)
+    with pytest.raises(JobError, match=rf"set input\.encoding to {advice}$"):
+        files.read(path, format=format, encoding=read_as)
 
 
 def test_a_line_without_end_is_refused_at_the_limit():

@@ -1,16 +1,19 @@
 import csv
 import io
 import json
-from datetime import date
+from datetime import date, datetime
 
 import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mrkube.formats import csv_rows
+from mrkube.formats.parquet_rows import read_parquet
 from mrkube.formats.records import BadRecord, Unreadable
 from mrkube.formats.results import read_frames
 from mrkube.model import JobError
+from mrkube.model.job import Input, Piece
 from tests.formats.files import read
 
 
@@ -82,6 +85,7 @@ def test_csv_is_read_as_it_was_written(saved, rows, delimiter, encoding):
 @pytest.mark.parametrize(
     ("content", "settings"),
     [
+        ('a, b\n1, "2"\n  \n3, 4\n', {}),
         ("a,b\r1,2\r3,4", {}),
         ("\n\na,b\n\n1,2\n,\n3,4\n,\n\n", {}),
         ("a,b,,\n1,2,,\n3,4,,\n", {}),
@@ -114,6 +118,8 @@ def test_csv_that_only_looks_odd(saved, content, first):
     [
         ("a;b\n1;2\n", 1, "input.delimiter"),
         ('"a";"b"\n"1";"2"\n', 1, "input.delimiter"),
+        ("a\1b\n1\0012\n", 1, "input.delimiter"),
+        ("name;price, EUR, net\nx;1,5,2\n", 1, "input.delimiter"),
         ("a\tb\n1\t2\n", 1, "input.delimiter"),
         ("item;price, EUR\nx;1,5\ny;2,5\n", 1, "input.delimiter"),
         ("sep=;\na;b\n1;2\n", 1, "input.delimiter"),
@@ -142,6 +148,36 @@ def test_each_row_group_of_parquet_is_read_once(tmp_path, split_size):
     assert got == {f"row {n}": row for n, row in enumerate(rows, 1)}
     path.write_bytes(path.read_bytes()[:-5])
     assert "is not Parquet" in complaint(path, format="parquet")
+
+
+def test_a_delimiter_that_the_header_does_not_have_is_refused(saved):
+    assert "separated by ','" in complaint(saved("a,b\n1,2\n"), format="csv", delimiter=";")
+
+
+def test_a_row_is_limited_however_many_lines_and_fields_it_has(saved, monkeypatch):
+    monkeypatch.setattr(csv_rows, "MAX_RECORD", 1000)
+    assert "longer than the limit" in complaint(saved("a\n" + '"x\n",' * 1000), format="csv")
+
+
+def test_parquet_times_that_python_cannot_hold(tmp_path):
+    times = pyarrow.array([[1500], None], pyarrow.list_(pyarrow.timestamp("ns")))
+    days = pyarrow.array([0, 2**30], pyarrow.date32())
+    pyarrow.parquet.write_table(
+        pyarrow.table({"times": times, "day": days}), path := tmp_path / "f"
+    )
+    good, bad = read(path, format="parquet").values()
+    assert good == {"times": [datetime(1970, 1, 1, microsecond=1)], "day": date(1970, 1, 1)}
+    assert "cannot hold its value of 'day'" in bad.problem
+
+
+@pytest.mark.parametrize(("size", "rows"), [(400_000, range(5, 12)), (1, [1024])])
+def test_parquet_is_read_in_batches_by_its_decoded_size(size, rows):
+    column = pyarrow.DictionaryArray.from_arrays([0] * (200 if size > 1 else 3000), ["x" * size])
+    pyarrow.parquet.write_table(
+        pyarrow.table({"s": column}), file := io.BytesIO(), store_schema=False
+    )
+    blocks = read_parquet(file, Piece(0, "f", "f", file.tell(), "", 0, file.tell()), Input())
+    assert max(len(block.records) for block in blocks) in rows
 
 
 def test_frames_that_end_early_are_noticed():

@@ -69,6 +69,32 @@ def test_only_the_bad_records_of_a_batch_are_skipped(project):
     assert [record["position"] for record in project.report()["skipped"]] == ["line 2", "line 5"]
 
 
+def test_a_batch_that_failed_is_tried_again_with_its_records_as_they_were_read(project):
+    project.inputs('{"v": 1}\n{"v": 2}\n{"x": 3}\n{"v": 4}\n')
+    code = "def mapper(path, rows): return [(None, row.pop('v')) for row in rows]"
+    project.job(code, input={"format": "jsonl", "batchSize": 9}, tasks={"maxBadRecords": 3})
+    project.run("--sequential").ends()
+    assert project.lines() == ["1", "2", "4"]
+
+
+@pytest.mark.parametrize("options", [["--sequential"], ["--workers=1", "--memory=256Mi"]])
+def test_a_mapper_remembers_nothing_of_being_sampled_or_of_failing(project, options):
+    project.inputs("".join(f"{n:03}\tx\n" for n in range(500)))
+    code = """
+        import probe, sys
+        seen = set()
+        def mapper(path, line):
+            if line not in seen:
+                seen.add(line)
+                yield line, None
+            if len(seen) == 99 and "--sequential" not in sys.argv and probe.first_time("fail"):
+                raise OSError
+    """
+    project.job(code, RANGE)
+    project.run(*options).ends()
+    assert list(mrkube.read(project.out)) == [(f"{n:03}\tx", None) for n in range(500)]
+
+
 def test_a_stream_can_be_sought_and_closed_and_its_damage_is_never_skipped(project):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as writing:
         writing.writestr("inner", "text")
@@ -170,7 +196,7 @@ def test_all_parquet_parts_have_the_same_columns(project):
         ("jsonl", "b'\\xff'", "JSON cannot hold the bytes"),
         ("frames", "1", "frames hold bytes or str"),
         ("parquet", "1 if line == 'a' else 'b'", "do not fit Parquet's columns"),
-        ("parquet", "('a', 1)", "do not fit Parquet's columns"),
+        ("parquet", "['a', 1]", "do not fit Parquet's columns"),
     ],
 )
 def test_what_a_format_cannot_hold_is_refused(project, format, value, complaint):

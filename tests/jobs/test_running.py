@@ -59,7 +59,7 @@ def test_the_parts_are_the_same_whatever_the_workers_and_their_memory(project):
     code = """
         def mapper(path, line):
             for word in set(line.split()):
-                yield word[:2], (len(line) / 7, word)
+                yield line[:2], (len(line) / 7, word)
         def reducer(key, values):
             values = list(values)
             yield key, (sum(share for share, _ in values), [word for _, word in values])

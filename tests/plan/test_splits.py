@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrkube.model import JobError
-from mrkube.plan.splits import Splitter
+from mrkube.plan.splits import Splitter, make_splits
 from mrkube.storage import File
 
 MIB = 1 << 20
@@ -11,7 +11,8 @@ MIB = 1 << 20
 
 def splits(sizes, split_size=None, cuttable=True):
     files = [File(str(n), str(n), size, "") for n, size in enumerate(sizes)]
-    return list(Splitter(0, files, split_size, lambda path: cuttable).split(files))
+    splitter = Splitter(0, files, split_size, lambda path: cuttable)
+    return list(make_splits((file, splitter) for file in files))
 
 
 @given(st.lists(st.integers(0, 300), min_size=1), st.integers(1, 200))
@@ -33,6 +34,13 @@ def test_few_files_get_a_task_each_and_big_ones_are_cut_near_64_mib():
 
 def test_very_many_small_files_make_a_few_hundred_tasks():
     assert 200 < len(splits([100] * 100_000)) < 300
+
+
+def test_small_files_of_two_inputs_are_packed_even_if_they_alternate():
+    files = [File(f"{n:05}", "", 10, "") for n in range(10_000)]
+    splitters = [Splitter(input, files[input::2], None, bool) for input in (0, 1)]
+    made = list(make_splits((file, splitters[n % 2]) for n, file in enumerate(files)))
+    assert len(made) < 600
 
 
 def test_an_absurd_number_of_splits_is_refused_before_they_are_made():

@@ -207,7 +207,7 @@ class Worker(Process):
         with self.folder.writer(name) as file:
             file.write(records)
         checksum = hashlib.sha256(records).hexdigest()
-        return Finished(running, part=Part(name, len(records), checksum, len(records), 0, tally))
+        return Finished(running, part=Part(name, len(records), checksum, len(records), tally=tally))
 
     def deal(self, attempt, records, partitions, tally):
         offset = self.random.randrange(partitions) if self.world.maps_vary else 0

@@ -96,7 +96,11 @@ def test_mistaken_paths(project, s3):
     s3.put("in/a", b"x\n")
     project.job(ECHO)
     assert "matches no file" in project.run(f"{s3.url}/i").fails(2)
-    assert "NoSuchBucket" in project.run("s3://absent/in").fails(2)
+    s3.put("in/a[1]/x", b"literal\n")
+    s3.put("in/a1/x", b"glob\n")
+    project.run(f"{s3.url}/in/a[1]").ends()
+    assert project.lines() == ["in/a[1]/x\tliteral"]
+    assert "NoSuchBucket" in project.run("s3://absent/in", "--overwrite").fails(2)
     assert "overlaps" in project.run(f"{s3.url}/in", "-o", f"{s3.url}/in/out").fails(2)
 
 

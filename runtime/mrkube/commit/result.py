@@ -74,7 +74,7 @@ def make_report(job: Job, ledger: Ledger, now: float) -> Report:
         inputs=tuple(InputReport(path, size) for path, size in inputs.items()),
         steps=tuple(_step_report(ledger, step) for step in range(len(job.steps))),
         parts=tuple(
-            PartReport(name, part.size, part.pairs, part.sha256, part.none_keys)
+            PartReport(name, part.size, part.pairs, part.sha256, part.none_keys, part.none_values)
             for name, part in zip(_part_names(job, len(parts)), parts, strict=True)
         ),
         counters=total.counters,

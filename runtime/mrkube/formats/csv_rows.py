@@ -2,38 +2,44 @@
 
 import csv
 import io
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import BinaryIO
+from itertools import islice
+from typing import BinaryIO, Self
 
-from mrkube.formats.decoding import Decoding
+from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import MAX_RECORD, BadRecord, Block, Records, Unreadable, too_long
 from mrkube.model.job import Input, Piece
 
-_OTHER_DELIMITERS = ";\t|"
+_DELIMITERS = ",;\t|\x01"
 _LINES_TO_JUDGE_BY = 20
 _BLOCK_CHARACTERS = 1 << 16
 _TITLE = "if there is a title above the header, set input.skipLines"
 
 
 def read_csv(file: BinaryIO, piece: Piece, input: Input) -> Records:
+    csv.field_size_limit(MAX_RECORD)
     decoding = Decoding(input)
-    lines = islice(_lines(file, decoding), input.skip_lines, None)
-    start = list(islice(lines, _LINES_TO_JUDGE_BY))
-    skipped = input.skip_lines
-    if start and start[0].rstrip("\r\n") == f"sep={input.delimiter or ','}":  # a hint for Excel
-        start, skipped = start[1:], skipped + 1
-    if input.delimiter is None:
-        _expect_commas(start, skipped)
-    rows = _rows(chain(start, lines), input.delimiter or ",", skipped)
-    first = (0, list(input.columns)) if input.columns else next(rows, None)
+    lines = _Lines(file, decoding)
+    deque(islice(lines, input.skip_lines), maxlen=0)
+    delimiter = input.delimiter or ","
+    if [line.rstrip("\r\n") for line in lines.peek()[:1]] == [f"sep={delimiter}"]:
+        next(lines)  # a hint for Excel
+    _expect_delimiter(lines, input.delimiter)
+    rows = _rows(lines, delimiter)
+    first = (
+        (0, list(input.columns))
+        if input.columns
+        else next((each for each in rows if "".join(each[1]).strip()), None)
+    )
     if first is None:
         return
     header = _Header(*first, decoding)
     block, size = Block(0, []), 0
     for number, row in rows:
         text = "".join(row)
+        if len(row) == 1 < header.width and not text.strip():
+            continue
         problem = decoding.problem_in(text) or header.problem_with(row)
         if problem or number != block.first + len(block.records) or size > _BLOCK_CHARACTERS:
             if block.records:
@@ -54,6 +60,7 @@ class _Header:
         # Spreadsheets pad rows with empty cells. pandas leaves its index, the first, unnamed.
         self._padding = [at for at, name in enumerate(names) if at and not name]
         self._names = [None if at and not name else name for at, name in enumerate(names)]
+        self.width = len(names)
         self._source = f"the header on line {number}" if number else "input.columns"
         for name, count in Counter(self._names).items():
             if count > 1 and name is not None:
@@ -64,9 +71,9 @@ class _Header:
                 )
 
     def problem_with(self, row: list[str]) -> str | None:
-        if len(row) != len(self._names):
+        if len(row) != self.width:
             return (
-                f"the row has {len(row)} fields, and {self._source} has {len(self._names)};"
+                f"the row has {len(row)} fields, and {self._source} has {self.width};"
                 f" {_TITLE}; to skip such rows, set tasks.maxBadRecords"
             )
         for at in self._padding:
@@ -83,26 +90,50 @@ class _Header:
         return record
 
 
-def _lines(file: BinaryIO, decoding: Decoding) -> Iterator[str]:
-    text = io.TextIOWrapper(file, decoding.codec, decoding.errors, newline="")
-    number = 1
-    while line := text.readline(MAX_RECORD + 1):
-        if len(line) > MAX_RECORD:
-            raise too_long(number)
-        yield decoding.without_bom(line) if number == 1 else line
-        number += 1
+class _Lines:
+    def __init__(self, file: BinaryIO, decoding: Decoding) -> None:
+        self._text = io.TextIOWrapper(file, decoding.codec, decoding.errors, newline="")
+        self._ahead = deque(filter(None, [self._read().removeprefix(BOM)]))
+        self.taken = 0
+        self.row_size = 0
+
+    def peek(self) -> list[str]:
+        while (
+            len(self._ahead) < _LINES_TO_JUDGE_BY and sum(map(len, self._ahead)) < _BLOCK_CHARACTERS
+        ):
+            if not (line := self._read()):
+                break
+            self._ahead.append(line)
+        return [line[:_BLOCK_CHARACTERS] for line in self._ahead]
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        line = self._ahead.popleft() if self._ahead else self._read()
+        if not line:
+            raise StopIteration
+        self.taken += 1
+        self.row_size += len(line)
+        if self.row_size > MAX_RECORD:
+            raise too_long(self.taken)
+        return line
+
+    def _read(self) -> str:
+        return self._text.readline(MAX_RECORD + 2)
 
 
-def _rows(lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: _Lines, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Those that are not empty, each with the line on which it starts."""
-    csv.field_size_limit(MAX_RECORD)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
-    number = skipped + 1
+    header = next((line for line in lines.peek() if line.strip()), "")
+    # As in `a, b`, which a person typed.
+    spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+    number, lines.row_size = lines.taken + 1, 0
     try:
-        for row in reader:
-            if any(row) or row == [""]:
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True):
+            if any(row) or len(row) == 1:
                 yield number, row
-            number = skipped + reader.line_num + 1
+            number, lines.row_size = lines.taken + 1, 0
     except csv.Error as error:
         raise Unreadable(
             f"the row's quotes are not closed or not doubled ({error}); if they are just text,"
@@ -111,24 +142,21 @@ def _rows(lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[tuple[
         ) from None
 
 
-def _expect_commas(lines: list[str], skipped: int) -> None:
-    """Refuses a file that another delimiter fits at least as well. It might be `x;1,5`."""
+def _expect_delimiter(lines: _Lines, given: str | None) -> None:
+    """Refuses a file that another delimiter fits too. It might be `x;1,5`."""
 
     def widths(delimiter: str) -> list[int]:
-        return [len(row) for row in csv.reader(lines, delimiter=delimiter) if any(row)]
+        return [len(row) for row in csv.reader(lines.peek(), delimiter=delimiter) if any(row)]
 
-    csv.field_size_limit(MAX_RECORD)
-    if not (commas := widths(",")):
+    if given == "," or not (own := widths(given or ",")):
         return
-    for other in _OTHER_DELIMITERS:
+    for other in _DELIMITERS.replace(given or ",", ""):
         first, *rest = widths(other) or [0]
-        if commas[0] == 1:  # a lone column, or a title
-            fits = first > 1 or (len(rest) > 1 and len(set(rest)) == 1 and rest[0] > 1)
+        if own[0] == 1:  # a lone column, or a title
+            fits = first > 1 or (not given and len(rest) > 1 and min(rest) == max(rest) > 1)
         else:  # the last row may be cut short, in a quoted line break
-            fits = first >= commas[0] and set(rest[:-1]) <= {first}
+            fits = not given and first > 1 and set(rest[:-1] or rest) <= {first}
         if fits:
-            raise Unreadable(
-                f"its columns seem to be separated by {other!r}; set input.delimiter to that,"
-                " or to ',' if they are not",
-                skipped + 1,
-            )
+            otherwise = "" if given else ", or to ',' if they are not"
+            problem = f"its columns seem to be separated by {other!r}; set input.delimiter to that"
+            raise Unreadable(problem + otherwise, lines.taken + 1)

@@ -6,12 +6,11 @@ import re
 from mrkube.formats.records import Unreadable
 from mrkube.model.job import BYTES, Input
 
+BOM = "\ufeff"
+
 _MARK = "mrkube.mark"
 _MARKED = re.compile("[\udc00-\udcff]+")
-_SIGNATURES = {
-    ("\udcff\udcfe", "\udcfe\udcff"): "it starts as UTF-16 does; set input.encoding to utf-16",
-    ("\x1f\udc8b",): "it starts as gzip does; end its name in .gz, and leave input.compression out",
-}
+_UTF_16 = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}")
 
 
 def _mark(error: UnicodeError) -> tuple[str, int]:
@@ -31,6 +30,21 @@ def can_be_cut(encoding: str) -> bool:
     return name.startswith(("utf-8", "ascii", "iso8859", "cp125", "euc", "gb", "big5", "shift_jis"))
 
 
+def expect_encoding(start: bytes, input: Input) -> None:
+    """Refuses a file whose first bytes show that it would decode to nonsense."""
+    if input.encoding == BYTES or input.encoding_errors == "surrogateescape":
+        return
+    codec = codecs.lookup(input.encoding).name
+    if start.startswith(b"\x1f\x8b\x08"):
+        advice = "end its name in .gz, and leave input.compression out"
+        raise Unreadable(f"it starts as gzip does; {advice}")
+    if start.startswith(codecs.BOM_UTF8) and not codec.startswith("utf-8"):
+        raise Unreadable("it starts as UTF-8 does; set input.encoding to utf-8")
+    if _UTF_16.match(start) and not codec.startswith(("utf-16", "utf-32")):
+        order = "-be" if not start[0] else "" if start[1] else "-le"
+        raise Unreadable(f"it starts as UTF-16 does; set input.encoding to utf-16{order}")
+
+
 class Decoding:
     """Decode with `codec` and `errors`, and then ask what is wrong with the text."""
 
@@ -38,12 +52,6 @@ class Decoding:
         self._encoding = input.encoding
         self.codec = codecs.lookup(input.encoding).name.removesuffix("-sig")
         self.errors = _MARK if input.encoding_errors == "strict" else input.encoding_errors
-
-    def without_bom(self, start: str) -> str:
-        for signatures, advice in _SIGNATURES.items():
-            if self.errors == _MARK and start.startswith(signatures):
-                raise Unreadable(advice)
-        return start.removeprefix("\ufeff")
 
     def is_clean(self, text: str) -> bool:
         if text.isascii() or self.errors != _MARK:

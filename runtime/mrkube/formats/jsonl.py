@@ -1,6 +1,7 @@
 """The `jsonl` format: a JSON value on each line that is not blank."""
 
 import json
+import re
 from typing import Any, BinaryIO
 
 import msgspec
@@ -10,6 +11,7 @@ from mrkube.formats.records import BadRecord, Block, Records, Unreadable
 from mrkube.model.job import Input, Piece
 
 _decode = msgspec.json.Decoder().decode
+_START_OF_DOCUMENT = re.compile(r"[\[{]|\[ ?\{(.*,)?")
 _ERRORS = (ValueError, RecursionError, msgspec.DecodeError)
 
 
@@ -34,7 +36,7 @@ def _one_by_one(block: Block, at_file_start: bool) -> Records:
             value = _parse(line)
         except _ERRORS as error:
             problem = getattr(error, "msg", error)
-            if at_file_start and number == 1 and line.strip() in ("[", "{"):
+            if at_file_start and number == 1 and _START_OF_DOCUMENT.fullmatch(line.strip()):
                 raise Unreadable(
                     "it is one JSON value over several lines, not one on each;"
                     " set input.format to file, and call json.loads",

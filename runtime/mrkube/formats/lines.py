@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterator
 from typing import AnyStr, BinaryIO
 
-from mrkube.formats.decoding import Decoding
+from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import MAX_RECORD, BadRecord, Block, Records, too_long
 from mrkube.model.job import BYTES, Input, Piece
 
@@ -14,7 +14,10 @@ BLOCK_BYTES = 1 << 16
 def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
     blocks = _own_bytes(file, piece)
     if input.encoding == BYTES:
-        yield from _split(blocks, b"\r", b"\n")
+        for block in _split(blocks, b"\r", b"\n"):
+            if block.first == 1 and not piece.start:
+                block.records[0] = block.records[0].removeprefix(codecs.BOM_UTF8)
+            yield block
         return
     decoding = Decoding(input)
     texts = codecs.iterdecode(blocks, decoding.codec, decoding.errors)
@@ -24,7 +27,7 @@ def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
         nonlocal suspect
         for at, text in enumerate(texts):
             suspect = suspect or not decoding.is_clean(text)
-            yield text if at or piece.start else decoding.without_bom(text)
+            yield text if at or piece.start else text.removeprefix(BOM)
 
     for block in _split(checked(), "\r", "\n"):
         if not suspect or decoding.is_clean("".join(block.records)):

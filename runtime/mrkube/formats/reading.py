@@ -26,7 +26,7 @@ _READERS = {
     "lines": "lines.read_lines",
     "jsonl": "jsonl.read_jsonl",
     "csv": "csv_rows.read_csv",
-    "parquet": "parquet.read_parquet",
+    "parquet": "parquet_rows.read_parquet",
     "file": "whole.read_file",
     "stream": "whole.read_stream",
     "pairs": "pairs.read_pairs",
@@ -56,13 +56,15 @@ def read(piece: Piece, input: Input, scratch: Path, beat: Callable[[], None]) ->
             with storage.files_at(piece.location).local_copy(raw, piece.location, scratch) as path:
                 yield Block(1, [path])
             return
-        file: BinaryIO = io.BufferedReader(_Watched(raw, piece, input, beat))
+        file = io.BufferedReader(_Watched(raw, piece, input, beat))
         if suffix := _compression(input, piece.path):
             from mrkube.formats.compression import decompress
 
             if not piece.size:
                 return
             file = io.BufferedReader(_Watched(decompress(file, suffix), piece, input, beat))
+        if not piece.start and input.format in ("lines", "jsonl", "csv", "file"):
+            decoding.expect_encoding(file.peek(), input)
         module, _, name = _READERS[input.format].partition(".")
         yield from getattr(import_module(f"mrkube.formats.{module}"), name)(file, piece, input)
 

@@ -15,11 +15,11 @@ _BLOCK_BYTES = 1 << 20
 
 
 def read_part(file: BinaryIO, part: PartReport, report: Report) -> Iterator[Pair]:
-    """A `None` leaves no trace in a part, but the report says how many keys were that."""
+    """A `None` leaves no trace in a part, but the report says how many there were."""
     no_keys = part.none_keys == part.pairs
     match report.format:
         case "text":
-            return (_text_pair(line[:-1], report.separator, no_keys) for line in file)
+            return (_text_pair(line[:-1], report.separator, part) for line in file)
         case "jsonl":
             return (_row_pair(json.loads(line), no_keys) for line in file)
         case "parquet":
@@ -46,22 +46,25 @@ def _frame(file: BinaryIO) -> bytes | None:
     return b"".join(pieces)
 
 
-def _text_pair(line: bytes, separator: str, no_keys: bool) -> Pair:
+def _text_pair(line: bytes, separator: str, part: PartReport) -> Pair:
     text = line.decode(errors="surrogateescape")
+    if part.pairs in (part.none_keys, part.none_values):
+        return (None, text) if part.none_keys == part.pairs else (text, None)
     key, found, value = text.partition(separator)
-    return (None, text) if no_keys else (key, value if found else None)
+    return key, value if found else None
 
 
 def _row_pair(row: Any, no_keys: bool) -> Pair:
     if no_keys or not isinstance(row, dict) or row.get("key") is None or "value" not in row:
         return None, row
-    return row["key"], row["value"]
+    others = (field for name, field in row.items() if name not in ("key", "value"))
+    return (row["key"], row["value"]) if all(field is None for field in others) else (None, row)
 
 
 def _parquet_rows(file: BinaryIO, part: PartReport) -> Iterator[Any]:
-    from mrkube.formats.parquet import read_parquet
+    from mrkube.formats.parquet_rows import read_parquet
 
     whole = Piece(0, part.name, "", part.size, "", 0, part.size)
-    for block in read_parquet(file, whole, Input()):
+    for block in read_parquet(file, whole, Input(), maps_as="strict"):
         assert isinstance(block, Block)
         yield from block.records

@@ -3,7 +3,7 @@
 import tempfile
 from typing import BinaryIO
 
-from mrkube.formats.decoding import Decoding
+from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import BadRecord, Block, Records, Unreadable
 from mrkube.model.job import BYTES, Input, Piece
 
@@ -16,7 +16,7 @@ def read_file(file: BinaryIO, piece: Piece, input: Input) -> Records:
         yield Block(1, [_contents(file, piece)])
         return
     decoding = Decoding(input)
-    text = decoding.without_bom(_contents(file, piece).decode(decoding.codec, decoding.errors))
+    text = _contents(file, piece).decode(decoding.codec, decoding.errors).removeprefix(BOM)
     problem = decoding.problem_in(text)
     yield BadRecord(1, problem) if problem else Block(1, [text])
 

@@ -12,7 +12,7 @@ Write = Callable[[bytes], object]
 @contextmanager
 def sink(output: Output, gauge: Gauge, write: Write, schemas: Sequence[bytes]) -> Iterator[Sink]:
     if output.format == "parquet":
-        from mrkube.formats.parquet import parquet_sink
+        from mrkube.formats.parquet_parts import parquet_sink
 
         with parquet_sink(gauge, write, schemas, output.compression or "snappy") as rows:
             yield rows

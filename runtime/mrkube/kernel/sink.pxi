@@ -36,6 +36,7 @@ cdef class Sink:
     cdef Gauge gauge
     cdef readonly uint64_t pairs
     cdef readonly uint64_t none_keys
+    cdef readonly uint64_t none_values
 
     def __cinit__(self, Gauge gauge not None, *args, **kwargs):
         self.gauge = gauge
@@ -48,6 +49,7 @@ cdef class Sink:
         self.add(key, value)
         self.pairs += 1
         self.none_keys += key is None
+        self.none_values += value is None
         self.gauge.beat()
         return 0
 

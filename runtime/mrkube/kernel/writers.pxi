@@ -24,7 +24,7 @@ cdef class Writer(Sink):
 
 @cython.final
 cdef class TextWriter(Writer):
-    """A line for each pair. It refuses a pair that would read back as something else."""
+    """A line for each pair. It refuses a pair whose line or key would seem to end early."""
 
     cdef bytes separator
 

@@ -17,7 +17,7 @@ class Result:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = os.fspath(path)
         self._folder = storage.folder_at(self._path)
-        if not (report := read_report(self._folder, self._path)):
+        if os.path.isfile(path) or not (report := read_report(self._folder, self._path)):
             message = f"{self._path} holds no finished result: it has no {SUCCESS}"
             raise JobError(Reason.INPUT_NOT_FOUND, message)
         self.report = report

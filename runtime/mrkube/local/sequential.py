@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from mrkube import __version__, manifest, plan, storage
 from mrkube.coordinator.keeper import Keeper
 from mrkube.kernel import Gauge
-from mrkube.model.attempt import Assignment
+from mrkube.model.attempt import Assignment, Kind
 from mrkube.model.job import Job
 from mrkube.model.messages import (
     BucketRequest,
@@ -76,11 +76,15 @@ class _Slot:
         self._output = storage.folder_at(job.output.location)
         self._store = BucketStore(MEMORY_BYTES, folder)
         self._runner = Runner(job, folder, Gauge())
+        self._has_sampled = False
 
     def run(self, turn: Turn, assignment: Assignment) -> Finished | Failed:
         attempt = assignment.attempt
         for stage in self._store.stages().keys() - {attempt.stage}:
             self._store.drop(stage)
+        if self._has_sampled and attempt.kind is not Kind.SAMPLE:
+            self._runner.forget_code()  # where a worker would start another process
+        self._has_sampled = attempt.kind is Kind.SAMPLE
         blob = self._store.new_blob()
         with chdir(self._folder):
             outcome = self._runner.run(

@@ -94,7 +94,7 @@ class Tally(Struct, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     number_keys: bool = False
     string_keys: bool = False
-    schemas: tuple[bytes, ...] = ()  # Arrow's, of pairs that are to be written as Parquet
+    schemas: tuple[bytes, ...] = ()  # the columns of pairs that are to be written as Parquet
 
 
 def add_up(tallies: Iterable[Tally]) -> Tally:
@@ -127,6 +127,7 @@ class Part(Struct, frozen=True):
     sha256: str
     pairs: int = 0
     none_keys: int = 0
+    none_values: int = 0
     tally: Tally = Tally()
     worker: str = ""
     bytes_from_peers: int = 0

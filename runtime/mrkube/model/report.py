@@ -21,6 +21,7 @@ class PartReport(Struct, frozen=True, rename="camel"):
     pairs: int
     sha256: str
     none_keys: int = 0
+    none_values: int = 0
 
 
 class StepReport(Struct, frozen=True, rename="camel"):

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import groupby
 
 from mrkube import spec
 from mrkube.formats import reading
 from mrkube.model import quantity
-from mrkube.model.job import Input, Job, Plan, Split
+from mrkube.model.job import Input, Job, Plan
 from mrkube.model.messages import Submission
 from mrkube.plan.job import compile_job
 from mrkube.plan.listing import list_files
-from mrkube.plan.splits import Splitter
+from mrkube.plan.splits import Splitter, make_splits
 from mrkube.spec.arguments import fill_in
 from mrkube.storage import File
 
@@ -38,9 +37,7 @@ def _make_plan(given: spec.JobSpec, job: Job, root: str) -> Plan:
         splitters.append(
             Splitter(index, files, size, partial(reading.can_be_cut, job.inputs[index]))
         )
-    splits: list[Split] = []
-    for index, neighbours in groupby(sorted(found.values()), key=lambda entry: entry[1]):
-        splits += splitters[index].split([file for file, _ in neighbours])
+    splits = make_splits((file, splitters[index]) for file, index in sorted(found.values()))
     total = sum(file.size for file, _ in found.values())
     default = min(max(1, round(total / PARTITION_BYTES)), MAX_DEFAULT_PARTITIONS)
     partitions = [(step.partitions or default) if step.reducer else 0 for step in job.steps]

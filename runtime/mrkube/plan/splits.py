@@ -1,6 +1,6 @@
 """Cuts big files and packs small ones into splits. The machine has no say in this."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from mrkube.model import JobError, Reason
@@ -31,24 +31,12 @@ class Splitter:
         if sum(self._piece_count(file) - 1 for file in files) > MAX_CUTS:
             message = f"the input makes more than {MAX_CUTS:,} map tasks; raise input.splitSize"
             raise JobError(Reason.INVALID_JOB, message)
-        self._file_cost = 0 if split_size else FILE_COST
+        self.file_cost = 0 if split_size else FILE_COST
         total = sum(file.size + FILE_COST for file in files)
         packed = min(SPLIT_BYTES, total // FEW_FILES) if len(files) > FEW_FILES else 0
-        self._limit = split_size or packed
+        self.limit = split_size or packed
 
-    def split(self, files: Sequence[File]) -> Iterator[Split]:
-        split: list[Piece] = []
-        weight = 0
-        for piece in (piece for file in files for piece in self._pieces(file)):
-            cost = piece.end - piece.start + self._file_cost
-            if split and weight + cost > self._limit:
-                yield tuple(split)
-                split, weight = [], 0
-            split.append(piece)
-            weight += cost
-        yield tuple(split)
-
-    def _pieces(self, file: File) -> Iterator[Piece]:
+    def pieces(self, file: File) -> Iterator[Piece]:
         count = self._piece_count(file)
         for start, end in pairwise(file.size * cut // count for cut in range(count + 1)):
             yield Piece(self._input, file.path, file.location, file.size, file.stamp, start, end)
@@ -57,3 +45,19 @@ class Splitter:
         size = self._split_size
         count = -(-file.size // size) if size else round(file.size / SPLIT_BYTES)
         return count if count > 1 and self._can_be_cut(file.path) else 1
+
+
+def make_splits(files: Iterable[tuple[File, Splitter]]) -> Iterator[Split]:
+    """Neighbours are packed together, whichever inputs they belong to."""
+    split: list[Piece] = []
+    weight = limit = 0
+    for file, splitter in files:
+        for piece in splitter.pieces(file):
+            cost = piece.end - piece.start + splitter.file_cost
+            if split and weight + cost > min(limit, splitter.limit):
+                yield tuple(split)
+                split, weight = [], 0
+            limit = min(limit, splitter.limit) if split else splitter.limit
+            split.append(piece)
+            weight += cost
+    yield tuple(split)

@@ -404,12 +404,13 @@ class MapOutput(_message.Message):
     def __init__(self, job: _Optional[str] = ..., stage: _Optional[str] = ..., index: _Optional[int] = ..., digest: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., stored: _Optional[bool] = ...) -> None: ...
 
 class Part(_message.Message):
-    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "tally", "worker", "bytes_from_peers")
+    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "none_values", "tally", "worker", "bytes_from_peers")
     FILE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
     PAIRS_FIELD_NUMBER: _ClassVar[int]
     NONE_KEYS_FIELD_NUMBER: _ClassVar[int]
+    NONE_VALUES_FIELD_NUMBER: _ClassVar[int]
     TALLY_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
     BYTES_FROM_PEERS_FIELD_NUMBER: _ClassVar[int]
@@ -418,10 +419,11 @@ class Part(_message.Message):
     sha256: str
     pairs: int
     none_keys: int
+    none_values: int
     tally: Tally
     worker: str
     bytes_from_peers: int
-    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ...) -> None: ...
+    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., none_values: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ...) -> None: ...
 
 class Sample(_message.Message):
     __slots__ = ("keys", "weight")

@@ -2,13 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
-from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError
+from obstore.exceptions import (
+    AlreadyExistsError,
+    BaseError,
+    PermissionDeniedError,
+    PreconditionError,
+    UnauthenticatedError,
+)
 from obstore.store import ObjectStore, from_url
 
 from mrkube.model import JobError, Reason
@@ -16,25 +22,42 @@ from mrkube.model import JobError, Reason
 # A store that is away for longer fails the attempt, or the job. Signatures last five minutes.
 PATIENCE = timedelta(minutes=3)
 
-# With none of these set, obstore would ask a metadata service that may not be there, and go on
-# asking for as long as it waits for a store.
-_CREDENTIALS = {
+# Without one of these sets of variables, obstore would ask a metadata service that may not be
+# there, and go on asking for as long as it waits for a store.
+_YES = "=(?i:true|1|on|yes|y)"
+_CREDENTIALS: dict[str, tuple[list[tuple[str, ...]], str]] = {
     "s3": (
-        r"AWS_(ACCESS_KEY_ID|WEB_IDENTITY_TOKEN_FILE|CONTAINER_CREDENTIALS_\w+_URI"
-        r"|METADATA_ENDPOINT|SKIP_SIGNATURE)",
+        [
+            ("AWS_ACCESS_KEY_ID=.+",),
+            ("AWS_WEB_IDENTITY_TOKEN_FILE=.+", "AWS_ROLE_ARN=.+"),
+            ("AWS_CONTAINER_CREDENTIALS_FULL_URI=.+", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=.+"),
+            ("AWS_(CONTAINER_CREDENTIALS_RELATIVE_URI|METADATA_ENDPOINT)=.+",),
+            (f"AWS_SKIP_SIGNATURE{_YES}",),
+        ],
         "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public"
         " bucket, or AWS_METADATA_ENDPOINT for an instance's role",
     ),
     "gs": (
-        r"GOOGLE_(SERVICE_ACCOUNT\w*|APPLICATION_CREDENTIALS|BEARER_TOKEN|SKIP_SIGNATURE)"
-        r"|GCE_METADATA_HOST",
+        [
+            ("GOOGLE_(SERVICE_ACCOUNT(_PATH|_KEY)?|APPLICATION_CREDENTIALS|BEARER_TOKEN)=.+",),
+            ("GCE_METADATA_HOST=.+",),
+            (f"GOOGLE_SKIP_SIGNATURE{_YES}",),
+        ],
         "GOOGLE_APPLICATION_CREDENTIALS, or GOOGLE_SKIP_SIGNATURE=true for a public bucket, or"
         " GCE_METADATA_HOST for a workload's identity",
     ),
     "az": (
-        r"AZURE_(STORAGE_)?(\w+_KEY|\w*TOKEN\w*|CLIENT_\w+|\w+_ENDPOINT|USE_\w+|SKIP_SIGNATURE)"
-        r"|IDENTITY_ENDPOINT",
-        "AZURE_STORAGE_ACCOUNT_NAME, with AZURE_STORAGE_ACCOUNT_KEY or AZURE_CLIENT_ID",
+        [
+            ("AZURE_STORAGE_((ACCOUNT|ACCESS|MASTER|SAS)_KEY|(SAS_)?TOKEN)=.+",),
+            (
+                "AZURE_(STORAGE_)?CLIENT_ID=.+",
+                "AZURE_(STORAGE_)?(TENANT|AUTHORITY)_ID=.+",
+                "AZURE_((STORAGE_)?CLIENT_SECRET|FEDERATED_TOKEN_FILE)=.+",
+            ),
+            ("(AZURE_MSI|AZURE_IDENTITY|IDENTITY)_ENDPOINT=.+",),
+            (f"AZURE_(SKIP_SIGNATURE|USE_AZURE_CLI|STORAGE_USE_EMULATOR){_YES}",),
+        ],
+        "AZURE_STORAGE_ACCOUNT_NAME, with AZURE_STORAGE_ACCOUNT_KEY or AZURE_MSI_ENDPOINT",
     ),
 }
 _GCLOUD_LOGIN = "~/.config/gcloud/application_default_credentials.json"
@@ -47,13 +70,23 @@ def split(url: str) -> tuple[str, str]:
     return f"{scheme}://{bucket}", "/".join(filter(None, key.split("/")))
 
 
+def has_credentials(scheme: str, env: Mapping[str, str]) -> bool:
+    given = [f"{name}={value}" for name, value in env.items()]
+    return any(
+        all(
+            any(re.fullmatch(variable, each, re.DOTALL) for each in given) for variable in variables
+        )
+        for variables in _CREDENTIALS[scheme][0]
+    )
+
+
 @cache
 def connect(bucket: str) -> ObjectStore:
     scheme = bucket.partition("://")[0]
-    variables, advice = _CREDENTIALS[scheme]
-    given = any(value and re.fullmatch(variables, name) for name, value in os.environ.items())
-    if not given and not (scheme == "gs" and Path(_GCLOUD_LOGIN).expanduser().exists()):
-        raise JobError(Reason.INVALID_JOB, f"there are no credentials for {bucket}; set {advice}")
+    logged_in = scheme == "gs" and Path(_GCLOUD_LOGIN).expanduser().exists()
+    if not logged_in and not has_credentials(scheme, os.environ):
+        message = f"there are no credentials for {bucket}; set {_CREDENTIALS[scheme][1]}"
+        raise JobError(Reason.INVALID_JOB, message)
     with plain_errors():
         return from_url(
             bucket,
@@ -74,6 +107,8 @@ def plain_errors() -> Iterator[None]:
         raise FileNotFoundError(_gist(error)) from None
     except AlreadyExistsError as error:
         raise FileExistsError(_gist(error)) from None
+    except (PermissionDeniedError, UnauthenticatedError) as error:
+        raise PermissionError(f"{_gist(error)}; check the credentials and their rights") from None
     except (BaseError, OSError, ValueError) as error:
         raise OSError(_gist(error)) from None
 

@@ -30,8 +30,11 @@ class ObjectFiles:
         bucket, prefix = clouds.split(start)
         with plain_errors():
             listed = clouds.connect(bucket).list(prefix).collect()
-        for found in listed:
-            below = found["path"].removeprefix(prefix).lstrip("/")
+        inside = {found["path"].removeprefix(prefix).lstrip("/"): found for found in listed}
+        # As on a disk, a name that is really there, such as "2024 [old]", is no glob.
+        if segments and any(below.partition("/")[0] == segments[0] for below in inside):
+            inside = {b: found for b, found in inside.items() if b.partition("/")[0] == segments[0]}
+        for below, found in inside.items():
             location = f"{bucket}/{found['path']}"
             # A console's "folder/" is listed as an empty "folder", which does not exist.
             if patterns.finds(segments, below.split("/")) and (found["size"] or _head(location)):

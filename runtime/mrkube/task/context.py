@@ -1,8 +1,10 @@
 """What the code that runs an attempt has at hand."""
 
+import json
 from pathlib import Path
 
 from mrkube import counting
+from mrkube.formats.columns import Columns
 from mrkube.kernel import Gauge
 from mrkube.model.attempt import Assignment, Skipped, Tally, add_up
 from mrkube.model.job import Job
@@ -23,7 +25,7 @@ class Context:
         earlier = add_up([Tally(assignment.counters)]).counters
         self.counts = counting.begin(earlier, gauge.beat)
         self.skipped: list[Skipped] = []
-        self.schemas: dict[bytes, None] = {}  # in the order of their first use
+        self.columns = Columns()
 
     def count(self, **amounts: int) -> None:
         """Sets built-in counters, such as `mrkube.step1.map.input_records`."""
@@ -31,6 +33,5 @@ class Context:
         self.counts.update({f"{prefix}.{name}": amount for name, amount in amounts.items()})
 
     def tally(self, number_keys: bool = False, string_keys: bool = False) -> Tally:
-        return Tally(
-            dict(self.counts), tuple(self.skipped), number_keys, string_keys, tuple(self.schemas)
-        )
+        schemas = (json.dumps(self.columns.shapes).encode(),) if self.columns.shapes else ()
+        return Tally(dict(self.counts), tuple(self.skipped), number_keys, string_keys, schemas)

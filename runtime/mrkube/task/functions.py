@@ -96,6 +96,9 @@ class Library:
         names = [keyword.name for keyword in keywords if keyword.name in self._args]
         try:
             signature.bind(None, None, **dict.fromkeys(names))
+            for name in list(signature.parameters)[2:]:
+                if name in self._args and name not in names:
+                    raise TypeError(f"{name} is not keyword-only")
         except TypeError as error:
             expected = _PARAMETERS[role] if first or role != "mapper" else "key, value"
             raise JobError(

@@ -1,5 +1,6 @@
 """Feeds a split's records to the mapper."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
@@ -79,9 +80,14 @@ class _PieceMapper:
         number = Place.of_batch(next(iter(batch))) if len(batch) > 1 else next(iter(batch))
         if not self._allowance:
             self._map(Block(number, [list(batch.values())]))
-        elif len(batch) == 1 or self._try(number, list(batch.values())):
-            for number, record in batch.items():
-                self._map_or_skip(number, [record])
+            return
+        if len(batch) > 1:
+            untouched = pickle.dumps(batch)  # the mapper may change records before it fails
+            if not self._try(number, list(batch.values())):
+                return
+            batch = pickle.loads(untouched)
+        for number, record in batch.items():
+            self._map_or_skip(number, [record])
 
     def _map(self, block: Block) -> None:
         try:

@@ -41,7 +41,15 @@ def write_part(context: Context, produce: Callable[[Sink], None]) -> Part:
     except OSError as error:
         raise cannot_write(error) from None
     context.count(output_pairs=sink.pairs, output_bytes=size)
-    return Part(name, size, checksum.hexdigest(), sink.pairs, sink.none_keys, context.tally())
+    return Part(
+        name,
+        size,
+        checksum.hexdigest(),
+        sink.pairs,
+        sink.none_keys,
+        sink.none_values,
+        context.tally(),
+    )
 
 
 @contextmanager
@@ -55,9 +63,7 @@ def _sink(context: Context, write: Callable[[bytes], None]) -> Iterator[Sink]:
 
     def write_block(block: bytes) -> None:
         if steps_left == 1 and job.output.format == "parquet":
-            from mrkube.formats.parquet import schema_of
-
-            context.schemas[schema_of(decode_pairs(block))] = None
+            context.columns.fit_pairs(decode_pairs(block))
         write(framed(block))
 
     yield (writer := PairWriter(context.gauge, write_block))

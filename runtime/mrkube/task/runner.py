@@ -1,5 +1,6 @@
 """Runs attempts of one job in this process."""
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from pathlib import Path
@@ -62,6 +63,13 @@ class Runner:
         # The job's files are known to their author by the names that the manifest gives them.
         message = message.replace(f"{self._folder}/", "")
         return GaveUp(Failure(reason, message.encode(errors="backslashreplace").decode()))
+
+    def forget_code(self) -> None:
+        """The job's own modules will be imported anew."""
+        for name, module in list(sys.modules.items()):
+            if (getattr(module, "__file__", None) or "").startswith(f"{self._folder}/"):
+                del sys.modules[name]
+        vars(self).pop("_library", None)
 
     @cached_property
     def _library(self) -> Library:

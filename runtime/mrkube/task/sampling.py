@@ -11,8 +11,8 @@ from mrkube.model.attempt import Sample
 from mrkube.task.context import Context
 from mrkube.task.mapping import map_split
 
-# The start of a key is as good a boundary as the whole.
-_KEY_BYTES = 1024
+# A key's start will do as a boundary, unless keys agree in all of it.
+_KEY_BYTES = 64 << 10
 _MAX_BYTES = 8 << 20
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mrkube import storage
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Place
+from mrkube.model.attempt import Assignment, Failure, Kind, Place
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
 from mrkube.processes import describe_status
@@ -44,6 +44,7 @@ class Slot:
         self.job: Job | None = None
         self.underway: Underway | None = None
         self.process: SlotProcess | None = SlotProcess(scratch, {})
+        self._has_sampled = False
         self._scratch = scratch
         self._budget = budget
         self._store = store
@@ -106,6 +107,10 @@ class Slot:
     async def _converse(self, underway: Underway, blob: Blob) -> Finished | Failure:
         if underway.stopped:
             raise HungUp
+        samples = underway.running.attempt.kind is Kind.SAMPLE
+        if self._has_sampled and not samples:
+            self.close_process()  # a mapper may remember the records that it has seen
+        self._has_sampled = samples
         process = self._process_for(underway.job.id, underway.job.env)
         assignment = replace(underway.assignment, job=None if process.job else underway.job)
         process.job = underway.job.id
@@ -116,6 +121,7 @@ class Slot:
         if isinstance(fetched, Failure):
             return fetched
         if isinstance(outcome, GaveUp):
+            self.close_process()  # for the same reason
             return outcome.failure
         output, part = outcome.output, outcome.part
         if output:
