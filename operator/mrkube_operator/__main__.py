@@ -1,46 +1,46 @@
-"""`python -m mrkube_operator`, as the chart's Deployment runs it."""
+"""`python -m mrkube_operator INSTALLATION`, as the chart's Deployment runs it."""
 
 import argparse
 import asyncio
-import json
 import logging
 
-from mrkube_operator.cluster import Object, connect
+import msgspec
+
+from mrkube_operator import metrics
+from mrkube_operator.cluster import connect
+from mrkube_operator.installation import Installation
 from mrkube_operator.owner import Key
 from mrkube_operator.progress import Progress
 from mrkube_operator.reconcile import Reconciler
+from mrkube_operator.reporting import Reporter
 from mrkube_operator.watch import watch
 from mrkube_operator.workqueue import WorkQueue
 
 
-async def operate(job_image: str, job_security_context: Object) -> None:
+async def operate(installation: Installation) -> None:
     async with connect() as cluster:
         progress = Progress(on_news=lambda key: queue.add(key))
-        reconciler = Reconciler(cluster, progress, job_image, job_security_context)
-        queue: WorkQueue[Key] = WorkQueue(reconciler.reconcile)
+        reconciler = Reconciler(cluster, progress, Reporter(cluster), installation)
+        queue: WorkQueue[Key] = WorkQueue(metrics.measured(reconciler.reconcile))
 
         def stop() -> None:
             queue.close()
             progress.close()
 
-        await watch(on_change=queue.add, on_stop=stop)
+        await watch(
+            installation.namespaces, on_change=queue.add, on_stop=stop, is_stuck=queue.is_stuck
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="mrkube_operator", description="Runs MapReduceJobs.")
-    parser.add_argument("--job-image", required=True, help="for jobs that name no image")
-    parser.add_argument(
-        "--job-security-context",
-        type=json.loads,
-        default={},
-        metavar="JSON",
-        help="added to the securityContext of every job's pods",
-    )
-    options = parser.parse_args()
+    parser.add_argument("installation", help="its settings, as JSON")
+    installation = msgspec.json.decode(parser.parse_args().installation, type=Installation)
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("mrkube_operator").setLevel(logging.INFO)
-    asyncio.run(operate(options.job_image, options.job_security_context))
+    metrics.serve()
+    asyncio.run(operate(installation))
 
 
 if __name__ == "__main__":

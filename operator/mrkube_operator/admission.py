@@ -10,7 +10,7 @@ from mrkube_operator.cluster import Object
 def admit(job: Object) -> JobSpec:
     spec = validate(job).spec
     for path in (*(path for input in spec.inputs for path in input.paths), spec.output.path):
-        if spec.claim_name is None and not is_url(fill_in(path, spec.args)):
+        if not is_url(fill_in(path, spec.args)) and spec.claim_name is None:
             raise JobError(
                 Reason.INVALID_JOB,
                 f"spec.claimName is required for the path {path}: name a PersistentVolumeClaim "

@@ -1,6 +1,7 @@
-"""The four objects that a job has while it runs."""
+"""The objects that a job has while it runs."""
 
 import gzip
+import hashlib
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable
@@ -8,13 +9,25 @@ from typing import NamedTuple
 
 from mrkube.model.job import API_VERSION, KIND
 from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
+from mrkube.spec.job import GROUP, MUTABLE
 from mrkube_operator import pods
-from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, SECRET, SERVICE, Kind, Object
+from mrkube_operator.cluster import (
+    BATCH_JOB,
+    DEPLOYMENT,
+    NETWORK_POLICY,
+    SECRET,
+    SERVICE,
+    Kind,
+    Object,
+)
+from mrkube_operator.installation import Installation
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
 # The pods carry these themselves. They do `env` too, but whether a job resumes depends on it.
-_POD_FIELDS = {"env_from", "workers", "resources"}
+_POD_FIELDS = {"env_from", "pod_template", "coordinator_pod_template", *MUTABLE}
+# On the workers' template: a digest of the `resources` that it was made for.
+_RESOURCES_LABEL = f"{GROUP}/resources"
 
 
 class Child(NamedTuple):
@@ -66,14 +79,48 @@ def _service(job: Blueprint) -> Object:
     }
 
 
+def _network_policy(job: Blueprint) -> Object:
+    own_pods = {"matchLabels": job.owner.selector()}
+    return {
+        "spec": {
+            "podSelector": own_pods,
+            "policyTypes": ["Ingress"],
+            "ingress": [
+                {"from": [{"podSelector": own_pods}]},
+                {
+                    "from": [job.installation.operator_peer],
+                    "ports": [{"port": pods.COORDINATOR_PORT}],
+                },
+            ],
+        }
+    }
+
+
 def _workers(job: Blueprint) -> Object:
+    template = pods.worker(job)
+    resources = json.dumps(job.spec.resources.model_dump(), sort_keys=True).encode()
+    template["metadata"]["labels"][_RESOURCES_LABEL] = hashlib.sha256(resources).hexdigest()[:8]
     return {
         "spec": {
             "replicas": job.spec.workers,
             "selector": {"matchLabels": job.owner.selector(Role.WORKER)},
-            "template": pods.worker(job),
+            # No surge, for which a quota may have no room. Half work on if the new pods don't fit.
+            "strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "50%"}},
+            "template": template,
         }
     }
+
+
+def resizing(deployment: Object, job: Blueprint) -> Object:
+    """What a change of `workers` or `resources` calls for. A newer operator changes nothing."""
+    present, wanted = deployment["spec"], _workers(job)["spec"]
+    changes = {}
+    if present["replicas"] != wanted["replicas"]:
+        changes["/spec/replicas"] = wanted["replicas"]
+    old, new = (spec["template"]["metadata"]["labels"] for spec in (present, wanted))
+    if old.get(_RESOURCES_LABEL) != new[_RESOURCES_LABEL]:
+        changes["/spec/template"] = wanted["template"]
+    return changes
 
 
 def _coordinator(job: Blueprint) -> Object:
@@ -84,8 +131,12 @@ def _coordinator(job: Blueprint) -> Object:
 
 JOB_SECRET = Child(SECRET, None, _secret)
 COORDINATOR_SERVICE = Child(SERVICE, Role.COORDINATOR, _service)
+ISOLATION = Child(NETWORK_POLICY, None, _network_policy)
 WORKERS = Child(DEPLOYMENT, Role.WORKER, _workers)
 COORDINATOR = Child(BATCH_JOB, Role.COORDINATOR, _coordinator)
 
-# In order of creation. The coordinator is last, so a job that is refused never touches its output.
-CHILDREN = (JOB_SECRET, COORDINATOR_SERVICE, WORKERS, COORDINATOR)
+
+def of(installation: Installation) -> list[Child]:
+    """In order of creation. The coordinator is last, so a refused job never touches its output."""
+    isolation = [ISOLATION] if installation.operator_peer else []
+    return [JOB_SECRET, COORDINATOR_SERVICE, *isolation, WORKERS, COORDINATOR]

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 from kubernetes.aio import client, config, dynamic
 from kubernetes.aio.dynamic.exceptions import DynamicApiError
 
-from mrkube.model.job import API_VERSION, KIND
-from mrkube.spec.job import PLURAL
+from mrkube.model.job import API_VERSION, KIND, PLURAL
 
 Object = dict[str, Any]
 
@@ -27,6 +26,8 @@ class Kind(NamedTuple):
 MAPREDUCE_JOB = Kind(API_VERSION, KIND, PLURAL)
 BATCH_JOB = Kind("batch/v1", "Job", "jobs")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
+EVENT = Kind("v1", "Event", "events")
+NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
 POD = Kind("v1", "Pod", "pods")
 SECRET = Kind("v1", "Secret", "secrets")
 SERVICE = Kind("v1", "Service", "services")
@@ -40,12 +41,17 @@ class Absent(ApiError):
     """There is no such object."""
 
 
+class Forbidden(ApiError):
+    """A quota, a policy or a lack of rights is in the way, for now."""
+
+
 class Invalid(ApiError):
     """The object would be refused however often it was sent."""
 
 
 _ERRORS: dict[int, type[ApiError]] = {
     HTTPStatus.BAD_REQUEST: Invalid,
+    HTTPStatus.FORBIDDEN: Forbidden,
     HTTPStatus.NOT_FOUND: Absent,
     HTTPStatus.UNPROCESSABLE_ENTITY: Invalid,
 }
@@ -61,9 +67,16 @@ class Cluster:
             return await self._request("GET", kind.path(namespace, name))
         return None
 
-    async def select(self, kind: Kind, namespace: str, labels: dict[str, str]) -> list[Object]:
-        selector = ",".join(f"{name}={value}" for name, value in labels.items())
-        found = await self._request("GET", kind.path(namespace), label_selector=selector)
+    async def select(
+        self,
+        kind: Kind,
+        namespace: str,
+        *,
+        labels: dict[str, str] | None = None,
+        fields: dict[str, str] | None = None,
+    ) -> list[Object]:
+        selectors = {"label_selector": _selector(labels), "field_selector": _selector(fields)}
+        found = await self._request("GET", kind.path(namespace), **selectors)
         return list(found["items"])
 
     async def create(self, kind: Kind, namespace: str, body: Object) -> Object:
@@ -81,14 +94,29 @@ class Cluster:
             path = kind.path(namespace, name)
             await self._request("DELETE", path, propagation_policy="Background")
 
-    async def write_status(self, kind: Kind, seen: Object, status: Object) -> None:
-        """Fails if the object has changed, or was replaced by a namesake, since it was seen."""
+    # These three fail if the object has changed, or was replaced by a namesake, since it was seen.
+
+    async def delete_unchanged(self, kind: Kind, seen: Object) -> None:
         metadata = seen["metadata"]
+        with suppress(Absent):
+            await self._request(
+                "DELETE",
+                kind.path(metadata["namespace"], metadata["name"]),
+                body={"preconditions": {"resourceVersion": metadata["resourceVersion"]}},
+            )
+
+    async def write_status(self, kind: Kind, seen: Object, status: Object) -> None:
+        await self.replace_fields(kind, seen, {"/status": status}, "status")
+
+    async def replace_fields(self, kind: Kind, seen: Object, fields: Object, *part: str) -> None:
+        """`fields` has a new value for each JSON pointer."""
+        metadata = seen["metadata"]
+        fields = {"/metadata/resourceVersion": metadata["resourceVersion"], **fields}
         await self._request(
             "PATCH",
-            kind.path(metadata["namespace"], metadata["name"], "status"),
-            body={"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status},
-            content_type="application/merge-patch+json",
+            kind.path(metadata["namespace"], metadata["name"], *part),
+            body=[{"op": "add", "path": path, "value": value} for path, value in fields.items()],
+            content_type="application/json-patch+json",
         )
 
     async def _request(self, method: str, path: str, **options: Any) -> Object:
@@ -99,6 +127,10 @@ class Cluster:
             raise _ERRORS.get(error.status or 0, ApiError)(message) from None
         answer: Object = await response.json()
         return answer
+
+
+def _selector(wanted: dict[str, str] | None) -> str | None:
+    return ",".join(f"{name}={value}" for name, value in wanted.items()) if wanted else None
 
 
 @asynccontextmanager

@@ -62,10 +62,12 @@ class Owner(NamedTuple):
             role
         )
 
+    def reference(self) -> Object:
+        return {"apiVersion": API_VERSION, "kind": KIND, "name": self.name, "uid": self.uid}
+
     def child_metadata(self, role: Role | None = None) -> Object:
-        reference = {"apiVersion": API_VERSION, "kind": KIND, "name": self.name, "uid": self.uid}
         return {
             "name": self.child_name(role),
             "labels": self.labels(role),
-            "ownerReferences": [reference | {"controller": True}],
+            "ownerReferences": [self.reference() | {"controller": True}],
         }

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from mrkube.model import quantity
 from mrkube.spec import JobSpec
-from mrkube.spec.pods import Resources
+from mrkube.spec.pods import PodTemplate, Resources
 from mrkube_operator.cluster import Object
+from mrkube_operator.installation import Installation
+from mrkube_operator.overlay import overlay
 from mrkube_operator.owner import Owner, Role
 
 COORDINATOR_PORT = 7070
@@ -33,7 +35,7 @@ class Blueprint(NamedTuple):
     owner: Owner
     spec: JobSpec
     image: str
-    security_context: Object  # the installation's additions to each pod's
+    installation: Installation
 
 
 def coordinator(job: Blueprint) -> Object:
@@ -50,7 +52,7 @@ def coordinator(job: Blueprint) -> Object:
     template = _template(job, Role.COORDINATOR, command, COORDINATOR_PORT, _COORDINATOR_RESOURCES)
     # A kubelet that was cut off would restart its coordinator, which would oust the successor.
     template["spec"]["restartPolicy"] = "Never"
-    return template
+    return _customized(template, job, job.spec.coordinator_pod_template or job.spec.pod_template)
 
 
 def worker(job: Blueprint) -> Object:
@@ -75,7 +77,21 @@ def worker(job: Blueprint) -> Object:
             "whenUnsatisfiable": "ScheduleAnyway",
         }
     ]
-    return template
+    return _customized(template, job, job.spec.pod_template)
+
+
+def _customized(template: Object, job: Blueprint, given: PodTemplate | None) -> Object:
+    given = given or PodTemplate()
+    [ours] = template["spec"]["containers"]
+    absent = set(Role) - {ours["name"]}
+    top = given.model_dump()
+    top["spec"]["containers"] = [
+        container
+        for container in given.spec.get("containers", [])
+        if container["name"] not in absent
+    ]
+    customized: Object = overlay(overlay(template, {"spec": job.installation.pod_defaults}), top)
+    return customized
 
 
 def _worker_resources(resources: Resources) -> Object:
@@ -130,7 +146,6 @@ def _template(
             "securityContext": {
                 "runAsNonRoot": True,
                 "seccompProfile": {"type": "RuntimeDefault"},
-                **job.security_context,
             },
             "tolerations": [
                 {

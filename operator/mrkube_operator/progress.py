@@ -9,6 +9,7 @@ from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import CoordinatorClient
 from mrkube_operator.owner import Key, Owner
+from mrkube_operator.troubles import Trouble
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,21 @@ class Progress:
         feed = self._feed(owner.key)
         return feed.latest if feed and feed.owner == owner else None
 
+    def awaits_word(self, owner: Owner) -> bool:
+        """Whether a coordinator has just been found, and its first answer is due."""
+        feed = self._feed(owner.key)
+        return feed is not None and feed.latest is None and feed.failures < _QUICK_TRIES
+
+    def silence(self, owner: Owner) -> Trouble | None:
+        feed = self._feed(owner.key)
+        if feed is None or feed.failures < _QUICK_TRIES:
+            return None
+        return Trouble(
+            "CoordinatorSilent",
+            "the coordinator does not answer the operator; is its node down, a NetworkPolicy in"
+            " the way, or its image of another mrkube version?",
+        )
+
     def forget(self, key: Key) -> None:
         if key in self._feeds:
             _, task = self._feeds.pop(key)
@@ -67,13 +83,14 @@ class Progress:
                 feed.failures += 1
                 if feed.failures == _QUICK_TRIES:
                     log.warning("%s: no word from %s: %s", feed.owner.key, feed.address, error)
+                    self._on_news(feed.owner.key)
             quick = feed.failures < _QUICK_TRIES
             await asyncio.sleep(_QUICK_RETRY_SECONDS if quick else _SLOW_RETRY_SECONDS)
 
     async def _poll_to_the_end(self, feed: _Feed, coordinator: CoordinatorClient) -> None:
         while not (feed.latest and feed.latest.done):
             status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
-            feed.failures = 0
-            if status != feed.latest:
+            was_silent, feed.failures = feed.failures > 0, 0
+            if was_silent or status != feed.latest:
                 feed.latest = status
                 self._on_news(feed.owner.key)

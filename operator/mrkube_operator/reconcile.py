@@ -1,34 +1,39 @@
 """Looks at one job as it is now, and does what that calls for.
 
-It keeps nothing from one call to the next, so it may fail or be killed between any two requests.
+It needs nothing from one call to the next, so it may fail or be killed between any two requests.
 """
 
-import logging
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from mrkube.model import JobError, Reason
-from mrkube.spec.crd import Status
-from mrkube_operator import coordinators, statuses
+from mrkube.spec.status import Status
+from mrkube_operator import children, clock, coordinators, statuses, troubles
 from mrkube_operator.admission import admit
-from mrkube_operator.children import CHILDREN, COORDINATOR, JOB_SECRET, Child, credentials_in
-from mrkube_operator.cluster import MAPREDUCE_JOB, POD, Cluster, Invalid, Object
-from mrkube_operator.owner import Key, Owner, Role
+from mrkube_operator.children import COORDINATOR, JOB_SECRET, WORKERS, credentials_in
+from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid, Object
+from mrkube_operator.family import Family
+from mrkube_operator.installation import Installation
+from mrkube_operator.owner import Key, Owner
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.progress import Progress
+from mrkube_operator.reporting import PAUSE_SECONDS, Reporter
+from mrkube_operator.troubles import Trouble
 
-log = logging.getLogger(__name__)
-
-# Changes are heard at once. This is for what is not watched, such as a deleted Service.
+# Changes are heard at once. These are for what is not watched: a deleted Service, and the Events
+# that say why a pod does not start.
 RESYNC_SECONDS = 30
+STARTING_RESYNC_SECONDS = 3
+# Workers hear of the job's end with their next heartbeat. One that was stopped sooner would copy
+# its buckets into the finished output.
+LINGER_SECONDS = 4
 
 
 @dataclass
 class Reconciler:
     cluster: Cluster
     progress: Progress
-    default_image: str
-    security_context: Object
+    reporter: Reporter
+    installation: Installation
 
     async def reconcile(self, key: Key) -> float | None:
         """Returns the seconds until the job needs another look, if it does."""
@@ -36,71 +41,108 @@ class Reconciler:
         job = await self.cluster.get(MAPREDUCE_JOB, *key)
         if job is None or "deletionTimestamp" in job["metadata"]:
             self.progress.forget(key)  # owner references see to the rest
+            self.reporter.forget(key)
             return None
 
-        owner, status = Owner.of(job), statuses.of(job)
+        family, before = Family(self.cluster, Owner.of(job)), statuses.of(job)
+        news = self.progress.latest(family.owner)
+        status = before if before.ended else await self._advance(job, family, before)
+        if not await self.reporter.report(job, status, news.notices if news else ()):
+            return PAUSE_SECONDS
+        if status.phase != before.phase:
+            return 0  # a phase is acted on only once it is written down
+        if status.ended:
+            return await self._clean_up(job, family, status)
+        return _next_look(job, status)
+
+    async def _advance(self, job: Object, family: Family, status: Status) -> Status:
         if status.image is None:
             # Settled before any child is made, so that all of them get the same image.
-            await self._write(job, statuses.accepted(job, self.default_image, _now()))
-            return 0
-        if not status.ended:
-            status = await self._advance(job, status, status.image)
-            await self._write(job, status)
-        if not status.ended:
-            return RESYNC_SECONDS
+            return statuses.accepted(job, self.installation.job_image, clock.now())
+        try:
+            blueprint = Blueprint(family.owner, admit(job), status.image, self.installation)
+            if status.phase == "Suspended":
+                self.progress.forget(family.owner.key)
+                return status if blueprint.spec.suspend else statuses.started(status, clock.now())
+            status = await self._hear(family, status)
+            if status.ended:
+                return status
+            if blueprint.spec.suspend:
+                gone = await family.stop_pods()
+                return statuses.suspended(status, clock.now()) if gone else status
+            status = await self._keep_running(blueprint, family, status)
+        except JobError as error:
+            return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
+        except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
+            status = statuses.troubled(status, Trouble("Refused", str(refusal)))
+        return self._enforce_deadline(job, status)
 
-        # Only now, with the result written down, may the pod that knows it go.
-        self.progress.forget(key)
-        for child in reversed(CHILDREN):
-            await self._delete(owner, child)
-        return None
-
-    async def _advance(self, job: Object, status: Status, image: str) -> Status:
-        owner = Owner.of(job)
-        if news := self.progress.latest(owner):
-            status = statuses.heard(status, news, _now())
-        if not status.ended:
-            try:
-                await self._keep_running(Blueprint(owner, admit(job), image, self.security_context))
-            except JobError as error:
-                return statuses.failed(status, error.reason, error.message, _now())
+    async def _hear(self, family: Family, status: Status) -> Status:
+        news = self.progress.latest(family.owner)
+        if news is None:
+            return status
+        status = statuses.heard(status, news, clock.now())
+        failure = news.failure
+        lost_workers = failure and failure.reason is Reason.WORKERS_LOST
+        if failure and lost_workers and (kill := troubles.memory_kill(await family.pods())):
+            cause = Trouble(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
+            return statuses.failed(status, cause, clock.now())
         return status
 
-    async def _keep_running(self, job: Blueprint) -> None:
-        owner = job.owner
-        children = {child: await self._ensure(job, child) for child in CHILDREN}
-        # After the batch Job, so that every crash which it has counted is among them.
-        pods = await self.cluster.select(POD, owner.namespace, owner.selector(Role.COORDINATOR))
+    async def _keep_running(self, job: Blueprint, family: Family, status: Status) -> Status:
+        made = {child: await family.ensure(child, job) for child in children.of(job.installation)}
+        pods = await family.pods()
 
-        coordinators.check_crashes(pods)
-        if address := coordinators.address(pods):
-            self.progress.follow(owner, address, credentials_in(children[JOB_SECRET]))
-            return
-        self.progress.forget(owner.key)
-        if coordinators.was_taken_away(children[COORDINATOR], pods):
-            log.info("%s: replacing the coordinator", owner.key)
-            await self._delete(owner, COORDINATOR)  # whose event brings us back to make another
+        candidates = coordinators.pods_of(made[COORDINATOR], pods)
+        if address := coordinators.address(candidates):
+            self.progress.follow(job.owner, address, credentials_in(made[JOB_SECRET]))
+        else:
+            self.progress.forget(job.owner.key)
+        if coordinators.is_spent(made[COORDINATOR], candidates):
+            # Its event brings us back to make another. Being gone, it cannot be counted twice.
+            await family.delete(COORDINATOR)
+            crash = coordinators.crash(candidates)
+            return statuses.crashed(status, crash, clock.now()) if crash else status
 
-    async def _ensure(self, job: Blueprint, child: Child) -> Object:
-        namespace = job.owner.namespace
-        if found := await self.cluster.get(child.kind, namespace, child.name(job.owner)):
-            return found
-        try:
-            return await self.cluster.create(child.kind, namespace, child.build(job))
-        except Invalid as refusal:
-            message = f"Kubernetes refused the job's {child.kind.name}: {refusal}"
-            raise JobError(Reason.INVALID_JOB, message) from None
+        await family.resize(made[WORKERS], job)
+        trouble = (
+            await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
+            or self.progress.silence(job.owner)
+            or statuses.retrying(self.progress.latest(job.owner))
+        )
+        return statuses.troubled(status, trouble)
 
-    async def _delete(self, owner: Owner, child: Child) -> None:
-        await self.cluster.delete(child.kind, owner.namespace, child.name(owner))
+    def _enforce_deadline(self, job: Object, status: Status) -> Status:
+        left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
+        # The job may have ended in time while the operator was away.
+        if left is None or left > 0 or status.ended or self.progress.awaits_word(Owner.of(job)):
+            return status
+        message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
+        message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
+        return statuses.failed(status, Trouble("DeadlineExceeded", message), clock.now())
 
-    async def _write(self, job: Object, status: Status) -> None:
-        before = statuses.of(job)
-        if status != before:
-            await self.cluster.write_status(MAPREDUCE_JOB, job, status.model_dump(by_alias=True))
-        if status.phase != before.phase:
-            log.info("%s: %s", Owner.of(job).key, status.phase)
+    async def _clean_up(self, job: Object, family: Family, status: Status) -> float | None:
+        """Only now, with the result written down, may the pod that knows it go."""
+        self.progress.forget(family.owner.key)
+        if (left := _seconds_left(status.completion_time, LINGER_SECONDS)) and left > 0:
+            return left
+        for child in reversed(children.of(self.installation)):
+            await family.delete(child)
+        left = _seconds_left(status.completion_time, job["spec"].get("ttlSecondsAfterFinished"))
+        if left is None or left > 0:
+            return left
+        await self.cluster.delete_unchanged(MAPREDUCE_JOB, job)
+        return None
 
 
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _next_look(job: Object, status: Status) -> float | None:
+    if status.phase == "Suspended":
+        return None
+    settled = status.workers == job["spec"].get("workers") and status.reason is None
+    seconds = RESYNC_SECONDS if settled else STARTING_RESYNC_SECONDS
+    left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
+    return seconds if left is None else min(seconds, max(left, PAUSE_SECONDS))
+
+
+def _seconds_left(start: str | None, allowed: int | None) -> float | None:
+    return None if start is None or allowed is None else allowed - clock.seconds_since(start)

@@ -1,14 +1,23 @@
 """How a job's status changes: from the old one and some news to the new one."""
 
-from typing import Any, Literal
+import math
+from typing import Any
 
+from mrkube import __version__
 from mrkube.model import Reason
 from mrkube.model.messages import JobStatus, Phase
-from mrkube.spec.crd import Condition, Status
+from mrkube.spec.status import Condition, Status
 from mrkube_operator.cluster import Object
+from mrkube_operator.troubles import Trouble
 
-# What Kubernetes' own conditions allow.
-_MESSAGE_LENGTH = 32768
+MAX_CRASHES = 3
+
+_MAX_COUNTERS = 100
+_MAX_WARNINGS = 10
+_NAME_LENGTH = 200
+_LINE_LENGTH = 1000
+_OUTPUT_LENGTH = 8192
+_CONDITION_LENGTH = 32768  # what Kubernetes' own conditions allow
 
 
 def of(job: Object) -> Status:
@@ -17,18 +26,30 @@ def of(job: Object) -> Status:
 
 def accepted(job: Object, default_image: str, now: str) -> Status:
     """The first status of a job."""
-    return _changed(
-        Status(),
-        phase="Pending",
-        image=job["spec"].get("image", default_image),
-        start_time=now,
-        observed_generation=job["metadata"]["generation"],
-    )
+    status = _changed(Status(), image=job["spec"].get("image", default_image))
+    return suspended(status, now) if job["spec"].get("suspend") else started(status, now)
+
+
+def started(status: Status, now: str) -> Status:
+    return _changed(status, phase="Pending", start_time=now, conditions=[])
+
+
+def suspended(status: Status, now: str) -> Status:
+    condition = _condition("Suspended", "Suspended", "the job has no pods until it is resumed", now)
+    return _changed(troubled(status, None), phase="Suspended", conditions=[condition], workers=0)
+
+
+def troubled(status: Status, trouble: Trouble | None) -> Status:
+    if trouble is None:
+        return _changed(status, reason=None, message=None)
+    line = trouble.message.strip().partition("\n")[0]
+    return _changed(status, reason=str(trouble.reason), message=line[:_LINE_LENGTH])
 
 
 def heard(status: Status, news: JobStatus, now: str) -> Status:
     # A coordinator that has yet to read its journal knows less than the status does.
     if news.step:
+        advanced = (news.step, news.reduces.done, news.maps.done) > _position(status)
         status = _changed(
             status,
             phase="Running",
@@ -36,32 +57,87 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
             maps=f"{news.maps.done}/{news.maps.total}",
             reduces=f"{news.reduces.done}/{news.reduces.total}",
             workers=news.workers,
+            coordinator_crashes=None if advanced else status.coordinator_crashes,
         )
+    if news.step or news.phase == Phase.SUCCEEDED:
+        status = _changed(status, counters=_counters(news) or None)
+    status = _changed(status, warnings=_warnings(news) or None)
+    if failure := news.last_failure:
+        status = _changed(status, last_output=failure.output[-_OUTPUT_LENGTH:] or None)
+
     if news.phase == Phase.SUCCEEDED:
-        status = _changed(status, phase="Succeeded")
-        return _ended(status, "Complete", "Succeeded", "all parts and _SUCCESS are written", now)
+        condition = _condition("Complete", "Succeeded", "all parts and _SUCCESS are written", now)
+        return _ended(troubled(status, None), "Succeeded", condition)
     if news.phase == Phase.FAILED and news.failure:
-        return failed(status, news.failure.reason, news.failure.message, now)
+        return failed(status, Trouble(news.failure.reason, news.failure.message), now)
     return status
 
 
-def failed(status: Status, reason: Reason, message: str, now: str) -> Status:
-    return _ended(_changed(status, phase="Failed"), "Failed", reason.value, message, now)
+def retrying(news: JobStatus | None) -> Trouble | None:
+    """The latest failure, for as long as the maps or the reduces that it was among go on."""
+    if news is None or news.last_failure is None:
+        return None
+    tasks = news.maps if news.maps.done < news.maps.total else news.reduces
+    if not tasks.failed_attempts:
+        return None
+    return Trouble(news.last_failure.reason, f"retried: {news.last_failure.message}")
 
 
-def _ended(
-    status: Status, how: Literal["Complete", "Failed"], reason: str, message: str, now: str
-) -> Status:
-    condition = Condition.model_validate(
+def crashed(status: Status, last_words: str, now: str) -> Status:
+    """Gives up on a coordinator that keeps dying, since it cannot say so itself."""
+    crashes = (status.coordinator_crashes or 0) + 1
+    status = _changed(status, coordinator_crashes=crashes)
+    if crashes < MAX_CRASHES:
+        message = f"the coordinator crashed, with {last_words}"
+        return troubled(status, Trouble("CoordinatorCrashed", message))
+    message = f"the coordinator crashed {crashes} times without progress; last, with {last_words}"
+    return failed(status, Trouble(Reason.RESTARTING, message), now)
+
+
+def failed(status: Status, cause: Trouble, now: str) -> Status:
+    return _ended(troubled(status, cause), "Failed", _condition("Failed", *cause, now))
+
+
+def _position(status: Status) -> tuple[int, ...]:
+    fractions = status.step or "1", status.reduces or "0", status.maps or "0"
+    return tuple(int(fraction.partition("/")[0]) for fraction in fractions)
+
+
+def _counters(news: JobStatus) -> dict[str, int | float]:
+    names = sorted(news.counters, key=lambda name: (name.startswith("mrkube."), name))
+    shown = {name[:_NAME_LENGTH]: news.counters[name] for name in names[:_MAX_COUNTERS]}
+    # JSON has no infinity, and the API server would refuse the whole status.
+    return {name: count for name, count in shown.items() if math.isfinite(count)}
+
+
+def _warnings(news: JobStatus) -> list[str]:
+    warnings = [warning[:_LINE_LENGTH] for warning in news.warnings[:_MAX_WARNINGS]]
+    if len(news.counters) > _MAX_COUNTERS:
+        warnings.append(f"only {_MAX_COUNTERS} counters are shown; _SUCCESS has them all")
+    # No failure: jobs that were running when the operator was upgraded must go on.
+    if news.version != __version__:
+        warnings.append(
+            f"the image has mrkube {news.version[:40] or 'of another version'}, and the operator"
+            f" {__version__}; build it on the operator's image"
+        )
+    return warnings
+
+
+def _condition(type: str, reason: str, message: str, now: str) -> Condition:
+    return Condition.model_validate(
         {
-            "type": how,
+            "type": type,
             "status": "True",
-            "reason": reason,
-            "message": message[:_MESSAGE_LENGTH],
+            "reason": str(reason),
+            "message": message[:_CONDITION_LENGTH],
             "lastTransitionTime": now,
         }
     )
-    return _changed(status, conditions=[condition], completion_time=now, workers=0)
+
+
+def _ended(status: Status, phase: str, condition: Condition) -> Status:
+    when = condition.last_transition_time
+    return _changed(status, phase=phase, conditions=[condition], completion_time=when, workers=0)
 
 
 def _changed(status: Status, **fields: Any) -> Status:

@@ -4,24 +4,23 @@ Only `on.event` handlers are used. kopf's others put a finalizer on the job, whi
 deletion while the operator is down, or copy its spec to an annotation, which large files overflow.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import kopf
 
 from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, MAPREDUCE_JOB, POD
-from mrkube_operator.owner import JOB_LABEL, ROLE_LABEL, Key, Role
+from mrkube_operator.owner import JOB_LABEL, Key
 
 HEALTH_ENDPOINT = "http://0.0.0.0:8080/healthz"
 
-_WATCHED_CHILDREN = {
-    BATCH_JOB: JOB_LABEL,
-    DEPLOYMENT: JOB_LABEL,
-    POD: f"{JOB_LABEL},{ROLE_LABEL}={Role.COORDINATOR}",
-}
 
-
-async def watch(on_change: Callable[[Key], None], on_stop: Callable[[], None]) -> None:
+async def watch(
+    namespaces: Collection[str],
+    on_change: Callable[[Key], None],
+    on_stop: Callable[[], None],
+    is_stuck: Callable[[], bool],
+) -> None:
     """Runs until the process is told to stop. Every job that exists counts as changed at first."""
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
@@ -37,16 +36,25 @@ async def watch(on_change: Callable[[Key], None], on_stop: Callable[[], None]) -
     async def child_changed(body: kopf.Body, **_: Any) -> None:
         on_change(Key(body.metadata["namespace"], body.metadata.labels[JOB_LABEL]))
 
-    for kind, selector in _WATCHED_CHILDREN.items():
-        settings.watching.label_selectors[kind.api_version, kind.plural] = selector
+    for kind in BATCH_JOB, DEPLOYMENT, POD:
+        settings.watching.label_selectors[kind.api_version, kind.plural] = JOB_LABEL
         kopf.on.event(kind.api_version, kind.plural, labels={JOB_LABEL: kopf.PRESENT})(
             child_changed
         )
+
+    @kopf.on.probe()
+    async def queue(**_: Any) -> None:
+        if is_stuck():
+            raise kopf.PermanentError("the work queue is stuck")
 
     @kopf.on.cleanup()
     async def stop(**_: Any) -> None:
         on_stop()
 
     await kopf.operator(
-        settings=settings, clusterwide=True, standalone=True, liveness_endpoint=HEALTH_ENDPOINT
+        settings=settings,
+        clusterwide=not namespaces,
+        namespaces=namespaces,
+        standalone=True,
+        liveness_endpoint=HEALTH_ENDPOINT,
     )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from typing import Generic, TypeVar
@@ -33,12 +34,19 @@ class WorkQueue(Generic[K]):
         self._timeout_seconds = timeout_seconds
         self._due: dict[K, asyncio.Event] = {}
         self._tasks: dict[K, asyncio.Task[None]] = {}
+        self._handled_since: dict[K, float] = {}
 
     def add(self, key: K) -> None:
         if key not in self._due:
             self._due[key] = asyncio.Event()
             self._tasks[key] = asyncio.create_task(self._serve(key))
         self._due[key].set()
+
+    def is_stuck(self) -> bool:
+        """Whether some key will never be handled again: its task died, or outlived its time-out."""
+        long_ago = time.monotonic() - 2 * self._timeout_seconds
+        overdue = any(since < long_ago for since in self._handled_since.values())
+        return overdue or any(task.done() for task in self._tasks.values())
 
     def close(self) -> None:
         for task in self._tasks.values():
@@ -60,10 +68,13 @@ class WorkQueue(Generic[K]):
             try:
                 async with self._turns, asyncio.timeout(self._timeout_seconds):
                     self._due[key].clear()
+                    self._handled_since[key] = time.monotonic()
                     return await self._handle(key)
             except Exception as error:
                 # A first failure is mostly a lost race, and not worth a traceback.
                 persists = delay > _FIRST_RETRY_SECONDS
                 log.warning("%s: %r; retrying in %g s", key, error, delay, exc_info=persists)
+            finally:
+                self._handled_since.pop(key, None)
             await asyncio.sleep(delay)
             delay = min(2 * delay, _LAST_RETRY_SECONDS)

@@ -13,6 +13,13 @@ CODE = {
     "gated.py": (PROJECT / "tests/cluster/gated.py").read_text(),
 }
 
+# It never ends by itself.
+SIDECAR = {
+    "name": "a-sidecar",
+    "command": ["sleep", "infinity"],
+    "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+}
+
 
 class Map(NamedTuple):
     """One attempt at a map task."""
@@ -71,6 +78,10 @@ class Job:
     def apply(self, *flags: str) -> None:
         self.kind.kubectl("apply", "--filename=-", *flags, stdin=json.dumps(self.manifest))
 
+    def add_sidecar(self) -> None:
+        sidecar = SIDECAR | {"image": self.kind.operator_image()}
+        self.spec["podTemplate"] = {"spec": {"containers": [sidecar]}}
+
     def delete(self) -> None:
         self.kind.kubectl("delete", "mrj", self.name, "--ignore-not-found")
 
@@ -79,8 +90,18 @@ class Job:
 
     def wait(self, seconds: float = 60) -> Object:
         """The condition with which the job ends."""
-        [condition] = until("the job's end", lambda: self.status().get("conditions"), seconds)
+        until("the job's end", lambda: self.status().get("completionTime"), seconds)
+        [condition] = self.status()["conditions"]
         return dict(condition)
+
+    def change(self, **fields: Any) -> None:
+        patch = json.dumps({"spec": fields})
+        self.kind.kubectl("patch", "mrj", self.name, "--type=merge", "--patch", patch)
+
+    def events(self) -> list[tuple[str, str]]:
+        uid = self.kind.get("mrj", self.name)["metadata"]["uid"]
+        events = self.kind.get("events", f"--field-selector=involvedObject.uid={uid}")["items"]
+        return [(event["reason"], event["message"]) for event in events]
 
     def result(self, seconds: float = 60) -> dict[str, bytes]:
         condition = self.wait(seconds)
@@ -95,7 +116,7 @@ class Job:
         return list(self.kind.get("pods", "--selector", selector)["items"])
 
     def children(self) -> list[str]:
-        kinds = "pods,jobs,deployments,replicasets,services,secrets"
+        kinds = "pods,jobs,deployments,replicasets,services,secrets,networkpolicies"
         found = self.kind.kubectl("get", kinds, f"--selector=mrkube.io/job={self.name}", "-oname")
         return found.split()
 

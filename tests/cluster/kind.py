@@ -15,6 +15,11 @@ Object = dict[str, Any]
 
 PROJECT = Path(__file__).parents[2]
 OPERATOR = ("--namespace=mrkube-system", "deployment/mrkube-operator")
+METRICS = "/api/v1/namespaces/mrkube-system/services/mrkube-operator:metrics/proxy/metrics"
+ON_CONTROL_PLANE = {
+    "nodeSelector": {"node-role.kubernetes.io/control-plane": ""},
+    "tolerations": [{"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}],
+}
 
 
 class CommandFailed(Exception):
@@ -60,6 +65,27 @@ class Kind:
 
     def kubectl(self, *args: str, stdin: str = "") -> str:
         return run("kubectl", self._kubeconfig, *args, stdin=stdin)
+
+    def apply(self, *objects: Object, flags: tuple[str, ...] = ()) -> str:
+        documents = "\n".join(map(json.dumps, objects))
+        return self.kubectl("apply", "--filename=-", *flags, stdin=documents)
+
+    def helm(self, *args: str | Path) -> str:
+        return run("helm", self._kubeconfig, "--namespace=mrkube-system", *args)
+
+    def load(self, image: str) -> None:
+        """Only onto the control plane: each node takes its time."""
+        run(
+            "kind",
+            "load",
+            "docker-image",
+            f"--name={self.name}",
+            f"--nodes={self.name}-control-plane",
+            image,
+        )
+
+    def operator_image(self) -> str:
+        return str(self.get(*OPERATOR)["spec"]["template"]["spec"]["containers"][0]["image"])
 
     def get(self, *args: str) -> Object:
         found: Object = json.loads(self.kubectl("get", *args, "--output=json"))

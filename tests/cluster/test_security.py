@@ -67,3 +67,10 @@ def test_only_the_jobs_own_certificate_is_let_in(kind, jobs, role):
     assert not lets_in()
     assert not lets_in(*theirs)
     assert lets_in(*ours)
+
+
+@pytest.mark.parametrize(("role", "may"), [("view", {"get"}), ("edit", {"get", "create"})])
+def test_the_built_in_roles_cover_jobs(kind, role, may):
+    rules = kind.get("clusterrole", role)["rules"]
+    ours = [rule for rule in rules if "mapreducejobs" in rule["resources"]]
+    assert {verb for rule in ours for verb in rule["verbs"]} & {"get", "create"} == may

@@ -4,6 +4,21 @@ import pytest
 
 from tests.cluster.kind import run, until
 
+# A pod's containers share their processes.
+KILL = """
+import psutil
+[process] = [each for each in psutil.process_iter() if "--job-id" in each.cmdline()]
+process.kill()
+"""
+
+
+def running_coordinator(job):
+    for pod in job.pods("coordinator"):
+        containers = pod["status"].get("containerStatuses", [])
+        if [container["ready"] for container in containers] == [True, True]:
+            return pod["metadata"]["name"]
+    return None
+
 
 def force_delete(kind, pod):
     kind.kubectl("delete", "pod", pod, "--force", "--grace-period=0")
@@ -20,6 +35,7 @@ def test_a_worker_is_force_deleted(kind, job, expected):
 
 
 def test_the_coordinator_is_force_deleted(kind, job, expected):
+    """kuberay 3903: a restart of the head wedged the job."""
     finished = job.start_halfway()
     [old] = job.pods("coordinator")
     force_delete(kind, old["metadata"]["name"])
@@ -30,6 +46,26 @@ def test_the_coordinator_is_force_deleted(kind, job, expected):
 
     assert job.result() == expected
     assert job.attempts_like(finished) == 2
+
+
+def test_a_coordinator_may_crash_often_if_the_job_gets_on(kind, job, expected):
+    job.add_sidecar()  # which keeps the pod Running
+    job.spec["coordinatorPodTemplate"] = job.spec.pop("podTemplate")
+    finished = job.start_halfway()
+
+    def crash(count):
+        pod = until("a running coordinator", lambda: running_coordinator(job))
+        kind.kubectl("exec", pod, "--container=a-sidecar", "--", "python", "-c", KILL)
+        until("the crash to count", lambda: job.status().get("coordinatorCrashes") == count)
+
+    crash(1)
+    crash(2)
+    job.release(next(held.book for held in job.maps() if held not in finished))
+    until("progress", lambda: job.status()["maps"] == "3/8")
+    crash(1)
+    job.release()
+
+    assert job.result() == expected
 
 
 @pytest.mark.parametrize("with_coordinator", [False, True], ids=["worker", "both"])
@@ -49,6 +85,7 @@ def test_a_drained_node_repeats_no_finished_map(kind, job, expected, with_coordi
 
 @pytest.mark.timeout(300)
 def test_the_coordinators_node_is_killed(kind, job, expected):
+    """spark-operator 1847: no new driver came while the old one's node was unreachable."""
     finished = job.start_halfway()
     node = job.pods("coordinator")[0]["spec"]["nodeName"]
     try:

@@ -5,28 +5,22 @@ from base64 import b64decode
 
 import pytest
 
-from mrkube.model import JobError
 from mrkube.spec import validate
-from mrkube_operator import pods
+from mrkube_operator import children, pods
 from mrkube_operator.admission import admit
-from mrkube_operator.children import CHILDREN, JOB_SECRET, credentials_in
+from mrkube_operator.children import JOB_SECRET, credentials_in
+from mrkube_operator.installation import Installation
 from mrkube_operator.owner import Owner, Role
+from tests.operator.refusals import manifest
+
+OPERATOR = {"podSelector": {"matchLabels": {"app": "operator"}}}
+INSTALLATION = Installation("mrkube:1", (), {"securityContext": {"fsGroup": 7}}, OPERATOR)
+CHILDREN = children.of(INSTALLATION)
 
 
 def blueprint(name="count", uid="1234", **fields):
-    spec = {
-        "claimName": "data",
-        "input": {"paths": ["in"]},
-        "steps": [{"reducer": "sum"}],
-        "output": {"path": "out"},
-    }
-    job = {
-        "apiVersion": "mrkube.io/v1alpha1",
-        "kind": "MapReduceJob",
-        "metadata": {"name": name},
-        "spec": spec | fields,
-    }
-    return pods.Blueprint(Owner("default", name, uid), admit(job), "mrkube:1", {"fsGroup": 7})
+    spec = admit(manifest(name, **fields))
+    return pods.Blueprint(Owner("default", name, uid), spec, "mrkube:1", INSTALLATION)
 
 
 @pytest.mark.parametrize("name", ["a", "9", "a.b", "x" * 63, "9" * 63, "x" * 29 + "-y"])
@@ -108,15 +102,54 @@ def test_both_pods_get_the_environment_and_the_installations_security_context(te
     assert pod["securityContext"].items() >= {"fsGroup": 7, "runAsNonRoot": True}.items()
 
 
-@pytest.mark.parametrize(
-    ("fields", "message"),
-    [
-        ({"claimName": None}, "claimName is required"),
-        ({"resources": {"requests": {"memory": "127Mi"}}}, "at least 128Mi"),
-        ({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": "1500m"}}}, "above its limit"),
-        ({"env": [{"name": "A", "value": "b", "valueFrom": {}}]}, "both value and valueFrom"),
-    ],
-)
-def test_a_job_that_could_never_run_is_refused(fields, message):
-    with pytest.raises(JobError, match=message):
-        blueprint(**fields)
+def test_a_template_is_laid_over_ours():
+    spot, scratch = {"key": "spot", "operator": "Exists"}, {"name": "scratch", "ephemeral": {}}
+    mount = {"name": "scratch", "mountPath": "/more"}
+    template = {
+        "metadata": {"labels": {"team": "a"}},
+        "spec": {
+            "tolerations": [spot],
+            "volumes": [scratch],
+            "securityContext": {"fsGroup": 8},
+            "containers": [{"name": "proxy"}, {"name": "worker", "volumeMounts": [mount]}],
+        },
+    }
+    job = blueprint(podTemplate=template)
+    plain, worker = pods.worker(blueprint()), pods.worker(job)
+
+    assert worker["metadata"]["labels"] == plain["metadata"]["labels"] | {"team": "a"}
+    plain, worker = plain["spec"], worker["spec"]
+    assert worker["tolerations"] == [spot, *plain["tolerations"]]
+    assert [volume for volume in worker["volumes"] if volume["name"] == "scratch"] == [scratch]
+    assert worker["securityContext"] == plain["securityContext"] | {"fsGroup": 8}
+    [ours] = plain["containers"]
+    mounts = {"volumeMounts": [*ours["volumeMounts"], mount]}
+    assert worker["containers"] == [ours | mounts, {"name": "proxy"}]
+    names = [container["name"] for container in pods.coordinator(job)["spec"]["containers"]]
+    assert names == ["coordinator", "proxy"]
+
+
+def test_the_coordinators_template_takes_the_others_place():
+    job = blueprint(podTemplate={"spec": {"nodeSelector": {"gpu": "a"}}}, coordinatorPodTemplate={})
+    assert "nodeSelector" in pods.worker(job)["spec"]
+    assert "nodeSelector" not in pods.coordinator(job)["spec"]
+
+
+def test_only_other_resources_replace_the_workers():
+    deployment = children.WORKERS.build(blueprint())
+    upgraded = blueprint()._replace(installation=Installation("mrkube:2"))
+
+    assert children.resizing(deployment, upgraded) == {}
+    assert children.resizing(deployment, blueprint(workers=5)) == {"/spec/replicas": 5}
+    bigger = blueprint(resources={"limits": {"memory": "2Gi"}})
+    assert list(children.resizing(deployment, bigger)) == ["/spec/template"]
+
+
+def test_the_network_policy_lets_in_the_jobs_pods_and_the_operator():
+    policy = children.ISOLATION.build(blueprint())["spec"]
+    own = {"matchLabels": {"mrkube.io/uid": "1234"}}
+    assert policy["podSelector"] == own
+    assert policy["ingress"] == [
+        {"from": [{"podSelector": own}]},
+        {"from": [OPERATOR], "ports": [{"port": 7070}]},
+    ]

@@ -1,57 +1,59 @@
 import pytest
 
-from mrkube.model import JobError
-from mrkube_operator.coordinators import address, check_crashes, was_taken_away
+from mrkube_operator.coordinators import address, crash, is_spent, pods_of
 
 
-def pod(phase, minute=0, deleted=False, **status):
-    metadata = {"creationTimestamp": f"2030-01-01T00:{minute:02}:00Z"}
-    if deleted:
-        metadata["deletionTimestamp"] = "2030-01-01T01:00:00Z"
-    return {"metadata": metadata, "status": {"phase": phase, **status}}
+def pod(phase, state=None, **status):
+    containers = [{"name": "a-sidecar", "state": {"running": {}}}]
+    containers += [{"name": "coordinator", "state": state}] if state else []
+    return {"status": {"phase": phase, "containerStatuses": containers, **status}}
 
 
-def crashed(minute=0, **end):
-    return pod(
-        "Failed", minute, containerStatuses=[{"state": {"terminated": {"exitCode": 1} | end}}]
-    )
+def running(ip):
+    return pod("Running", {"running": {}}, podIP=ip)
 
 
-EVICTED = pod("Failed", conditions=[{"type": "DisruptionTarget", "status": "True"}])
+def ended(phase, code, **end):
+    return pod(phase, {"terminated": {"exitCode": code, **end}}, podIP="10.0.0.9")
 
 
-def test_the_newest_running_pod_is_asked():
-    pods = [
-        pod("Running", 2, podIP="10.0.0.2"),
-        pod("Running", 1, podIP="10.0.0.1"),
-        pod("Running", 3, podIP="10.0.0.3", deleted=True),
-        pod("Pending", 4),
-    ]
+EVICTED = ended("Failed", 1)
+EVICTED["status"]["conditions"] = [{"type": "DisruptionTarget", "status": "True"}]
+
+
+def test_only_the_present_batch_jobs_pods_count():
+    def owned(uid, minute, **more):
+        metadata = {"ownerReferences": [{"uid": uid}], "creationTimestamp": f"00:0{minute}"}
+        return {"metadata": metadata | more}
+
+    pods = [owned("a", 2), owned("a", 1), owned("b", 3), owned("a", 4, deletionTimestamp="01:00")]
+    assert pods_of({"metadata": {"uid": "a"}}, pods) == [pods[1], pods[0]]
+
+
+def test_the_newest_running_coordinator_is_asked():
+    pods = [running("10.0.0.1"), running("10.0.0.2"), ended("Running", 1), pod("Pending")]
     assert address(pods) == "10.0.0.2:7070"
     assert address(pods[2:]) is None
-    assert address([pod("Running", podIP="fd00::1")]) == "[fd00::1]:7070"
-
-
-def test_the_third_crash_fails_the_job_and_evictions_do_not_count():
-    pods = [crashed(1), crashed(2), EVICTED, pod("Failed", deleted=True)]
-    check_crashes(pods)
-
-    last = crashed(3, exitCode=137, reason="OOMKilled", message="planning")
-    with pytest.raises(JobError, match=r"3 times; last, with exit status 137 \(OOMKilled\)\nplan"):
-        check_crashes([last, *pods])
+    assert address([running("fd00::1")]) == "[fd00::1]:7070"
 
 
 @pytest.mark.parametrize(
-    ("status", "pods", "replaced"),
+    ("status", "pods", "spent", "crashed"),
     [
-        pytest.param({}, [], False, id="new"),
-        pytest.param({"failed": 1}, [], True, id="deleted"),
-        pytest.param({"failed": 1}, [pod("Running", deleted=True)], True, id="on a lost node"),
-        pytest.param({"failed": 1}, [EVICTED], True, id="evicted"),
-        pytest.param({"succeeded": 1}, [pod("Succeeded")], True, id="stopped unheard"),
-        pytest.param({"failed": 1}, [crashed()], False, id="crashed, and backing off"),
-        pytest.param({"failed": 1, "active": 1}, [pod("Pending")], False, id="already replaced"),
+        pytest.param({}, [], False, False, id="new"),
+        pytest.param({"failed": 1}, [], True, False, id="deleted"),
+        pytest.param({"failed": 1}, [EVICTED], True, False, id="evicted"),
+        pytest.param({"succeeded": 1}, [ended("Succeeded", 0)], True, False, id="stopped unheard"),
+        pytest.param({"failed": 1}, [ended("Failed", 1)], True, True, id="crashed"),
+        pytest.param({"active": 1}, [ended("Running", 1)], True, True, id="beside a sidecar"),
+        pytest.param({"failed": 1}, [EVICTED, pod("Pending")], False, False, id="replaced"),
     ],
 )
-def test_which_batch_jobs_are_replaced(status, pods, replaced):
-    assert was_taken_away({"status": status}, pods) is replaced
+def test_which_batch_jobs_are_replaced(status, pods, spent, crashed):
+    assert (is_spent({"status": status}, pods), bool(crash(pods))) == (spent, crashed)
+
+
+def test_a_crash_has_last_words():
+    killed = ended("Failed", 137, reason="OOMKilled", message="planning")
+    assert crash([killed]) == "exit status 137 (OOMKilled)\nplanning"
+    assert crash([pod("Failed", message="the node refused it")]) == "the node refused it"

@@ -28,12 +28,15 @@ def test_kubectl_explain_has_words_for_every_field(part):
 def test_defaults_are_described_and_not_stored():
     workers = SCHEMA["spec"]["properties"]["workers"]
     assert workers["description"].endswith("Default: 2.")
-    assert not any("default" in field for _, field in fields(SCHEMA["spec"], "spec"))
+    stored = [path for path, field in fields(SCHEMA["spec"], "spec") if "default" in field]
+    assert stored == ["spec.workers"]  # for the scale subresource
+
+
+def test_the_definition_is_small_enough_for_any_tool():
+    assert len(crd.render().encode()) < 50_000
 
 
 def test_every_column_shows_a_field_of_the_status():
     known = {f".{path}" for path, _ in fields(SCHEMA["status"], "status")}
-    shown = {
-        column["jsonPath"].replace("[0]", "") for column in VERSION["additionalPrinterColumns"]
-    }
+    shown = {column["jsonPath"] for column in VERSION["additionalPrinterColumns"]}
     assert shown - known == {".metadata.creationTimestamp"}

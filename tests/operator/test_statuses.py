@@ -1,14 +1,18 @@
+import math
+
+from mrkube import __version__
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
 from mrkube.model.messages import JobStatus, Phase, Progress
 from mrkube_operator import statuses
+from mrkube_operator.troubles import Trouble
 
 JOB = {"metadata": {"generation": 1}, "spec": {}}
 PENDING = statuses.accepted(JOB, "mrkube:1", "noon")
 
 
 def news(phase, **fields):
-    return JobStatus("uid", "count", phase, **fields)
+    return JobStatus("uid", "count", phase, **{"version": __version__} | fields)
 
 
 RUNNING = statuses.heard(
@@ -47,6 +51,53 @@ def test_a_failure_keeps_the_progress_and_gives_the_cause():
 
 
 def test_a_status_that_is_read_back_needs_no_new_write():
-    for status in PENDING, RUNNING, statuses.failed(RUNNING, Reason.INVALID_JOB, "no", "two"):
+    for status in (
+        PENDING,
+        RUNNING,
+        statuses.failed(RUNNING, Trouble(Reason.INVALID_JOB, "no"), "two"),
+    ):
         stored = status.model_dump(by_alias=True, exclude_none=True)
         assert statuses.of({"status": stored}) == status
+
+
+def test_only_crashes_without_progress_fail_the_job():
+    def crash_twice(status):
+        return statuses.crashed(statuses.crashed(status, "a bang", "two"), "a bang", "two")
+
+    def hear(status, maps):
+        return statuses.heard(status, news(Phase.RUNNING, step=1, maps=Progress(maps, 0, 8)), "two")
+
+    status = crash_twice(hear(crash_twice(RUNNING), maps=4))
+    assert (status.phase, status.reason) == ("Running", "CoordinatorCrashed")
+    status = statuses.crashed(hear(status, maps=4), "a whimper", "three")
+    assert (status.phase, status.reason) == ("Failed", "KeepsRestarting")
+    assert status.message.endswith("3 times without progress; last, with a whimper")
+
+
+def test_resuming_restarts_the_clock():
+    suspended = statuses.suspended(RUNNING, "two")
+    assert [(c.type, c.status) for c in suspended.conditions] == [("Suspended", "True")]
+    resumed = statuses.started(suspended, "three")
+    assert (resumed.phase, resumed.start_time, resumed.conditions) == ("Pending", "three", [])
+
+
+def test_a_failed_attempt_is_a_trouble_until_its_tasks_are_done():
+    failure = Failure(Reason.USER_ERROR, "map 3: boom")
+    failing = news(Phase.RUNNING, maps=Progress(7, 1, 8, 1), last_failure=failure)
+    assert statuses.retrying(failing) == ("UserCodeError", "retried: map 3: boom")
+    over = news(Phase.RUNNING, maps=Progress(8, 0, 8, 1), last_failure=failure)
+    assert statuses.retrying(over) is None
+
+
+def test_the_status_stays_small_and_is_json():
+    long = "x" * 100_000
+    failure = Failure(Reason.USER_ERROR, long, output=long + "the end")
+    counters = {f"z{number:04}{long[:1000]}": number for number in range(5000)}
+    counters |= {"infinite": math.inf, "mrkube.bytes": -1}
+    huge = {"counters": counters, "warnings": (long,) * 100, "last_failure": failure}
+    status = statuses.heard(RUNNING, news(Phase.FAILED, step=1, failure=failure, **huge), "two")
+
+    assert len(status.model_dump_json()) < 80_000
+    assert sorted(status.counters.values()) == list(range(99))
+    assert "only 100 counters" in status.warnings[-1]
+    assert status.last_output.endswith("the end")

@@ -1,5 +1,6 @@
 import asyncio
 from collections import Counter
+from contextlib import suppress
 
 from mrkube_operator.workqueue import WorkQueue
 
@@ -59,3 +60,17 @@ def test_a_key_comes_back_when_asked_for_and_sooner_when_added():
         return {1: 0, 2: 3600}.get(call)
 
     assert drain(handle, "a") == {"a": 3}
+
+
+def test_a_handler_that_outlives_its_time_out_is_noticed():
+    stuck = []
+
+    async def handle(queue, key, call):
+        stuck.append(queue.is_stuck())
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.sleep(0.11)
+        stuck.append(queue.is_stuck())
+
+    drain(handle, "a", timeout_seconds=0.1)
+    assert stuck == [False, True]

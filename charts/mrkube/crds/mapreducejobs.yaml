@@ -18,6 +18,9 @@ spec:
     storage: true
     subresources:
       status: {}
+      scale:
+        specReplicasPath: .spec.workers
+        statusReplicasPath: .status.workers
     additionalPrinterColumns:
     - name: Phase
       type: string
@@ -36,11 +39,14 @@ spec:
       jsonPath: .status.workers
     - name: Reason
       type: string
-      jsonPath: .status.conditions[0].reason
-      priority: 1
+      jsonPath: .status.reason
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
     schema:
       openAPIV3Schema:
         description: 'A MapReduce job: input files, steps of Python functions, and an output folder.'
@@ -65,8 +71,15 @@ spec:
                       az://. Found names that start with _ or . are skipped. ${name} stands for one of
                       args.'
                     items:
+                      allOf:
+                      - anyOf:
+                        - pattern: ^(s3|gs|az)://[^/*?[]+(/|$)
+                        - not:
+                            pattern: ^\w+://
                       maxLength: 4096
                       minLength: 1
+                      not:
+                        pattern: \x00
                       type: string
                     minItems: 1
                     type: array
@@ -74,7 +87,7 @@ spec:
                     description: 'What a record is: a line without its line end; a JSON line''s value;
                       a dict for a row of csv or parquet; or a whole file, as its contents, as an open
                       binary stream, or as a local path. Default: "lines".'
-                    enum: &id001
+                    enum:
                     - lines
                     - jsonl
                     - csv
@@ -95,6 +108,9 @@ spec:
                     minLength: 1
                     type: string
                   splitSize:
+                    allOf:
+                    - pattern: ^[0.]*[1-9]
+                    minimum: 1
                     pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                     description: Bytes per map task. Unset, big files are cut near 64Mi and very many
@@ -102,7 +118,7 @@ spec:
                   compression:
                     description: 'auto decompresses files whose names end in .gz, .bz2, .xz or .zst, except
                       for the format path. Default: "auto".'
-                    enum: &id002
+                    enum:
                     - auto
                     - none
                     type: string
@@ -129,10 +145,34 @@ spec:
                     minimum: 1
                     type: integer
                     description: The first mapper gets lists of up to this many records, all of one file.
-                required: &id003
+                required:
                 - paths
                 type: object
                 description: The files to read.
+                x-kubernetes-validations:
+                - fieldPath: .encoding
+                  rule: '!has(self.encoding) || self.encoding == ''utf-8'' || self.?format.orValue(''lines'')
+                    in [''lines'', ''jsonl'', ''csv'', ''file'']'
+                  message: has no effect on this format, only on lines, jsonl, csv, file
+                - fieldPath: .encodingErrors
+                  rule: '!has(self.encodingErrors) || self.encodingErrors == ''strict'' || self.?format.orValue(''lines'')
+                    in [''lines'', ''jsonl'', ''csv'', ''file'']'
+                  message: has no effect on this format, only on lines, jsonl, csv, file
+                - fieldPath: .delimiter
+                  rule: '!has(self.delimiter) || self.?format.orValue(''lines'') in [''csv'']'
+                  message: has no effect on this format, only on csv
+                - fieldPath: .skipLines
+                  rule: '!has(self.skipLines) || self.skipLines == 0 || self.?format.orValue(''lines'')
+                    in [''csv'']'
+                  message: has no effect on this format, only on csv
+                - fieldPath: .columns
+                  rule: '!has(self.columns) || self.columns == [] || self.?format.orValue(''lines'') in
+                    [''csv'']'
+                  message: has no effect on this format, only on csv
+                - fieldPath: .encoding
+                  rule: self.?encoding.orValue('') != 'bytes' || !(self.?format.orValue('lines') in ['csv',
+                    'jsonl'])
+                  message: this format needs a text encoding, such as latin-1
               moreInputs:
                 description: Further inputs, as for a join across formats. The mapper tells them apart
                   by path.
@@ -143,8 +183,15 @@ spec:
                         az://. Found names that start with _ or . are skipped. ${name} stands for one
                         of args.'
                       items:
+                        allOf:
+                        - anyOf:
+                          - pattern: ^(s3|gs|az)://[^/*?[]+(/|$)
+                          - not:
+                              pattern: ^\w+://
                         maxLength: 4096
                         minLength: 1
+                        not:
+                          pattern: \x00
                         type: string
                       minItems: 1
                       type: array
@@ -152,7 +199,14 @@ spec:
                       description: 'What a record is: a line without its line end; a JSON line''s value;
                         a dict for a row of csv or parquet; or a whole file, as its contents, as an open
                         binary stream, or as a local path. Default: "lines".'
-                      enum: *id001
+                      enum:
+                      - lines
+                      - jsonl
+                      - csv
+                      - parquet
+                      - file
+                      - stream
+                      - path
                       type: string
                     encoding:
                       description: 'A Python codec''s name, or bytes to decode nothing. Default: "utf-8".'
@@ -166,6 +220,9 @@ spec:
                       minLength: 1
                       type: string
                     splitSize:
+                      allOf:
+                      - pattern: ^[0.]*[1-9]
+                      minimum: 1
                       pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
                       description: Bytes per map task. Unset, big files are cut near 64Mi and very many
@@ -173,7 +230,9 @@ spec:
                     compression:
                       description: 'auto decompresses files whose names end in .gz, .bz2, .xz or .zst,
                         except for the format path. Default: "auto".'
-                      enum: *id002
+                      enum:
+                      - auto
+                      - none
                       type: string
                     delimiter:
                       pattern: ^[^"\r\n]$
@@ -199,8 +258,33 @@ spec:
                       type: integer
                       description: The first mapper gets lists of up to this many records, all of one
                         file.
-                  required: *id003
+                  required:
+                  - paths
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .encoding
+                    rule: '!has(self.encoding) || self.encoding == ''utf-8'' || self.?format.orValue(''lines'')
+                      in [''lines'', ''jsonl'', ''csv'', ''file'']'
+                    message: has no effect on this format, only on lines, jsonl, csv, file
+                  - fieldPath: .encodingErrors
+                    rule: '!has(self.encodingErrors) || self.encodingErrors == ''strict'' || self.?format.orValue(''lines'')
+                      in [''lines'', ''jsonl'', ''csv'', ''file'']'
+                    message: has no effect on this format, only on lines, jsonl, csv, file
+                  - fieldPath: .delimiter
+                    rule: '!has(self.delimiter) || self.?format.orValue(''lines'') in [''csv'']'
+                    message: has no effect on this format, only on csv
+                  - fieldPath: .skipLines
+                    rule: '!has(self.skipLines) || self.skipLines == 0 || self.?format.orValue(''lines'')
+                      in [''csv'']'
+                    message: has no effect on this format, only on csv
+                  - fieldPath: .columns
+                    rule: '!has(self.columns) || self.columns == [] || self.?format.orValue(''lines'')
+                      in [''csv'']'
+                    message: has no effect on this format, only on csv
+                  - fieldPath: .encoding
+                    rule: self.?encoding.orValue('') != 'bytes' || !(self.?format.orValue('lines') in
+                      ['csv', 'jsonl'])
+                    message: this format needs a text encoding, such as latin-1
                 maxItems: 100
                 type: array
               args:
@@ -210,6 +294,7 @@ spec:
                 x-kubernetes-preserve-unknown-fields: true
               files:
                 description: Name to text. They are laid in the tasks' working folder, which is on sys.path.
+                maxProperties: 10000
                 type: object
                 additionalProperties:
                   type: string
@@ -265,16 +350,60 @@ spec:
                       description: 'Whether keys arrive in reverse order. Default: false.'
                       type: boolean
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .mapper
+                    rule: '!has(self.mapper) || self.mapper.matches(r''^(identity|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')'
+                    message: must be module:function (as job:mapper) or identity
+                  - fieldPath: .combiner
+                    rule: '!has(self.combiner) || self.combiner.matches(r''^([\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')'
+                    message: must be module:function (as job:combiner)
+                  - fieldPath: .reducer
+                    rule: '!has(self.reducer) || self.reducer.matches(r''^(identity|sum|min|max|count|first|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')'
+                    message: must be module:function (as job:reducer) or identity or sum or min or max
+                      or count or first
+                  - fieldPath: .partitioner
+                    rule: '!has(self.partitioner) || self.partitioner.matches(r''^(hash|range|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')'
+                    message: must be module:function (as job:partitioner) or hash or range
+                  - fieldPath: .combiner
+                    rule: has(self.reducer) || !has(self.combiner)
+                    message: needs a reducer; identity keeps the pairs as they are
+                  - fieldPath: .partitions
+                    rule: has(self.reducer) || !has(self.partitions)
+                    message: needs a reducer; identity keeps the pairs as they are
+                  - fieldPath: .partitioner
+                    rule: has(self.reducer) || self.?partitioner.orValue('hash') == 'hash'
+                    message: needs a reducer; identity keeps the pairs as they are
+                  - fieldPath: .sortValues
+                    rule: has(self.reducer) || !self.?sortValues.orValue(false)
+                    message: needs a reducer; identity keeps the pairs as they are
+                  - fieldPath: .descending
+                    rule: has(self.reducer) || !self.?descending.orValue(false)
+                    message: needs a reducer; identity keeps the pairs as they are
+                  - fieldPath: .combiner
+                    rule: '!(self.?reducer.orValue('''') in [''sum'', ''min'', ''max'', ''count'', ''first''])
+                      || !has(self.combiner)'
+                    message: this reducer combines by itself; remove the field
+                  - fieldPath: .sortValues
+                    rule: '!(self.?reducer.orValue('''') in [''sum'', ''min'', ''max'', ''count'', ''first''])
+                      || !self.?sortValues.orValue(false)'
+                    message: this reducer combines by itself; remove the field
                 maxItems: 100
                 minItems: 1
                 type: array
               output:
                 properties:
                   path:
+                    allOf:
+                    - anyOf:
+                      - pattern: ^(s3|gs|az)://[^/*?[]+(/|$)
+                      - not:
+                          pattern: ^\w+://
                     description: The folder or prefix for the parts and _SUCCESS. ${name} stands for one
                       of args.
                     maxLength: 4096
                     minLength: 1
+                    not:
+                      pattern: \x00
                     type: string
                   format:
                     description: 'text has a line for each pair: key, separator, value. jsonl and parquet
@@ -308,6 +437,13 @@ spec:
                 - path
                 type: object
                 description: Where and how the last step's pairs are written.
+                x-kubernetes-validations:
+                - fieldPath: .separator
+                  rule: self.?separator.orValue('\t') == '\t' || self.?format.orValue('text') == 'text'
+                  message: has no effect on this format, only on text
+                - fieldPath: .separator
+                  rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')'
+                  message: cannot contain a line break
               tasks:
                 properties:
                   maxAttempts:
@@ -340,28 +476,63 @@ spec:
                 type: object
                 description: What happens when tasks fail, hang or lag.
               workers:
-                description: 'The number of worker pods. Default: 2.'
+                description: 'The number of worker pods. It can be changed in mid-job, as by kubectl scale.
+                  Default: 2.'
                 maximum: 10000
                 minimum: 1
                 type: integer
+                default: 2
               resources:
                 properties:
                   requests:
                     description: As on a container.
+                    maxProperties: 100
                     type: object
                     additionalProperties:
+                      allOf:
+                      - pattern: ^[0.]*[1-9]
+                      minimum: 1
                       pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
                   limits:
                     description: As on a container. Without a memory limit, the memory request is the
                       limit.
+                    maxProperties: 100
                     type: object
                     additionalProperties:
+                      allOf:
+                      - pattern: ^[0.]*[1-9]
+                      minimum: 1
                       pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
                       x-kubernetes-int-or-string: true
                 type: object
                 description: Each worker's resources, which set its slots and memory budget. 1 CPU and
-                  1Gi if unset.
+                  1Gi if unset. A change replaces the workers, and repeats no finished task.
+                x-kubernetes-validations:
+                - fieldPath: .requests
+                  rule: '!self.?requests.?cpu.hasValue() || !self.?limits.?cpu.hasValue() || !(type(self.requests[''cpu''])
+                    == int ? quantity(''0'').add(int(self.requests[''cpu''])) : quantity(self.requests[''cpu''])).isGreaterThan((type(self.limits[''cpu''])
+                    == int ? quantity(''0'').add(int(self.limits[''cpu''])) : quantity(self.limits[''cpu''])))'
+                  message: the cpu request is above its limit
+                - fieldPath: .requests
+                  rule: '!self.?requests.?memory.hasValue() || !self.?limits.?memory.hasValue() || !(type(self.requests[''memory''])
+                    == int ? quantity(''0'').add(int(self.requests[''memory''])) : quantity(self.requests[''memory''])).isGreaterThan((type(self.limits[''memory''])
+                    == int ? quantity(''0'').add(int(self.limits[''memory''])) : quantity(self.limits[''memory''])))'
+                  message: the memory request is above its limit
+                - fieldPath: .limits
+                  rule: '!self.?limits.?memory.hasValue() || !(type(self.limits[''memory'']) == int ?
+                    quantity(''0'').add(int(self.limits[''memory''])) : quantity(self.limits[''memory''])).isLessThan(quantity(''128Mi''))'
+                  message: a worker needs at least 128Mi of memory
+                - fieldPath: .limits
+                  rule: '!has(self.limits) || self.limits.all(name, name.matches(r''^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$''))'
+                  message: has an unknown resource; try cpu, memory or example.com/gpu
+                - fieldPath: .requests
+                  rule: 'self.?limits.?memory.hasValue() || !self.?requests.?memory.hasValue() || !(type(self.requests[''memory''])
+                    == int ? quantity(''0'').add(int(self.requests[''memory''])) : quantity(self.requests[''memory''])).isLessThan(quantity(''128Mi''))'
+                  message: a worker needs at least 128Mi of memory
+                - fieldPath: .requests
+                  rule: '!has(self.requests) || self.requests.all(name, name.matches(r''^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$''))'
+                  message: has an unknown resource; try cpu, memory or example.com/gpu
               image:
                 maxLength: 4096
                 minLength: 1
@@ -393,6 +564,10 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .value
+                    rule: '!has(self.valueFrom) || !has(self.value) || self.value == '''''
+                    message: has both value and valueFrom; remove one
                 type: array
               envFrom:
                 description: Secrets and ConfigMaps to take environment variables from, as on a container.
@@ -400,14 +575,138 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
+              podTemplate:
+                properties:
+                  metadata:
+                    properties:
+                      labels:
+                        description: Added to the pod's labels.
+                        maxProperties: 1000
+                        type: object
+                        additionalProperties:
+                          type: string
+                      annotations:
+                        description: The pod's annotations.
+                        type: object
+                        additionalProperties:
+                          type: string
+                    type: object
+                    description: Labels and annotations.
+                    x-kubernetes-validations:
+                    - fieldPath: .labels
+                      rule: '!has(self.labels) || self.labels.all(name, !name.startsWith(''mrkube.io/''))'
+                      message: those under mrkube.io/ are the operator's
+                  spec:
+                    description: 'Part of a PodSpec: see kubectl explain pod.spec. The containers named
+                      worker and coordinator add to mrkube''s own, each in its kind of pod. Any other
+                      is a sidecar.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                description: 'Laid over the pods that the operator makes: node selectors, tolerations,
+                  volumes, a service account, sidecars, labels.'
+              coordinatorPodTemplate:
+                properties:
+                  metadata:
+                    properties:
+                      labels:
+                        description: Added to the pod's labels.
+                        maxProperties: 1000
+                        type: object
+                        additionalProperties:
+                          type: string
+                      annotations:
+                        description: The pod's annotations.
+                        type: object
+                        additionalProperties:
+                          type: string
+                    type: object
+                    description: Labels and annotations.
+                    x-kubernetes-validations:
+                    - fieldPath: .labels
+                      rule: '!has(self.labels) || self.labels.all(name, !name.startsWith(''mrkube.io/''))'
+                      message: those under mrkube.io/ are the operator's
+                  spec:
+                    description: 'Part of a PodSpec: see kubectl explain pod.spec. The containers named
+                      worker and coordinator add to mrkube''s own, each in its kind of pod. Any other
+                      is a sidecar.'
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+                description: For the coordinator's pod, in place of podTemplate.
+              suspend:
+                description: 'Whether the job is to have no pods for now. Resuming repeats no finished
+                  task. Default: false.'
+                type: boolean
+              activeDeadlineSeconds:
+                maximum: 2147483647
+                minimum: 1
+                type: integer
+                description: A job in a cluster fails this long after it was started, or last resumed.
+              ttlSecondsAfterFinished:
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+                description: A job in a cluster is deleted this long after its end. Its output stays.
             required:
             - input
             - steps
             - output
             type: object
             x-kubernetes-validations:
-            - rule: self == oldSelf
-              message: a job cannot be changed; delete it and apply it again
+            - fieldPath: .input
+              rule: 'has(self.input) ? has(oldSelf.input) && self.input == oldSelf.input : !has(oldSelf.input)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .moreInputs
+              rule: 'has(self.moreInputs) ? has(oldSelf.moreInputs) && self.moreInputs == oldSelf.moreInputs
+                : !has(oldSelf.moreInputs)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .args
+              rule: 'has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .files
+              rule: 'has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .requirements
+              rule: 'has(self.requirements) ? has(oldSelf.requirements) && self.requirements == oldSelf.requirements
+                : !has(oldSelf.requirements)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .steps
+              rule: 'has(self.steps) ? has(oldSelf.steps) && self.steps == oldSelf.steps : !has(oldSelf.steps)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .output
+              rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .tasks
+              rule: 'has(self.tasks) ? has(oldSelf.tasks) && self.tasks == oldSelf.tasks : !has(oldSelf.tasks)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .image
+              rule: 'has(self.image) ? has(oldSelf.image) && self.image == oldSelf.image : !has(oldSelf.image)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .claimName
+              rule: 'has(self.claimName) ? has(oldSelf.claimName) && self.claimName == oldSelf.claimName
+                : !has(oldSelf.claimName)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .env
+              rule: 'has(self.env) ? has(oldSelf.env) && self.env == oldSelf.env : !has(oldSelf.env)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .envFrom
+              rule: 'has(self.envFrom) ? has(oldSelf.envFrom) && self.envFrom == oldSelf.envFrom : !has(oldSelf.envFrom)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .podTemplate
+              rule: 'has(self.podTemplate) ? has(oldSelf.podTemplate) && self.podTemplate == oldSelf.podTemplate
+                : !has(oldSelf.podTemplate)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .coordinatorPodTemplate
+              rule: 'has(self.coordinatorPodTemplate) ? has(oldSelf.coordinatorPodTemplate) && self.coordinatorPodTemplate
+                == oldSelf.coordinatorPodTemplate : !has(oldSelf.coordinatorPodTemplate)'
+              message: cannot be changed; delete the job and apply it again
+            - fieldPath: .files
+              rule: '!has(self.files) || self.files.all(name, !name.matches(r''(^|/)\.{0,2}(/|$)|\x00''))'
+              message: each must be a relative name, such as job.py or lib/util.py
+            - fieldPath: .claimName
+              rule: has(self.claimName) || self.output.path.matches(r'^(s3|gs|az)://|\$\{') && self.input.paths[0].matches(r'^(s3|gs|az)://|\$\{')
+              message: is required unless every path is an s3://, gs:// or az:// URL
           status:
             description: What the operator last saw of the job.
             properties:
@@ -415,11 +714,19 @@ spec:
                 enum:
                 - Pending
                 - Running
+                - Suspended
                 - Succeeded
                 - Failed
                 type: string
                 description: Pending until the coordinator has planned the job. Succeeded and Failed are
                   final.
+              reason:
+                type: string
+                description: Why the job waits, struggles or has failed, in one CamelCase word. Absent
+                  if all is well.
+              message:
+                type: string
+                description: The same in one line.
               step:
                 type: string
                 description: The current step and the number of steps, as 1/2.
@@ -432,12 +739,30 @@ spec:
               workers:
                 type: integer
                 description: The workers that the coordinator hears from.
+              counters:
+                type: object
+                description: Up to 100 counters so far, the job's own before mrkube's. _SUCCESS has them
+                  all.
+                additionalProperties:
+                  type: number
+              warnings:
+                items:
+                  type: string
+                type: array
+                description: What did not stop the job, but may not be what was meant.
+              lastOutput:
+                type: string
+                description: The end of what the last failed attempt printed.
+              coordinatorCrashes:
+                type: integer
+                description: Crashes of the coordinator since the job last made progress. The third fails
+                  the job.
               image:
                 type: string
                 description: The pods' image. A job keeps it even if the operator is upgraded.
               startTime:
                 type: string
-                description: When the operator first saw the job.
+                description: When the job was started, or last resumed.
               completionTime:
                 type: string
                 description: When the job succeeded or failed.
@@ -445,14 +770,15 @@ spec:
                 type: integer
                 description: The generation of the spec that this status describes.
               conditions:
-                description: Complete or Failed, once the job has ended.
+                description: Complete, Failed or Suspended, while that is so.
                 items:
                   properties:
                     type:
-                      description: How the job ended.
+                      description: How the job ended, or that it is suspended and its pods are gone.
                       enum:
                       - Complete
                       - Failed
+                      - Suspended
                       type: string
                     status:
                       description: Whether the condition holds.

@@ -16,6 +16,12 @@ spec:
       labels: {{- include "mrkube.labels" . | nindent 8 }}
     spec:
       serviceAccountName: {{ include "mrkube.name" . }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets:
+        {{- range . }}
+        - name: {{ quote . }}
+        {{- end }}
+      {{- end }}
       nodeSelector: {{- toYaml .Values.nodeSelector | nindent 8 }}
       tolerations: {{- toYaml .Values.tolerations | nindent 8 }}
       securityContext:
@@ -27,13 +33,12 @@ spec:
           image: {{ include "mrkube.image" . | quote }}
           command: [python, -m, mrkube_operator]
           args:
-            - --job-image
-            - {{ include "mrkube.image" . | quote }}
-            - --job-security-context
-            - {{ toJson .Values.jobs.securityContext | quote }}
+            - {{ include "mrkube.installation" . | fromYaml | toJson | quote }}
           ports:
             - name: health
               containerPort: 8080
+            - name: metrics
+              containerPort: 9090
           startupProbe:
             httpGet: {path: /healthz, port: health}
             periodSeconds: 1

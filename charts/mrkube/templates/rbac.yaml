@@ -4,16 +4,21 @@ metadata:
   name: {{ include "mrkube.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "mrkube.labels" . | nindent 4 }}
+{{- $kind := empty .Values.namespaces | ternary "ClusterRole" "Role" }}
+{{- range $namespace := .Values.namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+kind: {{ $kind }}
 metadata:
-  name: {{ include "mrkube.name" . }}
-  labels: {{- include "mrkube.labels" . | nindent 4 }}
+  name: {{ include "mrkube.name" $ }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "mrkube.labels" $ | nindent 4 }}
 rules:
   - apiGroups: [mrkube.io]
     resources: [mapreducejobs]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, delete]
   - apiGroups: [mrkube.io]
     resources: [mapreducejobs/status]
     verbs: [patch]
@@ -22,24 +27,36 @@ rules:
     verbs: [get, list, watch, create, delete]
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [secrets, services]
     verbs: [get, create, delete]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  {{- if $.Values.jobs.networkPolicy }}
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, delete]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ $kind }}Binding
 metadata:
-  name: {{ include "mrkube.name" . }}
-  labels: {{- include "mrkube.labels" . | nindent 4 }}
+  name: {{ include "mrkube.name" $ }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels: {{- include "mrkube.labels" $ | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: {{ include "mrkube.name" . }}
+  kind: {{ $kind }}
+  name: {{ include "mrkube.name" $ }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "mrkube.name" . }}
-    namespace: {{ .Release.Namespace | quote }}
+    name: {{ include "mrkube.name" $ }}
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}

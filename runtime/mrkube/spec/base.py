@@ -46,7 +46,14 @@ def _positive_quantity(given: object) -> int | str:
 Quantity = Annotated[
     int | str,
     PlainValidator(_positive_quantity),
-    WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": quantity.PATTERN}),
+    WithJsonSchema(
+        {
+            "x-kubernetes-int-or-string": True,
+            "pattern": quantity.PATTERN,
+            "minimum": 1,
+            "allOf": [{"pattern": "^[0.]*[1-9]"}],  # above zero
+        }
+    ),
 ]
 Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Text = Annotated[str, Field(min_length=1, max_length=4096)]

@@ -1,71 +1,17 @@
 """MapReduceJob as the API server knows it. `python -m mrkube.spec.crd` prints the definition."""
 
 import json
-from typing import Any, Literal
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
-from mrkube.model.job import KIND
-from mrkube.spec.base import Section
-from mrkube.spec.job import GROUP, PLURAL, VERSION, JobSpec, MapReduceJob, Metadata
+from mrkube.model.job import KIND, PLURAL
+from mrkube.spec.job import GROUP, VERSION, JobSpec, MapReduceJob, Metadata
+from mrkube.spec.rules import RULES
+from mrkube.spec.status import Status
 
 Schema = dict[str, Any]
-
-
-class Condition(Section):
-    type: Literal["Complete", "Failed"]
-    """How the job ended."""
-
-    status: Literal["True", "False", "Unknown"]
-    """Whether the condition holds."""
-
-    reason: str
-    """The cause, in one CamelCase word."""
-
-    message: str
-    """The cause and its remedy. For an error in user code, the record and the traceback."""
-
-    last_transition_time: str
-    """When the condition came to hold."""
-
-
-class Status(Section):
-    """What the operator last saw of the job."""
-
-    phase: Literal["Pending", "Running", "Succeeded", "Failed"] | None = None
-    """Pending until the coordinator has planned the job. Succeeded and Failed are final."""
-
-    step: str | None = None
-    """The current step and the number of steps, as 1/2."""
-
-    maps: str | None = None
-    """The step's finished map tasks and all of them, as 3/8."""
-
-    reduces: str | None = None
-    """The step's finished reduce tasks and all of them, as 0/10."""
-
-    workers: int | None = None
-    """The workers that the coordinator hears from."""
-
-    image: str | None = None
-    """The pods' image. A job keeps it even if the operator is upgraded."""
-
-    start_time: str | None = None
-    """When the operator first saw the job."""
-
-    completion_time: str | None = None
-    """When the job succeeded or failed."""
-
-    observed_generation: int | None = None
-    """The generation of the spec that this status describes."""
-
-    conditions: list[Condition] = Field(default_factory=list)
-    """Complete or Failed, once the job has ended."""
-
-    @property
-    def ended(self) -> bool:
-        return self.phase in ("Succeeded", "Failed")
 
 
 _COLUMNS = [
@@ -74,18 +20,18 @@ _COLUMNS = [
     {"name": "Maps", "type": "string", "jsonPath": ".status.maps"},
     {"name": "Reduces", "type": "string", "jsonPath": ".status.reduces"},
     {"name": "Workers", "type": "integer", "jsonPath": ".status.workers"},
-    {"name": "Reason", "type": "string", "jsonPath": ".status.conditions[0].reason", "priority": 1},
+    {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+    {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
 ]
-
-_IMMUTABLE = {
-    "rule": "self == oldSelf",
-    "message": "a job cannot be changed; delete it and apply it again",
-}
+_SCALE = {"specReplicasPath": ".spec.workers", "statusReplicasPath": ".status.workers"}
 
 
 def definition() -> Schema:
     name = _schema(Metadata)["properties"]["name"]
+    spec = _schema(JobSpec)
+    # The one default that is stored: the scale subresource cannot be read without it.
+    spec["properties"]["workers"]["default"] = JobSpec.model_fields["workers"].default
     resource = {
         "description": MapReduceJob.__doc__,
         "type": "object",
@@ -94,8 +40,7 @@ def definition() -> Schema:
             "metadata": {"type": "object", "properties": {"name": name}},
             "spec": {
                 "description": "What the job computes, and the pods that it runs in.",
-                **_schema(JobSpec),
-                "x-kubernetes-validations": [_IMMUTABLE],
+                **spec,
             },
             "status": _schema(Status),
         },
@@ -118,7 +63,7 @@ def definition() -> Schema:
                     "name": VERSION,
                     "served": True,
                     "storage": True,
-                    "subresources": {"status": {}},
+                    "subresources": {"status": {}, "scale": _SCALE},
                     "additionalPrinterColumns": _COLUMNS,
                     "schema": {"openAPIV3Schema": resource},
                 }
@@ -140,8 +85,9 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
         [only] = [choice for choice in choices if choice != {"type": "null"}]
         schema = only | schema
     if reference := schema.pop("$ref", None):
-        schema = models[reference.rpartition("/")[2]] | schema
-    schema.pop("title", None)
+        model = models[reference.rpartition("/")[2]]
+        schema = model | schema | {"title": model["title"]}
+    title = schema.pop("title", None)
     if "const" in schema:
         schema["enum"] = [schema.pop("const")]
 
@@ -158,6 +104,8 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
     if "properties" in schema:
         fields = schema["properties"].items()
         schema["properties"] = {name: _structural(field, models) for name, field in fields}
+        if title in RULES:
+            schema["x-kubernetes-validations"] = RULES[title]
     elif values is True:
         schema["x-kubernetes-preserve-unknown-fields"] = True
     elif values:
@@ -167,7 +115,8 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
 
 def render() -> str:
     header = "# Generated from mrkube.spec by `make generate`. Do not edit.\n"
-    return header + yaml.safe_dump(definition(), sort_keys=False, width=100)
+    unshared = json.loads(json.dumps(definition()))  # or YAML would have aliases
+    return header + yaml.safe_dump(unshared, sort_keys=False, width=100)
 
 
 if __name__ == "__main__":

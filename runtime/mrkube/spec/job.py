@@ -6,14 +6,22 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from mrkube.model.job import API_VERSION, MAX_FILES_BYTES
-from mrkube.spec.base import Section, Text
-from mrkube.spec.pods import EnvVar, Resources
+from mrkube.spec.base import Positive, Section, Text
+from mrkube.spec.pods import EnvVar, PodTemplate, Resources
 from mrkube.spec.work import Input, Output, Step, Tasks
 
 GROUP, VERSION = API_VERSION.split("/")
-PLURAL = "mapreducejobs"
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+
+# The fields that can change once a job exists. None of them bears on its result.
+MUTABLE = {
+    "workers",
+    "resources",
+    "suspend",
+    "active_deadline_seconds",
+    "ttl_seconds_after_finished",
+}
 
 
 class JobSpec(Section):
@@ -27,7 +35,7 @@ class JobSpec(Section):
     """Name to JSON value. Each is given to the functions that have a keyword-only parameter of
     its name, and put for ${name} in paths."""
 
-    files: dict[str, str] = {}
+    files: Annotated[dict[str, str], Field(max_length=10_000)] = {}
     """Name to text. They are laid in the tasks' working folder, which is on sys.path."""
 
     requirements: list[Text] = []
@@ -44,10 +52,11 @@ class JobSpec(Section):
     """What happens when tasks fail, hang or lag."""
 
     workers: Annotated[int, Field(ge=1, le=10_000)] = 2
-    """The number of worker pods."""
+    """The number of worker pods. It can be changed in mid-job, as by kubectl scale."""
 
     resources: Resources = Field(default_factory=Resources)
-    """Each worker's resources, which set its slots and memory budget. 1 CPU and 1Gi if unset."""
+    """Each worker's resources, which set its slots and memory budget. 1 CPU and 1Gi if unset.
+    A change replaces the workers, and repeats no finished task."""
 
     image: Text | None = None
     """The pods' image. Unset, it is the one that the operator was installed with."""
@@ -60,6 +69,22 @@ class JobSpec(Section):
 
     env_from: list[dict[str, Any]] = []
     """Secrets and ConfigMaps to take environment variables from, as on a container."""
+
+    pod_template: PodTemplate | None = None
+    """Laid over the pods that the operator makes: node selectors, tolerations, volumes, a service
+    account, sidecars, labels."""
+
+    coordinator_pod_template: PodTemplate | None = None
+    """For the coordinator's pod, in place of podTemplate."""
+
+    suspend: bool = False
+    """Whether the job is to have no pods for now. Resuming repeats no finished task."""
+
+    active_deadline_seconds: Positive | None = None
+    """A job in a cluster fails this long after it was started, or last resumed."""
+
+    ttl_seconds_after_finished: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
+    """A job in a cluster is deleted this long after its end. Its output stays."""
 
     @property
     def inputs(self) -> list[Input]:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic.alias_generators import to_camel
@@ -12,15 +12,15 @@ from mrkube.spec.base import Positive, Quantity, Section, Text
 
 MAX_PARTITIONS = 100_000
 
-_FUNCTION = re.compile(r"[\w-]+(\.[\w-]+)*:\w+(\.\w+)*")
-_BUILT_IN = {
+FUNCTION = r"[\w-]+(\.[\w-]+)*:[\w]+(\.[\w]+)*"
+BUILT_IN = {
     "mapper": (IDENTITY,),
     "combiner": (),
     "reducer": (IDENTITY, *FOLDS),
     "partitioner": (HASH, RANGE),
 }
 _TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
-_FORMATS_WITH = {
+FORMATS_WITH = {
     "encoding": _TEXT_FORMATS,
     "encoding_errors": _TEXT_FORMATS,
     "delimiter": ("csv",),
@@ -28,8 +28,14 @@ _FORMATS_WITH = {
     "columns": ("csv",),
 }
 
-
-Path = Annotated[Text, AfterValidator(check_path)]
+# check_path as a schema. The API server would find CEL too costly for a list of any length.
+_PATH_SCHEMA: dict[str, Any] = {
+    "not": {"pattern": r"\x00"},
+    "allOf": [
+        {"anyOf": [{"pattern": "^(s3|gs|az)://[^/*?[]+(/|$)"}, {"not": {"pattern": r"^\w+://"}}]}
+    ],
+}
+Path = Annotated[Text, AfterValidator(check_path), Field(json_schema_extra=_PATH_SCHEMA)]
 
 
 class Input(Section):
@@ -71,7 +77,7 @@ class Input(Section):
 
     @model_validator(mode="after")
     def _fields_have_effect(self) -> Self:
-        for name, formats in _FORMATS_WITH.items():
+        for name, formats in FORMATS_WITH.items():
             if (
                 getattr(self, name) != Input.model_fields[name].default
                 and self.format not in formats
@@ -133,11 +139,11 @@ class Step(Section):
     descending: bool = False
     """Whether keys arrive in reverse order."""
 
-    @field_validator(*_BUILT_IN)
+    @field_validator(*BUILT_IN)
     @classmethod
     def _function_name(cls, name: str, info: ValidationInfo) -> str:
-        built_in = _BUILT_IN[str(info.field_name)]
-        if name not in built_in and not _FUNCTION.fullmatch(name):
+        built_in = BUILT_IN[str(info.field_name)]
+        if name not in built_in and not re.fullmatch(FUNCTION, name):
             choices = "".join(f" or {choice}" for choice in built_in)
             raise ValueError(
                 f"{name!r} must be module:function (as job:{info.field_name}){choices}"

@@ -1,0 +1,177 @@
+# Generated from charts/mrkube by deploy/render.sh. Do not edit.
+# The CRD is apart, in charts/mrkube/crds.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: mrkube-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: mrkube-operator
+  namespace: "mrkube-system"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mrkube-operator
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets, services]
+    verbs: [get, create, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mrkube-view
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs, mapreducejobs/status, mapreducejobs/scale]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: mrkube-edit
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs, mapreducejobs/scale]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: mrkube-operator
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: mrkube-operator
+subjects:
+  - kind: ServiceAccount
+    name: mrkube-operator
+    namespace: "mrkube-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: mrkube-operator
+  namespace: "mrkube-system"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+  ports:
+    - {name: metrics, port: 9090}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: mrkube-operator
+  namespace: "mrkube-system"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # There is no leader election. Running jobs carry on while the operator is away.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: mrkube
+      app.kubernetes.io/instance: "mrkube"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: mrkube
+        app.kubernetes.io/instance: "mrkube"
+        app.kubernetes.io/version: "0.1.0"
+    spec:
+      serviceAccountName: mrkube-operator
+      nodeSelector:
+        {}
+      tolerations:
+        []
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: operator
+          image: "mrkube:0.1.0"
+          command: [python, -m, mrkube_operator]
+          args:
+            - "{\"jobImage\":\"mrkube:0.1.0\",\"namespaces\":[],\"operatorPeer\":{\"namespaceSelector\":{\"matchLabels\":{\"kubernetes.io/metadata.name\":\"mrkube-system\"}},\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/instance\":\"mrkube\",\"app.kubernetes.io/name\":\"mrkube\"}}},\"podDefaults\":{\"securityContext\":{}}}"
+          ports:
+            - name: health
+              containerPort: 8080
+            - name: metrics
+              containerPort: 9090
+          startupProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 192Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+            readOnlyRootFilesystem: true

@@ -1,0 +1,82 @@
+"""A MapReduceJob's status. It stays small, whatever the size of the job."""
+
+from typing import Annotated, Literal
+
+from pydantic import WithJsonSchema
+
+from mrkube.spec.base import Section
+
+Number = Annotated[int | float, WithJsonSchema({"type": "number"})]
+
+
+class Condition(Section):
+    type: Literal["Complete", "Failed", "Suspended"]
+    """How the job ended, or that it is suspended and its pods are gone."""
+
+    status: Literal["True", "False", "Unknown"]
+    """Whether the condition holds."""
+
+    reason: str
+    """The cause, in one CamelCase word."""
+
+    message: str
+    """The cause and its remedy. For an error in user code, the record and the traceback."""
+
+    last_transition_time: str
+    """When the condition came to hold."""
+
+
+class Status(Section):
+    """What the operator last saw of the job."""
+
+    phase: Literal["Pending", "Running", "Suspended", "Succeeded", "Failed"] | None = None
+    """Pending until the coordinator has planned the job. Succeeded and Failed are final."""
+
+    reason: str | None = None
+    """Why the job waits, struggles or has failed, in one CamelCase word. Absent if all is well."""
+
+    message: str | None = None
+    """The same in one line."""
+
+    step: str | None = None
+    """The current step and the number of steps, as 1/2."""
+
+    maps: str | None = None
+    """The step's finished map tasks and all of them, as 3/8."""
+
+    reduces: str | None = None
+    """The step's finished reduce tasks and all of them, as 0/10."""
+
+    workers: int | None = None
+    """The workers that the coordinator hears from."""
+
+    counters: dict[str, Number] | None = None
+    """Up to 100 counters so far, the job's own before mrkube's. _SUCCESS has them all."""
+
+    warnings: list[str] | None = None
+    """What did not stop the job, but may not be what was meant."""
+
+    last_output: str | None = None
+    """The end of what the last failed attempt printed."""
+
+    coordinator_crashes: int | None = None
+    """Crashes of the coordinator since the job last made progress. The third fails the job."""
+
+    image: str | None = None
+    """The pods' image. A job keeps it even if the operator is upgraded."""
+
+    start_time: str | None = None
+    """When the job was started, or last resumed."""
+
+    completion_time: str | None = None
+    """When the job succeeded or failed."""
+
+    observed_generation: int | None = None
+    """The generation of the spec that this status describes."""
+
+    conditions: list[Condition] = []
+    """Complete, Failed or Suspended, while that is so."""
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")

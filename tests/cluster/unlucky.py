@@ -1,0 +1,35 @@
+"""The operator, but each of its requests fails twice before it works.
+
+The first try is turned away, as by HTTP 429. The second takes effect, but its answer is lost.
+"""
+
+from collections import Counter
+
+from mrkube_operator import workqueue
+from mrkube_operator.__main__ import main
+from mrkube_operator.cluster import ApiError, Cluster
+
+tries = Counter()
+send = Cluster._request
+
+
+async def unlucky(self, method, path, **options):
+    body = options.get("body")
+    # Each phase's status is a request of its own, so that the result's is among those that fail.
+    request = method, path, path.endswith("/status") and body[-1]["value"]["phase"]
+    tries[request] += 1
+    nth = tries[request]
+    if nth == 1:
+        raise ApiError("too many requests")
+    if nth == 2:
+        try:
+            await send(self, method, path, **options)
+        finally:
+            raise ConnectionResetError
+    return await send(self, method, path, **options)
+
+
+Cluster._request = unlucky
+# There are dozens of failures in a row, and the test has no time for the usual patience.
+workqueue._LAST_RETRY_SECONDS = 0.1
+main()

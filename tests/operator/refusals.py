@@ -1,0 +1,120 @@
+"""Changes to a sound spec, and who refuses each. pydantic and the API server are held to it."""
+
+from typing import Any, NamedTuple
+
+
+class Case(NamedTuple):
+    change: dict[str, Any]
+    words: str  # that both refusals have
+
+
+def manifest(name="count", **change):
+    spec = {
+        "claimName": "data",
+        "input": {"paths": ["in"]},
+        "steps": [{"reducer": "sum"}],
+        "output": {"path": "out"},
+    }
+    kind = {"apiVersion": "mrkube.io/v1alpha1", "kind": "MapReduceJob"}
+    return kind | {"metadata": {"name": name}, "spec": spec | change}
+
+
+def step(**fields):
+    return {"steps": [fields]}
+
+
+def source(*paths, **fields):
+    return {"input": {"paths": list(paths or ["in"]), **fields}}
+
+
+def output(path="out", **fields):
+    return {"output": {"path": path, **fields}}
+
+
+def resources(**fields):
+    return {"resources": fields}
+
+
+def pod(**spec):
+    return {"podTemplate": {"spec": spec}}
+
+
+REFUSED_AT_APPLY = {
+    "unknown-field": Case({"worker": 2}, "unknown field"),
+    "no-workers": Case({"workers": 0}, "spec.workers"),
+    "no-steps": Case({"steps": []}, "spec.steps"),
+    "no-output": Case({"output": None}, "spec.output"),
+    "no-time": Case({"activeDeadlineSeconds": 0}, "spec.activeDeadlineSeconds"),
+    "format": Case(source(format="xml"), "spec.input.format"),
+    "input-scheme": Case(source("in", "http://host/a"), "spec.input.paths[1]"),
+    "bucket-glob": Case(source("s3://b*/a"), "spec.input.paths[0]"),
+    "output-scheme": Case(output("hdfs://host/a"), "spec.output.path"),
+    "nul": Case(output("a\0b"), "spec.output.path"),
+    "split-size": Case(source(splitSize="0Mi"), "spec.input.splitSize"),
+    "split-size-number": Case(source(splitSize=0), "spec.input.splitSize"),
+    "idle-delimiter": Case(source(delimiter=";"), "has no effect"),
+    "idle-skip-lines": Case(source(skipLines=1), "has no effect"),
+    "idle-columns": Case(source(columns=["a"]), "has no effect"),
+    "idle-encoding": Case(source(format="path", encoding="ascii"), "has no effect"),
+    "idle-errors": Case(source(format="parquet", encodingErrors="replace"), "has no effect"),
+    "idle-in-more-inputs": Case({"moreInputs": [source(skipLines=1)["input"]]}, "has no effect"),
+    "csv-of-bytes": Case(source(format="csv", encoding="bytes"), "needs a text encoding"),
+    "mapper": Case(step(mapper="words"), "must be module:function"),
+    "combiner": Case(step(reducer="a:b", combiner="sum"), "must be module:function"),
+    "reducer": Case(step(reducer="average"), "or sum or min"),
+    "partitioner": Case(step(reducer="sum", partitioner="a:"), "or hash or range"),
+    "idle-combiner": Case(step(combiner="a:b"), "needs a reducer"),
+    "idle-partitions": Case(step(partitions=2), "needs a reducer"),
+    "idle-partitioner": Case(step(partitioner="range"), "needs a reducer"),
+    "idle-sort": Case(step(sortValues=True), "needs a reducer"),
+    "idle-descending": Case(step(descending=True), "needs a reducer"),
+    "fold-combiner": Case(step(reducer="sum", combiner="a:b"), "combines by itself"),
+    "fold-sort": Case(step(reducer="first", sortValues=True), "combines by itself"),
+    "idle-separator": Case(output(format="jsonl", separator=","), "has no effect"),
+    "separator": Case(output(separator="a\n"), "cannot contain a line break"),
+    "file-above": Case({"files": {"../job.py": ""}}, "must be a relative name"),
+    "file-absolute": Case({"files": {"/job.py": ""}}, "must be a relative name"),
+    "quantity": Case(resources(limits={"memory": "1GB"}), "spec.resources.limits.memory"),
+    "resource": Case(resources(limits={"cpus": 1}), "unknown resource"),
+    "small-limit": Case(resources(limits={"memory": "127Mi"}), "at least 128Mi"),
+    "small-request": Case(resources(requests={"memory": 1000}), "at least 128Mi"),
+    "above-limit": Case(resources(requests={"cpu": 2}, limits={"cpu": "1500m"}), "above its limit"),
+    "two-values": Case({"env": [{"name": "A", "value": "b", "valueFrom": {}}]}, "both value and"),
+    "our-label": Case(
+        {"podTemplate": {"metadata": {"labels": {"mrkube.io/job": "a"}}}}, "the operator's"
+    ),
+}
+
+# CEL cannot tell these, so the job fails at once instead.
+REFUSED_BY_THE_OPERATOR = {
+    "codec": Case(source(encoding="utf-9"), "is no text encoding"),
+    "handler": Case(source(encodingErrors="skip"), "is no handler"),
+    "columns": Case(source(format="csv", columns=["a", "a"]), "has a name twice"),
+    "file-in-file": Case({"files": {"a": "", "a/b": ""}}, "inside another"),
+    "missing-arg": Case(source("${day}"), "needs day"),
+    "our-command": Case(pod(containers=[{"name": "worker", "command": []}]), "worker's command"),
+    "our-restarts": Case(pod(restartPolicy="Always"), "for the operator to set"),
+    "nameless": Case(pod(containers=[{}]), "needs a name"),
+}
+
+# Each is close to one of the above.
+ACCEPTED = {
+    "plain": {},
+    "urls": source("s3://b", "gs://b/*.txt") | output("az://c/d") | {"claimName": None},
+    "url-in-args": source("${a}")
+    | output("${a}-out")
+    | {"args": {"a": "s3://b/c"}, "claimName": None},
+    "odd-paths": source("a:b", "dir/http://x", "://"),
+    "defaults-spelt-out": source(format="path", encoding="utf-8", skipLines=0, columns=[])
+    | step(mapper="identity", partitioner="hash", sortValues=False, descending=False)
+    | output(format="jsonl", separator="\t"),
+    "csv": source(format="csv", delimiter=";", skipLines=1, columns=["a"], splitSize="0.5Mi"),
+    "functions": step(
+        mapper="my-lib.wörter:Zähler.map", combiner="a:b", reducer="a:c", sortValues=True
+    ),
+    "files": {"files": {".hidden": "", "lib/..a/b.py": ""}},
+    "small-request": resources(requests={"memory": "64Mi"}, limits={"memory": 128 << 20}),
+    "equal": resources(requests={"cpu": "1000m"}, limits={"cpu": 1, "example.com/gpu": 1}),
+    "empty-value": {"env": [{"name": "A", "value": "", "valueFrom": {}}]},
+    "no-time-to-live": {"ttlSecondsAfterFinished": 0},
+}
