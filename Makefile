@@ -11,7 +11,8 @@ run: .venv/installed  ## Count words on this machine
 	@sort -k2,2nr out/wordcount/mr-out-* | sed 5q
 
 test: .venv/installed-dev  ## Run all tests; those on kind are skipped where there is no kind
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --ignore tests/cluster --numprocesses 4 --dist loadgroup
+	$(BIN)/pytest tests/cluster
 
 lint: .venv/installed-dev  ## Check style, types and layers
 	$(BIN)/ruff check .

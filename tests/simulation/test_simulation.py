@@ -3,9 +3,9 @@ import pytest
 from tests.simulation.world import World, explore
 
 
-@pytest.mark.parametrize("first", [0, 1000])
+@pytest.mark.parametrize("first", range(0, 2000, 500))
 def test_every_record_counts_once_and_every_job_ends(first):
-    reached = explore(range(first, first + 1000))
+    reached = explore(range(first, first + 500))
     assert [branch for branch, seeds in reached.items() if not seeds] == []
 
 

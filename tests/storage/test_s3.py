@@ -15,6 +15,8 @@ from tests.faults.gated import FILES, STEP, Gated
 from tests.project import wait_for
 from tests.storage.s3 import Server
 
+pytestmark = pytest.mark.xdist_group("s3")  # so that they share one server
+
 ECHO = "def mapper(path, line): yield path.split('/', 4)[4], line"
 
 

@@ -1,0 +1,55 @@
+"""`mrkube submit`, `status` and `logs`, as someone with a kubeconfig uses them."""
+
+import shutil
+
+import pytest
+
+from tests.project import wait_for
+
+CODE = """
+import mrkube, os, time
+
+def mapper(path, line, *, gate):
+    print("saw", line)
+    mrkube.count("lines")
+    while not os.path.exists(gate):
+        time.sleep(0.1)
+    yield int(line), 1
+"""
+
+
+@pytest.fixture
+def mrkube(kind, project):
+    shutil.rmtree(folder := kind.data / "cli", ignore_errors=True)
+    folder.mkdir()
+    folder.chmod(0o777)
+    (folder / "good").write_text("7\n")
+    (folder / "bad").write_text("seven\n")
+    project.write("cli.py", CODE)
+    yield lambda *words: project.start(*words, KUBECONFIG=str(kind.folder / "kubeconfig"))
+    kind.kubectl("delete", "mrj", "cli", "cli-bad", "--ignore-not-found")
+
+
+def test_a_script_is_submitted_followed_and_explained(kind, mrkube):
+    common = "--claim", "data", "--workers", 1, "--arg", "gate=/data/cli/open", "--wait"
+    good = mrkube("submit", "cli.py", "cli/good", "-o", "cli/out", *common)
+    bad = mrkube("submit", "cli.py", "cli/bad", "-o", "cli/no", "--name", "cli-bad", *common)
+    wait_for(lambda: good.stdout == "cli\n")
+    following = mrkube("logs", "cli", "--follow")
+    wait_for(lambda: "] saw 7\n" in following.stdout, 100)
+    assert "] saw 7\n" in mrkube("logs", "cli").ends().stdout
+    (kind.data / "cli/open").touch()
+
+    good.ends()
+    following.ends()
+    assert (kind.data / "cli/out/mr-out-0").read_text() == "7\t1\n"
+    said = mrkube("status", "cli").ends().stdout
+    assert said.startswith("cli: Succeeded, step 1/1, maps 1/1") and "  lines: 1\n" in said
+
+    assert "cli/bad, line 1 ('seven'): ValueError" in bad.fails(1)
+    wait_for(lambda: not kind.kubectl("get", "pods", "--selector=mrkube.io/job=cli-bad", "-oname"))
+    assert mrkube("logs", "cli-bad").ends().stdout == "saw seven\n"
+
+    assert "already" in mrkube("submit", "cli.py", "cli/good", "-o", "cli/out", *common).fails(2)
+    assert "no job cli in the namespace other" in mrkube("status", "cli", "-n", "other").fails(2)
+    assert "cannot use the kubeconfig" in mrkube("status", "cli", "--context", "other").fails(2)
