@@ -147,9 +147,13 @@ def test_not_even_what_user_code_started_outlives_a_killed_run(project):
 
 
 def test_a_finished_step_is_kept_and_its_buckets_are_freed(project):
-    job = Gated(project, "again", steps=(STEP, {"mapper": "job:again"}))
-    run = project.run()
+    job = Gated(project, "reduce-2", "again", steps=(STEP, {"mapper": "job:again"}))
+    run = project.run("--memory", "128Mi")  # which leaves none for buckets
+    job.reach("reduce-2")
+    assert len(list(project.scratch.glob("*/blob-*"))) == FILES
+    project.allow("reduce-2")
     job.reach("again")
+    wait_for(lambda: not list(project.scratch.glob("*/blob-*")))
     job.journaled(parts=3)
     run.process.kill()
     wait_for(lambda: not project.processes())
