@@ -20,9 +20,10 @@ lint: .venv/installed-dev  ## Check style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-generate: .venv/installed-dev  ## Rewrite the files that are generated from others
+generate: .venv/installed-dev  ## Rewrite the files that are generated from others; needs Helm
 	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime mrkube/rpc/mrkube.proto
 	$(BIN)/python -m mrkube.spec.crd > charts/mrkube/crds/mapreducejobs.yaml
+	deploy/render.sh > deploy/install.yaml
 
 include deploy/kind.mk
 

@@ -23,9 +23,6 @@ from mrkube_operator.troubles import Trouble
 # that say why a pod does not start.
 RESYNC_SECONDS = 30
 STARTING_RESYNC_SECONDS = 3
-# Workers hear of the job's end with their next heartbeat. One that was stopped sooner would copy
-# its buckets into the finished output.
-LINGER_SECONDS = 4
 
 
 @dataclass
@@ -119,13 +116,11 @@ class Reconciler:
             return status
         message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
         message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
-        return statuses.failed(status, Trouble("DeadlineExceeded", message), clock.now())
+        return statuses.failed(status, Trouble(Reason.DEADLINE_EXCEEDED, message), clock.now())
 
     async def _clean_up(self, job: Object, family: Family, status: Status) -> float | None:
         """Only now, with the result written down, may the pod that knows it go."""
         self.progress.forget(family.owner.key)
-        if (left := _seconds_left(status.completion_time, LINGER_SECONDS)) and left > 0:
-            return left
         for child in reversed(children.of(self.installation)):
             await family.delete(child)
         left = _seconds_left(status.completion_time, job["spec"].get("ttlSecondsAfterFinished"))

@@ -5,7 +5,7 @@ import pytest
 
 from mrkube.kernel import Collector, Gauge, Groups
 from mrkube.model.attempt import MapOutput
-from mrkube.model.job import WORK
+from mrkube.model.job import PRIVATE, WORK_MARK
 from mrkube.model.messages import BucketRequest
 from mrkube.shuffle import blob, handover, inbox
 from mrkube.shuffle.blob import BlobWriter, Damaged, read_buckets
@@ -45,7 +45,8 @@ def expected(maps, partition):
 @pytest.fixture
 def folder(tmp_path):
     folder = folder_at(str(tmp_path / "out"))
-    folder.make(WORK)
+    folder.make(PRIVATE)
+    folder.create(WORK_MARK, b"")
     return folder
 
 

@@ -10,6 +10,8 @@ import pyarrow.parquet
 import pytest
 
 from mrkube import storage
+from mrkube.model.attempt import MapOutput
+from mrkube.shuffle.store import BucketStore
 from mrkube.storage import objects
 from tests.faults.gated import FILES, STEP, Gated
 from tests.project import wait_for
@@ -199,6 +201,15 @@ def test_a_part_above_the_copy_limit_is_moved_without_a_copy_request(s3, monkeyp
     assert (s3.output(), s3.get("mr-out-0")) == (["mr-out-0"], content)
     # An upload in two pieces, as its tag shows.
     assert s3.server.store.head(f"{s3.prefix}/out/mr-out-0")["e_tag"].endswith('-2"')
+
+
+def test_a_worker_that_is_stopped_after_its_job_has_ended_leaves_nothing(s3, tmp_path):
+    store = BucketStore(1 << 20, tmp_path)
+    store.keep(
+        MapOutput("job", "stage", 0, 0), store.new_blob(), storage.folder_at(f"{s3.url}/out")
+    )
+    store.hand_over()
+    assert s3.output() == []
 
 
 def test_a_write_that_fails_leaves_nothing_and_only_one_creator_wins(s3):

@@ -10,7 +10,7 @@ from mrkube.commit.journal import Journal, State, recover
 from mrkube.commit.ownership import Mark, Ownership, displaced, read_marks
 from mrkube.commit.publish import Commit, publish
 from mrkube.model import JobError, Reason
-from mrkube.model.job import PRIVATE, WORK, Job, Plan
+from mrkube.model.job import PRIVATE, WORK, WORK_MARK, Job, Plan
 from mrkube.model.ledger import Entry, Ledger, PartWritten, StepLedger
 from mrkube.model.report import Report
 from mrkube.storage import Folder
@@ -64,8 +64,8 @@ class Output:
         opening = self._resume_or_start(state.ledger if state else None, plan, now)
         self._journal.begin(State(opening.ledger))
         # Unlike `make`, this cannot bring back a private folder that a successor has cleaned up.
-        self._folder.create(f"{WORK}/.keep", b"")
-        present = {f"{WORK}/{name}" for name in self._folder.list(WORK) if name != ".keep"}
+        self._folder.create(WORK_MARK, b"")
+        present = {f"{WORK}/{name}" for name in self._folder.list(WORK)} - {WORK_MARK}
         needed = resume.needed_folders(opening.ledger)
         self.release(sorted(present - needed))
         self._worth_keeping = bool(present & needed)

@@ -17,6 +17,7 @@ class Reason(StrEnum):
     UNFIT_OUTPUT = "UnfitOutput"
     INPUT_CHANGED = "InputChanged"
     DISPLACED = "Displaced"
+    DEADLINE_EXCEEDED = "DeadlineExceeded"
     RESTARTING = "KeepsRestarting"
 
     USER_ERROR = "UserCodeError"

@@ -18,6 +18,7 @@ BYTES = "bytes"
 # Work in progress, relative to the output folder.
 PRIVATE = "_mrkube"
 WORK = f"{PRIVATE}/work"
+WORK_MARK = f"{WORK}/.keep"  # there for as long as the work is wanted
 # The suffixes of input that is decompressed, and those that output gets.
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}

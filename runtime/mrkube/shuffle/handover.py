@@ -9,6 +9,7 @@ import msgspec
 
 from mrkube import storage
 from mrkube.model.attempt import MapOutput, buckets_folder
+from mrkube.model.job import WORK_MARK
 from mrkube.model.messages import BucketRequest, Chunk
 from mrkube.shuffle.blob import CHUNK_BYTES, read_buckets
 from mrkube.storage import Folder
@@ -22,6 +23,7 @@ def _name(stage: str, map: int, digest: int) -> str:
 
 def store(folder: Folder, output: MapOutput, blob: BinaryIO) -> MapOutput:
     """The label comes last. By it, a coordinator finds outputs that it was never told of."""
+    folder.open(WORK_MARK).close()  # an object store would let us litter a finished output
     name = _name(output.stage, output.index, output.digest)
     stored = msgspec.structs.replace(output, stored=True)
     with folder.writer(name) as file:
