@@ -98,11 +98,11 @@ def _network_policy(job: Blueprint) -> Object:
 
 def _workers(job: Blueprint) -> Object:
     template = pods.worker(job)
-    resources = json.dumps(job.spec.resources.model_dump(), sort_keys=True).encode()
+    resources = json.dumps(pods.worker_resources(job.spec.resources), sort_keys=True).encode()
     template["metadata"]["labels"][_RESOURCES_LABEL] = hashlib.sha256(resources).hexdigest()[:8]
     return {
         "spec": {
-            "replicas": job.spec.workers,
+            "replicas": 1,  # the rest wait until the coordinator has its place
             "selector": {"matchLabels": job.owner.selector(Role.WORKER)},
             # No surge, for which a quota may have no room. Half work on if the new pods don't fit.
             "strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "50%"}},
@@ -111,12 +111,12 @@ def _workers(job: Blueprint) -> Object:
     }
 
 
-def resizing(deployment: Object, job: Blueprint) -> Object:
+def resizing(deployment: Object, job: Blueprint, replicas: int) -> Object:
     """What a change of `workers` or `resources` calls for. A newer operator changes nothing."""
     present, wanted = deployment["spec"], _workers(job)["spec"]
     changes = {}
-    if present["replicas"] != wanted["replicas"]:
-        changes["/spec/replicas"] = wanted["replicas"]
+    if present["replicas"] != replicas:
+        changes["/spec/replicas"] = replicas
     old, new = (spec["template"]["metadata"]["labels"] for spec in (present, wanted))
     if old.get(_RESOURCES_LABEL) != new[_RESOURCES_LABEL]:
         changes["/spec/template"] = wanted["template"]

@@ -42,7 +42,7 @@ class Absent(ApiError):
 
 
 class Forbidden(ApiError):
-    """A quota, a policy or a lack of rights is in the way, for now."""
+    """A quota, a policy, a failing webhook or a lack of rights is in the way, for now."""
 
 
 class Invalid(ApiError):
@@ -52,6 +52,7 @@ class Invalid(ApiError):
 _ERRORS: dict[int, type[ApiError]] = {
     HTTPStatus.BAD_REQUEST: Invalid,
     HTTPStatus.FORBIDDEN: Forbidden,
+    HTTPStatus.INTERNAL_SERVER_ERROR: Forbidden,
     HTTPStatus.NOT_FOUND: Absent,
     HTTPStatus.UNPROCESSABLE_ENTITY: Invalid,
 }

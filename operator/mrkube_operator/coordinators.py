@@ -4,7 +4,7 @@ It goes by the coordinator's container, since a sidecar keeps a pod Running afte
 """
 
 from mrkube_operator.cluster import Object
-from mrkube_operator.owner import Role
+from mrkube_operator.owner import ROLE_LABEL, Role
 from mrkube_operator.pods import COORDINATOR_PORT
 
 
@@ -36,7 +36,8 @@ def is_spent(batch_job: Object, pods: list[Object]) -> bool:
     would never start another after a clean stop that we did not hear of, or beside a sidecar.
     """
     if pods:
-        return all(map(_has_ended, pods))
+        # A node that turns the pod away may do so again, so then the back-off is welcome.
+        return all(map(_has_ended, pods)) and not _was_turned_away(pods[-1])
     status = batch_job["status"]
     return not status.get("active") and bool(status.get("failed") or status.get("succeeded"))
 
@@ -51,7 +52,25 @@ def crash(pods: list[Object]) -> str | None:
         if end["exitCode"]:
             how = f"exit status {end['exitCode']} ({end.get('reason', 'Error')})"
             return f"{how}\n{end.get('message', '')}".strip()
-    return status.get("message", "no known reason") if status.get("phase") == "Failed" else None
+    return None
+
+
+def workers_to_allow(wanted: int, present: int, pods: list[Object], is_blocked: bool) -> int:
+    """Workers must not take the room, or the quota, that their coordinator needs.
+
+    `pods` are all of the job's, and `is_blocked` tells that Kubernetes refuses one of them.
+    """
+    placed = [pod for pod in pods if "nodeName" in pod["spec"] and not _has_ended(pod)]
+    roles = [pod["metadata"]["labels"][ROLE_LABEL] for pod in placed]
+    if Role.COORDINATOR in roles:
+        return wanted
+    return max(1, min(wanted, present, len(roles) - 1 if is_blocked else present))
+
+
+def _was_turned_away(pod: Object) -> bool:
+    status = pod["status"]
+    by_kubelet = status.get("phase") == "Failed" and "reason" in status and not _disrupted(pod)
+    return by_kubelet and crash([pod]) is None
 
 
 def _state(pod: Object) -> Object:

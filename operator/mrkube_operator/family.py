@@ -28,8 +28,8 @@ class Family:
             message = f"Kubernetes refused the job's {child.kind.name}: {refusal}"
             raise JobError(Reason.INVALID_JOB, message) from None
 
-    async def resize(self, deployment: Object, job: Blueprint) -> None:
-        if changes := children.resizing(deployment, job):
+    async def resize(self, deployment: Object, job: Blueprint, replicas: int) -> None:
+        if changes := children.resizing(deployment, job, replicas):
             await self.cluster.replace_fields(WORKERS.kind, deployment, changes)
 
     async def pods(self) -> list[Object]:

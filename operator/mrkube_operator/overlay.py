@@ -14,6 +14,8 @@ _KEYS = {
 
 def overlay(base: Any, top: Any, field: str = "") -> Any:
     """Whatever is malformed in `top` is passed on, for the API server to refuse."""
+    if top is None:  # as from a bare `env:`
+        return base
     if isinstance(base, dict) and isinstance(top, dict):
         return base | {name: overlay(base.get(name), top[name], name) for name in top}
     if not (isinstance(base, list) and isinstance(top, list)):

@@ -67,7 +67,7 @@ def worker(job: Blueprint) -> Object:
         *("--memory", str(quantity.whole(resources.memory))),
         *("--scratch", _SCRATCH),
     ]
-    template = _template(job, Role.WORKER, command, WORKER_PORT, _worker_resources(resources))
+    template = _template(job, Role.WORKER, command, WORKER_PORT, worker_resources(resources))
     template["spec"]["terminationGracePeriodSeconds"] = _HANDOVER_SECONDS
     template["spec"]["topologySpreadConstraints"] = [
         {
@@ -94,7 +94,7 @@ def _customized(template: Object, job: Blueprint, given: PodTemplate | None) -> 
     return customized
 
 
-def _worker_resources(resources: Resources) -> Object:
+def worker_resources(resources: Resources) -> Object:
     # The memory budget is always a limit. A CPU limit only throttles, so none is added.
     return {
         "requests": {"cpu": resources.cpu, "memory": resources.memory} | resources.requests,
@@ -106,13 +106,13 @@ def _template(
     job: Blueprint, role: Role, command: list[str], port: int, resources: Object
 ) -> Object:
     volumes: dict[str, Object] = {
-        _SECRET: {"name": "job", "secret": {"secretName": job.owner.child_name()}},
+        _SECRET: {"name": "mrkube-job", "secret": {"secretName": job.owner.child_name()}},
         _SCRATCH: {"name": "scratch", "emptyDir": {}},
-        "/tmp": {"name": "tmp", "emptyDir": {}},
+        "/tmp": {"name": "mrkube-tmp", "emptyDir": {}},
     }
     if job.spec.claim_name:
         volumes[_DATA] = {
-            "name": "data",
+            "name": "mrkube-data",
             "persistentVolumeClaim": {"claimName": job.spec.claim_name},
         }
     container = {

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -20,6 +21,8 @@ _POLL_SECONDS = 2
 _QUICK_TRIES = 60
 _QUICK_RETRY_SECONDS = 0.25
 _SLOW_RETRY_SECONDS = 5
+# Time for an operator that has just started to find, or to replace, each running job's coordinator.
+_CATCH_UP_SECONDS = 60
 
 
 @dataclass
@@ -34,6 +37,8 @@ class _Feed:
 class Progress:
     def __init__(self, on_news: Callable[[Key], None]) -> None:
         self._on_news = on_news
+        self._caught_up_at = time.monotonic() + _CATCH_UP_SECONDS
+        self._heard_early: set[Owner] = set()
         self._feeds: dict[Key, tuple[_Feed, asyncio.Task[None]]] = {}
 
     def follow(self, owner: Owner, address: str, credentials: Credentials) -> None:
@@ -51,6 +56,9 @@ class Progress:
         """Whether a coordinator has just been found, and its first answer is due."""
         feed = self._feed(owner.key)
         return feed is not None and feed.latest is None and feed.failures < _QUICK_TRIES
+
+    def is_catching_up_on(self, owner: Owner) -> bool:
+        return time.monotonic() < self._caught_up_at and owner not in self._heard_early
 
     def silence(self, owner: Owner) -> Trouble | None:
         feed = self._feed(owner.key)
@@ -91,6 +99,8 @@ class Progress:
         while not (feed.latest and feed.latest.done):
             status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
             was_silent, feed.failures = feed.failures > 0, 0
+            if self.is_catching_up_on(feed.owner):
+                self._heard_early.add(feed.owner)
             if was_silent or status != feed.latest:
                 feed.latest = status
                 self._on_news(feed.owner.key)

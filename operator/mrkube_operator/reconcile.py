@@ -53,23 +53,27 @@ class Reconciler:
         return _next_look(job, status)
 
     async def _advance(self, job: Object, family: Family, status: Status) -> Status:
-        if status.image is None:
+        if (image := status.image) is None:
             # Settled before any child is made, so that all of them get the same image.
             return statuses.accepted(job, self.installation.job_image, clock.now())
+        if status.phase == "Suspended":
+            self.progress.forget(family.owner.key)
+        status = await self._hear(family, status)
+        if status.ended:
+            return status
         try:
-            blueprint = Blueprint(family.owner, admit(job), status.image, self.installation)
+            blueprint = Blueprint(family.owner, admit(job), image, self.installation)
             if status.phase == "Suspended":
-                self.progress.forget(family.owner.key)
                 return status if blueprint.spec.suspend else statuses.started(status, clock.now())
-            status = await self._hear(family, status)
-            if status.ended:
-                return status
             if blueprint.spec.suspend:
                 gone = await family.stop_pods()
                 return statuses.suspended(status, clock.now()) if gone else status
             status = await self._keep_running(blueprint, family, status)
         except JobError as error:
-            return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
+            if status.step is None:
+                return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
+            # It has run, so the fault is in a change, which can be taken back.
+            status = statuses.troubled(status, Trouble("Refused", error.message))
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
             status = statuses.troubled(status, Trouble("Refused", str(refusal)))
         return self._enforce_deadline(job, status)
@@ -101,18 +105,24 @@ class Reconciler:
             crash = coordinators.crash(candidates)
             return statuses.crashed(status, crash, clock.now()) if crash else status
 
-        await family.resize(made[WORKERS], job)
         trouble = (
             await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
             or self.progress.silence(job.owner)
             or statuses.retrying(self.progress.latest(job.owner))
         )
+        is_blocked = trouble is not None and trouble.reason in ("Unschedulable", "FailedCreate")
+        present = made[WORKERS]["spec"]["replicas"]
+        replicas = coordinators.workers_to_allow(job.spec.workers, present, pods, is_blocked)
+        await family.resize(made[WORKERS], job, replicas)
         return statuses.troubled(status, trouble)
 
     def _enforce_deadline(self, job: Object, status: Status) -> Status:
         left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
+        if left is None or left > 0 or status.ended or status.phase == "Suspended":
+            return status
         # The job may have ended in time while the operator was away.
-        if left is None or left > 0 or status.ended or self.progress.awaits_word(Owner.of(job)):
+        owner, has_run = Owner.of(job), status.phase == "Running"
+        if self.progress.awaits_word(owner) or (has_run and self.progress.is_catching_up_on(owner)):
             return status
         message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
         message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"

@@ -19,7 +19,7 @@ async def diagnose(
 ) -> Trouble | None:
     """One cause, in words that name no pod, so that it stays the same while pods come and go."""
     pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
-    for pod in pods:
+    for pod in _worth_explaining(pods):
         if trouble := next(of_pod(pod), None):
             return trouble
     for condition in deployment["status"].get("conditions", []):
@@ -39,8 +39,20 @@ async def diagnose(
     return None
 
 
+def _worth_explaining(pods: list[Object]) -> list[Object]:
+    """An evicted pod stays listed. Once another of its role runs, it is history."""
+
+    def role(pod: Object) -> str:
+        return str(pod["metadata"]["labels"][ROLE_LABEL])
+
+    running = {role(pod) for pod in pods if pod["status"].get("phase") == "Running"}
+    return [p for p in pods if p["status"].get("phase") != "Failed" or role(p) not in running]
+
+
 def of_pod(pod: Object) -> Iterator[Trouble]:
     status, role = pod["status"], pod["metadata"]["labels"][ROLE_LABEL]
+    if status.get("phase") == "Failed" and "reason" in status:  # evicted, or turned away
+        yield Trouble(status["reason"], f"{role}: {status.get('message', '')}")
     for condition in status.get("conditions", []):
         if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
             reason = condition.get("reason", "Unschedulable")

@@ -139,10 +139,12 @@ def test_only_other_resources_replace_the_workers():
     deployment = children.WORKERS.build(blueprint())
     upgraded = blueprint()._replace(installation=Installation("mrkube:2"))
 
-    assert children.resizing(deployment, upgraded) == {}
-    assert children.resizing(deployment, blueprint(workers=5)) == {"/spec/replicas": 5}
+    assert children.resizing(deployment, upgraded, 1) == {}
+    assert children.resizing(deployment, blueprint(workers=5), 5) == {"/spec/replicas": 5}
+    spelled_out = blueprint(resources={"requests": {"cpu": 1}})
+    assert children.resizing(deployment, spelled_out, 1) == {}
     bigger = blueprint(resources={"limits": {"memory": "2Gi"}})
-    assert list(children.resizing(deployment, bigger)) == ["/spec/template"]
+    assert list(children.resizing(deployment, bigger, 1)) == ["/spec/template"]
 
 
 def test_the_network_policy_lets_in_the_jobs_pods_and_the_operator():
@@ -153,3 +155,13 @@ def test_the_network_policy_lets_in_the_jobs_pods_and_the_operator():
         {"from": [{"podSelector": own}]},
         {"from": [OPERATOR], "ports": [{"port": 7070}]},
     ]
+
+
+def test_a_template_does_not_take_the_place_of_the_claim_or_erase_our_lists():
+    own = {"name": "worker", "env": None, "volumeMounts": [{"name": "data", "mountPath": "/own"}]}
+    spec = {"volumes": [{"name": "data", "emptyDir": {}}], "containers": [own]}
+    pod = pods.worker(blueprint(podTemplate={"spec": spec}))["spec"]
+    [container], volumes = pod["containers"], {each["name"]: each for each in pod["volumes"]}
+    mounted = {each["mountPath"]: volumes[each["name"]] for each in container["volumeMounts"]}
+    assert "persistentVolumeClaim" in mounted["/data"] and "emptyDir" in mounted["/own"]
+    assert "MRKUBE_POD_IP" in [variable["name"] for variable in container["env"]]

@@ -1,6 +1,6 @@
 import pytest
 
-from mrkube_operator.coordinators import address, crash, is_spent, pods_of
+from mrkube_operator.coordinators import address, crash, is_spent, pods_of, workers_to_allow
 
 
 def pod(phase, state=None, **status):
@@ -47,6 +47,7 @@ def test_the_newest_running_coordinator_is_asked():
         pytest.param({"failed": 1}, [ended("Failed", 1)], True, True, id="crashed"),
         pytest.param({"active": 1}, [ended("Running", 1)], True, True, id="beside a sidecar"),
         pytest.param({"failed": 1}, [EVICTED, pod("Pending")], False, False, id="replaced"),
+        pytest.param({"failed": 1}, [pod("Failed", reason="OutOfcpu")], False, False, id="no room"),
     ],
 )
 def test_which_batch_jobs_are_replaced(status, pods, spent, crashed):
@@ -56,4 +57,21 @@ def test_which_batch_jobs_are_replaced(status, pods, spent, crashed):
 def test_a_crash_has_last_words():
     killed = ended("Failed", 137, reason="OOMKilled", message="planning")
     assert crash([killed]) == "exit status 137 (OOMKilled)\nplanning"
-    assert crash([pod("Failed", message="the node refused it")]) == "the node refused it"
+
+
+@pytest.mark.parametrize(
+    ("roles", "present", "is_blocked", "allowed"),
+    [
+        pytest.param([], 1, False, 1, id="at the start"),
+        pytest.param(["coordinator"], 1, True, 9, id="once the coordinator has a node"),
+        pytest.param(["worker"] * 4, 9, False, 9, id="while it is being replaced"),
+        pytest.param(["worker"] * 4, 9, True, 3, id="when there is no room for it"),
+        pytest.param(["worker"], 1, True, 1, id="never none"),
+    ],
+)
+def test_workers_leave_room_for_their_coordinator(roles, present, is_blocked, allowed):
+    def of(role, **spec):
+        return {"metadata": {"labels": {"mrkube.io/role": role}}, "spec": spec, "status": {}}
+
+    pods = [of("coordinator"), of("worker"), *(of(role, nodeName="a") for role in roles)]
+    assert workers_to_allow(9, present, pods, is_blocked) == allowed

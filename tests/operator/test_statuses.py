@@ -101,3 +101,7 @@ def test_the_status_stays_small_and_is_json():
     assert sorted(status.counters.values()) == list(range(99))
     assert "only 100 counters" in status.warnings[-1]
     assert status.last_output.endswith("the end")
+
+
+def test_a_status_that_a_later_operator_wrote_is_read():
+    assert statuses.of({"status": {"phase": "Running", "novelty": 1}}).phase == "Running"

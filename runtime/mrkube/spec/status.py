@@ -2,14 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import WithJsonSchema
+from pydantic import ConfigDict, WithJsonSchema
 
 from mrkube.spec.base import Section
 
 Number = Annotated[int | float, WithJsonSchema({"type": "number"})]
 
 
-class Condition(Section):
+class _Stored(Section):
+    # After a rollback, a status may have fields that a later operator wrote.
+    model_config = ConfigDict(extra="ignore")
+
+
+class Condition(_Stored):
     type: Literal["Complete", "Failed", "Suspended"]
     """How the job ended, or that it is suspended and its pods are gone."""
 
@@ -26,7 +31,7 @@ class Condition(Section):
     """When the condition came to hold."""
 
 
-class Status(Section):
+class Status(_Stored):
     """What the operator last saw of the job."""
 
     phase: Literal["Pending", "Running", "Suspended", "Succeeded", "Failed"] | None = None
