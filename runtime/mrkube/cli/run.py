@@ -47,7 +47,8 @@ def run(
     )
     if sequential and (workers or memory):
         raise typer.BadParameter("--workers and --memory have no effect with --sequential")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in signal.SIGINT, signal.SIGTERM:  # a script's `&` would have SIGINT ignored
+        signal.signal(number, signal.default_int_handler)
     try:
         status = (
             _run_in_this_process(given) if sequential else _run_on_cluster(given, workers, memory)
