@@ -46,7 +46,7 @@ WAITING = {
     ),
     "no-volume": (
         pod(
-            volumes=[{"name": "tmp", "configMap": {"name": "absent"}}],
+            volumes=[{"name": "scratch", "configMap": {"name": "absent"}}],
         ),
         ("FailedMount",),
         'configmap "absent" not found',
