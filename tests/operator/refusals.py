@@ -79,6 +79,10 @@ REFUSED_AT_APPLY = {
     "small-limit": Case(resources(limits={"memory": "127Mi"}), "at least 128Mi"),
     "small-request": Case(resources(requests={"memory": 1000}), "at least 128Mi"),
     "above-limit": Case(resources(requests={"cpu": 2}, limits={"cpu": "1500m"}), "above its limit"),
+    "disk-above-limit": Case(
+        resources(requests={"ephemeral-storage": "2Gi"}, limits={"ephemeral-storage": "1Gi"}),
+        "ephemeral-storage request",
+    ),
     "two-values": Case({"env": [{"name": "A", "value": "b", "valueFrom": {}}]}, "both value and"),
     "our-label": Case(
         {"podTemplate": {"metadata": {"labels": {"mrkube.io/job": "a"}}}}, "the operator's"

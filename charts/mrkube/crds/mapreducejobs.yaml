@@ -510,15 +510,23 @@ spec:
                   1Gi if unset. A change replaces the workers, and repeats no finished task.
                 x-kubernetes-validations:
                 - fieldPath: .requests
-                  rule: '!self.?requests.?cpu.hasValue() || !self.?limits.?cpu.hasValue() || !(type(self.requests[''cpu''])
-                    == int ? quantity(''0'').add(int(self.requests[''cpu''])) : quantity(self.requests[''cpu''])).isGreaterThan((type(self.limits[''cpu''])
-                    == int ? quantity(''0'').add(int(self.limits[''cpu''])) : quantity(self.limits[''cpu''])))'
+                  rule: '!self.?requests[?''cpu''].hasValue() || !self.?limits[?''cpu''].hasValue() ||
+                    !(type(self.requests[''cpu'']) == int ? quantity(''0'').add(int(self.requests[''cpu'']))
+                    : quantity(self.requests[''cpu''])).isGreaterThan((type(self.limits[''cpu'']) == int
+                    ? quantity(''0'').add(int(self.limits[''cpu''])) : quantity(self.limits[''cpu''])))'
                   message: the cpu request is above its limit
                 - fieldPath: .requests
-                  rule: '!self.?requests.?memory.hasValue() || !self.?limits.?memory.hasValue() || !(type(self.requests[''memory''])
-                    == int ? quantity(''0'').add(int(self.requests[''memory''])) : quantity(self.requests[''memory''])).isGreaterThan((type(self.limits[''memory''])
+                  rule: '!self.?requests[?''memory''].hasValue() || !self.?limits[?''memory''].hasValue()
+                    || !(type(self.requests[''memory'']) == int ? quantity(''0'').add(int(self.requests[''memory'']))
+                    : quantity(self.requests[''memory''])).isGreaterThan((type(self.limits[''memory''])
                     == int ? quantity(''0'').add(int(self.limits[''memory''])) : quantity(self.limits[''memory''])))'
                   message: the memory request is above its limit
+                - fieldPath: .requests
+                  rule: '!self.?requests[?''ephemeral-storage''].hasValue() || !self.?limits[?''ephemeral-storage''].hasValue()
+                    || !(type(self.requests[''ephemeral-storage'']) == int ? quantity(''0'').add(int(self.requests[''ephemeral-storage'']))
+                    : quantity(self.requests[''ephemeral-storage''])).isGreaterThan((type(self.limits[''ephemeral-storage''])
+                    == int ? quantity(''0'').add(int(self.limits[''ephemeral-storage''])) : quantity(self.limits[''ephemeral-storage''])))'
+                  message: the ephemeral-storage request is above its limit
                 - fieldPath: .limits
                   rule: '!self.?limits.?memory.hasValue() || !(type(self.limits[''memory'']) == int ?
                     quantity(''0'').add(int(self.limits[''memory''])) : quantity(self.limits[''memory''])).isLessThan(quantity(''128Mi''))'

@@ -100,11 +100,11 @@ def _output() -> Iterator[Rule]:
 
 
 def _resources() -> Iterator[Rule]:
-    for name in "cpu", "memory":
+    for name in "cpu", "memory", "ephemeral-storage":
         request, limit = _quantity("requests", name), _quantity("limits", name)
         yield _rule(
             "requests",
-            f"!self.?requests.?{name}.hasValue() || !self.?limits.?{name}.hasValue()"
+            f"!self.?requests[?{name!r}].hasValue() || !self.?limits[?{name!r}].hasValue()"
             f" || !{request}.isGreaterThan({limit})",
             f"the {name} request is above its limit",
         )
