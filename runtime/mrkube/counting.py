@@ -20,7 +20,7 @@ def count(name: str, n: int | float = 1) -> None:
             raise ValueError(f"a counter's name must be text of 1 to {MAX_NAME} characters")
         if name.startswith("mrkube."):
             raise ValueError("the names of counters that start with mrkube. are mrkube's own")
-        if len(_counts) == MAX_COUNTERS:
+        if len(_counts) >= MAX_COUNTERS:
             raise ValueError(f"a task may have {MAX_COUNTERS} counters; yield pairs to count more")
     total = _counts.get(name, 0) + (n if type(n) is int else float(n + 0))
     if not abs(total) <= MAX_COUNT:

@@ -23,6 +23,10 @@ def step(**fields):
     return {"steps": [fields]}
 
 
+def streaming(step=None, **fields):
+    return {"steps": [{"streaming": fields, **(step or {})}]}
+
+
 def source(*paths, **fields):
     return {"input": {"paths": list(paths or ["in"]), **fields}}
 
@@ -74,6 +78,36 @@ REFUSED_AT_APPLY = {
     "separator": Case(output(separator="a\n"), "cannot contain a line break"),
     "file-above": Case({"files": {"../job.py": ""}}, "must be a relative name"),
     "file-absolute": Case({"files": {"/job.py": ""}}, "must be a relative name"),
+    "binary-above": Case({"binaryFiles": {"../a": "YQ=="}}, "must be a relative name"),
+    "binary-text": Case({"binaryFiles": {"a": "#!/bin/sh"}}, "spec.binaryFiles"),
+    "binary-twin": Case({"files": {"a": ""}, "binaryFiles": {"a": "YQ=="}}, "is in files too"),
+    "part-names": Case(output(partNames="spark"), "spec.output.partNames"),
+    "blank-command": Case(streaming(mapper=" "), "spec.steps[0].streaming.mapper"),
+    "nul-command": Case(streaming(reducer="a\0"), "spec.steps[0].streaming.reducer"),
+    "key-separator": Case(streaming(reducer="cat", separator=""), "streaming.separator"),
+    "key-fields": Case(streaming(reducer="cat", keyFields=0), "streaming.keyFields"),
+    "sort-letter": Case(streaming(reducer="cat", sortBy="-k1,1g"), "streaming.sortBy"),
+    "field-zero": Case(streaming(reducer="cat", partitionBy="-k0"), "streaming.partitionBy"),
+    "idle-command": Case(streaming(combiner="cat"), "needs a reducer; cat"),
+    "idle-key-separator": Case(streaming(separator=","), "needs a reducer; cat"),
+    "idle-key-fields": Case(streaming(keyFields=2), "needs a reducer; cat"),
+    "idle-sort-by": Case(streaming(sortBy="-n"), "needs a reducer; cat"),
+    "idle-partition-by": Case(streaming(partitionBy="-k1"), "needs a reducer; cat"),
+    "idle-field-separator": Case(streaming(reducer="cat", fieldSeparator="."), "has no effect"),
+    "idle-reduces": Case(streaming({"partitions": 2}, mapper="cat"), "needs a reducer"),
+    "command-and-mapper": Case(streaming({"mapper": "a:b"}, reducer="cat"), "has no functions"),
+    "command-and-fold": Case(streaming({"reducer": "sum"}, mapper="cat"), "has no functions"),
+    "command-and-partitioner": Case(
+        streaming({"partitioner": "a:b"}, reducer="cat"), "has no functions"
+    ),
+    "range-of-fields": Case(
+        streaming({"partitioner": "range"}, reducer="cat", partitionBy="-k1,1"), "the whole key"
+    ),
+    "command-batches": Case(streaming() | source(batchSize=2), "cannot have batchSize"),
+    "command-file": Case(
+        streaming() | {"moreInputs": [source(format="file")["input"]]}, "or the format file"
+    ),
+    "command-skips": Case(streaming() | {"tasks": {"maxBadRecords": 1}}, "must skip them"),
     "quantity": Case(resources(limits={"memory": "1GB"}), "spec.resources.limits.memory"),
     "resource": Case(resources(limits={"cpus": 1}), "unknown resource"),
     "small-limit": Case(resources(limits={"memory": "127Mi"}), "at least 128Mi"),
@@ -95,6 +129,8 @@ REFUSED_BY_THE_OPERATOR = {
     "handler": Case(source(encodingErrors="skip"), "is no handler"),
     "columns": Case(source(format="csv", columns=["a", "a"]), "has a name twice"),
     "file-in-file": Case({"files": {"a": "", "a/b": ""}}, "inside another"),
+    "file-in-binary": Case({"files": {"a/b": ""}, "binaryFiles": {"a": ""}}, "inside another"),
+    "binary-cut-off": Case({"binaryFiles": {"a": "YQ"}}, "is not Base64"),
     "missing-arg": Case(source("${day}"), "needs day"),
     "our-command": Case(pod(containers=[{"name": "worker", "command": []}]), "worker's command"),
     "our-restarts": Case(pod(restartPolicy="Always"), "for the operator to set"),
@@ -117,6 +153,25 @@ ACCEPTED = {
         mapper="my-lib.wörter:Zähler.map", combiner="a:b", reducer="a:c", sortValues=True
     ),
     "files": {"files": {".hidden": "", "lib/..a/b.py": ""}},
+    "binary-files": {"files": {"a": ""}, "binaryFiles": {"b": "AAEC\nAw==\n", "c": ""}},
+    "commands": streaming(
+        {"partitions": 2, "descending": True, "sortValues": True},
+        mapper="cut -f2 |\n  sort",
+        combiner="uniq",
+        reducer="cat",
+        separator=".",
+        keyFields=4,
+        fieldSeparator=".",
+        partitionBy="-k1,2",
+        sortBy="-nr -k 2.2n,3.0r  -k1",
+    )
+    | output(partNames="hadoop"),
+    "commands-spelt-out": streaming({"mapper": "identity"}, separator="\t", keyFields=1)
+    | source(format="stream")
+    | {"tasks": {"maxBadRecords": 0}},
+    "commands-later": {"steps": [{}, {"streaming": {"reducer": "cat"}, "partitioner": "range"}]}
+    | source(format="file", batchSize=2)
+    | {"tasks": {"maxBadRecords": 1}},
     "small-request": resources(requests={"memory": "64Mi"}, limits={"memory": 128 << 20}),
     "equal": resources(requests={"cpu": "1000m"}, limits={"cpu": 1, "example.com/gpu": 1}),
     "empty-value": {"env": [{"name": "A", "value": "", "valueFrom": {}}]},

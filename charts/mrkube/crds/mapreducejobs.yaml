@@ -49,7 +49,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: 'A MapReduce job: input files, steps of Python functions, and an output folder.'
+        description: 'A MapReduce job: input files, steps of functions or commands, and an output folder.'
         type: object
         required:
         - spec
@@ -289,7 +289,8 @@ spec:
                 type: array
               args:
                 description: Name to JSON value. Each is given to the functions that have a keyword-only
-                  parameter of its name, and put for ${name} in paths.
+                  parameter of its name, put for ${name} in paths, and an environment variable of streaming
+                  commands.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               files:
@@ -297,6 +298,13 @@ spec:
                 maxProperties: 10000
                 type: object
                 additionalProperties:
+                  type: string
+              binaryFiles:
+                description: Name to Base64, for files that are not text. They are laid beside files.
+                maxProperties: 10000
+                type: object
+                additionalProperties:
+                  pattern: ^[A-Za-z0-9+/=\s]*$
                   type: string
               requirements:
                 description: Lines of a pip requirements file, installed for the job alone before its
@@ -329,6 +337,83 @@ spec:
                       description: module:function, which gets (key, values) and yields pairs; or identity,
                         sum, min, max, count or first. Without one there is no shuffle, and each map task
                         writes a part.
+                    streaming:
+                      properties:
+                        mapper:
+                          maxLength: 30000
+                          pattern: ^\s*[^\s\x00][^\x00]*$
+                          type: string
+                          description: A bash command that reads lines and prints lines. Without one,
+                            lines pass as they are.
+                        combiner:
+                          maxLength: 30000
+                          pattern: ^\s*[^\s\x00][^\x00]*$
+                          type: string
+                          description: Like the reducer, but runs on the map side, and prints lines such
+                            as it reads.
+                        reducer:
+                          maxLength: 30000
+                          pattern: ^\s*[^\s\x00][^\x00]*$
+                          type: string
+                          description: A bash command that reads lines of key, tab and value, sorted by
+                            key. cat keeps them as they are. Without one there is no shuffle.
+                        separator:
+                          description: 'What ends the key in a line that the mapper prints. Default: "\t".'
+                          maxLength: 64
+                          pattern: ^[^\n]+$
+                          type: string
+                        keyFields:
+                          description: 'The key ends at this many separators. A line with fewer is all
+                            key. Default: 1.'
+                          maximum: 2147483647
+                          minimum: 1
+                          type: integer
+                        fieldSeparator:
+                          description: 'What stands between the key''s fields, for partitionBy and sortBy.
+                            Default: "\t".'
+                          maxLength: 64
+                          pattern: ^[^\n]+$
+                          type: string
+                        partitionBy:
+                          maxLength: 256
+                          pattern: ^ *((-k *[1-9][0-9]{0,8}(\.[1-9][0-9]{0,8})?[nr]*(,[1-9][0-9]{0,8}(\.[0-9]{1,9})?[nr]*)?|-[nr]+)(
+                            +|$))+$
+                          type: string
+                          description: The fields of the key that choose its partition, as in -k1,2. Unset,
+                            all of it does.
+                        sortBy:
+                          maxLength: 256
+                          pattern: ^ *((-k *[1-9][0-9]{0,8}(\.[1-9][0-9]{0,8})?[nr]*(,[1-9][0-9]{0,8}(\.[0-9]{1,9})?[nr]*)?|-[nr]+)(
+                            +|$))+$
+                          type: string
+                          description: 'The order of keys, as for sort: -k2,2nr -k1,1. Unset, they are
+                            compared as bytes.'
+                      type: object
+                      description: Shell commands in place of the three functions, as in Hadoop Streaming.
+                      x-kubernetes-validations:
+                      - fieldPath: .combiner
+                        rule: has(self.reducer) || !has(self.combiner)
+                        message: needs a reducer; cat keeps the lines
+                      - fieldPath: .separator
+                        rule: has(self.reducer) || !has(self.separator) || self.separator == '\t'
+                        message: needs a reducer; cat keeps the lines
+                      - fieldPath: .keyFields
+                        rule: has(self.reducer) || !has(self.keyFields) || self.keyFields == 1
+                        message: needs a reducer; cat keeps the lines
+                      - fieldPath: .fieldSeparator
+                        rule: has(self.reducer) || !has(self.fieldSeparator) || self.fieldSeparator ==
+                          '\t'
+                        message: needs a reducer; cat keeps the lines
+                      - fieldPath: .partitionBy
+                        rule: has(self.reducer) || !has(self.partitionBy)
+                        message: needs a reducer; cat keeps the lines
+                      - fieldPath: .sortBy
+                        rule: has(self.reducer) || !has(self.sortBy)
+                        message: needs a reducer; cat keeps the lines
+                      - fieldPath: .fieldSeparator
+                        rule: has(self.partitionBy) || has(self.sortBy) || !has(self.fieldSeparator) ||
+                          self.fieldSeparator == '\t'
+                        message: has no effect without partitionBy or sortBy
                     partitions:
                       maximum: 100000
                       minimum: 1
@@ -365,20 +450,26 @@ spec:
                     rule: '!has(self.partitioner) || self.partitioner.matches(r''^(hash|range|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')'
                     message: must be module:function (as job:partitioner) or hash or range
                   - fieldPath: .combiner
-                    rule: has(self.reducer) || !has(self.combiner)
-                    message: needs a reducer; identity keeps the pairs as they are
+                    rule: has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || !has(self.combiner)
+                    message: needs a reducer; identity, or cat for streaming, keeps the pairs as they
+                      are
                   - fieldPath: .partitions
-                    rule: has(self.reducer) || !has(self.partitions)
-                    message: needs a reducer; identity keeps the pairs as they are
+                    rule: has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || !has(self.partitions)
+                    message: needs a reducer; identity, or cat for streaming, keeps the pairs as they
+                      are
                   - fieldPath: .partitioner
-                    rule: has(self.reducer) || self.?partitioner.orValue('hash') == 'hash'
-                    message: needs a reducer; identity keeps the pairs as they are
+                    rule: has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || self.?partitioner.orValue('hash')
+                      == 'hash'
+                    message: needs a reducer; identity, or cat for streaming, keeps the pairs as they
+                      are
                   - fieldPath: .sortValues
-                    rule: has(self.reducer) || !self.?sortValues.orValue(false)
-                    message: needs a reducer; identity keeps the pairs as they are
+                    rule: has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || !self.?sortValues.orValue(false)
+                    message: needs a reducer; identity, or cat for streaming, keeps the pairs as they
+                      are
                   - fieldPath: .descending
-                    rule: has(self.reducer) || !self.?descending.orValue(false)
-                    message: needs a reducer; identity keeps the pairs as they are
+                    rule: has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || !self.?descending.orValue(false)
+                    message: needs a reducer; identity, or cat for streaming, keeps the pairs as they
+                      are
                   - fieldPath: .combiner
                     rule: '!(self.?reducer.orValue('''') in [''sum'', ''min'', ''max'', ''count'', ''first''])
                       || !has(self.combiner)'
@@ -387,6 +478,15 @@ spec:
                     rule: '!(self.?reducer.orValue('''') in [''sum'', ''min'', ''max'', ''count'', ''first''])
                       || !self.?sortValues.orValue(false)'
                     message: this reducer combines by itself; remove the field
+                  - fieldPath: .streaming
+                    rule: '!has(self.streaming) || self.?mapper.orValue(''identity'') == ''identity''
+                      && !has(self.combiner) && !has(self.reducer) && self.?partitioner.orValue(''hash'')
+                      in [''hash'', ''range'']'
+                    message: a streaming step has no functions; give them a step of their own
+                  - fieldPath: .partitioner
+                    rule: '!has(self.streaming) || !has(self.streaming.partitionBy) || self.?partitioner.orValue(''hash'')
+                      != ''range'''
+                    message: range goes by the whole key; remove it, or partitionBy
                 maxItems: 100
                 minItems: 1
                 type: array
@@ -428,6 +528,13 @@ spec:
                     description: 'For text, what stands between key and value. Default: "\t".'
                     maxLength: 4096
                     minLength: 1
+                    type: string
+                  partNames:
+                    description: 'mrkube names the parts mr-out-0 and onward, and hadoop part-00000 and
+                      onward. Default: "mrkube".'
+                    enum:
+                    - mrkube
+                    - hadoop
                     type: string
                   overwrite:
                     description: 'Whether to replace an earlier result, which happens only once the new
@@ -675,6 +782,10 @@ spec:
             - fieldPath: .files
               rule: 'has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)'
               message: cannot be changed; delete the job and apply it again
+            - fieldPath: .binaryFiles
+              rule: 'has(self.binaryFiles) ? has(oldSelf.binaryFiles) && self.binaryFiles == oldSelf.binaryFiles
+                : !has(oldSelf.binaryFiles)'
+              message: cannot be changed; delete the job and apply it again
             - fieldPath: .requirements
               rule: 'has(self.requirements) ? has(oldSelf.requirements) && self.requirements == oldSelf.requirements
                 : !has(oldSelf.requirements)'
@@ -712,6 +823,24 @@ spec:
             - fieldPath: .files
               rule: '!has(self.files) || self.files.all(name, !name.matches(r''(^|/)\.{0,2}(/|$)|\x00''))'
               message: each must be a relative name, such as job.py or lib/util.py
+            - fieldPath: .binaryFiles
+              rule: '!has(self.binaryFiles) || self.binaryFiles.all(name, !name.matches(r''(^|/)\.{0,2}(/|$)|\x00''))'
+              message: each must be a relative name, such as job.py or lib/util.py
+            - fieldPath: .binaryFiles
+              rule: '!has(self.files) || !has(self.binaryFiles) || self.binaryFiles.all(name, !(name in
+                self.files))'
+              message: a name is in files too; remove one
+            - fieldPath: .steps
+              rule: size(self.steps) == 0 || !has(self.steps[0].streaming) || !has(self.input.batchSize)
+                && (!has(self.input.format) || self.input.format != 'file') && (!has(self.moreInputs)
+                || self.moreInputs.all(more, !has(more.batchSize) && (!has(more.format) || more.format
+                != 'file')))
+              message: a streaming first step cannot have batchSize or the format file; stream gives it
+                a whole file
+            - fieldPath: .tasks
+              rule: size(self.steps) == 0 || !has(self.steps[0].streaming) || self.?tasks.?maxBadRecords.orValue(0)
+                == 0
+              message: maxBadRecords has no effect on a streaming first step, whose mapper must skip them
             - fieldPath: .claimName
               rule: has(self.claimName) || self.output.path.matches(r'^(s3|gs|az)://|\$\{') && self.input.paths[0].matches(r'^(s3|gs|az)://|\$\{')
               message: is required unless every path is an s3://, gs:// or az:// URL

@@ -10,7 +10,7 @@ from mrkube.model.attempt import Tally, add_up
 from mrkube.model.job import RANGE, SUFFIXES, Job, Output
 from mrkube.model.ledger import Ledger
 from mrkube.model.report import (
-    PART_PREFIX,
+    PART_PREFIXES,
     SUCCESS,
     InputReport,
     PartReport,
@@ -48,7 +48,8 @@ def replaceable_parts(folder: Folder, output: Output) -> list[str]:
     """The earlier result's parts. Raises unless the job may write here."""
     earlier = replaceable_report(folder, output)
     ours = {part.name for part in earlier.parts} if earlier else set()
-    present = sorted(name for name in folder.list() if name.startswith(PART_PREFIX))
+    prefix = PART_PREFIXES[output.part_names]
+    present = sorted(name for name in folder.list() if name in ours or name.startswith(prefix))
     for name in present:
         if name not in ours:
             raise JobError(
@@ -88,9 +89,12 @@ def _part_names(job: Job, count: int) -> list[str]:
     """Padded where the parts' order matters, so that their names sort in it."""
     is_parquet = job.output.format == "parquet"
     last = job.steps[-2 if is_parquet else -1]  # the user's
-    width = len(str(count - 1)) if not last.reducer or last.partitioner == RANGE else 0
+    width = len(str(count - 1)) if not last.shuffles or last.partitioner == RANGE else 0
+    if job.output.part_names == "hadoop":
+        width = max(width, 5)
     suffix = SUFFIXES[job.output.compression] if job.output.compression and not is_parquet else ""
-    return [f"{PART_PREFIX}{index:0{width}}{suffix}" for index in range(count)]
+    prefix = PART_PREFIXES[job.output.part_names]
+    return [f"{prefix}{index:0{width}}{suffix}" for index in range(count)]
 
 
 def _step_report(ledger: Ledger, step: int) -> StepReport:

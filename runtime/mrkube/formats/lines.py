@@ -38,6 +38,40 @@ def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
             yield BadRecord(number, problem) if problem else Block(number, [line])
 
 
+def read_line_blocks(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
+    """The same lines as bytes, many to a block, and each with an LF."""
+    lines, number = WholeLines(), 1
+    for at, data in enumerate(_own_bytes(file, piece)):
+        block = lines.add(data if at or piece.start else data.removeprefix(codecs.BOM_UTF8))
+        if lines.unfinished > MAX_RECORD:
+            raise too_long(number)
+        number += block.count(b"\n")
+        yield block.replace(b"\r\n", b"\n") if b"\r" in block else block
+    yield lines.finish()
+
+
+class WholeLines:
+    """Cuts bytes at line ends, and holds back the start of a line until its end has come."""
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+
+    @property
+    def unfinished(self) -> int:
+        return len(self._held)
+
+    def add(self, data: bytes) -> bytes:
+        if not (end := data.rfind(b"\n") + 1):
+            self._held += data
+            return b""
+        whole = b"".join([self._held, data[:end]])
+        self._held = bytearray(data[end:])
+        return whole
+
+    def finish(self) -> bytes:
+        return self.add(b"\n") if self._held else b""
+
+
 def lines_before(file: BinaryIO, piece: Piece) -> int:
     """How many lines start before a piece that is not at its file's start."""
     return 1 + sum(block.count(b"\n") for block in _blocks(file, piece.start - 1))

@@ -2,8 +2,8 @@
 
 import io
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -51,22 +51,35 @@ def can_be_cut(input: Input, path: str) -> bool:
 
 def read(piece: Piece, input: Input, scratch: Path, beat: Callable[[], None]) -> Records:
     """`beat` is called as bytes are read, by whomever."""
-    with _explained(piece, input), _open(piece) as raw:
-        if input.format == "path":
-            with storage.files_at(piece.location).local_copy(raw, piece.location, scratch) as path:
-                yield Block(1, [path])
+    if input.format == "path":
+        with local_path(piece, input, scratch) as path:
+            yield Block(1, [path])
+        return
+    with _decompressed(piece, input, beat) as file:
+        if not file:
             return
-        file = io.BufferedReader(_Watched(raw, piece, input, beat))
-        if suffix := _compression(input, piece.path):
-            from mrkube.formats.compression import decompress
-
-            if not piece.size:
-                return
-            file = io.BufferedReader(_Watched(decompress(file, suffix), piece, input, beat))
         if not piece.start and input.format in ("lines", "jsonl", "csv", "file"):
             decoding.expect_encoding(file.peek(), input)
         module, _, name = _READERS[input.format].partition(".")
         yield from getattr(import_module(f"mrkube.formats.{module}"), name)(file, piece, input)
+
+
+def read_bytes(piece: Piece, input: Input, beat: Callable[[], None]) -> Iterator[bytes]:
+    """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
+    with _decompressed(piece, input, beat) as file:
+        if file and input.format == "lines":
+            yield from lines.read_line_blocks(file, piece)
+        elif file:
+            yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")
+
+
+@contextmanager
+def local_path(piece: Piece, input: Input, scratch: Path) -> Iterator[str]:
+    with ExitStack() as stack:
+        with _explained(piece, input), _open(piece) as raw:
+            copy = storage.files_at(piece.location).local_copy(raw, piece.location, scratch)
+            path = stack.enter_context(copy)
+        yield path
 
 
 def where(piece: Piece, input: Input, number: int) -> str:
@@ -119,6 +132,23 @@ class _Watched(io.RawIOBase):
 
     def seekable(self) -> bool:
         return self._file.seekable()
+
+
+@contextmanager
+def _decompressed(
+    piece: Piece, input: Input, beat: Callable[[], None]
+) -> "Iterator[io.BufferedReader[_Watched] | None]":
+    """None for a compressed file of no bytes."""
+    with _explained(piece, input), _open(piece) as raw:
+        file = io.BufferedReader(_Watched(raw, piece, input, beat))
+        if not (suffix := _compression(input, piece.path)):
+            yield file
+        elif piece.size:
+            from mrkube.formats.compression import decompress
+
+            yield io.BufferedReader(_Watched(decompress(file, suffix), piece, input, beat))
+        else:
+            yield None
 
 
 def _compression(input: Input, path: str) -> str | None:

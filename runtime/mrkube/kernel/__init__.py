@@ -8,6 +8,8 @@ from mrkube.kernel._native import (
     Gauge,
     Groups,
     JsonLinesWriter,
+    KeyFields,
+    KeyRange,
     Merger,
     PairError,
     PairWriter,
@@ -21,6 +23,9 @@ from mrkube.kernel._native import (
     encode_key,
     encode_value,
     hash_key,
+    next_lines,
+    pairs_as_lines,
+    write_lines,
 )
 
 __all__ = [
@@ -31,6 +36,8 @@ __all__ = [
     "Gauge",
     "Groups",
     "JsonLinesWriter",
+    "KeyFields",
+    "KeyRange",
     "Merger",
     "PairError",
     "PairWriter",
@@ -44,4 +51,7 @@ __all__ = [
     "encode_key",
     "encode_value",
     "hash_key",
+    "next_lines",
+    "pairs_as_lines",
+    "write_lines",
 ]

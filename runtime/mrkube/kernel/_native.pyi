@@ -101,3 +101,30 @@ class FrameWriter(Writer):
 
 class PairWriter(Writer):
     def __init__(self, gauge: Gauge, write: Callable[[bytes], object]) -> None: ...
+
+class KeyRange:
+    def __init__(
+        self,
+        first_field: int,
+        first_byte: int,
+        last_field: int,
+        last_byte: int,
+        numeric: bool,
+        reverse: bool,
+    ) -> None: ...
+
+class KeyFields:
+    def __init__(
+        self,
+        separator: bytes,
+        count: int,
+        field_separator: bytes,
+        partition_by: tuple[KeyRange, ...],
+        sort_by: tuple[KeyRange, ...],
+    ) -> None: ...
+    def shuffle_lines(self, sink: Sink, block: bytes) -> None: ...
+    def partition(self, partitions: int, key: object) -> int: ...
+
+def write_lines(sink: Sink, block: bytes) -> None: ...
+def next_lines(groups: Groups) -> bytes: ...
+def pairs_as_lines(pairs: list[tuple[Any, Any]]) -> bytes: ...

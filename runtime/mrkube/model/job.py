@@ -23,7 +23,7 @@ WORK_MARK = f"{WORK}/.keep"  # there for as long as the work is wanted
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}
 MIN_MEMORY = "128Mi"  # of a worker
-# Of a job's `files` together.
+# Of a job's `files` and `binaryFiles` together.
 MAX_FILES_BYTES = 16 << 20
 
 
@@ -50,6 +50,17 @@ class Input(Struct, frozen=True):
     batch_size: int | None = None
 
 
+class Streaming(Struct, frozen=True):
+    mapper: str | None = None
+    combiner: str | None = None
+    reducer: str | None = None
+    separator: str = "\t"
+    key_fields: int = 1
+    field_separator: str = "\t"
+    partition_by: str | None = None
+    sort_by: str | None = None
+
+
 class Step(Struct, frozen=True):
     mapper: str = IDENTITY
     combiner: str | None = None
@@ -58,6 +69,11 @@ class Step(Struct, frozen=True):
     sort_values: bool = False
     descending: bool = False
     partitions: int | None = None  # as the user asked; the plan has the number that holds
+    streaming: Streaming | None = None
+
+    @property
+    def shuffles(self) -> bool:
+        return bool((self.streaming or self).reducer)
 
 
 class Output(Struct, frozen=True):
@@ -67,6 +83,7 @@ class Output(Struct, frozen=True):
     separator: str = "\t"
     overwrite: bool = False
     compression: str | None = None
+    part_names: str = "mrkube"
 
 
 class Limits(Struct, frozen=True):
@@ -91,6 +108,11 @@ class Job(Struct, frozen=True):
     requirements: tuple[str, ...] = ()
     args: dict[str, str] = {}  # as JSON
     path_args: tuple[str, ...] = ()  # those that paths use, which no function need take
+    binary_files: dict[str, bytes] = {}
+
+    @property
+    def has_programs(self) -> bool:
+        return any(step.streaming for step in self.steps)
 
 
 class Piece(Struct, frozen=True):

@@ -7,7 +7,8 @@ from msgspec import Struct
 from mrkube.model.attempt import Counters, Skipped
 
 SUCCESS = "_SUCCESS"
-PART_PREFIX = "mr-out-"
+# By `output.partNames`.
+PART_PREFIXES = {"mrkube": "mr-out-", "hadoop": "part-"}
 
 
 class InputReport(Struct, frozen=True):

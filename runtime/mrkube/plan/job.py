@@ -1,5 +1,6 @@
 """From the user's manifest to the job that the runtime runs."""
 
+import base64
 import hashlib
 import json
 
@@ -32,6 +33,7 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
         output=msgspec.convert(output, Output),
         limits=msgspec.convert(given.tasks, Limits, from_attributes=True),
         files=given.files,
+        binary_files={name: base64.b64decode(text) for name, text in given.binary_files.items()},
         env=env,
         root=root,
         requirements=tuple(given.requirements),
@@ -42,9 +44,8 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
 
 def _fingerprint(given: spec.JobSpec, env: dict[str, str]) -> str:
     """Finished work is resumed only by a job for which this, and the input, are the same."""
-    work = given.model_dump(
-        include={"input", "more_inputs", "files", "requirements", "args", "steps", "image"}
-    )
+    code = {"files", "binary_files", "requirements", "args", "steps", "image"}
+    work = given.model_dump(include={"input", "more_inputs", *code})
     work["output"] = given.output.model_dump(exclude={"path", "overwrite"})
     # Credentials expire, and renewing them must not cost the work.
     work["env"] = {

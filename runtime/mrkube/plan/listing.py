@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from mrkube import storage
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Output
-from mrkube.model.report import PART_PREFIX
+from mrkube.model.report import PART_PREFIXES
 from mrkube.storage import File, patterns
 
 
@@ -48,5 +48,6 @@ def _overlaps(pattern: str, root: str, found: list[File], output: Output) -> boo
         return True
     start, segments = patterns.split(pattern)
     start = storage.locate(start, root)
-    part = PurePosixPath(output.location, f"{PART_PREFIX}0")
+    first = PART_PREFIXES[output.part_names] + "0" * (5 if output.part_names == "hadoop" else 1)
+    part = PurePosixPath(output.location, first)
     return part.is_relative_to(start) and patterns.finds(segments, part.relative_to(start).parts)

@@ -40,5 +40,5 @@ def _make_plan(given: spec.JobSpec, job: Job, root: str) -> Plan:
     splits = make_splits((file, splitters[index]) for file, index in sorted(found.values()))
     total = sum(file.size for file, _ in found.values())
     default = min(max(1, round(total / PARTITION_BYTES)), MAX_DEFAULT_PARTITIONS)
-    partitions = [(step.partitions or default) if step.reducer else 0 for step in job.steps]
+    partitions = [(step.partitions or default) if step.shuffles else 0 for step in job.steps]
     return Plan(tuple(splits), tuple(partitions))

@@ -138,8 +138,28 @@ class Input(_message.Message):
     batch_size: int
     def __init__(self, format: _Optional[str] = ..., encoding: _Optional[str] = ..., encoding_errors: _Optional[str] = ..., compression: _Optional[str] = ..., delimiter: _Optional[str] = ..., skip_lines: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., batch_size: _Optional[int] = ...) -> None: ...
 
+class Streaming(_message.Message):
+    __slots__ = ("mapper", "combiner", "reducer", "separator", "key_fields", "field_separator", "partition_by", "sort_by")
+    MAPPER_FIELD_NUMBER: _ClassVar[int]
+    COMBINER_FIELD_NUMBER: _ClassVar[int]
+    REDUCER_FIELD_NUMBER: _ClassVar[int]
+    SEPARATOR_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    FIELD_SEPARATOR_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
+    SORT_BY_FIELD_NUMBER: _ClassVar[int]
+    mapper: str
+    combiner: str
+    reducer: str
+    separator: str
+    key_fields: int
+    field_separator: str
+    partition_by: str
+    sort_by: str
+    def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., separator: _Optional[str] = ..., key_fields: _Optional[int] = ..., field_separator: _Optional[str] = ..., partition_by: _Optional[str] = ..., sort_by: _Optional[str] = ...) -> None: ...
+
 class Step(_message.Message):
-    __slots__ = ("mapper", "combiner", "reducer", "partitioner", "sort_values", "descending", "partitions")
+    __slots__ = ("mapper", "combiner", "reducer", "partitioner", "sort_values", "descending", "partitions", "streaming")
     MAPPER_FIELD_NUMBER: _ClassVar[int]
     COMBINER_FIELD_NUMBER: _ClassVar[int]
     REDUCER_FIELD_NUMBER: _ClassVar[int]
@@ -147,6 +167,7 @@ class Step(_message.Message):
     SORT_VALUES_FIELD_NUMBER: _ClassVar[int]
     DESCENDING_FIELD_NUMBER: _ClassVar[int]
     PARTITIONS_FIELD_NUMBER: _ClassVar[int]
+    STREAMING_FIELD_NUMBER: _ClassVar[int]
     mapper: str
     combiner: str
     reducer: str
@@ -154,23 +175,26 @@ class Step(_message.Message):
     sort_values: bool
     descending: bool
     partitions: int
-    def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ..., partitions: _Optional[int] = ...) -> None: ...
+    streaming: Streaming
+    def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ..., partitions: _Optional[int] = ..., streaming: _Optional[_Union[Streaming, _Mapping]] = ...) -> None: ...
 
 class Output(_message.Message):
-    __slots__ = ("path", "location", "format", "separator", "overwrite", "compression")
+    __slots__ = ("path", "location", "format", "separator", "overwrite", "compression", "part_names")
     PATH_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     SEPARATOR_FIELD_NUMBER: _ClassVar[int]
     OVERWRITE_FIELD_NUMBER: _ClassVar[int]
     COMPRESSION_FIELD_NUMBER: _ClassVar[int]
+    PART_NAMES_FIELD_NUMBER: _ClassVar[int]
     path: str
     location: str
     format: str
     separator: str
     overwrite: bool
     compression: str
-    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ..., compression: _Optional[str] = ...) -> None: ...
+    part_names: str
+    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ..., compression: _Optional[str] = ..., part_names: _Optional[str] = ...) -> None: ...
 
 class Limits(_message.Message):
     __slots__ = ("max_attempts", "timeout_seconds", "deadline_seconds", "backups", "max_bad_records")
@@ -187,7 +211,7 @@ class Limits(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., timeout_seconds: _Optional[int] = ..., deadline_seconds: _Optional[int] = ..., backups: _Optional[bool] = ..., max_bad_records: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env", "root", "requirements", "args", "path_args")
+    __slots__ = ("id", "name", "fingerprint", "inputs", "steps", "output", "limits", "files", "env", "root", "requirements", "args", "path_args", "binary_files")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -209,6 +233,13 @@ class Job(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class BinaryFilesEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
@@ -222,6 +253,7 @@ class Job(_message.Message):
     REQUIREMENTS_FIELD_NUMBER: _ClassVar[int]
     ARGS_FIELD_NUMBER: _ClassVar[int]
     PATH_ARGS_FIELD_NUMBER: _ClassVar[int]
+    BINARY_FILES_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     fingerprint: str
@@ -235,7 +267,8 @@ class Job(_message.Message):
     requirements: _containers.RepeatedScalarFieldContainer[str]
     args: _containers.ScalarMap[str, str]
     path_args: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ...) -> None: ...
+    binary_files: _containers.ScalarMap[str, bytes]
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ..., binary_files: _Optional[_Mapping[str, bytes]] = ...) -> None: ...
 
 class Turn(_message.Message):
     __slots__ = ("worker", "slot", "number")

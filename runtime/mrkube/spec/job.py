@@ -1,9 +1,10 @@
 """The MapReduceJob resource. The CRD is generated from this model."""
 
+import base64
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from mrkube.model.job import API_VERSION, MAX_FILES_BYTES
 from mrkube.spec.base import Positive, Section, Text
@@ -23,6 +24,24 @@ MUTABLE = {
     "ttl_seconds_after_finished",
 }
 
+NO_INPUT_FOR_COMMANDS = (
+    "a streaming first step cannot have batchSize or the format file; stream gives it a whole file"
+)
+NO_SKIPPING_FOR_COMMANDS = "has no effect on a streaming first step, whose mapper must skip them"
+
+
+def _base64(text: str) -> str:
+    try:
+        base64.b64decode("".join(text.split()), validate=True)
+    except ValueError:
+        raise ValueError("is not Base64; give what `base64 FILE` prints, or use files") from None
+    return "".join(text.split())
+
+
+Base64 = Annotated[
+    str, AfterValidator(_base64), Field(json_schema_extra={"pattern": r"^[A-Za-z0-9+/=\s]*$"})
+]
+
 
 class JobSpec(Section):
     input: Input
@@ -33,10 +52,13 @@ class JobSpec(Section):
 
     args: dict[str, Any] = {}
     """Name to JSON value. Each is given to the functions that have a keyword-only parameter of
-    its name, and put for ${name} in paths."""
+    its name, put for ${name} in paths, and an environment variable of streaming commands."""
 
     files: Annotated[dict[str, str], Field(max_length=10_000)] = {}
     """Name to text. They are laid in the tasks' working folder, which is on sys.path."""
+
+    binary_files: Annotated[dict[str, Base64], Field(max_length=10_000)] = {}
+    """Name to Base64, for files that are not text. They are laid beside files."""
 
     requirements: list[Text] = []
     """Lines of a pip requirements file, installed for the job alone before its tasks start.
@@ -90,17 +112,41 @@ class JobSpec(Section):
     def inputs(self) -> list[Input]:
         return [self.input, *self.more_inputs]
 
-    @field_validator("files")
+    @field_validator("files", "binary_files")
     @classmethod
-    def _inside_working_folder(cls, files: dict[str, str]) -> dict[str, str]:
-        if sum(len(text.encode()) for text in files.values()) > MAX_FILES_BYTES:
+    def _inside_working_folder(cls, files: dict[str, str], info: ValidationInfo) -> dict[str, str]:
+        """Binary files come second, and are checked together with the others."""
+        is_binary = info.field_name == "binary_files"
+        texts = info.data.get("files", {}) if is_binary else files
+        size = sum(len(text.encode()) for text in texts.values())
+        if is_binary:
+            size += sum(len(text.rstrip("=")) * 3 // 4 for text in files.values())
+            for name in sorted(files.keys() & texts.keys()):
+                raise ValueError(f"{name!r} is in files too; remove one")
+        if size > MAX_FILES_BYTES:
             raise ValueError(f"the limit is {MAX_FILES_BYTES >> 20} MiB; put more in the image")
-        for name in files:
+        for name in (names := texts | files):
             if "\0" in name or {"", ".", ".."} & set(name.split("/")):
                 raise ValueError(f"{name!r} must be a relative name, such as job.py or lib/util.py")
-            if any(str(folder) in files for folder in PurePosixPath(name).parents):
+            if any(str(folder) in names for folder in PurePosixPath(name).parents):
                 raise ValueError(f"{name!r} is inside another of the files")
         return files
+
+    @field_validator("steps")
+    @classmethod
+    def _input_suits_commands(cls, steps: list[Step], info: ValidationInfo) -> list[Step]:
+        inputs = [info.data.get("input"), *info.data.get("more_inputs", ())]
+        for input in filter(None, inputs if steps[0].streaming else ()):
+            if input.batch_size or input.format == "file":
+                raise ValueError(NO_INPUT_FOR_COMMANDS)
+        return steps
+
+    @field_validator("tasks")
+    @classmethod
+    def _no_skipping_for_commands(cls, tasks: Tasks, info: ValidationInfo) -> Tasks:
+        if tasks.max_bad_records and (steps := info.data.get("steps")) and steps[0].streaming:
+            raise ValueError(f"maxBadRecords {NO_SKIPPING_FOR_COMMANDS}")
+        return tasks
 
 
 class Metadata(Section):
@@ -110,7 +156,7 @@ class Metadata(Section):
 
 
 class MapReduceJob(Section):
-    """A MapReduce job: input files, steps of Python functions, and an output folder."""
+    """A MapReduce job: input files, steps of functions or commands, and an output folder."""
 
     api_version: Literal["mrkube.io/v1alpha1"]
     kind: Literal["MapReduceJob"]

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, FOLDS, HASH, MIN_MEMORY
-from mrkube.spec.job import GROUP, MUTABLE, JobSpec
+from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, MIN_MEMORY, RANGE
+from mrkube.spec.base import Section
+from mrkube.spec.job import GROUP, MUTABLE, NO_INPUT_FOR_COMMANDS, NO_SKIPPING_FOR_COMMANDS, JobSpec
 from mrkube.spec.pods import RESOURCE_NAME, EnvVar, PodMetadata, Resources
+from mrkube.spec.streaming import SHUFFLE_FIELDS, Streaming
 from mrkube.spec.work import BUILT_IN, FORMATS_WITH, FUNCTION, Input, Output, Step
 
 Rule = dict[str, str]
@@ -23,6 +25,12 @@ def _rule(field: str, holds: str, message: str) -> Rule:
 def _value(field: str, default: object) -> str:
     """Defaults are not stored. Python's repr of these is CEL, but for a bool's capital."""
     return f"self.?{field}.orValue({repr(default).replace('False', 'false')})"
+
+
+def _unused(model: type[Section], name: str) -> str:
+    field, default = to_camel(name), model.model_fields[name].default
+    absent = f"!has(self.{field})"
+    return absent if default is None else f"{absent} || self.{field} == {default!r}"
 
 
 def _quantity(field: str, name: str) -> str:
@@ -38,11 +46,26 @@ def _job() -> Iterator[Rule]:
             # The API server puts no bound on the cost of the shorter self.?a == oldSelf.?a.
             new, old = f"self.{field}", f"oldSelf.{field}"
             yield _rule(field, f"has({new}) ? has({old}) && {new} == {old} : !has({old})", message)
+    outside = r"r'(^|/)\.{0,2}(/|$)|\x00'"
+    for field in "files", "binaryFiles":
+        holds = f"!has(self.{field}) || self.{field}.all(name, !name.matches({outside}))"
+        yield _rule(field, holds, "each must be a relative name, such as job.py or lib/util.py")
     yield _rule(
-        "files",
-        r"!has(self.files) || self.files.all(name, !name.matches(r'(^|/)\.{0,2}(/|$)|\x00'))",
-        "each must be a relative name, such as job.py or lib/util.py",
+        "binaryFiles",
+        "!has(self.files) || !has(self.binaryFiles)"
+        " || self.binaryFiles.all(name, !(name in self.files))",
+        "a name is in files too; remove one",
     )
+    no_commands = "size(self.steps) == 0 || !has(self.steps[0].streaming)"
+    suits = "!has({0}.batchSize) && (!has({0}.format) || {0}.format != 'file')".format
+    yield _rule(
+        "steps",
+        f"{no_commands} || {suits('self.input')}"
+        f" && (!has(self.moreInputs) || self.moreInputs.all(more, {suits('more')}))",
+        NO_INPUT_FOR_COMMANDS,
+    )
+    holds = f"{no_commands} || self.?tasks.?maxBadRecords.orValue(0) == 0"
+    yield _rule("tasks", holds, f"maxBadRecords {NO_SKIPPING_FOR_COMMANDS}")
     may_be_url = r"matches(r'^(s3|gs|az)://|\$\{')"
     yield _rule(
         "claimName",
@@ -54,12 +77,9 @@ def _job() -> Iterator[Rule]:
 def _input() -> Iterator[Rule]:
     format = _value("format", "lines")
     for name, formats in FORMATS_WITH.items():
-        field, default = to_camel(name), Input.model_fields[name].default
-        unused = f"!has(self.{field})"
-        if default is not None:
-            unused += f" || self.{field} == {default!r}"
         message = f"has no effect on this format, only on {', '.join(formats)}"
-        yield _rule(field, f"{unused} || {format} in {list(formats)}", message)
+        holds = f"{_unused(Input, name)} || {format} in {list(formats)}"
+        yield _rule(to_camel(name), holds, message)
     yield _rule(
         "encoding",
         f"{_value('encoding', '')} != {BYTES!r} || !({format} in ['csv', 'jsonl'])",
@@ -83,12 +103,33 @@ def _step() -> Iterator[Rule]:
         "sortValues": f"!{_value('sortValues', False)}",
         "descending": f"!{_value('descending', False)}",
     }
+    shuffles = "has(self.reducer) || has(self.streaming) && has(self.streaming.reducer)"
     for field in unused:
-        message = "needs a reducer; identity keeps the pairs as they are"
-        yield _rule(field, f"has(self.reducer) || {unused[field]}", message)
+        message = "needs a reducer; identity, or cat for streaming, keeps the pairs as they are"
+        yield _rule(field, f"{shuffles} || {unused[field]}", message)
     for field in "combiner", "sortValues":
         holds = f"!({_value('reducer', '')} in {list(FOLDS)}) || {unused[field]}"
         yield _rule(field, holds, "this reducer combines by itself; remove the field")
+    partitioner = _value("partitioner", HASH)
+    yield _rule(
+        "streaming",
+        f"!has(self.streaming) || {_value('mapper', IDENTITY)} == {IDENTITY!r}"
+        f" && !has(self.combiner) && !has(self.reducer) && {partitioner} in {[HASH, RANGE]}",
+        "a streaming step has no functions; give them a step of their own",
+    )
+    yield _rule(
+        "partitioner",
+        f"!has(self.streaming) || !has(self.streaming.partitionBy) || {partitioner} != {RANGE!r}",
+        "range goes by the whole key; remove it, or partitionBy",
+    )
+
+
+def _streaming() -> Iterator[Rule]:
+    for name in SHUFFLE_FIELDS:
+        holds = f"has(self.reducer) || {_unused(Streaming, name)}"
+        yield _rule(to_camel(name), holds, "needs a reducer; cat keeps the lines")
+    holds = f"has(self.partitionBy) || has(self.sortBy) || {_unused(Streaming, 'field_separator')}"
+    yield _rule("fieldSeparator", holds, "has no effect without partitionBy or sortBy")
 
 
 def _output() -> Iterator[Rule]:
@@ -137,6 +178,7 @@ RULES = {
     JobSpec.__name__: list(_job()),
     Input.__name__: list(_input()),
     Step.__name__: list(_step()),
+    Streaming.__name__: list(_streaming()),
     Output.__name__: list(_output()),
     Resources.__name__: list(_resources()),
     EnvVar.__name__: list(_variable()),

@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, RANGE, check_path
 from mrkube.spec.base import Positive, Quantity, Section, Text
+from mrkube.spec.streaming import Streaming
 
 MAX_PARTITIONS = 100_000
 
@@ -126,6 +127,9 @@ class Step(Section):
     """module:function, which gets (key, values) and yields pairs; or identity, sum, min, max,
     count or first. Without one there is no shuffle, and each map task writes a part."""
 
+    streaming: Streaming | None = None
+    """Shell commands in place of the three functions, as in Hadoop Streaming."""
+
     partitions: Annotated[int, Field(ge=1, le=MAX_PARTITIONS)] | None = None
     """The number of reduce tasks, and of parts. Unset, it follows from the input's size."""
 
@@ -151,6 +155,16 @@ class Step(Section):
         return name
 
     @model_validator(mode="after")
+    def _functions_or_commands(self) -> Self:
+        if not self.streaming:
+            return self
+        if self.mapper != IDENTITY or self.combiner or self.reducer or ":" in self.partitioner:
+            raise ValueError("a streaming step has no functions; give them a step of their own")
+        if self.partitioner == RANGE and self.streaming.partition_by:
+            raise ValueError("range goes by the whole key; remove it, or partitionBy")
+        return self
+
+    @model_validator(mode="after")
     def _fields_have_effect(self) -> Self:
         shuffle_fields = {
             "combiner": self.combiner,
@@ -160,8 +174,9 @@ class Step(Section):
             "descending": self.descending,
         }
         given = [name for name, value in shuffle_fields.items() if value]
-        if self.reducer is None and given:
-            raise ValueError(f"{given[0]} needs a reducer; identity keeps the pairs as they are")
+        if (self.streaming or self).reducer is None and given:
+            keeper = "cat keeps the lines" if self.streaming else "identity keeps the pairs"
+            raise ValueError(f"{given[0]} needs a reducer; {keeper} as they are")
         for name in ("combiner", "sortValues"):
             if self.reducer in FOLDS and name in given:
                 raise ValueError(f"the reducer {self.reducer} combines by itself; remove {name}")
@@ -182,6 +197,9 @@ class Output(Section):
 
     separator: Text = "\t"
     """For text, what stands between key and value."""
+
+    part_names: Literal["mrkube", "hadoop"] = "mrkube"
+    """mrkube names the parts mr-out-0 and onward, and hadoop part-00000 and onward."""
 
     overwrite: bool = False
     """Whether to replace an earlier result, which happens only once the new one is complete."""

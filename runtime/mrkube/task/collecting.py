@@ -1,17 +1,13 @@
 """A map that feeds a shuffle: its pairs are partitioned, combined and sorted into a blob."""
 
 from collections.abc import Callable
-from operator import index
-from typing import Any
 
-from mrkube.kernel import Collector, Groups, Merger, PairError, brief
+from mrkube.kernel import Collector, Groups, Merger
 from mrkube.model.attempt import MapOutput
 from mrkube.model.job import FOLDS, RANGE
 from mrkube.shuffle.blob import BlobWriter
-from mrkube.task.blame import blame
 from mrkube.task.context import Context
-from mrkube.task.functions import Function
-from mrkube.task.mapping import map_split
+from mrkube.task.roles import Reduce, Roles
 
 # These decide where combining happens, and so the last bits of a float's sum. They must never
 # follow the machine's memory, or the same job would give other bytes on another worker.
@@ -19,8 +15,8 @@ SPILL_BYTES = 48 << 20
 COMBINE_BYTES = 16 << 20
 
 
-def map_to_blob(context: Context, write: Callable[[bytes], object]) -> MapOutput:
-    step, functions, partitions = context.step, context.functions, context.assignment.partitions
+def map_to_blob(context: Context, roles: Roles, write: Callable[[bytes], object]) -> MapOutput:
+    step, partitions = context.step, context.assignment.partitions
     blob = BlobWriter(partitions, write)
     collector = first = Collector(
         context.gauge,
@@ -28,15 +24,15 @@ def map_to_blob(context: Context, write: Callable[[bytes], object]) -> MapOutput
         partitions,
         SPILL_BYTES,
         fold=step.reducer if step.reducer in FOLDS else None,
-        partitioner=functions.partitioner and _checked(functions.partitioner, partitions),
+        partitioner=roles.partition,
         boundaries=context.assignment.boundaries if step.partitioner == RANGE else None,
         sort_values=step.sort_values,
         descending=step.descending,
     )
-    if functions.combiner:
-        combining = _Combining(context, functions.combiner, collector)
+    if roles.combine:
+        combining = _Combining(context, roles.combine, collector)
         first = Collector(context.gauge, combining, 1, COMBINE_BYTES, sort_values=step.sort_values)
-    map_split(context, first)
+    roles.map(first)
     first.flush()
     collector.flush()
     context.count(output_pairs=first.pairs, output_bytes=blob.size)
@@ -47,9 +43,9 @@ def map_to_blob(context: Context, write: Callable[[bytes], object]) -> MapOutput
 class _Combining:
     """Takes a collector's runs, and reduces each into the next collector."""
 
-    def __init__(self, context: Context, combiner: Function, collector: Collector) -> None:
+    def __init__(self, context: Context, combine: Reduce, collector: Collector) -> None:
         self._gauge = context.gauge
-        self._combiner = combiner
+        self._combine = combine
         self._collector = collector
         self._run: list[bytes] = []
 
@@ -59,20 +55,4 @@ class _Combining:
     def end_run(self, longest_key: int) -> None:
         groups = Groups(self._gauge, Merger([b"".join(self._run)], 0))
         self._run.clear()
-        try:
-            groups.combine(self._combiner, self._collector)
-        except BaseException as error:
-            raise blame(error, f"the combiner failed on the key {brief(groups.key)}") from None
-
-
-def _checked(partitioner: Function, partitions: int) -> Callable[[Any], int]:
-    def partition(key: Any) -> int:
-        try:
-            chosen = partitioner(key, partitions)
-            if not hasattr(chosen, "__index__") or not 0 <= index(chosen) < partitions:
-                raise PairError(f"it returned {brief(chosen)}, not one of 0 to {partitions - 1}")
-        except BaseException as error:
-            raise blame(error, f"the partitioner failed on the key {brief(key)}") from None
-        return index(chosen)
-
-    return partition
+        self._combine(groups, self._collector)

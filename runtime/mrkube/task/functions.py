@@ -50,6 +50,8 @@ class Library:
         ]
         self._cwd = os.getcwd()  # a module may have chosen another
         taken = {name for step in self._steps for _, names in step for name in names}
+        if job.has_programs:
+            taken.update(job.args)  # as environment variables
         for name in sorted(job.args.keys() - taken - set(job.path_args)):
             raise JobError(
                 Reason.INVALID_JOB,
@@ -110,11 +112,12 @@ class Library:
 
 
 def _lay_files(job: Job, folder: Path) -> None:
-    for name, text in job.files.items():
+    texts = {name: text.encode() for name, text in job.files.items()}
+    for name, data in (texts | job.binary_files).items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
-        if text.startswith("#!"):
+        path.write_bytes(data)
+        if data.startswith(b"#!") or name in job.binary_files:
             path.chmod(0o755)
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from mrkube.kernel import Gauge
@@ -16,9 +16,9 @@ from mrkube.task.channel import Done, GaveUp, Outcome
 from mrkube.task.collecting import map_to_blob
 from mrkube.task.context import Context
 from mrkube.task.functions import Library
-from mrkube.task.mapping import map_split
 from mrkube.task.parts import write_part
 from mrkube.task.reducing import reduce_to_part
+from mrkube.task.roles import Roles, function_roles
 from mrkube.task.sampling import sample_split
 
 
@@ -43,13 +43,14 @@ class Runner:
             )
             if attempt.kind is Kind.CHECK:
                 return Done()
+            roles = _roles(context)
             if attempt.kind is Kind.SAMPLE:
-                return Done(sample=sample_split(context))
+                return Done(sample=sample_split(context, roles))
             if attempt.kind is Kind.REDUCE:
-                return Done(part=reduce_to_part(context, fetched, memory))
-            if context.step.reducer is None:
-                return Done(part=write_part(context, partial(map_split, context)))
-            return Done(output=map_to_blob(context, write_blob))
+                return Done(part=reduce_to_part(context, roles, fetched, memory))
+            if not context.step.shuffles:
+                return Done(part=write_part(context, roles.map))
+            return Done(output=map_to_blob(context, roles, write_blob))
         except Damaged as error:
             return GaveUp(Failure(Reason.FETCH_FAILED, str(error), damaged=error.map))
         except JobError as error:
@@ -75,4 +76,17 @@ class Runner:
     def _library(self) -> Library:
         if self._job.requirements:
             requirements.provide(self._job, self._folder.parent)
-        return Library(self._job, self._folder)
+        library = Library(self._job, self._folder)
+        if self._job.has_programs:
+            from mrkube.task import streaming
+
+            streaming.prepare(self._job, self._folder)
+        return library
+
+
+def _roles(context: Context) -> Roles:
+    if not context.step.streaming:
+        return function_roles(context)
+    from mrkube.task import streaming  # a slot starts sooner without it
+
+    return streaming.program_roles(context, context.step.streaming)

@@ -10,20 +10,22 @@ from mrkube.kernel import CallbackSink, encode_key
 from mrkube.model.attempt import Sample
 from mrkube.task.context import Context
 from mrkube.task.mapping import map_split
+from mrkube.task.roles import Roles
 
 # A key's start will do as a boundary, unless keys agree in all of it.
 _KEY_BYTES = 64 << 10
 _MAX_BYTES = 8 << 20
 
 
-def sample_split(context: Context) -> Sample:
+def sample_split(context: Context, roles: Roles) -> Sample:
     """All of the split is read, since it may be sorted. But few of its records are mapped."""
     pieces = context.assignment.pieces
     inputs = (reading.input_of(context.job, context.attempt.step, piece) for piece in pieces)
     sampler = _Sampler(context.attempt.index, context.assignment.sample_size)
-    if any(reading.is_file_a_record(input) or input.batch_size for input in inputs):
-        # Records are few and unlike each other, so it is their keys that are thinned.
-        map_split(context, CallbackSink(context.gauge, sampler.offer))
+    in_bulk = any(reading.is_file_a_record(input) or input.batch_size for input in inputs)
+    if in_bulk or context.step.streaming:
+        # Records are few and unlike each other, or a program wants them all: its keys are thinned.
+        roles.map(CallbackSink(context.gauge, sampler.offer))
     else:
         map_split(context, CallbackSink(context.gauge, sampler.keep), sampler.thin)
     return Sample(tuple(sampler.keys), sampler.weight)

@@ -1,0 +1,61 @@
+"""What a step does in each part of a task, be it with functions or with programs."""
+
+from collections.abc import Callable
+from functools import partial
+from operator import index
+from typing import Any, NamedTuple
+
+from mrkube.kernel import Groups, PairError, Sink, brief
+from mrkube.model.job import FOLDS
+from mrkube.task.blame import blame
+from mrkube.task.context import Context
+from mrkube.task.functions import Function
+from mrkube.task.mapping import map_split
+
+Reduce = Callable[[Groups, Sink], None]
+
+
+class Roles(NamedTuple):
+    """Each raises a `JobError` that blames the user's code, if that fails."""
+
+    map: Callable[[Sink], None]
+    partition: Callable[[Any], int] | None
+    combine: Reduce | None
+    reduce: Reduce
+
+
+def function_roles(context: Context) -> Roles:
+    functions, partitions = context.functions, context.assignment.partitions
+    return Roles(
+        map=partial(map_split, context),
+        partition=functions.partitioner and partial(_partition, functions.partitioner, partitions),
+        combine=functions.combiner and partial(_combine, functions.combiner),
+        reduce=partial(_reduce, context),
+    )
+
+
+def _partition(partitioner: Function, partitions: int, key: Any) -> int:
+    try:
+        chosen = partitioner(key, partitions)
+        if not hasattr(chosen, "__index__") or not 0 <= index(chosen) < partitions:
+            raise PairError(f"it returned {brief(chosen)}, not one of 0 to {partitions - 1}")
+    except BaseException as error:
+        raise blame(error, f"the partitioner failed on the key {brief(key)}") from None
+    return index(chosen)
+
+
+def _combine(combiner: Function, groups: Groups, sink: Sink) -> None:
+    try:
+        groups.combine(combiner, sink)
+    except BaseException as error:
+        raise blame(error, f"the combiner failed on the key {brief(groups.key)}") from None
+
+
+def _reduce(context: Context, groups: Groups, sink: Sink) -> None:
+    try:
+        if context.step.reducer in FOLDS:
+            groups.fold(context.step.reducer, sink)
+        else:
+            groups.reduce(context.functions.reducer, sink)
+    except BaseException as error:
+        raise blame(error, f"the reducer failed on the key {brief(groups.key)}") from None

@@ -1,0 +1,90 @@
+"""A program and all that it starts, none of which outlives it."""
+
+import os
+import select
+import signal
+import subprocess
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+# It leads the process group, and kills it when its input ends: that is, if this process dies.
+_GUARD = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
+_MARK = "MRKUBE_PROGRAM"
+
+
+class Family:
+    def __init__(
+        self, call: list[str], folder: Path, env: dict[str, str], stack: ExitStack
+    ) -> None:
+        """Closing the stack kills them all."""
+        pipe = subprocess.PIPE
+        self._mark = os.urandom(8).hex()
+        guard = stack.enter_context(subprocess.Popen(_GUARD, stdin=pipe, process_group=0))
+        self._group = guard.pid
+        # They inherit its other end, so it shows at no cost whether any of them is left.
+        self._tether, theirs = os.pipe()
+        stack.callback(os.close, self._tether)
+        try:
+            self.process = subprocess.Popen(
+                call,
+                bufsize=0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                cwd=folder,
+                env=env | {_MARK: self._mark},
+                pass_fds=[theirs],
+                process_group=self._group,
+            )
+        finally:
+            os.close(theirs)
+        stack.enter_context(self.process)
+        stack.callback(self._kill)
+        # Readable once the program has exited. To poll would use CPU, and so defeat the time-out.
+        self.exit, notice = os.pipe()
+        stack.callback(os.close, self.exit)
+        threading.Thread(target=self._await_exit, args=[notice], daemon=True).start()
+
+    def is_busy(self) -> bool:
+        import psutil
+
+        for member in self._members():
+            with suppress(psutil.Error):
+                if member.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                    return True
+        return False
+
+    def _await_exit(self, notice: int) -> None:
+        self.process.wait()
+        os.close(notice)
+
+    def _kill(self) -> None:
+        assert self.process.stdout and self.process.stderr
+        poll = select.poll()
+        ends = self._tether, self.process.stdout.fileno(), self.process.stderr.fileno()
+        for pipe in ends:
+            poll.register(pipe, select.POLLIN)
+        all_gone = sum(bool(events & select.POLLHUP) for _, events in poll.poll(0)) == len(ends)
+        # macOS refuses to signal a group that has only zombies.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._group, signal.SIGKILL)
+        for member in [] if all_gone else self._members():
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(member.pid, signal.SIGKILL)
+
+    def _members(self) -> "list[psutil.Process]":
+        """Even those that have made a group or a session of their own."""
+        import psutil
+
+        members = []
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if os.getpgid(pid) == self._group or process.environ().get(_MARK) == self._mark:
+                    members.append(process)
+        return members

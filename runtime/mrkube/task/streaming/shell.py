@@ -1,0 +1,55 @@
+"""How bash runs a command, and what its exit status means."""
+
+import re
+import shutil
+import signal
+from functools import cache
+
+from mrkube.model import JobError, Reason
+from mrkube.processes import describe_status
+
+HOW_TO_SHIP = "add it to files (as with --file), or install it where the tasks run"
+
+_NOT_EXECUTABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128
+_SIGPIPE = _SIGNALLED + signal.SIGPIPE
+
+# With pipefail, `sort | head -1` fails, since head's success kills sort. That is forgiven, unless
+# it has kept what follows an && from running, in which case bash does not spring the ERR trap.
+# This is one line, so that bash's messages have the command's own line numbers.
+_PRELUDE = (
+    "set -o pipefail; "
+    "_judge() { _cut_short=1; for _status; do"
+    f" case $_status in 0|{_SIGPIPE}) ;; *) _cut_short=;; esac; done;"
+    ' [ "$_status" = 0 ] || _cut_short=; }; '
+    """trap '_judge "${PIPESTATUS[@]}"' ERR; """
+    f"""trap '[ "$?${{_cut_short-}}" != {_SIGPIPE}1 ] || exit 0' EXIT; """
+)
+
+
+@cache
+def bash() -> str:
+    if found := shutil.which("bash") or shutil.which("/bin/bash"):
+        return found
+    message = "streaming steps need bash; install it where the tasks run"
+    raise JobError(Reason.FUNCTION_NOT_FOUND, message)
+
+
+def call(command: str) -> list[str]:
+    return [bash(), "-c", _PRELUDE + command, "bash"]
+
+
+def explain(command: str, status: int) -> tuple[Reason, str]:
+    """For a status other than 0."""
+    if status in (_NOT_EXECUTABLE, _NOT_FOUND):
+        advice = f"check its #! line, and {HOW_TO_SHIP}"
+        return Reason.FUNCTION_NOT_FOUND, f"could not start a program (status {status}); {advice}"
+    if status - _SIGNALLED in signal.valid_signals():
+        status = _SIGNALLED - status
+    ending = describe_status(status)
+    if status == -signal.SIGKILL:
+        return Reason.KILLED, f"{ending}, as happens when memory runs out"
+    if status == -signal.SIGPIPE:
+        ending += "; if that is because of a program such as head, put `|| true` after its pipeline"
+    if status == 1 and re.search(r"\b[ef]?grep\b", command):
+        ending += "; so does grep if no line matches, unless written `{ grep ... || [ $? = 1 ]; }`"
+    return Reason.USER_ERROR, ending
