@@ -121,3 +121,12 @@ def test_near_duplicates():
 
 def test_each_file():
     assert run("each-file") == [(path, str(text.count("\n"))) for path, text in books().items()]
+
+
+def test_streaming():
+    text = "".join(books().values())
+    counts = Counter(word for word in text.split() if len(word) >= 5)
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    assert run("streaming") == [(word, str(count)) for word, count in ranked]
+    counters = json.loads(Path("out/streaming/_SUCCESS").read_text())["counters"]
+    assert counters["books.lines"] == text.count("\n")

@@ -14,8 +14,12 @@ import pytest
 
 import mrkube
 from mrkube.model import JobError, Reason
+from mrkube.plan.job import compile_job
+from mrkube.spec import validate
 from mrkube.task import collecting
+from tests.operator.refusals import manifest
 from tests.streaming.steps import SUMS, WORDS, shell, step
+from tests.wheels import write_wheel
 
 MAPPER_PY = """#!/usr/bin/env python3
 import sys
@@ -153,6 +157,21 @@ def test_python_is_mrkubes_own_and_buffers_its_output(project, run, monkeypatch)
     assert run(step(mapper)).decode() == f"{sys.prefix} False\n"
 
 
+def test_python_has_the_jobs_requirements_and_files(project):
+    project.inputs("")
+    write_wheel(project.folder / "wheels", "greeting", "TEXT = 'hello'")
+    script = (
+        "#!/usr/bin/env python3\nimport greeting, lib.name\nprint(greeting.TEXT, lib.name.TEXT)"
+    )
+    files = {"greet": script, "lib/name.py": "TEXT = 'you'"}
+    requirements = ["--no-index", "--find-links=wheels", "greeting"]
+    binary = {"data": base64.b64encode(b"\xc3\xa9\0\n").decode()}
+    steps = step("greet; cat data")
+    project.job("", steps, files=files, binaryFiles=binary, requirements=requirements)
+    project.run("--workers", 1).ends()
+    assert project.lines() == ["hello you", "é\0"]
+
+
 def test_python_steps_get_strings_split_at_the_first_tab(project, run):
     project.inputs(b"a\tb\tc\nd\ne\t\n\xff\t1\n")
     code = "def show(key, value): yield None, ascii((key, value))"
@@ -277,6 +296,20 @@ def test_partitioning_and_sorting_by_fields(project, run, combiner):
         assert own and part.decode() == "".join(f"{a}.{b}.{c}\tx.y\n" for a, b, c in own)
         homes.update(firsts)
     assert homes == Counter(range(12))
+
+
+def test_work_is_resumed_only_with_the_same_commands_files_and_names():
+    changes = [
+        {},
+        {"steps": [step(None, "cat")]},
+        {"steps": [step(None, "uniq")]},
+        {"steps": [step(None, "cat", sortBy="-n")]},
+        {"binaryFiles": {"a": "YQ=="}},
+        {"binaryFiles": {"a": "Yg=="}},
+        {"output": {"path": "out", "partNames": "hadoop"}},
+    ]
+    jobs = [compile_job(validate(manifest(**change)), "id", "/") for change in changes]
+    assert len({job.fingerprint for job in jobs}) == len(changes)
 
 
 def test_other_jobs_import_none_of_this():

@@ -46,8 +46,10 @@ def of_job(job: Job, home: Path) -> dict[str, str]:
     if "PYTHONUNBUFFERED" not in job.env:
         env.pop("PYTHONUNBUFFERED", None)  # a slot's own, which would cost a write for each line
     env |= (_variable(name, json.loads(value), value) for name, value in job.args.items())
-    path = str(home), os.path.dirname(sys.executable), env.get("PATH", os.defpath)
-    return env | {"PATH": os.pathsep.join(path)}
+    path = env.get("PATH", os.defpath).split(os.pathsep)
+    # `python` is to be ours, activated or not. The requirements' programs, if any, are first.
+    path.insert(1 if job.requirements else 0, os.path.dirname(sys.executable))
+    return env | {"PATH": os.pathsep.join([str(home), *path])}
 
 
 def of_attempt(context: Context, piece: Piece | None) -> dict[str, str]:

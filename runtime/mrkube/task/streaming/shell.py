@@ -14,16 +14,18 @@ _NOT_EXECUTABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 _SIGPIPE = _SIGNALLED + signal.SIGPIPE
 
 # With pipefail, `sort | head -1` fails, since head's success kills sort. That is forgiven, unless
-# it has kept what follows an && from running, in which case bash does not spring the ERR trap.
-# This is one line, so that bash's messages have the command's own line numbers.
-_PRELUDE = (
-    "set -o pipefail; "
-    "_judge() { _cut_short=1; for _status; do"
-    f" case $_status in 0|{_SIGPIPE}) ;; *) _cut_short=;; esac; done;"
-    ' [ "$_status" = 0 ] || _cut_short=; }; '
-    """trap '_judge "${PIPESTATUS[@]}"' ERR; """
-    f"""trap '[ "$?${{_cut_short-}}" != {_SIGPIPE}1 ] || exit 0' EXIT; """
-)
+# it has kept more from running: after `set -e`, or before an &&, where no ERR trap springs.
+# It is made one line, so that bash's messages have the command's own line numbers.
+_PRELUDE = f"""
+set -o pipefail;
+_judge() {{
+    _harmless=$1; shift;
+    for _status; do case $_status in 0|{_SIGPIPE}) ;; *) _harmless=;; esac; done;
+    [[ $_status = 0 && $- != *e* ]] || _harmless=;
+}};
+trap '_judge "$BASH_COMMAND" "${{PIPESTATUS[@]}}"' ERR;
+trap '[[ $? = {_SIGPIPE} && ${{_harmless-}} = "$BASH_COMMAND" ]] && exit 0' EXIT;
+""".replace("\n", " ")
 
 
 @cache
