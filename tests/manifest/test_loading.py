@@ -88,6 +88,11 @@ def test_the_command_line_overrides_the_manifest(load, tmp_path):
     assert (job.steps[0].partitions, job.files["stop.txt"]) == (7, "the\n")
 
 
+def test_a_file_that_is_no_text_is_added_as_it_is(load, tmp_path):
+    (tmp_path / "model").write_bytes(b"\xff\0")
+    assert load(EXAMPLE, files=[tmp_path / "model"]).spec.binary_files == {"model": "/wA="}
+
+
 def test_env_is_expanded_as_in_a_pod(load):
     env = """  env:
     - {name: A, value: a}

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from mrkube import __version__
-from mrkube.cli import cat, jobs, logs, progress, run, servers
+from mrkube.cli import cat, jobs, logs, options, progress, run, servers, streaming
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 
@@ -17,15 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    run.run,
-    cat.cat,
-    jobs.submit,
-    jobs.status,
-    logs.logs,
-    servers.coordinator,
-    servers.worker,
-):
+app.command(cls=options.WithJobArgs)(run.run)
+app.command(cls=options.WithJobArgs)(jobs.submit)
+app.command(context_settings=streaming.PARSING, no_args_is_help=True)(streaming.streaming)
+for command in cat.cat, jobs.status, logs.logs, servers.coordinator, servers.worker:
     app.command()(command)
 
 

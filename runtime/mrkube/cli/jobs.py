@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import typer
 
@@ -13,23 +13,43 @@ from mrkube.model.messages import JobStatus
 
 POLL_SECONDS = 0.5
 
-Wait = Annotated[bool, typer.Option("--wait", help="Follow the job to its end.")]
-Standing = Annotated[
-    str | None,
-    typer.Option(metavar="HOST:PORT", help="A standing cluster, in place of Kubernetes."),
-]
-
 
 class Jobs(Protocol):
     def submit(self, job: manifest.Manifest, /) -> str: ...
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus: ...
 
 
+class Cluster(NamedTuple):
+    """Where jobs are: with a standing coordinator if there is one, and else in Kubernetes."""
+
+    coordinator: str | None
+    credentials: Path
+    kubeconfig: Path | None
+    context: str | None
+    namespace: str | None
+
+    def expect_pods_for(self, *pod_options: object) -> None:
+        if self.coordinator and any(pod_options):
+            raise typer.BadParameter("--workers, --memory, --claim and --image are for Kubernetes")
+
+    def connect(self) -> Jobs:
+        if not self.coordinator:
+            from mrkube.cli.kube import KubeJobs
+
+            return KubeJobs(self.kubeconfig, self.context, self.namespace)
+        if self.kubeconfig or self.context or self.namespace:
+            raise typer.BadParameter("--kubeconfig, --context and --namespace are for Kubernetes")
+        from mrkube.cli.standing import StandingJobs
+
+        return StandingJobs(self.coordinator, self.credentials)
+
+
 def submit(
+    call: typer.Context,
     job: options.Job,
     inputs: options.Inputs = None,
     output: options.Output = None,
-    name: Annotated[str | None, typer.Option(help="In place of the job's own.")] = None,
+    name: options.Name = None,
     partitions: options.Partitions = None,
     args: options.Args = None,
     json_args: options.JsonArgs = None,
@@ -37,21 +57,19 @@ def submit(
     overwrite: options.Overwrite = False,
     workers: Annotated[int | None, typer.Option(min=1, help="Worker pods.")] = None,
     memory: options.Memory = None,
-    claim: Annotated[str | None, typer.Option(help="The claim that holds the files.")] = None,
-    image: Annotated[str | None, typer.Option(help="The pods' image.")] = None,
-    wait: Wait = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the manifest.")] = False,
+    claim: options.Claim = None,
+    image: options.Image = None,
+    wait: options.Wait = False,
+    dry_run: options.DryRun = False,
     namespace: options.Namespace = None,
     context: options.Context = None,
     kubeconfig: options.Kubeconfig = None,
-    coordinator: Standing = None,
+    coordinator: options.Standing = None,
     credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
 ) -> None:
     """Start a job in the current kube context, and print the name or id to ask for it by."""
-    from mrkube import spec
-
-    if coordinator and (workers or memory or claim or image):
-        raise typer.BadParameter("--workers, --memory, --claim and --image are for Kubernetes")
+    cluster = Cluster(coordinator, credentials, kubeconfig, context, namespace)
+    cluster.expect_pods_for(workers, memory, claim, image)
     overrides = manifest.Overrides(
         inputs=inputs or (),
         output=output,
@@ -62,19 +80,26 @@ def submit(
         name=name,
         memory=memory,
         fields={"workers": workers, "claimName": claim, "image": image},
+        job_args=call.obj,
     )
-    given = manifest.load(job, overrides)
+    hand_in(manifest.load(job, overrides, progress.note), cluster, dry_run, wait)
+
+
+def hand_in(given: manifest.Manifest, cluster: Cluster, dry_run: bool, wait: bool) -> None:
+    from mrkube import spec
+
     spec.validate_json(manifest.submission(given).manifest)
-    if not coordinator:
+    if not cluster.coordinator:
         own = given["metadata"].get("namespace")
-        if own and namespace and own != namespace:
+        if own and cluster.namespace and own != cluster.namespace:
             raise typer.BadParameter(f"the job's namespace is {own}", param_hint="--namespace")
-        if namespace := namespace or own:
+        if namespace := cluster.namespace or own:
             given["metadata"]["namespace"] = namespace
+            cluster = cluster._replace(namespace=namespace)
     if dry_run:
         print(manifest.dump(given), end="")
         return
-    jobs = _connect(coordinator, credentials, kubeconfig, context, namespace)
+    jobs = cluster.connect()
     print(submitted := jobs.submit(given), flush=True)
     if wait:
         progress.conclude(_follow(jobs, submitted))
@@ -82,15 +107,15 @@ def submit(
 
 def status(
     job: Annotated[str, typer.Argument(help="The name or id that `mrkube submit` printed.")],
-    wait: Wait = False,
+    wait: options.Wait = False,
     namespace: options.Namespace = None,
     context: options.Context = None,
     kubeconfig: options.Kubeconfig = None,
-    coordinator: Standing = None,
+    coordinator: options.Standing = None,
     credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
 ) -> None:
     """Show a job's progress and counters. The exit status is not 0 if it has failed."""
-    jobs = _connect(coordinator, credentials, kubeconfig, context, namespace)
+    jobs = Cluster(coordinator, credentials, kubeconfig, context, namespace).connect()
     latest = jobs.poll(job)
     if wait:
         latest = _follow(jobs, job)
@@ -101,24 +126,6 @@ def status(
     for counter, total in sorted(latest.counters.items()):
         print(progress.printable(f"  {counter}: {total:,.15g}"), flush=True)
     progress.conclude(latest)
-
-
-def _connect(
-    coordinator: str | None,
-    credentials: Path,
-    kubeconfig: Path | None,
-    context: str | None,
-    namespace: str | None,
-) -> Jobs:
-    if not coordinator:
-        from mrkube.cli.kube import KubeJobs
-
-        return KubeJobs(kubeconfig, context, namespace)
-    if kubeconfig or context or namespace:
-        raise typer.BadParameter("--kubeconfig, --context and --namespace are for Kubernetes")
-    from mrkube.cli.standing import StandingJobs
-
-    return StandingJobs(coordinator, credentials)
 
 
 def _follow(jobs: Jobs, job: str) -> JobStatus:

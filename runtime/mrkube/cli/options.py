@@ -5,11 +5,24 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from mrkube.model import quantity
 from mrkube.model.job import MIN_MEMORY
 
 DEFAULT_CREDENTIALS = Path(typer.get_app_dir("mrkube"), "credentials")
+
+
+class WithJobArgs(TyperCommand):
+    """A command that leaves what follows `--` to the job, in the context's `obj`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.obj = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- MRJOB_ARGS...]"]
 
 
 def _memory(text: str) -> int:
@@ -41,7 +54,7 @@ def parse_args(texts: list[str] | None, jsons: list[str] | None) -> dict[str, An
 
 Job = Annotated[
     Path,
-    typer.Argument(metavar="JOB", help="A manifest, or a .py file with a mapper and a reducer."),
+    typer.Argument(metavar="JOB", help="A manifest, or a .py file: mapper and reducer, or MRJob."),
 ]
 Inputs = Annotated[
     list[str] | None,
@@ -51,7 +64,7 @@ Output = Annotated[str | None, typer.Option("--output", "-o", help="The output f
 Partitions = Annotated[int | None, typer.Option(min=1, help="The number of reduce tasks.")]
 Files = Annotated[
     list[Path] | None,
-    typer.Option("--file", help="A text file for the tasks' working folder. May be repeated."),
+    typer.Option("--file", help="A file for the tasks' working folder. May be repeated."),
 ]
 Args = Annotated[
     list[str] | None,
@@ -65,6 +78,15 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier
 Memory = Annotated[
     int | None,
     typer.Option(parser=_memory, metavar="SIZE", help="Each worker's memory, such as 512Mi."),
+]
+Name = Annotated[str | None, typer.Option(help="In place of the job's own.")]
+Claim = Annotated[str | None, typer.Option(help="The claim that holds the files.")]
+Image = Annotated[str | None, typer.Option(help="The pods' image.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Follow the job to its end.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only print the manifest.")]
+Standing = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="A standing cluster, in place of Kubernetes."),
 ]
 Coordinator = Annotated[str, typer.Option(metavar="HOST:PORT", help="The coordinator's address.")]
 CredentialsFolder = Annotated[

@@ -25,6 +25,10 @@ def say(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def note(text: str) -> None:
+    say(f"note: {text}")
+
+
 def describe(status: JobStatus) -> str:
     counts = [f"{name} {tasks.done}/{tasks.total}" for name, tasks in _phases(status)]
     failed = status.maps.failed_attempts + status.reduces.failed_attempts

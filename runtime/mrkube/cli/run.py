@@ -15,6 +15,7 @@ from mrkube.model.messages import JobStatus
 
 
 def run(
+    call: typer.Context,
     job: options.Job,
     inputs: options.Inputs = None,
     output: options.Output = None,
@@ -33,6 +34,10 @@ def run(
     ] = False,
 ) -> None:
     """Run a job on this machine. An unfinished run is resumed."""
+    if sequential and (workers or memory):
+        raise typer.BadParameter("--workers and --memory have no effect with --sequential")
+    if sequential:
+        _restart_with_fixed_hashes()
     started = time.monotonic()
     given = manifest.load(
         job,
@@ -43,10 +48,20 @@ def run(
             files or (),
             overwrite,
             options.parse_args(args, json_args),
+            job_args=call.obj,
         ),
+        progress.note,
     )
-    if sequential and (workers or memory):
-        raise typer.BadParameter("--workers and --memory have no effect with --sequential")
+    run_here(given, started, workers, memory, sequential)
+
+
+def run_here(
+    given: manifest.Manifest,
+    started: float,
+    workers: int | None,
+    memory: int | None,
+    sequential: bool = False,
+) -> None:
     for number in signal.SIGINT, signal.SIGTERM:  # a script's `&` would have SIGINT ignored
         signal.signal(number, signal.default_int_handler)
     try:
@@ -66,14 +81,17 @@ def _run_on_cluster(given: manifest.Manifest, workers: int | None, memory: int |
         return run_job(given, workers, memory, show)
 
 
-def _run_in_this_process(given: manifest.Manifest) -> JobStatus:
-    # As in a slot, or sets would iterate in another order, and the output might differ.
+def _restart_with_fixed_hashes() -> None:
+    """As in a slot, or sets would iterate in another order, and the output might differ."""
     if sys.flags.hash_randomization:
         os.execve(
             sys.executable,
             [sys.executable, "-P", "-m", "mrkube", *sys.argv[1:]],
             {**os.environ, "PYTHONHASHSEED": "0"},
         )
+
+
+def _run_in_this_process(given: manifest.Manifest) -> JobStatus:
     from mrkube.local.sequential import run_sequentially
 
     with progress.display(bars=False) as show:  # bars would draw over a debugger

@@ -1,5 +1,6 @@
 """Reads a job from a file, and applies what the command line says on top of it."""
 
+import base64
 import io
 import json
 import os
@@ -10,12 +11,11 @@ from typing import Any
 
 from mrkube.manifest import yaml
 from mrkube.manifest.env import plain_env
-from mrkube.manifest.script import manifest_of_script
+from mrkube.manifest.envelope import Manifest, Note
+from mrkube.manifest.script import expect_no_job_args, manifest_of_script
 from mrkube.model import JobError, Reason
 from mrkube.model.job import KIND, MAX_FILES_BYTES
 from mrkube.model.messages import Submission
-
-Manifest = dict[str, Any]
 
 _MAX_JSON = 2 * MAX_FILES_BYTES
 
@@ -31,9 +31,12 @@ class Overrides:
     name: str | None = None
     memory: int | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)  # of the spec; None sets nothing
+    job_args: Sequence[str] = ()  # an MRJob's own
 
 
-def load(path: Path, overrides: Overrides | None = None) -> Manifest:
+def load(
+    path: Path, overrides: Overrides | None = None, note: Note = lambda text: None
+) -> Manifest:
     overrides = overrides or Overrides()
     try:
         for file in path, *overrides.files:
@@ -43,12 +46,13 @@ def load(path: Path, overrides: Overrides | None = None) -> Manifest:
                 )
                 raise JobError(Reason.INVALID_JOB, message)
         if path.suffix.lower() != ".py":
-            return _apply(_read_yaml(path), overrides)
-        manifest = manifest_of_script(path)
+            expect_no_job_args(path, overrides.job_args)
+            return apply(_read_yaml(path), overrides)
+        manifest = manifest_of_script(path, overrides.job_args, note)
         if not overrides.inputs or not overrides.output:
             message = f"{path} needs input and an output, as in: {path} 'data/*.txt' -o out"
             raise JobError(Reason.INVALID_JOB, message)
-        return _apply(manifest, overrides)
+        return apply(manifest, overrides)
     except OSError as error:
         message = f"cannot read {error.filename}: {error.strerror}"
         raise JobError(Reason.INVALID_JOB, message) from None
@@ -92,7 +96,7 @@ def _read_yaml(path: Path) -> Manifest:
     return jobs[0]
 
 
-def _apply(manifest: Manifest, overrides: Overrides) -> Manifest:
+def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
     if overrides.inputs:
         _section(manifest, "input")["paths"] = list(overrides.inputs)
     if overrides.output is not None:
@@ -113,16 +117,21 @@ def _apply(manifest: Manifest, overrides: Overrides) -> Manifest:
     if overrides.args:
         _section(manifest, "args").update(overrides.args)
     for file in overrides.files:
-        _section(manifest, "files")[_name_in_job(file)] = _read_text(file)
+        _add_file(manifest, file)
     if overrides.partitions is not None:
         steps = _section(manifest).get("steps")
         steps = (
             [step for step in steps if isinstance(step, dict)] if isinstance(steps, list) else []
         )
         # Where no step reduces, validation says why the number would have no effect.
-        for step in [step for step in steps if step.get("reducer")] or steps:
+        for step in list(filter(_reduces, steps)) or steps:
             step["partitions"] = overrides.partitions
     return manifest
+
+
+def _reduces(step: dict[str, Any]) -> bool:
+    streaming = step.get("streaming")
+    return bool((streaming if isinstance(streaming, dict) else step).get("reducer"))
 
 
 def _section(manifest: Manifest, *names: str) -> dict[str, Any]:
@@ -139,9 +148,11 @@ def _name_in_job(file: Path) -> str:
     return file.name if file.is_absolute() or ".." in file.parts else file.as_posix()
 
 
-def _read_text(file: Path) -> str:
+def _add_file(manifest: Manifest, file: Path) -> None:
+    content, name = file.read_bytes(), _name_in_job(file)
     try:
-        return file.read_bytes().decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        message = f"{file} is not UTF-8 text; have the job read it by its full path instead"
-        raise JobError(Reason.INVALID_JOB, message) from None
+        _section(manifest, "binaryFiles")[name] = base64.b64encode(content).decode()
+    else:
+        _section(manifest, "files")[name] = text

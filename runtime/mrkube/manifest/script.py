@@ -1,28 +1,34 @@
-"""A `.py` file as a job of one step. It is read here, but only ever run in a slot."""
+"""A `.py` file as a job: an MRJob, or functions that make one step. It is never run here."""
 
 import ast
 import re
 import symtable
 import tokenize
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
+from mrkube.manifest.envelope import Manifest, Note, manifest_around
 from mrkube.model import JobError, Reason
-from mrkube.model.job import API_VERSION, KIND
 
 _ROLES = ("mapper", "combiner", "reducer", "partitioner")
 
 
-def manifest_of_script(path: Path) -> dict[str, Any]:
+def manifest_of_script(path: Path, job_args: Sequence[str], note: Note) -> Manifest:
     try:
         with tokenize.open(path) as file:
             source = file.read()
         symbols = symtable.symtable(source, str(path), "exec").get_symbols()
     except (SyntaxError, ValueError) as error:
         raise JobError(Reason.INVALID_JOB, f"{path} is not valid Python: {error}") from None
-    module = re.sub(r"[^\w-]", "_", path.stem)
     defined = {symbol.get_name() for symbol in symbols if symbol.is_local()}
+    if _may_be_mrjob(source, defined):
+        from mrkube.manifest.hadoop.mrjob_steps import manifest_of_mrjob
+
+        if manifest := manifest_of_mrjob(path, job_args, note):
+            return manifest
+    expect_no_job_args(path, job_args)
+    module = re.sub(r"[^\w-]", "_", path.stem)
     step = {role: f"{module}:{role}" for role in _ROLES if role in defined} | _built_ins(source)
     step = {role: name for role, name in step.items() if name}
     if "reducer" not in defined and re.search(r"^from \S+ import \*", source, re.MULTILINE):
@@ -30,13 +36,21 @@ def manifest_of_script(path: Path) -> dict[str, Any]:
         raise JobError(Reason.INVALID_JOB, message)
     functions = [symbol.get_name() for symbol in symbols if symbol.is_namespace()]
     _expect_roles(path, step, [] if "reducer" in defined else functions)
-    name = re.sub("[^a-z0-9]+", "-", path.stem.lower())[:63].strip("-") or "job"
-    return {
-        "apiVersion": API_VERSION,
-        "kind": KIND,
-        "metadata": {"name": name},
-        "spec": {"files": {f"{module}.py": _as_utf8(source)}, "steps": [step]},
-    }
+    spec = {"files": {f"{module}.py": _as_utf8(source)}, "steps": [step]}
+    return manifest_around(spec, path.stem)
+
+
+def expect_no_job_args(path: Path, job_args: Sequence[str]) -> None:
+    if job_args:
+        message = f"{path} is no MRJob, so it takes nothing after --; set args with --arg"
+        raise JobError(Reason.INVALID_JOB, message)
+
+
+def _may_be_mrjob(source: str, defined: set[str]) -> bool:
+    """Only loading it can tell, since its base class may come from another module."""
+    has_job = re.search(r"^class \w+\s*\(|\.run\(\)", source, re.MULTILINE)
+    imports_mrjob = re.search(r"^(from|import) mrjob\b", source, re.MULTILINE)
+    return bool(has_job and (imports_mrjob or "mapper" not in defined))
 
 
 def _built_ins(source: str) -> dict[str, str]:
