@@ -33,7 +33,7 @@ def shell_commands(source, output):
 
 
 # Each counts the words in this many megabytes of prose.
-WORKLOADS = {"mrjob": (mrjob_commands, 20), "shell": (shell_commands, 200)}
+WORKLOADS = {"mrjob": (mrjob_commands, 12), "shell": (shell_commands, 200)}
 
 
 def compare(workload, megabytes, rounds):
@@ -42,7 +42,8 @@ def compare(workload, megabytes, rounds):
     for _ in range(rounds):
         for engine, command in WORKLOADS[workload][0](source, output).items():
             shutil.rmtree(output, ignore_errors=True)
-            costs[engine].append(measure(command))
+            # mrjob's tasks would inherit it, and make a system call for each line.
+            costs[engine].append(measure(command, PYTHONUNBUFFERED=""))
             if engine not in results:
                 results[engine] = fingerprint(output)
     if len(set(results.values())) > 1 or 0 in results.values():
