@@ -7,7 +7,7 @@ cdef extern from *:
     #else
     #define big_endian(word) (word)
     #endif
-    #define prefetch(at) (__builtin_prefetch(at), __builtin_prefetch((const char *)(at) + 48))
+    #define prefetch(at) (__builtin_prefetch(at), __builtin_prefetch((const char *)(at) + 31))
     #include <sys/mman.h>
     static void use_huge_pages(void *start, size_t size) {
     #ifdef MADV_HUGEPAGE
@@ -151,14 +151,21 @@ cdef inline uint64_t take_fixed(Span* source, int width) except? 0:
     return big_endian(number)
 
 
+cdef inline uint64_t word_at(const uint8_t* at) noexcept:
+    cdef uint64_t word
+    memcpy(&word, at, 8)
+    return word
+
+
 cdef inline uint64_t first_word(const uint8_t* data, size_t size) noexcept:
     """Up to eight bytes, as a number that compares as they do."""
-    cdef uint64_t word = 0
     if size >= 8:
-        memcpy(&word, data, 8)
-    else:
-        memcpy(&word, data, size)
-    return big_endian(word)
+        return big_endian(word_at(data))
+    cdef uint64_t word = 0
+    cdef size_t i
+    for i in range(size):
+        word |= <uint64_t>data[i] << (56 - 8 * i)
+    return word
 
 
 cdef inline int compare(Span a, Span b) noexcept:

@@ -9,7 +9,7 @@ cdef int put_json(Buffer out, value, bint strict, int depth=0) except -1:
         return put_digits(out, small)
     if kind is str:
         try:
-            owner = utf8(<str>value, &data, "strict" if strict else "surrogateescape")
+            owner = utf8(<str>value, &data, <char*>"strict" if strict else <char*>"surrogateescape")
         except UnicodeEncodeError:
             return out.put_bytes(json.dumps(value).encode())
         return put_json_string(out, data)

@@ -67,8 +67,10 @@ cdef inline int put_key_string(Buffer out, uint8_t tag, Span data) except -1:
     cdef uint8_t* start = out.reserve(2 * length(data) + 2)
     cdef uint8_t* at = start + 1
     cdef uint8_t byte
+    cdef size_t i
     start[0] = tag
-    for byte in data.at[:length(data)]:
+    for i in range(length(data)):
+        byte = data.at[i]
         if byte <= ESCAPE:
             at[0] = ESCAPE
             at += 1

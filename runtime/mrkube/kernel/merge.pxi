@@ -154,5 +154,6 @@ cdef class Merger:
 cdef inline bint comes_first(Cursor* a, Cursor* b) noexcept:
     if a.word != b.word:
         return a.word < b.word
-    cdef int order = compare(a.key, b.key)
+    # No key is a prefix of another, so one that ends within the word is the other's equal.
+    cdef int order = compare(a.key, b.key) if length(a.key) > 8 else 0
     return order < 0 if order else a < b

@@ -65,21 +65,22 @@ cdef class Table:
         return self.slots + (hashed & (self.slot_count - 1))
 
     cdef inline uint32_t find(self, Span key, uint32_t key_size, uint32_t hashed) except 0:
-        """The offset of the key's group, which is made if need be."""
+        """The offset of the key's group, which is made if need be. Zeros must follow the key."""
         cdef size_t slot = hashed & (self.slot_count - 1)
         cdef Group* group
         while self.slots[slot]:
             if self.slots[slot] >> 32 == hashed:
                 group = self.group_at(<uint32_t>self.slots[slot])
-                if group.size == length(key) and memcmp(group + 1, key.at, group.size) == 0:
+                if group.size == length(key) and same_words(<uint8_t*>(group + 1), key):
                     return <uint32_t>self.slots[slot]
             slot = (slot + 1) & (self.slot_count - 1)
-        cdef uint32_t fresh = self.allocate(sizeof(Group) + length(key))
+        cdef size_t padded = (length(key) + 7) & ~<size_t>7
+        cdef uint32_t fresh = self.allocate(sizeof(Group) + padded)
         group = self.group_at(fresh)
         memset(group, 0, sizeof(Group))
         group.key_size = key_size
         group.size = length(key)
-        memcpy(group + 1, key.at, group.size)
+        memcpy(group + 1, key.at, padded)
         self.slots[slot] = <uint64_t>hashed << 32 | fresh
         self.groups += 1
         if 2 * self.groups > self.slot_count:
@@ -131,12 +132,18 @@ cdef class Table:
         return 0
 
 
+cdef inline bint same_words(const uint8_t* held, Span key) noexcept:
+    while key.at < key.end and word_at(held) == word_at(key.at):
+        held += 8
+        key.at += 8
+    return key.at >= key.end
+
+
 cdef inline uint32_t table_hash(Span key) noexcept:
     """Reads whole words, so zeros must follow the key."""
-    cdef uint64_t word, state = length(key)
+    cdef uint64_t state = length(key)
     while key.at < key.end:
-        memcpy(&word, key.at, 8)
-        state = (state ^ word) * 0x9E3779B97F4A7C15ULL
+        state = (state ^ word_at(key.at)) * 0x9E3779B97F4A7C15ULL
         state ^= state >> 32
         key.at += 8
     return (state * 0xD6E8FEB86659FD93ULL) >> 32

@@ -79,22 +79,38 @@ cdef inline bint as_int64(value, int64_t* number) except -1:
     return not overflow
 
 
-cdef inline object utf8(str text, Span* data, str errors):
-    """Points `data` at the text's UTF-8, which lives as long as the object returned."""
-    cdef Py_ssize_t size
-    cdef const char* start
-    try:
-        start = PyUnicode_AsUTF8AndSize(text, &size)
-    except UnicodeEncodeError:
-        encoded = text.encode("utf-8", errors)
-        data[0] = span_of(encoded)
-        return encoded
-    data[0] = span(<uint8_t*>start, size)
-    return text
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+
+
+cdef inline object utf8(str text, Span* data, const char* errors):
+    """Points `data` at the text's UTF-8, which lives as long as the text and the object returned."""
+    if PyUnicode_IS_ASCII(text):
+        data[0] = span(PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text))
+        return None
+    encoded = PyUnicode_AsEncodedString(text, NULL, errors)
+    data[0] = span_of(encoded)
+    return encoded
 
 
 cdef inline str to_str(Span data):
-    return PyUnicode_DecodeUTF8(<char*>data.at, length(data), "surrogatepass")
+    # Python's decoder takes ASCII a byte at a time unless it is aligned, and ours seldom is.
+    if not is_ascii(data):
+        return PyUnicode_DecodeUTF8(<char*>data.at, length(data), "surrogatepass")
+    text = PyUnicode_New(length(data), 0x7F)
+    memcpy(PyUnicode_1BYTE_DATA(text), data.at, length(data))
+    return text
+
+
+cdef inline bint is_ascii(Span data) noexcept:
+    cdef uint64_t seen = 0
+    while length(data) >= 8:
+        seen |= word_at(data.at)
+        data.at += 8
+    while data.at < data.end:
+        seen |= data.at[0]
+        data.at += 1
+    return not seen & 0x8080808080808080ULL
 
 
 cdef inline uint64_t bits_of(double real) noexcept:
