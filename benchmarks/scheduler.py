@@ -11,7 +11,15 @@ from collections import defaultdict, deque
 from mrkube.model.attempt import Kind, MapOutput, Part, Tally
 from mrkube.model.job import Input, Job, Output, Piece, Plan, Step
 from mrkube.model.ledger import Ledger, StepLedger
-from mrkube.model.messages import Finished, Heartbeat, Inventory, Running, TaskRequest, Turn
+from mrkube.model.messages import (
+    Finished,
+    Heartbeat,
+    Inventory,
+    Running,
+    TaskReply,
+    TaskRequest,
+    Turn,
+)
 from mrkube.rpc import wire
 from mrkube.scheduler import Scheduler, events
 
@@ -88,8 +96,9 @@ def main():
     print(f"the slowest took {harness.slowest * 1000:.0f} ms")
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB")
     for kind, assignment in examples.items():
+        wire.encode(TaskReply(assignment))  # the first pays for what the rest share
         started = time.process_time()
-        encoded = wire.encode(assignment)
+        encoded = wire.encode(TaskReply(assignment))
         took = f"{(time.process_time() - started) * 1000:.1f} ms to encode"
         print(
             f"{finished[kind]:,} {kind.name.lower()}s, assigned in {len(encoded):,} bytes, {took}"

@@ -2,8 +2,18 @@ import msgspec
 import pytest
 
 from mrkube.model import Reason, attempt, job, messages
-from mrkube.model.attempt import Attempt, Failure, Kind, Place
-from mrkube.model.messages import Chunk, Failed, Heartbeat, Inventory, Running, Slice, Turn
+from mrkube.model.attempt import Assignment, Attempt, Failure, Kind, Place, Source
+from mrkube.model.messages import (
+    Chunk,
+    Failed,
+    Heartbeat,
+    Inventory,
+    Receipt,
+    Running,
+    Slice,
+    TaskReply,
+    Turn,
+)
 from mrkube.rpc import mrkube_pb2, wire
 
 RUNNING = Running(Turn("w", 0, 2**40), Attempt("a", "j", "s", 0, Kind.REDUCE, 0, "basis"))
@@ -30,3 +40,11 @@ def test_each_message_has_the_fields_of_its_twin(name):
 )
 def test_zero_and_absent_stay_apart_on_the_wire(message):
     assert wire.decoder(type(message))(wire.encode(message)) == message
+
+
+@pytest.mark.parametrize("carry", [TaskReply, lambda assignment: Receipt(True, assignment)])
+def test_sources_that_are_encoded_once_arrive_with_each_assignment(carry):
+    first = (Source("w", "a", (0, 2), (7, 2**64 - 1)), Source("", "", (1,), (0,)))
+    for partitions, sources in enumerate([first, first, first[::-1], ()]):
+        message = carry(Assignment(RUNNING.attempt, partitions, {"n": 1}, sources=sources))
+        assert wire.decoder(type(message))(wire.encode(message)) == message

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 import grpc
@@ -95,7 +95,7 @@ class Coordinator:
         for instruction in self._scheduler.handle(event):
             match instruction:
                 case events.Assign(turn, assignment):
-                    if (poll := self._polls.pop(turn, None)) and not poll.done():
+                    if poll := self._polls.pop(turn, None):
                         poll.set_result(assignment)
                 case events.Order(worker, orders):
                     self._orders[worker].put_nowait(orders)
@@ -194,21 +194,28 @@ class Coordinator:
             self._orders.pop(worker).put_nowait(None)
 
     async def _get_task(self, request: TaskRequest, context: Context) -> TaskReply:
-        poll = self._polls[request.turn] = asyncio.get_running_loop().create_future()
-        try:
-            self._handle(request)
-            return TaskReply(await asyncio.wait_for(poll, services.LONG_POLL_SECONDS))
-        except TimeoutError:
-            return TaskReply()
-        finally:
-            if self._polls.get(request.turn) is poll:
-                del self._polls[request.turn]
+        with self._asking(request) as poll:
+            await asyncio.wait([poll], timeout=services.LONG_POLL_SECONDS)
+            return TaskReply(poll.result() if poll.done() else None)
 
     async def _report(self, report: Finished | Failed, context: Context) -> Receipt:
         if not self._scheduler.can_hear(report.running):
             return Receipt(heard=False)
         self._handle(report)
-        return Receipt(heard=True)
+        turn, attempt = report.running.turn, report.running.attempt
+        with self._asking(TaskRequest(turn.next(), attempt.job)) as poll:
+            return Receipt(True, poll.result() if poll.done() else None)
+
+    @contextmanager
+    def _asking(self, request: TaskRequest) -> Iterator[asyncio.Future[Assignment]]:
+        """An assignment that comes after the block is given again when the slot asks again."""
+        poll = self._polls[request.turn] = asyncio.get_running_loop().create_future()
+        try:
+            self._handle(request)
+            yield poll
+        finally:
+            if self._polls.get(request.turn) is poll:
+                del self._polls[request.turn]
 
 
 async def _next_batch(queue: asyncio.Queue[events.Chore]) -> list[events.Chore]:

@@ -25,6 +25,9 @@ class Turn(Struct, frozen=True):
     slot: int
     number: int
 
+    def next(self) -> "Turn":
+        return Turn(self.worker, self.slot, self.number + 1)
+
 
 class TaskRequest(Struct, frozen=True):
     turn: Turn
@@ -54,6 +57,7 @@ class Failed(Struct, frozen=True):
 
 class Receipt(Struct, frozen=True):
     heard: bool  # if not, the coordinator does not know the worker or the job yet: say it again
+    assignment: Assignment | None = None  # for the slot's next turn, if a task was ready
 
 
 class Inventory(Struct, frozen=True):

@@ -503,10 +503,12 @@ class Failed(_message.Message):
     def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Receipt(_message.Message):
-    __slots__ = ("heard",)
+    __slots__ = ("heard", "assignment")
     HEARD_FIELD_NUMBER: _ClassVar[int]
+    ASSIGNMENT_FIELD_NUMBER: _ClassVar[int]
     heard: bool
-    def __init__(self, heard: _Optional[bool] = ...) -> None: ...
+    assignment: Assignment
+    def __init__(self, heard: _Optional[bool] = ..., assignment: _Optional[_Union[Assignment, _Mapping]] = ...) -> None: ...
 
 class Inventory(_message.Message):
     __slots__ = ("outputs",)

@@ -66,7 +66,7 @@ class Slot:
 
     def next_turn(self) -> None:
         self.underway = None
-        self.turn = replace(self.turn, number=self.turn.number + 1)
+        self.turn = self.turn.next()
 
     def stop(self, verdict: Failure | None = None) -> None:
         if self.underway and self.underway.in_process and not self.underway.stopped:

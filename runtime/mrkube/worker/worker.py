@@ -9,6 +9,7 @@ from pathlib import Path
 
 from mrkube import __version__
 from mrkube.model import JobError, Reason
+from mrkube.model.attempt import Assignment
 from mrkube.model.messages import Heartbeat, Inventory, Orders, TaskRequest, Turn
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
@@ -110,17 +111,23 @@ class Worker:
 
     async def _pump(self, slot: Slot, client: CoordinatorClient) -> None:
         while slot.underway or not self._leaving:
-            if slot.underway is None:
-                reply = await client.get_task(
-                    TaskRequest(slot.turn, slot.job.id if slot.job else "")
-                )
-                if reply.assignment and not self._leaving:
-                    slot.begin(reply.assignment)
-                continue
-            report = await slot.report()
-            while report and not (await client.report(report)).heard:  # noqa: ASYNC110
+            if slot.underway:
+                assignment = await self._see_through(slot, client)
+            else:
+                request = TaskRequest(slot.turn, slot.job.id if slot.job else "")
+                assignment = (await client.get_task(request)).assignment
+            if assignment and not self._leaving:
+                slot.begin(assignment)
+
+    async def _see_through(self, slot: Slot, client: CoordinatorClient) -> Assignment | None:
+        """Reports how the slot's attempt ends. The receipt may bring its next."""
+        assignment = None
+        if report := await slot.report():
+            while not (receipt := await client.report(report)).heard:  # noqa: ASYNC110
                 await asyncio.sleep(0.05)
-            slot.next_turn()
+            assignment = receipt.assignment
+        slot.next_turn()
+        return assignment
 
     async def _obey(self, orders: Orders) -> None:
         for slot in self.slots:
