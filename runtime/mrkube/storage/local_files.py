@@ -24,7 +24,7 @@ class LocalFiles:
     @contextmanager
     def open(self, location: str, stamp: str) -> Iterator[BinaryIO]:
         """Raises `FileNotFoundError` unless the file with this stamp is there from start to end."""
-        with Path(location).open("rb") as file:
+        with open(location, "rb") as file:
             _expect(file, stamp)
             yield file
             _expect(file, stamp)
@@ -52,7 +52,9 @@ def _walk(
             yield from _walk(path, location, (), above)
         return
     try:
-        status = os.stat(location)
+        status = os.lstat(location)
+        if stat.S_ISLNK(status.st_mode):
+            status = os.stat(location := os.path.realpath(location))
     except OSError as error:
         raise OSError(f"{path}, which leads to {location}: {error.strerror}") from None
     if stat.S_ISREG(status.st_mode):
@@ -65,11 +67,12 @@ def _walk(
         return
     if len(segments) > 1 and segments[0] == ANY_DEPTH:
         yield from _walk(path, location, segments[1:], above)
+    above |= {visit}
     for name, rest in _children(location, segments):
         child = os.path.join(location, name)
-        if os.path.islink(child) or name in (".", ".."):
-            child = os.path.realpath(child)
-        yield from _walk(os.path.join(path, name), child, rest, above | {visit})
+        if name in (".", ".."):
+            child = os.path.normpath(child)
+        yield from _walk(os.path.join(path, name), child, rest, above)
 
 
 def _children(folder: str, segments: Sequence[str]) -> list[tuple[str, Sequence[str]]]:
