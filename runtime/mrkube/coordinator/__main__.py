@@ -1,11 +1,15 @@
 """A local run's coordinator. It starts sooner than `mrkube coordinator`, having no options."""
 
-import asyncio
 import sys
 from pathlib import Path
 
-from mrkube.coordinator.queue import SavedQueue
-from mrkube.coordinator.server import serve
+from mrkube import tuning
+
+with tuning.importing():
+    import asyncio
+
+    from mrkube.coordinator.queue import SavedQueue
+    from mrkube.coordinator.server import serve
 
 address, state = sys.argv[1:]
 asyncio.run(serve(address, None, SavedQueue(Path(state))))

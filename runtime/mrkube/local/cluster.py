@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from mrkube.local import machine
+from mrkube.model.errors import Unreachable
 from mrkube.processes import Child, Guard
 
 DEFAULT_WORKERS = 2
@@ -42,6 +43,11 @@ class LocalCluster:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def expect_coordinator(self) -> None:
+        """Dialling in vain would take CPU from the coordinator while it starts."""
+        if not (self._folder / "jobs").exists():
+            raise Unreachable
 
     def replace_dead(self) -> list[int]:
         """Returns how each ended."""

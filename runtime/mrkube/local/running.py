@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from mrkube.model.messages import JobStatus, Submission
 from mrkube.processes import describe_status
 
 POLL_SECONDS = 0.2
-RETRY_SECONDS = 0.01
+RETRY_SECONDS = 0.005
 MAX_IDLE_DEATHS = 50
 
 
@@ -60,19 +60,22 @@ def _follow(
     # Imported only now, while the cluster's processes are starting.
     from mrkube.rpc.services import JobsClient
 
-    client = JobsClient(cluster.address, None)
     job = progress = None
     deaths: list[int] = []
-    while len(deaths) < MAX_IDLE_DEATHS:
-        deaths += cluster.replace_dead()
-        with suppress(Unreachable):
-            job = job or client.submit_job(submission)
-            show(status := client.poll_job(job, POLL_SECONDS, with_report=True))
+    with closing(JobsClient(cluster.address, None)) as client:
+        while len(deaths) < MAX_IDLE_DEATHS:
+            deaths += cluster.replace_dead()
+            try:
+                cluster.expect_coordinator()
+                job = job or client.submit_job(submission)
+                status = client.poll_job(job, POLL_SECONDS, with_report=True)
+            except Unreachable:
+                time.sleep(RETRY_SECONDS)
+                continue
+            show(status)
             if status.done:
                 return status
             if progress != (progress := (status.step, status.maps.done, status.reduces.done)):
                 deaths.clear()
-            continue
-        time.sleep(RETRY_SECONDS)
     message = f"the run's processes keep dying; the last {describe_status(deaths[-1])}"
     raise JobError(Reason.RESTARTING, message)

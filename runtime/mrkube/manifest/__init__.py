@@ -1,8 +1,7 @@
 """Jobs as files. Checking them is `spec`'s work, and takes far longer to import."""
 
-from mrkube.manifest.env import plain_env
 from mrkube.manifest.envelope import Manifest
 from mrkube.manifest.loading import Overrides, apply, env_of, load, submission
 from mrkube.manifest.yaml import dump
 
-__all__ = ["Manifest", "Overrides", "apply", "dump", "env_of", "load", "plain_env", "submission"]
+__all__ = ["Manifest", "Overrides", "apply", "dump", "env_of", "load", "submission"]

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from mrkube.manifest import yaml
-from mrkube.manifest.env import plain_env
 from mrkube.manifest.envelope import Manifest, Note
 from mrkube.manifest.script import expect_no_job_args, manifest_of_script
 from mrkube.model import JobError, Reason
+from mrkube.model.env import plain_env
 from mrkube.model.job import KIND, MAX_FILES_BYTES
 from mrkube.model.messages import Submission
 

@@ -7,7 +7,7 @@ import json
 import msgspec
 
 from mrkube import __version__, spec, storage
-from mrkube.manifest import plain_env
+from mrkube.model.env import plain_env
 from mrkube.model.job import Input, Job, Limits, Output, Step
 from mrkube.spec import arguments
 

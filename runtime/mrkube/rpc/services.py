@@ -1,7 +1,6 @@
 """The two services of `mrkube.proto`, for those who call them and those who serve them."""
 
 from collections.abc import AsyncIterable, AsyncIterator
-from functools import partial
 from typing import Any, Self
 
 import grpc
@@ -73,7 +72,8 @@ class JobsClient:
 
     def __init__(self, address: str, credentials: Credentials | None) -> None:
         self._address = address
-        self._dial = partial(transport.dial, address, credentials, grpc)
+        self._credentials = credentials
+        self._channel: grpc.Channel | None = None
 
     def submit_job(self, submission: Submission) -> str:
         job: JobId = self._call("SubmitJob", submission, _CALL_SECONDS)
@@ -84,11 +84,18 @@ class JobsClient:
         status: JobStatus = self._call("PollJob", poll, wait_seconds + _CALL_SECONDS)
         return status
 
+    def close(self) -> None:
+        """The next call will dial anew."""
+        if self._channel:
+            self._channel.close()
+            self._channel = None
+
     def _call(self, method: str, request: Submission | Poll, timeout: float) -> Any:
+        self._channel = self._channel or transport.dial(self._address, self._credentials, grpc)
         try:
-            with self._dial() as channel:
-                return _calls("Coordinator", channel)[method](request, timeout=timeout)
+            return _calls("Coordinator", self._channel)[method](request, timeout=timeout)
         except grpc.RpcError as error:
+            self.close()
             if error.code() in (Code.INVALID_ARGUMENT, Code.NOT_FOUND):
                 raise JobError(Reason.INVALID_JOB, str(error.details())) from None
             # gRPC's words for a fault in a handler, or in encoding a message, which would recur.

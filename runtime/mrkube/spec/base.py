@@ -1,12 +1,24 @@
 """What all parts of a manifest have in common."""
 
+import ast
+import inspect
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
 from mrkube.model import quantity
+
+
+def _describe_fields(schema: dict[str, Any], section: type[Any]) -> None:
+    """By their docstrings. `use_attribute_docstrings` would parse the source at every start."""
+    [definition] = ast.parse(inspect.getsource(section)).body
+    for statements in pairwise(ast.iter_child_nodes(definition)):
+        match statements:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(description)):
+                schema["properties"][to_camel(name)]["description"] = description
 
 
 class Section(BaseModel):
@@ -17,8 +29,8 @@ class Section(BaseModel):
         defer_build=True,
         extra="forbid",
         frozen=True,
+        json_schema_extra=_describe_fields,
         strict=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")

@@ -1,64 +1,6 @@
-"""A slot: the process in which a worker runs user code, one attempt after another.
+from mrkube import tuning
 
-It can hold the GIL, hang, fork or crash, and its worker still beats and serves its buckets.
-"""
-
-import gc
-import mmap
-import os
-import socket
-import sys
-from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
-
-from mrkube.kernel import Gauge
-from mrkube.model import JobError, Reason
-from mrkube.model.messages import Chunk
-from mrkube.task.channel import BlobData, Channel, Fetched, FetchEnded, HungUp, Start
-from mrkube.task.runner import Runner
-
-
-def serve(channel: Channel, gauge: Gauge) -> None:
-    folder = Path.cwd()
-    runner = None
-    while True:
-        start, _ = channel.receive()
-        assert isinstance(start, Start)
-        if start.assignment.job:
-            runner = runner or Runner(start.assignment.job, folder, gauge)
-        assert runner
-        fetched = _fetched(channel) if start.assignment.sources else iter(())
-        write_blob = partial(channel.send, BlobData())
-        outcome = runner.run(start.assignment, fetched, write_blob, start.memory)
-        with suppress(JobError):
-            deque(fetched, maxlen=0)  # what a failed reduce left unread
-        with suppress(OSError, ValueError):
-            sys.stdout.flush()
-        channel.send(outcome)
-
-
-def _fetched(channel: Channel) -> Iterator[Chunk]:
-    message, data = channel.receive()
-    while isinstance(message, Fetched):
-        yield Chunk(message.slices, data)
-        message, data = channel.receive()
-    if message != FetchEnded(complete=True):
-        raise JobError(Reason.FETCH_FAILED, "the worker could not fetch all buckets")
-
-
-def main() -> None:
-    connection = socket.socket(fileno=int(sys.argv[1]))
-    connection.set_inheritable(False)
-    os.register_at_fork(after_in_child=connection.close)
-    gauge = Gauge(mmap.mmap(int(sys.argv[2]), Gauge.SIZE))
-    os.close(int(sys.argv[2]))
-    del sys.argv[1:]
-    gc.freeze()
-    with suppress(HungUp):
-        serve(Channel(connection), gauge)
-
+with tuning.importing():
+    from mrkube.task.slot import main
 
 main()

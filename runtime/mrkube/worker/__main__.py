@@ -1,11 +1,15 @@
 """A local run's worker. It starts sooner than `mrkube worker`, having no options to parse."""
 
-import asyncio
 import sys
 from pathlib import Path
 
-from mrkube.worker.budget import Budget
-from mrkube.worker.server import serve
+from mrkube import tuning
+
+with tuning.importing():
+    import asyncio
+
+    from mrkube.worker.budget import Budget
+    from mrkube.worker.server import serve
 
 coordinator, address, cpus, memory = sys.argv[1:]
 budget = Budget.of(int(cpus), int(memory))

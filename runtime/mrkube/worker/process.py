@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from msgspec.structs import replace
 
 from mrkube.kernel import Gauge
@@ -42,6 +43,7 @@ class SlotProcess:
             finally:
                 for inlet in streams:
                     os.close(inlet)
+        self.usage = psutil.Process(self.child.pid)
 
     @property
     def is_alive(self) -> bool:

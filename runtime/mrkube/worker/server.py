@@ -7,8 +7,10 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from mrkube import tuning
 from mrkube.rpc import services, transport
 from mrkube.rpc.credentials import Credentials
+from mrkube.shuffle.blob import CHUNK_BYTES
 from mrkube.worker.budget import Budget
 from mrkube.worker.fetch import PEERS_AT_A_TIME
 from mrkube.worker.watchdog import Watchdog
@@ -27,6 +29,7 @@ async def serve(
     scratch: Path,
 ) -> None:
     """`advertise` is where peers reach it. A port of 0 there means the one that it listens on."""
+    tuning.reuse_freed_blocks(8 * CHUNK_BYTES)
     loop = asyncio.get_running_loop()
     # A slot ties up a thread for each fetch, and peers must still be served.
     loop.set_default_executor(ThreadPoolExecutor(budget.slots * (PEERS_AT_A_TIME + 1) + 8))

@@ -15,8 +15,8 @@ from mrkube.worker.process import SlotProcess
 from mrkube.worker.slot import Slot, Underway
 
 INTERVAL = 0.05
-# Finding a process's children means reading all of the system's processes.
-CHILDREN_INTERVAL = 1.0
+# Of CPU time and children. Finding those means reading all of the system's processes.
+SURVEY_INTERVAL = 1.0
 # Where the limit is a container's, reaching it kills every process in it.
 MEMORY_SHARE = 0.9
 
@@ -29,23 +29,20 @@ class _Watch:
         self._process = process
         self._age = self._quiet = self._surveyed = 0.0
         self._signs: object = None
-        self._children: tuple[float, int] = (0, 0)
-
-    def children_memory(self) -> int:
-        return self._children[1]
+        self._cpu = 0.0
+        self.children_memory = 0
 
     def verdict(self, seconds: float) -> Failure | None:
         self._age += seconds
         self._quiet += seconds
-        with suppress(psutil.Error):
-            process = psutil.Process(self._process.child.pid)
-            if self._age - self._surveyed >= CHILDREN_INTERVAL:
-                self._surveyed, self._children = self._age, _children_usage(process)
-            signs = self._process.gauge.beats, _cpu(process), self._children[0]
-            if signs != self._signs:
-                self._signs, self._quiet = signs, 0
+        if self._age - self._surveyed >= SURVEY_INTERVAL:
+            self._surveyed = self._age
+            with suppress(psutil.Error):
+                self._cpu, self.children_memory = _survey(self._process.usage)
+        if self._signs != (signs := (self._process.gauge.beats, self._cpu)):
+            self._signs, self._quiet = signs, 0
         limits = self.underway.job.limits
-        # A child's work may not have been seen yet.
+        # Its use of the CPU is known only after a survey.
         if self._quiet >= limits.timeout_seconds and self._surveyed == self._age:
             message = f"it did nothing for {limits.timeout_seconds} s (tasks.timeoutSeconds)"
             return Failure(Reason.TIMED_OUT, message)
@@ -60,6 +57,7 @@ class Watchdog:
         self._slots = slots
         self._store = store
         self._memory = memory
+        self._usage = psutil.Process()
         self._watches: dict[Slot, _Watch] = {}
 
     async def run(self) -> NoReturn:
@@ -102,17 +100,17 @@ class Watchdog:
             largest.stop(Failure(Reason.OUT_OF_MEMORY, message))
 
     def _used(self) -> int:
-        return _memory(None) + sum(map(self._slot_memory, self._slots))
+        return _memory(self._usage) + sum(map(self._slot_memory, self._slots))
 
     def _slot_memory(self, slot: Slot) -> int:
-        children = self._watches[slot].children_memory() if slot in self._watches else 0
-        return _memory(slot.process.child.pid) + children if slot.process else 0
+        children = self._watches[slot].children_memory if slot in self._watches else 0
+        return _memory(slot.process.usage) + children if slot.process else 0
 
 
-def _memory(pid: int | None) -> int:
+def _memory(process: psutil.Process) -> int:
     """Without the pages of mapped files, which the system can take back."""
     try:
-        usage = psutil.Process(pid).memory_info()
+        usage = process.memory_info()
     except psutil.Error:
         return 0
     return usage.rss - getattr(usage, "shared", 0)
@@ -122,11 +120,12 @@ def _cpu(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:4])  # its own, and that of children that have ended
 
 
-def _children_usage(process: psutil.Process) -> tuple[float, int]:
-    cpu, memory = 0.0, 0
+def _survey(process: psutil.Process) -> tuple[float, int]:
+    """The CPU time of the process with its children, and the memory of those alone."""
+    cpu, memory = _cpu(process), 0
     for child in process.children(recursive=True):
         with suppress(psutil.Error):
             cpu += _cpu(child)
             # A forked child's pages are its parent's too, until it writes to them.
-            memory += min(_memory(child.pid), child.memory_full_info().uss)
+            memory += min(_memory(child), child.memory_full_info().uss)
     return cpu, memory
