@@ -37,6 +37,17 @@ class CorruptData(Exception):
     """These bytes are not what the kernel wrote."""
 
 
+cdef inline size_t write_varint(uint8_t* at, uint64_t number) noexcept:
+    """Returns its size."""
+    cdef size_t size = 0
+    while number >= 0x80:
+        at[size] = <uint8_t>(number | 0x80)
+        number >>= 7
+        size += 1
+    at[size] = <uint8_t>number
+    return size + 1
+
+
 @cython.final
 cdef class Buffer:
     cdef uint8_t* data
@@ -77,10 +88,8 @@ cdef class Buffer:
         return 0
 
     cdef inline int put_varint(self, uint64_t number) except -1:
-        while number >= 0x80:
-            self.put_byte(<uint8_t>(number | 0x80))
-            number >>= 7
-        return self.put_byte(<uint8_t>number)
+        self.size += write_varint(self.reserve(MAX_VARINT), number)
+        return 0
 
     cdef inline int put_sized(self, const void* source, size_t size) except -1:
         self.put_varint(size)

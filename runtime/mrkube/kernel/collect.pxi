@@ -9,12 +9,13 @@ cdef enum:
 
 cdef struct Waiting:
     # A pair on its way into the table.
-    uint32_t key_at  # in the collector's `keys`
+    uint32_t key_at  # in the collector's `staged`
     uint32_t key_size
     uint32_t size  # with any value order
     uint32_t hashed
     Holding kind
-    Content value
+    Content number  # if it is of that kind
+    uint32_t value_size  # otherwise; the value follows the key and its zeros
 
 
 @cython.final
@@ -38,7 +39,7 @@ cdef class Collector(Sink):
     # A large table is slow to read, unless the memory for many pairs is asked for at once.
     cdef Waiting[BATCH] batch
     cdef size_t waiting
-    cdef Buffer keys
+    cdef Buffer staged
     # Once it folds objects, a pair can fail, and so must go in while its record is still known.
     cdef bint folds_objects
 
@@ -61,64 +62,71 @@ cdef class Collector(Sink):
         self.sort_values = sort_values
         self.descending = descending
         self.out = Buffer()
-        self.keys = Buffer()
+        self.staged = Buffer()
         self.table = Table(capacity)
 
     cdef int add(self, key, value) except -1:
         cdef Waiting* pair = &self.batch[self.waiting]
+        cdef size_t value_at
         self.put_sort_key(pair, key, value)
         if self.fold == NO_FOLD:
             pair.kind = VALUES
-            pair.value.values.first = self.table.new_link(value)
+            value_at = self.staged.size
+            put_value(self.staged, value)
+            pair.value_size = self.staged.size - value_at
         elif self.fold == COUNT:
             pair.kind = AN_INTEGER
-            pair.value.integer = 1
+            pair.number.integer = 1
         else:
-            pair.kind = as_number(value, &pair.value)
+            pair.kind = as_number(value, &pair.number)
             self.folds_objects |= pair.kind == NOTHING
         self.waiting += 1
-        if self.waiting == BATCH or self.folds_objects or self.keys.size + self.table.weight() >= self.capacity:
+        if self.waiting == BATCH or self.folds_objects or self.staged.size >= min(self.capacity, <size_t>CHUNK):
             self.settle(value)
             if self.table.weight() >= self.capacity:
                 self.flush()
         return 0
 
     cdef inline int put_sort_key(self, Waiting* pair, key, value) except -1:
-        pair.key_at = self.keys.size
-        put_key(self.keys, key)
-        pair.key_size = self.keys.size - pair.key_at
+        pair.key_at = self.staged.size
+        put_key(self.staged, key)
+        pair.key_size = self.staged.size - pair.key_at
         if self.sort_values:
-            put_value_order(self.keys, value)
-        pair.size = self.keys.size - pair.key_at
-        return self.keys.put_fixed(0, 8)
+            put_value_order(self.staged, value)
+        pair.size = self.staged.size - pair.key_at
+        return self.staged.put_fixed(0, 8)
 
     cdef int settle(self, last_value) except -1:
         """Puts the waiting pairs into the table. Only the last one's value can be an object."""
         cdef Table table = self.table
         cdef Waiting* pair
+        cdef Span key
         cdef uint32_t group
         cdef size_t i, count = self.waiting
-        self.waiting = self.keys.size = 0
+        self.waiting = self.staged.size = 0
         for i in range(count):
             pair = &self.batch[i]
-            pair.hashed = table_hash(span(self.keys.data + pair.key_at, pair.size))
+            pair.hashed = table_hash(span(self.staged.data + pair.key_at, pair.size))
             prefetch(table.first_slot(pair.hashed))
         for i in range(count):
             prefetch(table.group_at(<uint32_t>table.first_slot(self.batch[i].hashed)[0]))
         for i in range(count):
             pair = &self.batch[i]
-            group = table.find(span(self.keys.data + pair.key_at, pair.size), pair.key_size, pair.hashed)
+            key = span(self.staged.data + pair.key_at, pair.size)
+            group = table.find(key, pair.key_size, pair.hashed)
             if pair.kind == VALUES:
-                table.append(table.group_at(group), pair.value.values.first)
+                table.append(group, span(key.end + 8, pair.value_size))
             elif pair.kind == NOTHING:
                 self.fold_object(group, last_value)
-            elif not fold_in_place(self.fold, table.group_at(group), pair.kind, pair.value):
-                self.fold_object(group, as_object(pair.kind, pair.value))
+            elif not fold_in_place(self.fold, table.group_at(group), pair.kind, pair.number):
+                self.fold_object(group, as_object(pair.kind, pair.number))
+        if self.staged.capacity > 16 * CHUNK:  # it has grown to hold large pairs
+            self.staged = Buffer()
         return 0
 
     cdef int fold_object(self, uint32_t offset, value) except -1:
         cdef Group* group = self.table.group_at(offset)
-        cdef Link* link
+        cdef Span values
         if self.fold != FIRST:
             value = decode_value(encode_value(value))  # as a reducer would get it
         if group.holds == NOTHING:
@@ -126,8 +134,8 @@ cdef class Collector(Sink):
         elif self.fold == FIRST:
             return 0
         elif group.holds == VALUES:
-            link = self.table.link_at(group.content.values.first)
-            held = read_value(span(<uint8_t*>(link + 1), link.size))
+            values = values_in(self.table.link_at(group.content.values.first))
+            held = read_value(take_sized(&values))
             total = fold_next(self.fold, held, value)
             if total is held:
                 return 0
@@ -135,10 +143,9 @@ cdef class Collector(Sink):
             total = fold_next(self.fold, as_object(group.holds, group.content), value)
         group.count = 0
         group.holds = as_number(total, &group.content)
-        cdef uint32_t encoded
         if group.holds == NOTHING:
-            encoded = self.table.new_link(total)
-            self.table.append(self.table.group_at(offset), encoded)
+            encoded = encode_value(total)
+            self.table.append(offset, span_of(encoded))
         return 0
 
     cpdef flush(self):
@@ -236,7 +243,7 @@ cdef class Collector(Sink):
             out.put_varint(group.count)
             while offset:
                 link = self.table.link_at(offset)
-                out.put_sized(link + 1, link.size)
+                out.put(link + 1, link.size)
                 offset = link.next
                 if out.size >= CHUNK:
                     self.runs.write(out.take())

@@ -25,15 +25,18 @@ cdef struct Group:
 
 
 cdef struct Link:
-    # A value. Its bytes follow it.
+    # Some of a group's values, which follow it as a run has them.
     uint32_t next
     uint32_t size
+    uint32_t capacity
 
 
 cdef enum:
     # What a group takes outside the arena: its share of the slots, and two Items while sorting.
     GROUP_OVERHEAD = 64
     FEWEST_SLOTS = 1 << 8
+    # A group's Links double up to this size, since following one is a cache miss.
+    LARGEST_LINK = 1 << 12
 
 
 @cython.final
@@ -87,20 +90,32 @@ cdef class Table:
             self.resize(2 * self.slot_count)
         return fresh
 
-    cdef inline uint32_t new_link(self, value) except 0:
-        cdef uint32_t link = self.allocate(sizeof(Link))
-        put_value(self.arena, value)
-        self.link_at(link)[0] = Link(0, self.arena.size - link - sizeof(Link))
-        return link
+    cdef inline int append(self, uint32_t offset, Span value) except -1:
+        cdef Group* group = self.group_at(offset)
+        cdef uint8_t[MAX_VARINT] prefix
+        cdef size_t size = write_varint(prefix, length(value)) + length(value)
+        cdef Link* link = self.link_at(group.content.values.last) if group.count else NULL
+        if link == NULL:
+            link = self.add_link(offset, size)
+        elif link.size + size > link.capacity:
+            link = self.add_link(offset, max(size, min(2 * link.capacity + 8, <uint32_t>LARGEST_LINK)))
+        cdef uint8_t* at = <uint8_t*>(link + 1) + link.size
+        memcpy(at + write_varint(at, length(value)), value.at, length(value))
+        link.size += size
+        self.group_at(offset).count += 1
+        return 0
 
-    cdef inline void append(self, Group* group, uint32_t link) noexcept:
+    cdef inline Link* add_link(self, uint32_t offset, size_t capacity) except NULL:
+        cdef uint32_t link = self.allocate(sizeof(Link) + capacity)
+        cdef Group* group = self.group_at(offset)
+        self.link_at(link)[0] = Link(0, 0, capacity)
         if group.count:
             self.link_at(group.content.values.last).next = link
         else:
             group.content.values.first = link
         group.content.values.last = link
         group.holds = VALUES
-        group.count += 1
+        return self.link_at(link)
 
     cdef void clear(self) noexcept:
         memset(self.slots, 0, self.slot_count * sizeof(uint64_t))
@@ -130,6 +145,10 @@ cdef class Table:
         self.slots = slots
         self.slot_count = count
         return 0
+
+
+cdef inline Span values_in(Link* link) noexcept:
+    return span(<uint8_t*>(link + 1), link.size)
 
 
 cdef inline bint same_words(const uint8_t* held, Span key) noexcept:
