@@ -51,6 +51,13 @@ def measure(command, **env):
     return cost
 
 
+def warm(source):
+    """Reads the input, so that no run pays the disk for one that comes after it."""
+    for file in source.rglob("*"):
+        if file.is_file():
+            file.read_bytes()
+
+
 def medians(costs):
     return Cost(*map(median, zip(*costs, strict=True)))
 

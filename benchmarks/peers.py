@@ -9,7 +9,7 @@ from collections import defaultdict
 
 from benchmarks import inputs
 from benchmarks.engines import CORES
-from benchmarks.measure import DATA, ROOT, fingerprint, measure, medians, write_job
+from benchmarks.measure import DATA, ROOT, fingerprint, measure, medians, warm, write_job
 
 WORKLOADS = {
     "tiny": ("wordcount", inputs.prose, 3),
@@ -62,6 +62,7 @@ def compare(workload, engines, rounds, python):
         for engine in (engine for engine in engines if engine != "gnu-sort" or job == "sort"):
             shutil.rmtree(output, ignore_errors=True)
             run = command(engine, job, source, output, python)
+            warm(source)
             costs[engine].append(measure([*ISOLATED, *run], **env))
             if engine != "mapper" and engine not in results:
                 results[engine] = fingerprint(output)

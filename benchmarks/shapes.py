@@ -9,7 +9,7 @@ import shutil
 from collections import defaultdict
 
 from benchmarks import inputs
-from benchmarks.measure import DATA, ROOT, measure, medians, write_job
+from benchmarks.measure import DATA, ROOT, measure, medians, warm, write_job
 
 CODE = (
     (ROOT / "benchmarks/workloads.py").read_text()
@@ -108,6 +108,7 @@ def main():
         source, step, input, options = SHAPES[name]
         shutil.rmtree(output, ignore_errors=True)
         command = write_job(name, CODE, [step], source(), output, input=input)
+        warm(source())
         costs[name].append(measure([*command, *options]))
     print("| Shape | Wall s | CPU s | Peak MiB |\n|---|--:|--:|--:|")
     for name, runs in costs.items():
