@@ -1,6 +1,8 @@
 """A job that a test can hold at any task, and that notes each task that it finishes."""
 
 from collections import Counter
+from functools import partial
+from pathlib import Path
 
 from tests.project import wait_for
 
@@ -34,6 +36,10 @@ def again(key, number):
 STEP = {"mapper": "job:mapper", "reducer": "job:reducer", "partitions": 3, "partitioner": "job:own"}
 
 
+def wait_for_parts(count, read_journal):
+    wait_for(lambda: sum(page.count(b"PartWritten") for page in read_journal()) >= count)
+
+
 class Gated:
     def __init__(self, project, *held, steps=(STEP,), **spec):
         self.project = project
@@ -49,11 +55,8 @@ class Gated:
         return self.project.notes(f"at-{name}")[-1][1:]
 
     def journaled(self, parts):
-        def count():
-            pages = self.project.out.glob("_mrkube/owner-*/journal-*")
-            return sum(page.read_text().count("PartWritten") for page in pages)
-
-        wait_for(lambda: count() >= parts)
+        pages = partial(self.project.out.glob, "_mrkube/owner-*/journal-*")
+        wait_for_parts(parts, lambda: map(Path.read_bytes, pages()))
 
     def release(self):
         for name in self.held:

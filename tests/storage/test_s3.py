@@ -13,7 +13,7 @@ from mrkube import storage
 from mrkube.model.attempt import MapOutput
 from mrkube.shuffle.store import BucketStore
 from mrkube.storage import objects
-from tests.faults.gated import FILES, STEP, Gated
+from tests.faults.gated import FILES, STEP, Gated, wait_for_parts
 from tests.project import wait_for
 from tests.storage.s3 import Server
 
@@ -128,11 +128,7 @@ def gated(project, s3, *held, **spec):
 
 
 def journaled(s3, parts):
-    def count():
-        pages = [name for name in s3.output() if "/journal-" in name]
-        return sum(s3.get(page).count(b"PartWritten") for page in pages)
-
-    wait_for(lambda: count() >= parts)
+    wait_for_parts(parts, lambda: [s3.get(name) for name in s3.output() if "/journal-" in name])
 
 
 def check_result(project, s3):

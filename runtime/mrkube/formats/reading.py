@@ -12,7 +12,7 @@ from mrkube import storage
 from mrkube.formats import decoding, lines
 from mrkube.formats.records import Block, Records, Unreadable
 from mrkube.model import JobError, Reason
-from mrkube.model.job import COMPRESSED, Input, Job, Piece
+from mrkube.model.job import COMPRESSED, TEXT_FORMATS, Input, Job, Piece
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -58,7 +58,7 @@ def read(piece: Piece, input: Input, scratch: Path, beat: Callable[[], None]) ->
     with _decompressed(piece, input, beat) as file:
         if not file:
             return
-        if not piece.start and input.format in ("lines", "jsonl", "csv", "file"):
+        if not piece.start and input.format in TEXT_FORMATS:
             decoding.expect_encoding(file.peek(), input)
         module, _, name = _READERS[input.format].partition(".")
         yield from getattr(import_module(f"mrkube.formats.{module}"), name)(file, piece, input)

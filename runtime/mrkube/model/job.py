@@ -13,6 +13,8 @@ HASH = "hash"
 RANGE = "range"
 # Reducers that the kernel runs, on the map side too.
 FOLDS = ("sum", "min", "max", "count", "first")
+# The input formats that have an `encoding`.
+TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
 # The `encoding` that decodes nothing.
 BYTES = "bytes"
 # Work in progress, relative to the output folder.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, RANGE, check_path
+from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, RANGE, TEXT_FORMATS, check_path
 from mrkube.spec.base import Positive, Quantity, Section, Text
 from mrkube.spec.streaming import Streaming
 
@@ -20,10 +20,9 @@ BUILT_IN = {
     "reducer": (IDENTITY, *FOLDS),
     "partitioner": (HASH, RANGE),
 }
-_TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
 FORMATS_WITH = {
-    "encoding": _TEXT_FORMATS,
-    "encoding_errors": _TEXT_FORMATS,
+    "encoding": TEXT_FORMATS,
+    "encoding_errors": TEXT_FORMATS,
     "delimiter": ("csv",),
     "skip_lines": ("csv",),
     "columns": ("csv",),

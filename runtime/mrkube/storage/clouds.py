@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from obstore.exceptions import (
     AlreadyExistsError,
@@ -22,42 +23,50 @@ from mrkube.model import JobError, Reason
 # A store that is away for longer fails the attempt, or the job. Signatures last five minutes.
 PATIENCE = timedelta(minutes=3)
 
-# Without one of these sets of variables, obstore would ask a metadata service that may not be
-# there, and go on asking for as long as it waits for a store.
-_YES = "=(?i:true|1|on|yes|y)"
-_CREDENTIALS: dict[str, tuple[list[tuple[str, ...]], str]] = {
-    "s3": (
-        [
-            ("AWS_ACCESS_KEY_ID=.+",),
-            ("AWS_WEB_IDENTITY_TOKEN_FILE=.+", "AWS_ROLE_ARN=.+"),
-            ("AWS_CONTAINER_CREDENTIALS_FULL_URI=.+", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=.+"),
-            ("AWS_(CONTAINER_CREDENTIALS_RELATIVE_URI|METADATA_ENDPOINT)=.+",),
-            (f"AWS_SKIP_SIGNATURE{_YES}",),
+
+class _Cloud(NamedTuple):
+    # Each is patterns for NAME=VALUE, between spaces. Variables must match all of one of them.
+    logins: list[str]
+    advice: str
+
+
+# Without a login, obstore would ask a metadata service that may not be there, and go on asking
+# for as long as it waits for a store.
+_YES = "(?i:true|1|on|yes|y)"
+_CLOUDS = {
+    "s3": _Cloud(
+        logins=[
+            "AWS_ACCESS_KEY_ID=.+",
+            "AWS_WEB_IDENTITY_TOKEN_FILE=.+ AWS_ROLE_ARN=.+",
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI=.+ AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE=.+",
+            "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=.+",
+            "AWS_METADATA_ENDPOINT=.+",
+            f"AWS_SKIP_SIGNATURE={_YES}",
         ],
-        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public"
-        " bucket, or AWS_METADATA_ENDPOINT for an instance's role",
+        advice="AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a"
+        " public bucket, or AWS_METADATA_ENDPOINT for an instance's role",
     ),
-    "gs": (
-        [
-            ("GOOGLE_(SERVICE_ACCOUNT(_PATH|_KEY)?|APPLICATION_CREDENTIALS|BEARER_TOKEN)=.+",),
-            ("GCE_METADATA_HOST=.+",),
-            (f"GOOGLE_SKIP_SIGNATURE{_YES}",),
+    "gs": _Cloud(
+        logins=[
+            "GOOGLE_SERVICE_ACCOUNT(_PATH|_KEY)?=.+",
+            "GOOGLE_APPLICATION_CREDENTIALS=.+",
+            "GOOGLE_BEARER_TOKEN=.+",
+            "GCE_METADATA_HOST=.+",
+            f"GOOGLE_SKIP_SIGNATURE={_YES}",
         ],
-        "GOOGLE_APPLICATION_CREDENTIALS, or GOOGLE_SKIP_SIGNATURE=true for a public bucket, or"
-        " GCE_METADATA_HOST for a workload's identity",
+        advice="GOOGLE_APPLICATION_CREDENTIALS, or GOOGLE_SKIP_SIGNATURE=true for a public bucket,"
+        " or GCE_METADATA_HOST for a workload's identity",
     ),
-    "az": (
-        [
-            ("AZURE_STORAGE_((ACCOUNT|ACCESS|MASTER|SAS)_KEY|(SAS_)?TOKEN)=.+",),
-            (
-                "AZURE_(STORAGE_)?CLIENT_ID=.+",
-                "AZURE_(STORAGE_)?(TENANT|AUTHORITY)_ID=.+",
-                "AZURE_((STORAGE_)?CLIENT_SECRET|FEDERATED_TOKEN_FILE)=.+",
-            ),
-            ("(AZURE_MSI|AZURE_IDENTITY|IDENTITY)_ENDPOINT=.+",),
-            (f"AZURE_(SKIP_SIGNATURE|USE_AZURE_CLI|STORAGE_USE_EMULATOR){_YES}",),
+    "az": _Cloud(
+        logins=[
+            "AZURE_STORAGE_(ACCOUNT|ACCESS|MASTER|SAS)_KEY=.+",
+            "AZURE_STORAGE_(SAS_)?TOKEN=.+",
+            "AZURE_(STORAGE_)?CLIENT_ID=.+ AZURE_(STORAGE_)?(TENANT|AUTHORITY)_ID=.+"
+            " AZURE_((STORAGE_)?CLIENT_SECRET|FEDERATED_TOKEN_FILE)=.+",
+            "(AZURE_MSI|AZURE_IDENTITY|IDENTITY)_ENDPOINT=.+",
+            f"AZURE_(SKIP_SIGNATURE|USE_AZURE_CLI|STORAGE_USE_EMULATOR)={_YES}",
         ],
-        "AZURE_STORAGE_ACCOUNT_NAME, with AZURE_STORAGE_ACCOUNT_KEY or AZURE_MSI_ENDPOINT",
+        advice="AZURE_STORAGE_ACCOUNT_NAME, with AZURE_STORAGE_ACCOUNT_KEY or AZURE_MSI_ENDPOINT",
     ),
 }
 _GCLOUD_LOGIN = "~/.config/gcloud/application_default_credentials.json"
@@ -71,13 +80,10 @@ def split(url: str) -> tuple[str, str]:
 
 
 def has_credentials(scheme: str, env: Mapping[str, str]) -> bool:
-    given = [f"{name}={value}" for name, value in env.items()]
-    return any(
-        all(
-            any(re.fullmatch(variable, each, re.DOTALL) for each in given) for variable in variables
-        )
-        for variables in _CREDENTIALS[scheme][0]
-    )
+    def is_set(pattern: str) -> bool:
+        return any(re.fullmatch(pattern, "=".join(variable), re.DOTALL) for variable in env.items())
+
+    return any(all(map(is_set, login.split())) for login in _CLOUDS[scheme].logins)
 
 
 @cache
@@ -85,7 +91,7 @@ def connect(bucket: str) -> ObjectStore:
     scheme = bucket.partition("://")[0]
     logged_in = scheme == "gs" and Path(_GCLOUD_LOGIN).expanduser().exists()
     if not logged_in and not has_credentials(scheme, os.environ):
-        message = f"there are no credentials for {bucket}; set {_CREDENTIALS[scheme][1]}"
+        message = f"there are no credentials for {bucket}; set {_CLOUDS[scheme].advice}"
         raise JobError(Reason.INVALID_JOB, message)
     with plain_errors():
         return from_url(
