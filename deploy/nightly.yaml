@@ -71,7 +71,7 @@ metadata:
 rules:
   - apiGroups: [mrkube.io]
     resources: [mapreducejobs]
-    verbs: [create, get]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
