@@ -89,11 +89,17 @@ def _network_policy(job: Blueprint) -> Object:
                 {"from": [{"podSelector": own_pods}]},
                 {
                     "from": [job.installation.operator_peer],
-                    "ports": [{"port": pods.COORDINATOR_PORT}],
+                    "ports": [{"protocol": "TCP", "port": pods.COORDINATOR_PORT}],
                 },
             ],
         }
     }
+
+
+def readmitting(policy: Object, job: Blueprint) -> Object:
+    """What it takes to let this operator in, if one of another name or namespace made the job."""
+    wanted = _network_policy(job)["spec"]["ingress"]
+    return {} if policy["spec"].get("ingress") == wanted else {"/spec/ingress": wanted}
 
 
 def _workers(job: Blueprint) -> Object:

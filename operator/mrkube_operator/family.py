@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
 from mrkube_operator import children, clock
-from mrkube_operator.children import COORDINATOR, WORKERS, Child
+from mrkube_operator.children import COORDINATOR, ISOLATION, WORKERS, Child
 from mrkube_operator.cluster import POD, Cluster, Invalid, Object
 from mrkube_operator.owner import ROLE_LABEL, Owner, Role
 from mrkube_operator.pods import Blueprint
@@ -31,6 +31,10 @@ class Family:
     async def resize(self, deployment: Object, job: Blueprint, replicas: int) -> None:
         if changes := children.resizing(deployment, job, replicas):
             await self.cluster.replace_fields(WORKERS.kind, deployment, changes)
+
+    async def readmit_operator(self, policy: Object, job: Blueprint) -> None:
+        if changes := children.readmitting(policy, job):
+            await self.cluster.replace_fields(ISOLATION.kind, policy, changes)
 
     async def pods(self) -> list[Object]:
         return await self.cluster.select(POD, self.owner.namespace, labels=self.owner.selector())

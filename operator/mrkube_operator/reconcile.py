@@ -9,7 +9,7 @@ from mrkube.model import JobError, Reason
 from mrkube.spec.status import Status
 from mrkube_operator import children, clock, coordinators, statuses, troubles
 from mrkube_operator.admission import admit
-from mrkube_operator.children import COORDINATOR, JOB_SECRET, WORKERS, credentials_in
+from mrkube_operator.children import COORDINATOR, ISOLATION, JOB_SECRET, WORKERS, credentials_in
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid, Object
 from mrkube_operator.family import Family
 from mrkube_operator.installation import Installation
@@ -92,6 +92,8 @@ class Reconciler:
 
     async def _keep_running(self, job: Blueprint, family: Family, status: Status) -> Status:
         made = {child: await family.ensure(child, job) for child in children.of(job.installation)}
+        if ISOLATION in made:
+            await family.readmit_operator(made[ISOLATION], job)
         pods = await family.pods()
 
         candidates = coordinators.pods_of(made[COORDINATOR], pods)

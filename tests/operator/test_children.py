@@ -153,8 +153,16 @@ def test_the_network_policy_lets_in_the_jobs_pods_and_the_operator():
     assert policy["podSelector"] == own
     assert policy["ingress"] == [
         {"from": [{"podSelector": own}]},
-        {"from": [OPERATOR], "ports": [{"port": 7070}]},
+        {"from": [OPERATOR], "ports": [{"protocol": "TCP", "port": 7070}]},
     ]
+
+
+def test_only_another_operator_changes_the_network_policy():
+    policy = children.ISOLATION.build(blueprint())
+    assert children.readmitting(policy, blueprint()) == {}
+    other = {"podSelector": {"matchLabels": {"app": "other"}}}
+    moved = blueprint()._replace(installation=Installation("mrkube:1", operator_peer=other))
+    assert children.readmitting(policy, moved)["/spec/ingress"][1]["from"] == [other]
 
 
 def test_a_template_does_not_take_the_place_of_the_claim_or_erase_our_lists():

@@ -40,7 +40,7 @@ rules:
   {{- if $.Values.jobs.networkPolicy }}
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
-    verbs: [get, create, delete]
+    verbs: [get, create, patch, delete]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
