@@ -4,6 +4,7 @@ It goes by the coordinator's container, since a sidecar keeps a pod Running afte
 """
 
 from mrkube_operator.cluster import Object
+from mrkube_operator.crashes import Crash
 from mrkube_operator.owner import ROLE_LABEL, Role
 from mrkube_operator.pods import COORDINATOR_PORT
 
@@ -42,8 +43,8 @@ def is_spent(batch_job: Object, pods: list[Object]) -> bool:
     return not status.get("active") and bool(status.get("failed") or status.get("succeeded"))
 
 
-def crash(pods: list[Object]) -> str | None:
-    """The newest pod's last words, if its end was its own fault."""
+def crash(pods: list[Object]) -> Crash | None:
+    """The newest pod's end, if that was its own fault."""
     if not pods or _disrupted(pods[-1]):
         return None
     status = pods[-1]["status"]
@@ -51,7 +52,8 @@ def crash(pods: list[Object]) -> str | None:
     for end in (state["terminated"] for state in ends if "terminated" in state):
         if end["exitCode"]:
             how = f"exit status {end['exitCode']} ({end.get('reason', 'Error')})"
-            return f"{how}\n{end.get('message', '')}".strip()
+            time = end.get("finishedAt") or pods[-1]["metadata"]["creationTimestamp"]
+            return Crash(time, f"{how}\n{end.get('message', '')}".strip())
     return None
 
 

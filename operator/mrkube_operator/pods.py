@@ -5,6 +5,7 @@ from typing import NamedTuple
 from mrkube.model import quantity
 from mrkube.spec import JobSpec
 from mrkube.spec.pods import PodTemplate, Resources
+from mrkube.spec.status import Status
 from mrkube_operator.cluster import Object
 from mrkube_operator.installation import Installation
 from mrkube_operator.overlay import overlay
@@ -36,6 +37,7 @@ class Blueprint(NamedTuple):
     spec: JobSpec
     image: str
     installation: Installation
+    status: Status
 
 
 def coordinator(job: Blueprint) -> Object:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
 from mrkube.spec.status import Status
-from mrkube_operator import children, clock, coordinators, statuses, troubles
+from mrkube_operator import children, clock, coordinators, crashes, statuses, troubles
 from mrkube_operator.admission import admit
 from mrkube_operator.children import COORDINATOR, ISOLATION, JOB_SECRET, WORKERS, credentials_in
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid, Object
@@ -62,13 +62,13 @@ class Reconciler:
         if status.ended:
             return status
         try:
-            blueprint = Blueprint(family.owner, admit(job), image, self.installation)
+            blueprint = Blueprint(family.owner, admit(job), image, self.installation, status)
             if status.phase == "Suspended":
                 return status if blueprint.spec.suspend else statuses.started(status, clock.now())
             if blueprint.spec.suspend:
                 gone = await family.stop_pods()
                 return statuses.suspended(status, clock.now()) if gone else status
-            status = await self._keep_running(blueprint, family, status)
+            status = await self._keep_running(blueprint, family)
         except JobError as error:
             if status.step is None:
                 return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
@@ -90,7 +90,7 @@ class Reconciler:
             return statuses.failed(status, cause, clock.now())
         return status
 
-    async def _keep_running(self, job: Blueprint, family: Family, status: Status) -> Status:
+    async def _keep_running(self, job: Blueprint, family: Family) -> Status:
         made = {child: await family.ensure(child, job) for child in children.of(job.installation)}
         if ISOLATION in made:
             await family.readmit_operator(made[ISOLATION], job)
@@ -102,10 +102,7 @@ class Reconciler:
         else:
             self.progress.forget(job.owner.key)
         if coordinators.is_spent(made[COORDINATOR], candidates):
-            # Its event brings us back to make another. Being gone, it cannot be counted twice.
-            await family.delete(COORDINATOR)
-            crash = coordinators.crash(candidates)
-            return statuses.crashed(status, crash, clock.now()) if crash else status
+            return await _retire(family, made[COORDINATOR], candidates, job.status)
 
         trouble = (
             await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
@@ -116,7 +113,7 @@ class Reconciler:
         present = made[WORKERS]["spec"]["replicas"]
         replicas = coordinators.workers_to_allow(job.spec.workers, present, pods, is_blocked)
         await family.resize(made[WORKERS], job, replicas)
-        return statuses.troubled(status, trouble)
+        return statuses.troubled(job.status, trouble)
 
     def _enforce_deadline(self, job: Object, status: Status) -> Status:
         left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
@@ -140,6 +137,17 @@ class Reconciler:
             return left
         await self.cluster.delete_unchanged(MAPREDUCE_JOB, job)
         return None
+
+
+async def _retire(family: Family, batch_job: Object, pods: list[Object], before: Status) -> Status:
+    """Deletes a spent coordinator when its time has come. That brings us back to make another."""
+    status = before
+    if crash := coordinators.crash(pods):
+        status = crashes.counted(before, crash, batch_job["metadata"]["labels"], clock.now())
+        if not crashes.may_replace(before, status, clock.seconds_since(crash.time)):
+            return status
+    await family.delete(COORDINATOR)
+    return status
 
 
 def _next_look(job: Object, status: Status) -> float | None:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from mrkube_operator.owner import Key, Owner
 
 log = logging.getLogger(__name__)
 
-# Between two writes of a job's status, unless the second cannot wait.
+# Between two writes of a job's status, unless its phase changes.
 PAUSE_SECONDS = 1
 # A job can have a notice for each of thousands of tasks. Its coordinator's log has them all.
 _NOTICES_AT_A_TIME = 3
@@ -36,7 +36,8 @@ class _Told:
 
 
 class Reporter:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, monotonic: Callable[[], float] = time.monotonic) -> None:
+        self._monotonic = monotonic
         self._cluster = cluster
         self._told: dict[Key, _Told] = {}
 
@@ -46,11 +47,11 @@ class Reporter:
         told = self._told.setdefault(key, _Told())
         status = status.model_copy(update={"observed_generation": job["metadata"]["generation"]})
         if status != before:
-            if _can_wait(before, status) and time.monotonic() < told.written_at + PAUSE_SECONDS:
+            if status.phase == before.phase and self._monotonic() < told.written_at + PAUSE_SECONDS:
                 return False
             stored = status.model_dump(by_alias=True, exclude_none=True)
             await self._cluster.write_status(MAPREDUCE_JOB, job, stored)
-            told.written_at = time.monotonic()
+            told.written_at = self._monotonic()
         metrics.JOBS.statuses[key] = status
 
         fresh = [notice for notice in notices[-_NOTICES_AT_A_TIME:] if notice not in told.notices]
@@ -82,10 +83,6 @@ class Reporter:
             await self._cluster.create(EVENT, owner.namespace, body)
         except ApiError as error:  # the status has it too, so it is not worth a retry
             log.debug("%s: no Event: %s", owner.key, error)
-
-
-def _can_wait(before: Status, after: Status) -> bool:
-    return (before.phase, before.coordinator_crashes) == (after.phase, after.coordinator_crashes)
 
 
 def _events(before: Status, after: Status) -> Iterator[_Event]:

@@ -4,13 +4,10 @@ import math
 from typing import Any
 
 from mrkube import __version__
-from mrkube.model import Reason
 from mrkube.model.messages import JobStatus, Phase
 from mrkube.spec.status import Condition, Status
 from mrkube_operator.cluster import Object
 from mrkube_operator.troubles import Trouble
-
-MAX_CRASHES = 3
 
 _MAX_COUNTERS = 100
 _MAX_WARNINGS = 10
@@ -49,7 +46,7 @@ def troubled(status: Status, trouble: Trouble | None) -> Status:
 def heard(status: Status, news: JobStatus, now: str) -> Status:
     # A coordinator that has yet to read its journal knows less than the status does.
     if news.step:
-        advanced = (news.step, news.reduces.done, news.maps.done) > _position(status)
+        advanced = (news.step, news.reduces.done, news.maps.done) > position(status)
         status = _changed(
             status,
             phase="Running",
@@ -83,22 +80,12 @@ def retrying(news: JobStatus | None) -> Trouble | None:
     return Trouble(news.last_failure.reason, f"retried: {news.last_failure.message}")
 
 
-def crashed(status: Status, last_words: str, now: str) -> Status:
-    """Gives up on a coordinator that keeps dying, since it cannot say so itself."""
-    crashes = (status.coordinator_crashes or 0) + 1
-    status = _changed(status, coordinator_crashes=crashes)
-    if crashes < MAX_CRASHES:
-        message = f"the coordinator crashed, with {last_words}"
-        return troubled(status, Trouble("CoordinatorCrashed", message))
-    message = f"the coordinator crashed {crashes} times without progress; last, with {last_words}"
-    return failed(status, Trouble(Reason.RESTARTING, message), now)
-
-
 def failed(status: Status, cause: Trouble, now: str) -> Status:
     return _ended(troubled(status, cause), "Failed", _condition("Failed", *cause, now))
 
 
-def _position(status: Status) -> tuple[int, ...]:
+def position(status: Status) -> tuple[int, ...]:
+    """How far the job has got: its step, its finished reduces and its finished maps."""
     fractions = status.step or "1", status.reduces or "0", status.maps or "0"
     return tuple(int(fraction.partition("/")[0]) for fraction in fractions)
 

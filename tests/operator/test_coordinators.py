@@ -14,7 +14,8 @@ def running(ip):
 
 
 def ended(phase, code, **end):
-    return pod(phase, {"terminated": {"exitCode": code, **end}}, podIP="10.0.0.9")
+    end |= {"exitCode": code, "finishedAt": "noon"}
+    return pod(phase, {"terminated": end}, podIP="10.0.0.9")
 
 
 EVICTED = ended("Failed", 1)
@@ -56,7 +57,7 @@ def test_which_batch_jobs_are_replaced(status, pods, spent, crashed):
 
 def test_a_crash_has_last_words():
     killed = ended("Failed", 137, reason="OOMKilled", message="planning")
-    assert crash([killed]) == "exit status 137 (OOMKilled)\nplanning"
+    assert crash([killed]) == ("noon", "exit status 137 (OOMKilled)\nplanning")
 
 
 @pytest.mark.parametrize(

@@ -60,20 +60,6 @@ def test_a_status_that_is_read_back_needs_no_new_write():
         assert statuses.of({"status": stored}) == status
 
 
-def test_only_crashes_without_progress_fail_the_job():
-    def crash_twice(status):
-        return statuses.crashed(statuses.crashed(status, "a bang", "two"), "a bang", "two")
-
-    def hear(status, maps):
-        return statuses.heard(status, news(Phase.RUNNING, step=1, maps=Progress(maps, 0, 8)), "two")
-
-    status = crash_twice(hear(crash_twice(RUNNING), maps=4))
-    assert (status.phase, status.reason) == ("Running", "CoordinatorCrashed")
-    status = statuses.crashed(hear(status, maps=4), "a whimper", "three")
-    assert (status.phase, status.reason) == ("Failed", "KeepsRestarting")
-    assert status.message.endswith("3 times without progress; last, with a whimper")
-
-
 def test_resuming_restarts_the_clock():
     suspended = statuses.suspended(RUNNING, "two")
     assert [(c.type, c.status) for c in suspended.conditions] == [("Suspended", "True")]
