@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 
 # Progress is heard this often, and a job's end at once.
 _POLL_SECONDS = 2
-# Silence is normal while a coordinator starts, or until its pod's end is known. After so many
-# quick tries it is worth a warning, and less haste.
-_QUICK_TRIES = 60
+# Silence is normal while a coordinator starts, or until its pod's end is known. After so long
+# it is worth a warning, and less haste.
+_PATIENCE_SECONDS = 15
 _QUICK_RETRY_SECONDS = 0.25
 _SLOW_RETRY_SECONDS = 5
 # Time for an operator that has just started to find, or to replace, each running job's coordinator.
@@ -31,7 +31,8 @@ class _Feed:
     address: str
     credentials: Credentials
     latest: JobStatus | None = field(default=None, compare=False)
-    failures: int = field(default=0, compare=False)  # since the latest answer
+    answered_at: float = field(default_factory=time.monotonic, compare=False)  # or was found at
+    is_silent: bool = field(default=False, compare=False)
 
 
 class Progress:
@@ -55,14 +56,14 @@ class Progress:
     def awaits_word(self, owner: Owner) -> bool:
         """Whether a coordinator has just been found, and its first answer is due."""
         feed = self._feed(owner.key)
-        return feed is not None and feed.latest is None and feed.failures < _QUICK_TRIES
+        return feed is not None and feed.latest is None and not feed.is_silent
 
     def is_catching_up_on(self, owner: Owner) -> bool:
         return time.monotonic() < self._caught_up_at and owner not in self._heard_early
 
     def silence(self, owner: Owner) -> Trouble | None:
         feed = self._feed(owner.key)
-        if feed is None or feed.failures < _QUICK_TRIES:
+        if feed is None or not feed.is_silent:
             return None
         return Trouble(
             "CoordinatorSilent",
@@ -88,19 +89,18 @@ class Progress:
                 async with CoordinatorClient(feed.address, feed.credentials) as coordinator:
                     return await self._poll_to_the_end(feed, coordinator)
             except Exception as error:  # another version's answer may not even decode
-                feed.failures += 1
-                if feed.failures == _QUICK_TRIES:
+                if not feed.is_silent and time.monotonic() > feed.answered_at + _PATIENCE_SECONDS:
+                    feed.is_silent = True
                     log.warning("%s: no word from %s: %s", feed.owner.key, feed.address, error)
                     self._on_news(feed.owner.key)
-            quick = feed.failures < _QUICK_TRIES
-            await asyncio.sleep(_QUICK_RETRY_SECONDS if quick else _SLOW_RETRY_SECONDS)
+            await asyncio.sleep(_SLOW_RETRY_SECONDS if feed.is_silent else _QUICK_RETRY_SECONDS)
 
     async def _poll_to_the_end(self, feed: _Feed, coordinator: CoordinatorClient) -> None:
         while not (feed.latest and feed.latest.done):
             status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
-            was_silent, feed.failures = feed.failures > 0, 0
+            feed.answered_at = time.monotonic()
             if self.is_catching_up_on(feed.owner):
                 self._heard_early.add(feed.owner)
-            if was_silent or status != feed.latest:
-                feed.latest = status
+            if feed.is_silent or status != feed.latest:
+                feed.latest, feed.is_silent = status, False
                 self._on_news(feed.owner.key)
