@@ -86,8 +86,7 @@ class Reconciler:
         failure = news.failure
         lost_workers = failure and failure.reason is Reason.WORKERS_LOST
         if failure and lost_workers and (kill := troubles.memory_kill(await family.pods())):
-            cause = Trouble(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
-            return statuses.failed(status, cause, clock.now())
+            return statuses.failed(status, troubles.with_task(kill, failure), clock.now())
         return status
 
     async def _keep_running(self, job: Blueprint, family: Family) -> Status:
@@ -104,11 +103,14 @@ class Reconciler:
         if coordinators.is_spent(made[COORDINATOR], candidates):
             return await _retire(family, made[COORDINATOR], candidates, job.status)
 
+        news = self.progress.latest(job.owner)
         trouble = (
             await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
             or self.progress.silence(job.owner)
-            or statuses.retrying(self.progress.latest(job.owner))
+            or statuses.retrying(news)
         )
+        if trouble and news and news.last_failure:
+            trouble = troubles.with_task(trouble, news.last_failure)
         is_blocked = trouble is not None and trouble.reason in ("Unschedulable", "FailedCreate")
         present = made[WORKERS]["spec"]["replicas"]
         replicas = coordinators.workers_to_allow(job.spec.workers, present, pods, is_blocked)

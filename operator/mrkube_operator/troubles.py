@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
 from mrkube_operator.cluster import EVENT, Cluster, Object
 from mrkube_operator.owner import ROLE_LABEL
 
@@ -78,6 +80,13 @@ def memory_kill(pods: list[Object]) -> Trouble | None:
                 if state.get("terminated", {}).get("reason") == "OOMKilled":
                     return _of_end(pod, container["name"], state["terminated"])
     return None
+
+
+def with_task(trouble: Trouble, failure: Failure) -> Trouble:
+    """Only Kubernetes knows that a worker ran out of memory, and only the coordinator on what."""
+    if trouble.reason == "OOMKilled" and failure.reason is Reason.WORKERS_LOST:
+        return Trouble(Reason.OUT_OF_MEMORY, f"{trouble.message}; {failure.message}")
+    return trouble
 
 
 def _of_end(pod: Object, name: str, end: Object) -> Trouble:
