@@ -90,8 +90,9 @@ def _events(before: Status, after: Status) -> Iterator[_Event]:
         if warning not in (before.warnings or []):
             yield _Event("Warning", "JobWarning", warning)
     # By the reason alone, since a message may differ for each of thousands of tasks.
-    if after.reason and after.message and after.reason != before.reason:
+    is_new = after.reason != before.reason or after.ended != before.ended
+    if after.reason and after.message and is_new:
         yield _Event("Warning", after.reason, after.message)
     if after.phase and after.phase != before.phase:
         type = "Warning" if after.phase == "Failed" else "Normal"
-        yield _Event(type, after.phase, after.message or f"the job is now {after.phase}")
+        yield _Event(type, after.phase, f"the job is now {after.phase}")

@@ -35,10 +35,16 @@ async def diagnose(
     for metadata in (each["metadata"] for each in silent):
         fields = {"involvedObject.uid": metadata["uid"], "type": "Warning"}
         for event in await cluster.select(EVENT, metadata["namespace"], fields=fields):
-            if event["reason"] != "FailedScheduling":  # the pod would say so, if it still held
+            if _is_telling(event):
                 role = metadata["labels"][ROLE_LABEL]
                 return Trouble(event["reason"], f"{role}: {_unnamed(event['message'])}")
     return None
+
+
+def _is_telling(event: Object) -> bool:
+    # A pod says itself that it cannot be scheduled, for as long as that holds. And a busy kubelet
+    # often needs a second try at a new Secret.
+    return event["reason"] != "FailedScheduling" and "failed to sync" not in event["message"]
 
 
 def _worth_explaining(pods: list[Object]) -> list[Object]:

@@ -1,6 +1,8 @@
 import asyncio
 
+from mrkube_operator import statuses
 from mrkube_operator.reporting import Reporter
+from mrkube_operator.troubles import Trouble
 from tests.operator.test_statuses import PENDING, RUNNING
 
 
@@ -37,3 +39,17 @@ def test_a_new_phase_is_written_at_once_and_no_change_never():
     for now, status in (0, PENDING), (0.1, RUNNING), (0.2, RUNNING), (60, RUNNING):
         assert ledger.report(now, status)
     assert ledger.writes == [0, 0.1]
+
+
+def test_a_reason_is_an_event_when_it_comes_and_when_it_ends_the_job():
+    ledger = Ledger()
+    for now, task in enumerate(["map 1", "map 2"]):
+        ledger.report(now, statuses.troubled(RUNNING, Trouble("UserCodeError", task)))
+    ledger.report(2, statuses.failed(RUNNING, Trouble("UserCodeError", "map 3"), "two"))
+
+    assert ledger.events == [
+        ("UserCodeError", "map 1"),
+        ("Running", "the job is now Running"),
+        ("UserCodeError", "map 3"),
+        ("Failed", "the job is now Failed"),
+    ]
