@@ -164,6 +164,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
           resources:
             limits:
               memory: 512Mi

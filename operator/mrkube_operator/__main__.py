@@ -3,11 +3,12 @@
 import argparse
 import asyncio
 import logging
+import sys
 
 import msgspec
 
 from mrkube_operator import metrics
-from mrkube_operator.cluster import connect
+from mrkube_operator.cluster import MAPREDUCE_JOB, connect
 from mrkube_operator.installation import Installation
 from mrkube_operator.owner import Key
 from mrkube_operator.progress import Progress
@@ -19,6 +20,9 @@ from mrkube_operator.workqueue import WorkQueue
 
 async def operate(installation: Installation) -> None:
     async with connect() as cluster:
+        # kopf would start all the same, seem healthy, and never notice the CRD's coming.
+        if not await cluster.serves(MAPREDUCE_JOB):
+            sys.exit("the CRD is missing: kubectl apply --server-side -f charts/mrkube/crds")
         progress = Progress(on_news=lambda key: queue.add(key))
         reconciler = Reconciler(cluster, progress, Reporter(cluster), installation)
         queue: WorkQueue[Key] = WorkQueue(metrics.measured(reconciler.reconcile))

@@ -63,6 +63,11 @@ class Cluster:
         # Never awaited, which would run discovery: the paths are known.
         self._client = dynamic.DynamicClient(api)  # type: ignore[no-untyped-call]
 
+    async def serves(self, kind: Kind) -> bool:
+        with suppress(Absent):
+            return bool(await self._request("GET", f"/apis/{kind.api_version}"))
+        return False
+
     async def get(self, kind: Kind, namespace: str, name: str) -> Object | None:
         with suppress(Absent):
             return await self._request("GET", kind.path(namespace, name))

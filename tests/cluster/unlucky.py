@@ -14,6 +14,8 @@ send = Cluster._request
 
 
 async def unlucky(self, method, path, **options):
+    if "/namespaces/" not in path:  # before the queue is there, the retry is a restart
+        return await send(self, method, path, **options)
     body = options.get("body")
     # Each phase's status is a request of its own, so that the result's is among those that fail.
     request = method, path, path.endswith("/status") and body[-1]["value"]["phase"]

@@ -46,6 +46,7 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             allowPrivilegeEscalation: false
