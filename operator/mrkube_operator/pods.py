@@ -15,7 +15,7 @@ COORDINATOR_PORT = 7070
 WORKER_PORT = 7071
 MANIFEST_FILE = "job.json.gz"
 
-_DATA = "/data"
+DATA = "/data"
 _SCRATCH = "/scratch"
 _SECRET = "/etc/mrkube"
 _MANIFEST = "/tmp/job.json"
@@ -49,7 +49,7 @@ def coordinator(job: Blueprint) -> Object:
         *("--credentials", _SECRET),
         *("--job", _MANIFEST),
         *("--job-id", job.owner.uid),
-        *("--root", _DATA),
+        *("--root", DATA),
     ]
     template = _template(job, Role.COORDINATOR, command, COORDINATOR_PORT, _COORDINATOR_RESOURCES)
     # A kubelet that was cut off would restart its coordinator, which would oust the successor.
@@ -113,7 +113,7 @@ def _template(
         "/tmp": {"name": "mrkube-tmp", "emptyDir": {}},
     }
     if job.spec.claim_name:
-        volumes[_DATA] = {
+        volumes[DATA] = {
             "name": "mrkube-data",
             "persistentVolumeClaim": {"claimName": job.spec.claim_name},
         }
