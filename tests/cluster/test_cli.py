@@ -48,8 +48,15 @@ def test_a_script_is_submitted_followed_and_explained(kind, mrkube):
 
     assert "cli/bad, line 1 ('seven'): ValueError" in bad.fails(1)
     wait_for(lambda: not kind.kubectl("get", "pods", "--selector=mrkube.io/job=cli-bad", "-oname"))
-    assert mrkube("logs", "cli-bad").ends().stdout == "saw seven\n"
+    logs = mrkube("logs", "cli-bad").ends()
+    assert logs.stdout == "saw seven\n" and "UserCodeError: step 1, map 0" in logs.stderr
 
-    assert "already" in mrkube("submit", "cli.py", "cli/good", "-o", "cli/out", *common).fails(2)
-    assert "no job cli in the namespace other" in mrkube("status", "cli", "-n", "other").fails(2)
-    assert "cannot use the kubeconfig" in mrkube("status", "cli", "--context", "other").fails(2)
+    again = "submit", "cli.py", "cli/good", "-o", "cli/out"
+    mistakes = {
+        "already": mrkube(*again, *common),
+        "--claim (spec.claimName) is required": mrkube(*again, "--arg", "gate=/"),
+        "no job cli in the namespace other": mrkube("status", "cli", "-n", "other"),
+        "cannot use the kubeconfig": mrkube("status", "cli", "--context", "other"),
+    }
+    for words, command in mistakes.items():
+        assert words in command.fails(2)

@@ -105,7 +105,17 @@ def _explained(meanings: dict[int, str]) -> Iterator[None]:
             raise Unreachable(f"the cluster does not answer: {error.reason}") from None
         body = str(error.body or error.reason)
         said = json.loads(body).get("message", body) if body.startswith("{") else body
-        raise JobError(Reason.INVALID_JOB, meanings.get(error.status, said)) from None
+        raise JobError(Reason.INVALID_JOB, meanings.get(error.status, _plain(said))) from None
+
+
+def _plain(refusal: str) -> str:
+    """Without CEL's boilerplate, and with the flag for the one field that only a cluster needs."""
+    refusal = refusal.replace(': Invalid value: "object":', ":")
+    return refusal.replace("spec.claimName:", "--claim (spec.claimName)")
+
+
+def trouble(status: Object) -> str | None:
+    return f"{status['reason']}: {status['message']}" if "message" in status else None
 
 
 def _job_status(job: Object) -> JobStatus:
@@ -125,7 +135,7 @@ def _job_status(job: Object) -> JobStatus:
         maps=Progress(done=maps[0], total=maps[1]),
         reduces=Progress(done=reduces[0], total=reduces[1]),
         workers=status.get("workers", 0),
-        notices=(Notice(0, status["message"]),) if status.get("message") and not failed else (),
+        notices=(Notice(0, said),) if (said := trouble(status)) and not failed else (),
         counters=status.get("counters", {}),
         warnings=tuple(status.get("warnings", ())),
         failure=next(

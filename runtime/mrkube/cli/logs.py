@@ -27,7 +27,7 @@ def logs(
     kubeconfig: options.Kubeconfig = None,
 ) -> None:
     """Print what a job's pods have printed or, once they are gone, what its last failure did."""
-    from mrkube.cli.kube import KubeJobs
+    from mrkube.cli.kube import KubeJobs, trouble
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     jobs = KubeJobs(kubeconfig, context, namespace)
@@ -52,8 +52,11 @@ def logs(
         printer.join(5 * POLL_SECONDS)
     if not printers:
         kept = status.get("lastOutput")
-        what = "its last failed attempt printed this" if kept else "no failed attempt left output"
-        progress.say(f"{job} has no pods; {what}")
+        progress.say(f"{job} is {status.get('phase', 'Pending')}, and has no running pods")
+        if said := trouble(status):
+            progress.say(said)
+        if kept:
+            progress.say("its last failed attempt printed this:")
         print(progress.printable(kept or ""), end="")
 
 
