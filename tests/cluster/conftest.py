@@ -74,7 +74,7 @@ def new_job(kind: Kind, books: Path) -> Iterator[Callable[..., Job]]:
     yield new
     # pytest shows this if the test failed.
     print(kind.kubectl("get", "mrj,pods", "--output=wide"))
-    print(kind.kubectl("logs", *OPERATOR, "--tail=20"))
+    print(kind.kubectl("logs", OPERATOR[0], "--selector=app.kubernetes.io/name", "--tail=20"))
     for job in jobs:
         job.delete()
 

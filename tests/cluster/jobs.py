@@ -83,7 +83,7 @@ class Job:
         self.spec["podTemplate"] = {"spec": {"containers": [sidecar]}}
 
     def delete(self) -> None:
-        self.kind.kubectl("delete", "mrj", self.name, "--ignore-not-found")
+        self.kind.delete_jobs(self.name)
 
     def status(self) -> Object:
         return dict(self.kind.get("mrj", self.name).get("status", {}))
@@ -120,14 +120,21 @@ class Job:
         found = self.kind.kubectl("get", kinds, f"--selector=mrkube.io/job={self.name}", "-oname")
         return found.split()
 
-    def start_held(self) -> list[Map]:
-        """Starts the job, and returns once two workers on two nodes are each held in a map."""
+    def hold(self) -> None:
+        """Each map will wait for `release`."""
         self.spec["steps"][0]["mapper"] = "gated:mapper"
         self.spec["env"] = [
             {"name": "GATE", "value": f"/data/{self.name}"},
             {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}},
         ]
+
+    def start_held(self) -> list[Map]:
+        self.hold()
         self.apply()
+        return self.wait_until_held()
+
+    def wait_until_held(self) -> list[Map]:
+        """Returns once two workers on two nodes are each held in a map."""
         until("maps on two nodes", lambda: len({started.node for started in self.maps()}) == 2)
         return self.maps()
 

@@ -70,8 +70,43 @@ class Kind:
         documents = "\n".join(map(json.dumps, objects))
         return self.kubectl("apply", "--filename=-", *flags, stdin=documents)
 
-    def helm(self, *args: str | Path) -> str:
-        return run("helm", self._kubeconfig, "--namespace=mrkube-system", *args)
+    def delete_jobs(self, *names: str) -> None:
+        # A job has no finalizer, so it is gone at once, and kubectl's wait would only take time.
+        self.kubectl("delete", "mrj", *names, "--ignore-not-found", "--wait=false")
+
+    def helm(self, *args: str | Path, stdin: str = "") -> str:
+        return run("helm", self._kubeconfig, "--namespace=mrkube-system", *args, stdin=stdin)
+
+    @contextmanager
+    def operator_restored(self) -> Iterator[None]:
+        """Afterwards, the operator and its CRD are installed as they were before."""
+        values = self.helm("get", "values", "mrkube", "--output=json")
+        try:
+            yield
+        finally:
+            self.helm("uninstall", "mrkube", "--ignore-not-found")
+            self.helm("install", "mrkube", PROJECT / "charts/mrkube", "--values=-", stdin=values)
+
+    def tag(self, image: str, *names: str) -> None:
+        """Gives an image that the nodes have more names, which is quicker than loading it again."""
+        in_full = [f"docker.io/library/{name}" for name in (image, *names)]
+        for node in run("kind", "get", "nodes", f"--name={self.name}").split():
+            run("docker", "exec", node, "ctr", "-n", "k8s.io", "images", "tag", "--force", *in_full)
+
+    @contextmanager
+    def quota(self, name: str, pods: int) -> Iterator[None]:
+        """A limit on the pods whose priorityClassName is `name`."""
+        self.kubectl("create", "priorityclass", name, "--value=0")
+        scope = {"scopeName": "PriorityClass", "operator": "In", "values": [name]}
+        spec = {"hard": {"pods": pods}, "scopeSelector": {"matchExpressions": [scope]}}
+        self.apply(
+            {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": name}, "spec": spec}
+        )
+        try:
+            until("the quota to count", lambda: self.get("quota", name)["status"])
+            yield
+        finally:
+            self.kubectl("delete", f"quota/{name}", f"priorityclass/{name}")
 
     def load(self, image: str) -> None:
         """Only onto the control plane: each node takes its time."""

@@ -27,7 +27,7 @@ def mrkube(kind, project):
     (folder / "bad").write_text("seven\n")
     project.write("cli.py", CODE)
     yield lambda *words: project.start(*words, KUBECONFIG=str(kind.folder / "kubeconfig"))
-    kind.kubectl("delete", "mrj", "cli", "cli-bad", "--ignore-not-found")
+    kind.delete_jobs("cli", "cli-bad")
 
 
 def test_a_script_is_submitted_followed_and_explained(kind, mrkube):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.jobs import Job, parts_in
+from tests.cluster.jobs import SIDECAR, Job, parts_in
 from tests.cluster.kind import until
 
 pytestmark = pytest.mark.timeout(240)
@@ -18,6 +18,11 @@ def hoard(path, text):
     kept = []
     while True:
         kept.append(os.urandom(1 << 20))
+def hoard_unseen(path, text):
+    # No process has these pages, so the worker cannot step in before the kernel does.
+    file = os.memfd_create("hoard")
+    while True:
+        os.write(file, bytes(1 << 20))
 """
 
 
@@ -62,27 +67,6 @@ WAITING = {
         "exceeded quota: rationed",
     ),
 }
-RATION = (
-    {
-        "apiVersion": "scheduling.k8s.io/v1",
-        "kind": "PriorityClass",
-        "metadata": {"name": "rationed"},
-        "value": 0,
-    },
-    {
-        "apiVersion": "v1",
-        "kind": "ResourceQuota",
-        "metadata": {"name": "rationed"},
-        "spec": {
-            "hard": {"pods": "0"},
-            "scopeSelector": {
-                "matchExpressions": [
-                    {"scopeName": "PriorityClass", "operator": "In", "values": ["rationed"]}
-                ]
-            },
-        },
-    },
-)
 
 # The change to a sound job, its reason, and words of the condition's message.
 FAILING = {
@@ -114,6 +98,20 @@ FAILING = {
     ),
 }
 
+KILLED = step(mapper="faulty:hoard_unseen") | {
+    "input": {"paths": ["killed/books/0.txt"], "format": "file"},
+    "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
+}
+
+
+def freeze_coordinator(job):
+    """A sidecar stops it, as soon as both have started."""
+    command = ["sh", "-c", "kill -STOP -1; exec sleep infinity"]
+    sidecar = SIDECAR | {"image": job.kind.operator_image(), "command": command}
+    containers = [*job.spec["podTemplate"]["spec"]["containers"], sidecar]
+    job.spec["coordinatorPodTemplate"] = {"spec": {"containers": containers}}
+    job.hold()
+
 
 def prepared(kind, books, cases):
     jobs = {name: Job(kind, name, books) for name in cases}
@@ -132,17 +130,18 @@ def prepared(kind, books, cases):
 
 @pytest.fixture(scope="module")
 def jobs(kind, books):
-    jobs = prepared(kind, books, WAITING | FAILING | {"sound": [{}]})
+    jobs = prepared(
+        kind, books, {"killed": [KILLED], "frozen": [{}]} | WAITING | FAILING | {"sound": [{}]}
+    )
     (jobs["undecodable"].folder / "books/latin.txt").write_bytes("café".encode("latin-1"))
     jobs["unwritable"].folder.chmod(0o555)
-    kind.apply(*RATION)
-    until("the quota to count", lambda: kind.get("quota/rationed")["status"])
-    kind.apply(*(job.manifest for job in jobs.values()))
-    yield jobs
-    print(kind.kubectl("get", "mrj,pods", "--output=wide"))
-    jobs["unwritable"].folder.chmod(0o777)
-    kind.kubectl("delete", "mrj", *jobs)
-    kind.kubectl("delete", "quota/rationed", "priorityclass/rationed")
+    freeze_coordinator(jobs["frozen"])
+    with kind.quota("rationed", pods=0):
+        kind.apply(*(job.manifest for job in jobs.values()))
+        yield jobs
+        print(kind.kubectl("get", "mrj,pods", "--output=wide"))
+        jobs["unwritable"].folder.chmod(0o777)
+        kind.delete_jobs(*jobs)
 
 
 @pytest.mark.parametrize("name", WAITING)
@@ -201,3 +200,25 @@ def test_a_sound_job_among_them_succeeds_and_its_result_is_kept(jobs, expected):
     assert (condition["type"], condition["reason"]) == ("Failed", "OutputExists")
     assert "overwrite" in condition["message"]
     assert (parts_in(job.output), job.report()) == (expected, report)
+
+
+def test_a_silent_coordinator_is_told_of_until_it_answers(kind, jobs, expected):
+    job = jobs["frozen"]
+    until("the reason", lambda: job.status().get("reason") == "CoordinatorSilent", 120)
+    pod = job.pods("coordinator")[0]["metadata"]["name"]
+    kind.kubectl("exec", pod, "--container=a-sidecar", "--", "sh", "-c", "kill -CONT -1")
+    until("the reason to go", lambda: "reason" not in job.status())
+    job.release()
+
+    assert job.result() == expected
+
+
+def test_the_kernels_kill_is_explained_with_the_task_and_the_limit(jobs):
+    job = jobs["killed"]
+    condition = job.wait(200)
+    assert (condition["type"], condition["reason"]) == ("Failed", "OutOfMemory"), condition
+
+    warnings = [message for reason, message in job.events() if reason == "OutOfMemory"]
+    assert warnings
+    for message in condition["message"], *warnings:
+        assert "killed at the memory limit of 128Mi; step 1, map 0 was running" in message

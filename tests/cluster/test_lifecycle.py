@@ -76,7 +76,7 @@ def test_progress_is_shown_and_a_finished_job_leaves_nothing_even_with_sidecars(
     assert (job.output / "_SUCCESS").exists()
 
 
-def test_suspending_and_resizing_repeat_no_finished_map(kind, job, expected):
+def test_suspending_resizing_and_a_refused_change_repeat_no_finished_map(kind, job, expected):
     def workers():
         return [pod["spec"]["containers"][0]["resources"]["limits"] for pod in job.pods("worker")]
 
@@ -90,7 +90,13 @@ def test_suspending_and_resizing_repeat_no_finished_map(kind, job, expected):
     until("two workers to be back in maps", lambda: len(job.maps()) >= 6)
     kind.kubectl("scale", f"mrj/{job.name}", "--current-replicas=2", "--replicas=3")
     until("a third worker", lambda: job.status()["workers"] == 3)
-    job.change(workers=1, resources={"limits": {"memory": "512Mi"}})
+    # Only the Deployment's validation knows that such a request needs a limit.
+    job.change(resources={"requests": {"example.com/gpu": 1}})
+    until("the refusal", lambda: job.status().get("reason") == "Refused")
+    assert "Limit must be set" in job.status()["message"]
+    assert (job.status()["phase"], len(workers())) == ("Running", 3)
+    smaller = {"requests": {"example.com/gpu": None}, "limits": {"memory": "512Mi"}}
+    job.change(workers=1, resources=smaller)
     until("one smaller worker", lambda: workers() == [{"memory": "512Mi"}])
     job.release()
 

@@ -1,84 +1,70 @@
-"""The operator is away, is upgraded, and has its requests fail. Jobs come to the same end."""
-
-import json
+"""The operator is away, or loses its watch. Jobs come to the same end."""
 
 import pytest
 
-from tests.cluster.kind import OPERATOR, PROJECT, CommandFailed, until
+from tests.cluster.kind import OPERATOR, PROJECT, until
 from tests.operator.refusals import manifest
 
-ACCOUNT = "--as=system:serviceaccount:mrkube-system:mrkube-operator"
+pytestmark = pytest.mark.timeout(240)
 
 
-def upgrade(kind, namespaces):
-    values = f"--set-json=namespaces={json.dumps(namespaces)}"
-    kind.helm("upgrade", "mrkube", PROJECT / "charts/mrkube", "--reuse-values", values)
-    kind.kubectl("rollout", "status", *OPERATOR, "--timeout=90s")
+@pytest.fixture
+def install_elsewhere(kind):
+    """Installs the operator without Helm, and in another namespace, until the test's end."""
+    text = (PROJECT / "deploy/install.yaml").read_text()
+    text = text.replace("mrkube:0.1.0", kind.operator_image()).replace("mrkube-system", "elsewhere")
+    with kind.operator_restored():
+        yield lambda: kind.kubectl("apply", "--filename=-", stdin=text)
+        kind.kubectl("delete", "--filename=-", "--ignore-not-found", "--wait=false", stdin=text)
 
 
-def run_operator_as(kind, *command):
-    patch = [
-        {"op": "replace", "path": "/spec/template/spec/containers/0/command", "value": command}
-    ]
-    kind.kubectl("patch", *OPERATOR, "--type=json", "--patch", json.dumps(patch))
+def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, new_job, expected):
+    job, late, waiting, doomed = map(new_job, ["carries-on", "late", "waiting", "deleted"])
 
+    def admitted():
+        [policy] = kind.get("networkpolicies", "--selector=mrkube.io/job=waiting")["items"]
+        [operator] = policy["spec"]["ingress"][1]["from"]
+        return operator["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"]
 
-@pytest.mark.timeout(240)
-def test_jobs_go_on_and_can_be_deleted_while_it_is_away(kind, new_job, expected):
-    job, doomed = new_job("carries-on"), new_job("deleted")
     kind.kubectl("create", "namespace", "brief")
     kind.apply(manifest(), flags=("--namespace=brief",))
-    doomed.spec["claimName"] = "absent"
-    doomed.apply()
+    waiting.spec["claimName"] = doomed.spec["claimName"] = "absent"
+    late.spec["workers"] = 1
+    late.hold()
+    kind.apply(late.manifest, waiting.manifest, doomed.manifest)
     job.start_halfway()
-    until("pods of the other job", lambda: doomed.pods("coordinator"))
+    until("the late job to run", lambda: late.status().get("phase") == "Running")
+    until("the others' pods", lambda: waiting.pods("coordinator") and doomed.pods("coordinator"))
     until("pods in the namespace", lambda: kind.get("pods", "--namespace=brief")["items"])
-    try:
-        kind.kubectl("scale", *OPERATOR, "--replicas=0")
-        until("the operator to go", lambda: not kind.get("pods", OPERATOR[0])["items"])
-        kind.kubectl("delete", "namespace/brief", "--wait=false")
-        doomed.delete()
-        job.release()
-        until("the result", (job.output / "_SUCCESS").exists)
-        assert job.status()["phase"] == "Running"
+    assert admitted() == "mrkube-system"
 
-        # The only pod that knew the result goes too.
-        kind.kubectl("delete", "pod", job.pods("coordinator")[0]["metadata"]["name"])
-        until("the deleted job's children to go", lambda: not doomed.children())
-        kind.kubectl("wait", "namespace/brief", "--for=delete", "--timeout=90s")
-    finally:
-        kind.kubectl("scale", *OPERATOR, "--replicas=1")
+    kind.helm("uninstall", "mrkube")
+    until("the operator to go", lambda: not kind.get("pods", OPERATOR[0])["items"])
+    kind.kubectl("delete", "namespace/brief", "--wait=false")
+    kind.kubectl("delete", "mrj", doomed.name, "--timeout=60s")
+    job.release()
+    until("the result", (job.output / "_SUCCESS").exists)
+    # The only pod that knew the result goes too, and two deadlines pass.
+    kind.kubectl("delete", "pod", job.pods("coordinator")[0]["metadata"]["name"])
+    for each in job, late:
+        each.change(activeDeadlineSeconds=1)
+        assert each.status()["phase"] == "Running"
+    until("the deleted job's children to go", lambda: not doomed.children())
+    kind.kubectl("wait", "namespace/brief", "--for=delete", "--timeout=90s")
 
+    install_elsewhere()
     assert job.result() == expected
     assert len(job.maps()) == 8
+    assert late.wait()["reason"] == "DeadlineExceeded"
+    until("the NetworkPolicy to follow", lambda: admitted() == "elsewhere")
 
 
-@pytest.mark.timeout(300)
-def test_an_upgrade_to_one_namespace_and_a_failure_of_every_request(kind, new_job, expected):
-    """dask-kubernetes 975: one HTTP 429 left a job Running for ever."""
-    old, new = new_job("before-upgrade"), new_job("after-upgrade")
+def test_it_exits_when_its_watch_dies_and_says_what_is_missing(kind):
+    def last_words():
+        pods = kind.kubectl("get", "pods", OPERATOR[0], "--output=jsonpath={..terminated.message}")
+        return "the CRD is missing" in pods
 
-    def pods():
-        return {pod["metadata"]["uid"] for pod in old.pods("worker") + old.pods("coordinator")}
-
-    old.start_halfway()
-    before = pods()
-    try:
-        upgrade(kind, ["default"])
-        with pytest.raises(CommandFailed, match="Forbidden"):
-            kind.get("secrets/any", "--namespace=kube-system", ACCOUNT)
-        run_operator_as(kind, "python", "-c", (PROJECT / "tests/cluster/unlucky.py").read_text())
+    with kind.operator_restored():
         kind.kubectl("rollout", "status", *OPERATOR, "--timeout=90s")
-
-        new.start_held()
-        assert pods() == before
-        for job in old, new:
-            job.release()
-        for job in old, new:
-            assert job.result() == expected
-            assert len(job.maps()) == 8
-            until("the job's pods and all else to go", lambda job=job: not job.children())
-        assert "too many requests" in kind.kubectl("logs", *OPERATOR)
-    finally:
-        run_operator_as(kind, "python", "-m", "mrkube_operator")
-        upgrade(kind, [])
+        kind.kubectl("delete", f"--filename={PROJECT}/charts/mrkube/crds")
+        until("a restart that ends for lack of the CRD", last_words, 120)

@@ -60,7 +60,7 @@ def test_the_operator_refuses_the_rest(kind):
         selector = f"--selector=mrkube.io/job in ({','.join(cases)})"
         until("their children to go", lambda: not kind.get("all,secrets", selector)["items"])
     finally:
-        kind.kubectl("delete", "mrj", *cases)
+        kind.delete_jobs(*cases)
 
 
 def test_only_five_fields_can_change(kind):

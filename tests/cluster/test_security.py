@@ -17,7 +17,10 @@ def jobs(kind, books):
     jobs = Job(kind, "ours", books), Job(kind, "theirs", books)
     try:
         for job in jobs:
-            job.start_held()
+            job.hold()
+            job.apply()
+        for job in jobs:
+            job.wait_until_held()
         yield jobs
     finally:
         for job in jobs:
@@ -44,6 +47,7 @@ def test_a_pod_has_no_api_token_no_root_and_no_compiler(kind, jobs, role):
 
 @pytest.mark.parametrize("role", PORTS)
 def test_only_the_jobs_own_certificate_is_let_in(kind, jobs, role):
+    """CVE-2023-48022: Ray ran code for anyone who could connect."""
     ours, theirs = (
         credentials_in(kind.get("secrets", f"--selector=mrkube.io/job={job.name}")["items"][0])
         for job in jobs

@@ -25,6 +25,7 @@ def force_delete(kind, pod):
 
 
 def test_a_worker_is_force_deleted(kind, job, expected):
+    """distributed 8579: one lost worker restarted the whole shuffle."""
     finished = job.start_halfway()
     force_delete(kind, finished[0].pod)
     until("a third worker to get a map", lambda: len({started.pod for started in job.maps()}) == 3)
@@ -46,6 +47,22 @@ def test_the_coordinator_is_force_deleted(kind, job, expected):
 
     assert job.result() == expected
     assert job.attempts_like(finished) == 2
+
+
+def test_a_worker_makes_room_for_the_coordinator_under_a_quota(kind, job, expected):
+    job.spec["podTemplate"] = {"spec": {"priorityClassName": "tight"}}
+    with kind.quota("tight", pods=3):
+        job.start_held()
+        kind.kubectl("patch", "quota/tight", '--patch={"spec": {"hard": {"pods": 2}}}')
+        until("the lower quota", lambda: kind.get("quota/tight")["status"]["hard"]["pods"] == "2")
+        force_delete(kind, job.pods("coordinator")[0]["metadata"]["name"])
+
+        until("another coordinator", lambda: job.pods("coordinator"))
+        until("the missing worker's reason", lambda: "worker: exceeded quota" in str(job.status()))
+        assert len(job.pods("worker")) == 1
+        job.release()
+
+        assert job.result() == expected
 
 
 def test_a_coordinator_may_crash_often_if_the_job_gets_on(kind, job, expected):

@@ -1,8 +1,10 @@
 """The operator, but each of its requests fails twice before it works.
 
 The first try is turned away, as by HTTP 429. The second takes effect, but its answer is lost.
+And a look at the job named "fatal" ends the task that serves it.
 """
 
+import asyncio
 from collections import Counter
 
 from mrkube_operator import workqueue
@@ -16,6 +18,8 @@ send = Cluster._request
 async def unlucky(self, method, path, **options):
     if "/namespaces/" not in path:  # before the queue is there, the retry is a restart
         return await send(self, method, path, **options)
+    if path.endswith("/mapreducejobs/fatal"):
+        raise asyncio.CancelledError
     body = options.get("body")
     # Each phase's status is a request of its own, so that the result's is among those that fail.
     request = method, path, path.endswith("/status") and body[-1]["value"]["phase"]
