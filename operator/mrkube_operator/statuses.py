@@ -63,6 +63,8 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
         status = _changed(status, last_output=failure.output[-_OUTPUT_LENGTH:] or None)
 
     if news.phase == Phase.SUCCEEDED:
+        if not news.step:  # it only found the result, so the last progress heard is out of date
+            status = _changed(status, step=None, maps=None, reduces=None)
         condition = _condition("Complete", "Succeeded", "all parts and _SUCCESS are written", now)
         return _ended(troubled(status, None), "Succeeded", condition)
     if news.phase == Phase.FAILED and news.failure:

@@ -40,6 +40,11 @@ def test_success_may_be_the_first_news():
     assert [(c.type, c.status) for c in status.conditions] == [("Complete", "True")]
 
 
+def test_a_result_that_was_only_found_shows_no_stale_progress():
+    status = statuses.heard(RUNNING, news(Phase.SUCCEEDED), "two")
+    assert (status.phase, status.step, status.maps) == ("Succeeded", None, None)
+
+
 def test_a_failure_keeps_the_progress_and_gives_the_cause():
     failure = Failure(Reason.USER_ERROR, "Traceback\n" * 10_000)
     status = statuses.heard(RUNNING, news(Phase.FAILED, failure=failure), "two")
