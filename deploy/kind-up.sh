@@ -11,16 +11,21 @@ mkdir -p "$folder/data"
 cd "$folder"
 export KUBECONFIG=$PWD/kubeconfig
 
+# The cluster starts while the image is built. If the build fails, it still starts in full.
+if kind get clusters 2>/dev/null | grep -xF "$cluster" >/dev/null; then
+    kind export kubeconfig --name "$cluster"
+else
+    kind create cluster --name "$cluster" --config "$project/deploy/kind.yaml"
+fi &
+starting=$!
+trap wait EXIT
+
 docker build --file "$project/deploy/Dockerfile" --tag mrkube:dev "$project"
 # A tag of its own for each build makes Helm restart the operator exactly when the code changed.
 tag=$(docker image inspect --format '{{slice .Id 7 19}}' mrkube:dev)
 docker tag mrkube:dev "mrkube:$tag"
 
-if kind get clusters 2>/dev/null | grep -xF "$cluster" >/dev/null; then
-    kind export kubeconfig --name "$cluster"
-else
-    kind create cluster --name "$cluster" --config "$project/deploy/kind.yaml"
-fi
+wait "$starting"
 kind load docker-image --name "$cluster" "mrkube:$tag"
 docker rmi "mrkube:$tag" >/dev/null
 
