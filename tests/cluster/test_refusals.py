@@ -81,6 +81,7 @@ def test_only_five_fields_can_change(kind):
         "moreInputs": [{"paths": ["a"]}],
         "args": {"a": {"b": 2}},
         "files": None,
+        "binaryFiles": {"b": "AA=="},
         "requirements": ["a"],
         "output": {"overwrite": True},
         "tasks": {"backups": False},
