@@ -1,12 +1,18 @@
 """A folder on this machine, or on a volume that is mounted on it."""
 
 import errno
+import io
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_WRITE_BEHIND_BYTES = 2 << 20
 
 
 class LocalFolder:
@@ -77,11 +83,26 @@ class LocalFolder:
         _sync(self._root)
 
 
+class _Draft(io.FileIO):
+    """Has the disk work while the file is written, so that little is left to wait for at fsync."""
+
+    _unsent = 0
+
+    def write(self, data: "ReadableBuffer") -> int:
+        size = super().write(data)
+        self._unsent += size
+        if self._unsent >= _WRITE_BEHIND_BYTES and hasattr(os, "posix_fadvise"):
+            # For pages that are dirty, this advice starts their writing, and drops nothing.
+            os.posix_fadvise(self.fileno(), self.tell() - self._unsent, 0, os.POSIX_FADV_DONTNEED)
+            self._unsent = 0
+        return size
+
+
 @contextmanager
 def _replacing(path: Path, drafts: Path) -> Iterator[BinaryIO]:
     draft = _unused_name(drafts)
     try:
-        with draft.open("xb") as file:
+        with io.BufferedWriter(_Draft(draft, "xb")) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
