@@ -3,13 +3,17 @@
 import shutil
 import signal
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 
-def cat(output: Annotated[str, typer.Argument(help="A finished job's output folder.")]) -> None:
-    """Print a result, checking each part. Parquet is shown as JSON Lines, and frames as text."""
+@click.command()
+@click.argument("output")
+def cat(output: str) -> None:
+    """Print a result, checking each part. Parquet is shown as JSON Lines, and frames as text.
+
+    OUTPUT is a finished job's output folder.
+    """
     from mrkube.kernel import Gauge, JsonLinesWriter
     from mrkube.local.results import Result
 

@@ -1,10 +1,11 @@
 """`mrkube submit` and `mrkube status`, for Kubernetes or for a standing cluster."""
 
 import time
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-import typer
+import click
 
 from mrkube import manifest
 from mrkube.cli import options, progress
@@ -28,61 +29,59 @@ class Cluster(NamedTuple):
     context: str | None
     namespace: str | None
 
+    @property
+    def has_kube_options(self) -> bool:
+        return bool(self.kubeconfig or self.context or self.namespace)
+
     def expect_pods_for(self, *pod_options: object) -> None:
         if self.coordinator and any(pod_options):
-            raise typer.BadParameter("--workers, --memory, --claim and --image are for Kubernetes")
+            raise click.UsageError("--workers, --memory, --claim and --image are for Kubernetes")
 
     def connect(self) -> Jobs:
         if not self.coordinator:
             from mrkube.cli.kube import KubeJobs
 
             return KubeJobs(self.kubeconfig, self.context, self.namespace)
-        if self.kubeconfig or self.context or self.namespace:
-            raise typer.BadParameter("--kubeconfig, --context and --namespace are for Kubernetes")
+        if self.has_kube_options:
+            raise click.UsageError("--kubeconfig, --context and --namespace are for Kubernetes")
         from mrkube.cli.standing import StandingJobs
 
         return StandingJobs(self.coordinator, self.credentials)
 
 
+def pass_cluster(command: options.Command) -> options.Command:
+    """Gives it the options that make a `Cluster` as one."""
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        cluster = Cluster(*[given.pop(name) for name in Cluster._fields])
+        command(cluster=cluster, **given)
+
+    return call
+
+
+@click.command(cls=options.WithJobArgs, epilog=options.ABOUT_JOB)
+@options.job
+@click.option("--workers", **options.COUNT, help="Worker pods.")
+@options.memory
+@options.submitting
+@options.kubernetes()
+@options.standing
+@pass_cluster
 def submit(
-    call: typer.Context,
-    job: options.Job,
-    inputs: options.Inputs = None,
-    output: options.Output = None,
-    name: options.Name = None,
-    partitions: options.Partitions = None,
-    args: options.Args = None,
-    json_args: options.JsonArgs = None,
-    files: options.Files = None,
-    overwrite: options.Overwrite = False,
-    workers: Annotated[int | None, typer.Option(min=1, help="Worker pods.")] = None,
-    memory: options.Memory = None,
-    claim: options.Claim = None,
-    image: options.Image = None,
-    wait: options.Wait = False,
-    dry_run: options.DryRun = False,
-    namespace: options.Namespace = None,
-    context: options.Context = None,
-    kubeconfig: options.Kubeconfig = None,
-    coordinator: options.Standing = None,
-    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
+    cluster: Cluster,
+    workers: int | None,
+    memory: int | None,
+    claim: str | None,
+    image: str | None,
+    wait: bool,
+    dry_run: bool,
+    **job: Any,
 ) -> None:
     """Start a job in the current kube context, and print the name or id to ask for it by."""
-    cluster = Cluster(coordinator, credentials, kubeconfig, context, namespace)
     cluster.expect_pods_for(workers, memory, claim, image)
-    overrides = manifest.Overrides(
-        inputs=inputs or (),
-        output=output,
-        partitions=partitions,
-        files=files or (),
-        overwrite=overwrite,
-        args=options.parse_args(args, json_args),
-        name=name,
-        memory=memory,
-        fields={"workers": workers, "claimName": claim, "image": image},
-        job_args=call.obj,
-    )
-    hand_in(manifest.load(job, overrides, progress.note), cluster, dry_run, wait)
+    fields = {"workers": workers, "claimName": claim, "image": image}
+    hand_in(options.load_job(**job, memory=memory, fields=fields), cluster, dry_run, wait)
 
 
 def hand_in(given: manifest.Manifest, cluster: Cluster, dry_run: bool, wait: bool) -> None:
@@ -92,7 +91,7 @@ def hand_in(given: manifest.Manifest, cluster: Cluster, dry_run: bool, wait: boo
     if not cluster.coordinator:
         own = given["metadata"].get("namespace")
         if own and cluster.namespace and own != cluster.namespace:
-            raise typer.BadParameter(f"the job's namespace is {own}", param_hint="--namespace")
+            raise click.BadParameter(f"the job's namespace is {own}", param_hint="--namespace")
         if namespace := cluster.namespace or own:
             given["metadata"]["namespace"] = namespace
             cluster = cluster._replace(namespace=namespace)
@@ -105,17 +104,18 @@ def hand_in(given: manifest.Manifest, cluster: Cluster, dry_run: bool, wait: boo
         progress.conclude(_follow(jobs, submitted))
 
 
-def status(
-    job: Annotated[str, typer.Argument(help="The name or id that `mrkube submit` printed.")],
-    wait: options.Wait = False,
-    namespace: options.Namespace = None,
-    context: options.Context = None,
-    kubeconfig: options.Kubeconfig = None,
-    coordinator: options.Standing = None,
-    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
-) -> None:
-    """Show a job's progress and counters. The exit status is not 0 if it has failed."""
-    jobs = Cluster(coordinator, credentials, kubeconfig, context, namespace).connect()
+@click.command()
+@click.argument("job")
+@options.wait
+@options.kubernetes()
+@options.standing
+@pass_cluster
+def status(job: str, wait: bool, cluster: Cluster) -> None:
+    """Show a job's progress and counters. The exit status is not 0 if it has failed.
+
+    JOB is the name or id that `mrkube submit` printed.
+    """
+    jobs = cluster.connect()
     latest = jobs.poll(job)
     if wait:
         latest = _follow(jobs, job)

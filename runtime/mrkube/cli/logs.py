@@ -5,9 +5,10 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from mrkube.cli import options, progress
 from mrkube.model import JobError
@@ -19,12 +20,12 @@ if TYPE_CHECKING:
 POLL_SECONDS = 1
 
 
+@click.command()
+@click.argument("job")
+@click.option("--follow", "-f", is_flag=True, help="Go on to the job's end.")
+@options.kubernetes()
 def logs(
-    job: Annotated[str, typer.Argument(help="The job's name.")],
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on to the job's end.")] = False,
-    namespace: options.Namespace = None,
-    context: options.Context = None,
-    kubeconfig: options.Kubeconfig = None,
+    job: str, follow: bool, namespace: str | None, context: str | None, kubeconfig: Path | None
 ) -> None:
     """Print what a job's pods have printed or, once they are gone, what its last failure did."""
     from mrkube.cli.kube import KubeJobs, trouble

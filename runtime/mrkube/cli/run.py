@@ -4,9 +4,9 @@ import os
 import signal
 import sys
 import time
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from mrkube import manifest
 from mrkube.cli import options, progress
@@ -14,45 +14,21 @@ from mrkube.local.running import run_job
 from mrkube.model.messages import JobStatus
 
 
-def run(
-    call: typer.Context,
-    job: options.Job,
-    inputs: options.Inputs = None,
-    output: options.Output = None,
-    workers: Annotated[
-        int | None, typer.Option(min=1, help="Worker processes, which share all CPUs.")
-    ] = None,
-    memory: options.Memory = None,
-    partitions: options.Partitions = None,
-    args: options.Args = None,
-    json_args: options.JsonArgs = None,
-    files: options.Files = None,
-    overwrite: options.Overwrite = False,
-    sequential: Annotated[
-        bool,
-        typer.Option("--sequential", help="Run in this one process, so that breakpoint() works."),
-    ] = False,
-) -> None:
+@click.command(cls=options.WithJobArgs, epilog=options.ABOUT_JOB)
+@options.job
+@click.option("--workers", **options.COUNT, help="Worker processes, which share all CPUs.")
+@options.memory
+@click.option(
+    "--sequential", is_flag=True, help="Run in this one process, so that breakpoint() works."
+)
+def run(workers: int | None, memory: int | None, sequential: bool, **job: Any) -> None:
     """Run a job on this machine. An unfinished run is resumed."""
     if sequential and (workers or memory):
-        raise typer.BadParameter("--workers and --memory have no effect with --sequential")
+        raise click.UsageError("--workers and --memory have no effect with --sequential")
     if sequential:
         _restart_with_fixed_hashes()
     started = time.monotonic()
-    given = manifest.load(
-        job,
-        manifest.Overrides(
-            inputs or (),
-            output,
-            partitions,
-            files or (),
-            overwrite,
-            options.parse_args(args, json_args),
-            job_args=call.obj,
-        ),
-        progress.note,
-    )
-    run_here(given, started, workers, memory, sequential)
+    run_here(options.load_job(**job), started, workers, memory, sequential)
 
 
 def run_here(

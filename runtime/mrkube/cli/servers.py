@@ -2,11 +2,11 @@
 
 import logging
 import socket
+import sys
 import time
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mrkube import manifest
 from mrkube.cli import options
@@ -19,20 +19,25 @@ from mrkube.worker.budget import Budget
 log = logging.getLogger(__name__)
 
 
+@click.command()
+@click.option("--listen", metavar="HOST:PORT", default="0.0.0.0:7070", show_default=True)
+@options.credentials
+@click.option(
+    "--state",
+    type=options.PATH,
+    show_default="in the credentials folder",
+    help="Where the queue is saved.",
+)
+@click.option("--job", type=options.PATH, help="A pod's one job, in place of a saved queue.")
+@click.option("--job-id", help="The id of --job. A restart must give the same one.")
+@click.option("--root", default=".", help="Where relative paths of --job start.")
 def coordinator(
-    listen: Annotated[str, typer.Option(metavar="HOST:PORT")] = "0.0.0.0:7070",
-    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
-    state: Annotated[
-        Path | None,
-        typer.Option(help="Where the queue is saved.", show_default="in the credentials folder"),
-    ] = None,
-    job: Annotated[
-        Path | None, typer.Option(help="A pod's one job, in place of a saved queue.")
-    ] = None,
-    job_id: Annotated[
-        str | None, typer.Option(help="The id of --job. A restart must give the same one.")
-    ] = None,
-    root: Annotated[str, typer.Option(help="Where relative paths of --job start.")] = ".",
+    listen: str,
+    credentials: Path,
+    state: Path | None,
+    job: Path | None,
+    job_id: str | None,
+    root: str,
 ) -> None:
     """Queue jobs and hand their tasks to workers. Makes the credentials if there are none."""
     import asyncio
@@ -42,7 +47,7 @@ def coordinator(
 
     _start_logging()
     if (job is None) != (job_id is None):
-        raise typer.BadParameter("--job and --job-id go together")
+        raise click.UsageError("--job and --job-id go together")
     if not (credentials / CERTIFICATE_FILE).exists():
         Credentials.generate().save(credentials)
         log.info("made credentials in %s; workers and clients need a copy", credentials)
@@ -53,25 +58,25 @@ def coordinator(
         queue = SavedQueue(state or credentials / f"queue-{listen.rpartition(':')[2]}")
     all_done = asyncio.run(serve(listen, Credentials.load(credentials), queue, pod_job))
     # A pod that is stopped in mid-job must count as failed, or Kubernetes would not replace it.
-    raise typer.Exit(1 if job and not all_done else 0)
+    sys.exit(1 if job and not all_done else 0)
 
 
+@click.command()
+@click.option("--coordinator", required=True, metavar="HOST:PORT", help="Its address.")
+@click.option("--listen", metavar="HOST:PORT", show_default="a free port, towards the coordinator")
+@click.option("--advertise", metavar="HOST:PORT", help="Where peers reach it, if not at --listen.")
+@options.credentials
+@click.option("--cpus", **options.COUNT, show_default="all", help="Tasks at a time.")
+@options.memory
+@click.option("--scratch", type=options.PATH, help="Where buckets spill to.")
 def worker(
-    coordinator: options.Coordinator,
-    listen: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", show_default="a free port, towards the coordinator"),
-    ] = None,
-    advertise: Annotated[
-        str | None,
-        typer.Option(metavar="HOST:PORT", help="Where peers reach it, if not at --listen."),
-    ] = None,
-    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
-    cpus: Annotated[
-        int | None, typer.Option(min=1, help="Tasks at a time.", show_default="all")
-    ] = None,
-    memory: options.Memory = None,
-    scratch: Annotated[Path | None, typer.Option(help="Where buckets spill to.")] = None,
+    coordinator: str,
+    listen: str | None,
+    advertise: str | None,
+    credentials: Path,
+    cpus: int | None,
+    memory: int | None,
+    scratch: Path | None,
 ) -> None:
     """Run a coordinator's tasks. On SIGTERM it hands its buckets over, and leaves."""
     import asyncio

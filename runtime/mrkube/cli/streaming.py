@@ -1,35 +1,39 @@
 """`mrkube streaming`."""
 
 import time
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 from mrkube import manifest
 from mrkube.cli import jobs, options, progress, run
 
 # Hadoop's options pass through. A short option of ours, such as -n, would be found within them.
-PARSING = {"ignore_unknown_options": True, "help_option_names": ["--help", "-help"]}
+_PARSING = {"ignore_unknown_options": True, "help_option_names": ["--help", "-help"]}
 
 
+@click.command(context_settings=_PARSING, no_args_is_help=True)
+@click.argument("words", nargs=-1, required=True, metavar="HADOOP_OPTIONS")
+@options.overwrite
+@click.option("--workers", **options.COUNT, help="Worker processes or pods.")
+@options.memory
+@click.option("--submit", is_flag=True, help="Start it in a cluster, with the options below.")
+@options.submitting
+@options.kubernetes(short=False)
+@options.standing
+@jobs.pass_cluster
 def streaming(
-    words: Annotated[list[str], typer.Argument(metavar="HADOOP_OPTIONS", hidden=True)],
-    overwrite: options.Overwrite = False,
-    workers: Annotated[int | None, typer.Option(min=1, help="Worker processes or pods.")] = None,
-    memory: options.Memory = None,
-    dry_run: options.DryRun = False,
-    submit: Annotated[
-        bool, typer.Option("--submit", help="Start it in a cluster, with the options below.")
-    ] = False,
-    name: options.Name = None,
-    claim: options.Claim = None,
-    image: options.Image = None,
-    wait: options.Wait = False,
-    namespace: Annotated[str | None, typer.Option(help="As for kubectl.")] = None,
-    context: options.Context = None,
-    kubeconfig: options.Kubeconfig = None,
-    coordinator: options.Standing = None,
-    credentials: options.CredentialsFolder = options.DEFAULT_CREDENTIALS,
+    words: Sequence[str],
+    overwrite: bool,
+    workers: int | None,
+    memory: int | None,
+    submit: bool,
+    name: str | None,
+    claim: str | None,
+    image: str | None,
+    wait: bool,
+    dry_run: bool,
+    cluster: jobs.Cluster,
 ) -> None:
     """Run a Hadoop Streaming command line on this machine, or submit it.
 
@@ -52,12 +56,11 @@ def streaming(
         memory=memory,
         fields={"workers": workers, "claimName": claim, "image": image},
     )
-    given = manifest.apply(manifest_of_command_line(words, progress.note), overrides)
+    given = manifest.apply(manifest_of_command_line(list(words), progress.note), overrides)
     if submit or dry_run:
-        cluster = jobs.Cluster(coordinator, credentials, kubeconfig, context, namespace)
         cluster.expect_pods_for(workers, memory, claim, image)
         jobs.hand_in(given, cluster, dry_run, wait)
-    elif claim or image or namespace or context or kubeconfig or coordinator:
-        raise typer.BadParameter("the options about a cluster need --submit")
+    elif claim or image or cluster.coordinator or cluster.has_kube_options:
+        raise click.UsageError("the options about a cluster need --submit")
     else:
         run.run_here(given, started, workers, memory)

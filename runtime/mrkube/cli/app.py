@@ -1,0 +1,49 @@
+"""The commands, and the exit status of each way in which they can end."""
+
+import signal
+from typing import Any
+
+import click
+
+from mrkube import __version__
+from mrkube.cli import cat, jobs, logs, progress, run, servers, streaming
+from mrkube.model import JobError
+from mrkube.model.errors import Unreachable
+
+COMMANDS = [
+    run.run,
+    jobs.submit,
+    streaming.streaming,
+    cat.cat,
+    jobs.status,
+    logs.logs,
+    servers.coordinator,
+    servers.worker,
+]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # as they are above, not by the alphabet
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except JobError as error:
+            progress.say(f"error: {error}")
+            ctx.exit(2 if error.reason.is_invalid_job else 1)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (OSError, Unreachable) as error:
+            progress.say(f"error: {error}")
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(128 + signal.SIGINT)
+
+
+@click.group(
+    cls=_Commands, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, message="mrkube %(version)s")
+def app() -> None:
+    """MapReduce for Kubernetes, in Python."""
