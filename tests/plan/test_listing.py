@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -69,6 +70,8 @@ def test_each_pattern_must_match(find):
 
 
 def test_a_name_that_is_no_text_is_refused(find, tmp_path):
+    if sys.platform == "darwin":
+        pytest.skip("macOS refuses to give a file such a name")
     (tmp_path / os.fsdecode(b"caf\xe9.txt")).touch()
     with pytest.raises(JobError, match="not valid UTF-8"):
         find("*.txt")

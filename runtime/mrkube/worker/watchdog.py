@@ -126,6 +126,12 @@ def _survey(process: psutil.Process) -> tuple[float, int]:
     for child in process.children(recursive=True):
         with suppress(psutil.Error):
             cpu += _cpu(child)
-            # A forked child's pages are its parent's too, until it writes to them.
-            memory += min(_memory(child), child.memory_full_info().uss)
+            memory += _unshared_memory(child)
     return cpu, memory
+
+
+def _unshared_memory(child: psutil.Process) -> int:
+    """A forked child's pages are its parent's too, until it writes to them."""
+    if psutil.MACOS:  # which tells them apart only for root, and may block when asked
+        return _memory(child)
+    return min(_memory(child), child.memory_full_info().uss)

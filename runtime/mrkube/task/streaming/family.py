@@ -53,7 +53,12 @@ class Family:
     def is_busy(self) -> bool:
         import psutil
 
-        for member in self._members():
+        members = self._members()
+        if psutil.MACOS:  # where psutil says of every process that it runs
+            pids = ",".join(str(member.pid) for member in members)
+            ps = subprocess.run(["/bin/ps", "-o", "state=", "-p", pids], capture_output=True)
+            return any(state.startswith((b"R", b"U")) for state in ps.stdout.split())
+        for member in members:
             with suppress(psutil.Error):
                 if member.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
                     return True
