@@ -7,7 +7,8 @@ COPY pyproject.toml .
 RUN python -c 'import pathlib, tomllib; \
 toml = tomllib.loads(pathlib.Path("pyproject.toml").read_text()); \
 project = toml["project"]; \
-print(*project["dependencies"], *project["optional-dependencies"]["parquet"], sep="\n", file=open("/run.txt", "w")); \
+extras = project["optional-dependencies"]; \
+print(*project["dependencies"], *extras["parquet"], *extras["mrjob"], sep="\n", file=open("/run.txt", "w")); \
 print(*toml["build-system"]["requires"], sep="\n", file=open("/build.txt", "w"))'
 
 FROM python:3.11 AS build
