@@ -15,7 +15,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -24,7 +24,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [mrkube.io]
     resources: [mapreducejobs]
@@ -58,7 +58,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [mrkube.io]
@@ -72,7 +72,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [mrkube.io]
@@ -86,7 +86,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -104,7 +104,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: mrkube
@@ -120,7 +120,7 @@ metadata:
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # There is no leader election. Running jobs carry on while the operator is away.
   replicas: 1
@@ -135,7 +135,7 @@ spec:
       labels:
         app.kubernetes.io/name: mrkube
         app.kubernetes.io/instance: "mrkube"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
     spec:
       serviceAccountName: mrkube-operator
       nodeSelector:
@@ -148,10 +148,10 @@ spec:
           type: RuntimeDefault
       containers:
         - name: operator
-          image: "mrkube:0.1.0"
+          image: "mrkube:0.2.0"
           command: [python, -m, mrkube_operator]
           args:
-            - "{\"jobImage\":\"mrkube:0.1.0\",\"namespaces\":[],\"operatorPeer\":{\"namespaceSelector\":{\"matchLabels\":{\"kubernetes.io/metadata.name\":\"mrkube-system\"}},\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/instance\":\"mrkube\",\"app.kubernetes.io/name\":\"mrkube\"}}},\"podDefaults\":{\"securityContext\":{}}}"
+            - "{\"jobImage\":\"mrkube:0.2.0\",\"namespaces\":[],\"operatorPeer\":{\"namespaceSelector\":{\"matchLabels\":{\"kubernetes.io/metadata.name\":\"mrkube-system\"}},\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/instance\":\"mrkube\",\"app.kubernetes.io/name\":\"mrkube\"}}},\"podDefaults\":{\"securityContext\":{}}}"
           ports:
             - name: health
               containerPort: 8080

@@ -1,5 +1,5 @@
 # Each night, counts the words of the day before's logs. A job that has ended is kept for a week.
-# Put your mrkube image for mrkube:0.1.0.
+# Put your mrkube image for mrkube:0.2.0.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -19,7 +19,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: submit
-              image: mrkube:0.1.0
+              image: mrkube:0.2.0
               command: [sh, -ec]
               # With the day in its name, no day's job is made twice.
               args:

@@ -4,6 +4,7 @@ import random
 import shutil
 from datetime import UTC, datetime, timedelta
 
+from mrkube import __version__
 from tests.cluster.jobs import parts_in, run_locally
 from tests.cluster.kind import METRICS, ON_CONTROL_PLANE, PROJECT, run, until
 from tests.wheels import write_wheel
@@ -194,7 +195,7 @@ def test_the_nightly_example(kind):
         logs.mkdir(parents=True, exist_ok=True)
         (logs / "a").write_text("night night\n")
     example = (PROJECT / "deploy/nightly.yaml").read_text()
-    example = example.replace("mrkube:0.1.0", kind.operator_image())
+    example = example.replace(f"mrkube:{__version__}", kind.operator_image())
     kind.kubectl("apply", "--filename=-", stdin=example)
     try:
         kind.kubectl("create", "job", "tonight", "--from=cronjob/nightly")

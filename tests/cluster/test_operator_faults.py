@@ -2,6 +2,7 @@
 
 import pytest
 
+from mrkube import __version__
 from tests.cluster.kind import OPERATOR, PROJECT, until
 from tests.operator.refusals import manifest
 
@@ -12,7 +13,8 @@ pytestmark = pytest.mark.timeout(240)
 def install_elsewhere(kind):
     """Installs the operator without Helm, and in another namespace, until the test's end."""
     text = (PROJECT / "deploy/install.yaml").read_text()
-    text = text.replace("mrkube:0.1.0", kind.operator_image()).replace("mrkube-system", "elsewhere")
+    text = text.replace(f"mrkube:{__version__}", kind.operator_image())
+    text = text.replace("mrkube-system", "elsewhere")
     with kind.operator_restored():
         yield lambda: kind.kubectl("apply", "--filename=-", stdin=text)
         kind.kubectl("delete", "--filename=-", "--ignore-not-found", "--wait=false", stdin=text)
