@@ -116,7 +116,8 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
 def render() -> str:
     header = "# Generated from mrkube.spec by `make generate`. Do not edit.\n"
     unshared = json.loads(json.dumps(definition()))  # or YAML would have aliases
-    return header + yaml.safe_dump(unshared, sort_keys=False, width=100)
+    # So deep down, each further line would be mostly indentation.
+    return header + yaml.safe_dump(unshared, sort_keys=False, width=1000, default_flow_style=None)
 
 
 if __name__ == "__main__":
