@@ -4,7 +4,7 @@ KERNEL := $(wildcard runtime/mrkube/kernel/*.pyx runtime/mrkube/kernel/*.pxi)
 # Where Python may not write bytecode itself, each process of a run would compile all of mrkube.
 COMPILE := $(BIN)/python -m compileall -q runtime
 
-.PHONY: run test lint generate
+.PHONY: run test test-install lint generate
 
 run: .venv/installed  ## Count words on this machine
 	$(BIN)/mrkube run examples/wordcount.yaml --overwrite
@@ -13,6 +13,9 @@ run: .venv/installed  ## Count words on this machine
 test: .venv/installed-dev  ## Run all tests; those on kind are skipped where there is no kind
 	$(BIN)/pytest --ignore tests/cluster --numprocesses 4 --dist loadgroup
 	$(BIN)/pytest tests/cluster
+
+test-install: .venv/installed-dev  ## Install in each way into new environments of $(PYTHON), and use them
+	MRKUBE_INSTALL_PYTHON=$(PYTHON) $(BIN)/pytest tests/install
 
 lint: .venv/installed-dev  ## Check style, types and layers
 	$(BIN)/ruff check .
@@ -23,6 +26,7 @@ lint: .venv/installed-dev  ## Check style, types and layers
 generate: .venv/installed-dev  ## Rewrite the files that are generated from others; needs Helm
 	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime mrkube/rpc/mrkube.proto
 	$(BIN)/python -m mrkube.spec.crd > charts/mrkube/crds/mapreducejobs.yaml
+	$(BIN)/python -m mrkube.spec.reference > docs/fields.md
 	deploy/render.sh > deploy/install.yaml
 
 include deploy/kind.mk
