@@ -1,0 +1,74 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+
+permissions:
+  contents: read
+
+jobs:
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.11"}
+      - uses: azure/setup-helm@v4
+      - run: make lint
+      - run: helm lint --strict charts/mrkube
+      - name: Check that the generated files are current
+        run: |
+          make generate
+          git diff --exit-code
+
+  kind:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.11"}
+      - uses: azure/setup-helm@v4
+      - uses: helm/kind-action@v1.14.0
+        with: {install_only: true, version: v0.31.0, kubectl_version: v1.34.3}
+      - name: Take the S3 server out of its image
+        run: |
+          container=$(docker create chrislusf/seaweedfs:4.18)
+          sudo docker cp "$container:/usr/bin/weed" /usr/local/bin/weed
+      - run: make test
+        env: {MRKUBE_REQUIRE_CLUSTER: "1"}
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v6
+        with: {python-version: "3.13"}
+      - name: Run the tests that need no cluster, within a Mac's default limit on open files
+        run: |
+          ulimit -S -n 256
+          make test
+
+  install:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-15]
+        python: ["3.11", "3.12", "3.13"]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: make test-install
