@@ -24,7 +24,7 @@ class LocalFiles:
     @contextmanager
     def open(self, location: str, stamp: str) -> Iterator[BinaryIO]:
         """Raises `FileNotFoundError` unless the file with this stamp is there from start to end."""
-        with open(location, "rb") as file:
+        with open(location, "rb", buffering=0) as file:
             _expect(file, stamp)
             yield file
             _expect(file, stamp)

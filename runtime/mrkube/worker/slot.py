@@ -17,7 +17,7 @@ from mrkube.model.job import Job
 from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
 from mrkube.processes import describe_status
 from mrkube.shuffle.store import Blob, BucketStore
-from mrkube.task.channel import GaveUp, HungUp, Start
+from mrkube.task.channel import Done, GaveUp, HungUp, Outcome, Start
 from mrkube.worker.budget import MIB, Budget
 from mrkube.worker.fetch import Fetcher, FetchFailed
 from mrkube.worker.process import SlotProcess
@@ -114,22 +114,33 @@ class Slot:
         process = self._process_for(underway.job.id, underway.job.env)
         assignment = replace(underway.assignment, job=None if process.job else underway.job)
         process.job = underway.job.id
-        await asyncio.to_thread(process.begin, Start(assignment, self._budget.inbox))
-        fetched = await self._fetch(underway, process) if assignment.sources else 0
-        outcome = await asyncio.to_thread(process.outcome, blob.write)
+        start = Start(assignment, self._budget.inbox)
+        fetched: int | Failure = 0
+        if assignment.sources:
+            await asyncio.to_thread(process.begin, start)
+            fetched = await self._fetch(underway, process)
+            outcome = await asyncio.to_thread(process.outcome, blob.write)
+        else:
+            outcome = await asyncio.to_thread(self._run_through, underway.job, process, start, blob)
         underway.in_process = False
         if isinstance(fetched, Failure):
             return fetched
         if isinstance(outcome, GaveUp):
             self.close_process()  # for the same reason
             return outcome.failure
-        output, part = outcome.output, outcome.part
-        if output:
-            folder = storage.folder_at(underway.job.output.location)
-            output = await asyncio.to_thread(self._store.keep, output, blob, folder)
-        if part:
-            part = replace(part, worker=self.turn.worker, bytes_from_peers=fetched)
-        return Finished(underway.running, output, part, outcome.sample)
+        part = outcome.part and replace(
+            outcome.part, worker=self.turn.worker, bytes_from_peers=fetched
+        )
+        return Finished(underway.running, outcome.output, part, outcome.sample)
+
+    def _run_through(self, job: Job, process: SlotProcess, start: Start, blob: Blob) -> Outcome:
+        """All in one thread, since each trip to one costs as much as a small task."""
+        process.begin(start)
+        outcome = process.outcome(blob.write)
+        if isinstance(outcome, Done) and outcome.output:
+            folder = storage.folder_at(job.output.location)
+            return Done(self._store.keep(outcome.output, blob, folder))
+        return outcome
 
     def _process_for(self, job: str, env: Mapping[str, str]) -> SlotProcess:
         process = self.process
