@@ -1,12 +1,14 @@
-"""Where macOS answers otherwise than Linux, with psutil made to answer as it does there."""
+"""Where macOS differs from Linux, with psutil and bash made to answer as they do there."""
 
 import os
+import subprocess
 import sys
 from contextlib import ExitStack
 
 import psutil
 import pytest
 
+from mrkube.task.streaming import shell
 from mrkube.task.streaming.family import Family
 from mrkube.worker import watchdog
 from tests.project import wait_for
@@ -43,3 +45,12 @@ def test_a_program_that_waits_is_told_from_one_at_work(start):
     wait_for(lambda: not family.is_busy(), 10)
     family.process.stdin.write(b"\n")
     wait_for(family.is_busy, 10)
+
+
+@pytest.mark.parametrize(("version", "is_trapped"), [("3.2.57", False), ("5.2.15", True)])
+def test_bash_3_gets_no_trap_that_would_hide_a_failure(version, is_trapped, tmp_path):
+    (start_up := tmp_path / "start-up").write_text(f"BASH_VERSION={version}")
+    traps = subprocess.check_output(
+        shell.call("trap -p EXIT"), env={"BASH_ENV": str(start_up)}, stdin=subprocess.DEVNULL
+    )
+    assert bool(traps) == is_trapped

@@ -15,6 +15,7 @@ _SIGPIPE = _SIGNALLED + signal.SIGPIPE
 
 # With pipefail, `sort | head -1` fails, since head's success kills sort. That is forgiven, unless
 # it has kept more from running: after `set -e`, or before an &&, where no ERR trap springs.
+# Not in macOS's bash 3, where an EXIT trap turns an unset variable under `set -eu` into success.
 # It is made one line, so that bash's messages have the command's own line numbers.
 _PRELUDE = f"""
 set -o pipefail;
@@ -24,6 +25,7 @@ _judge() {{
     [[ $_status = 0 && $- != *e* ]] || _harmless=;
 }};
 trap '_judge "$BASH_COMMAND" "${{PIPESTATUS[@]}}"' ERR;
+[[ $BASH_VERSION = 3.* ]] ||
 trap '[[ $? = {_SIGPIPE} && ${{_harmless-}} = "$BASH_COMMAND" ]] && exit 0' EXIT;
 """.replace("\n", " ")
 
