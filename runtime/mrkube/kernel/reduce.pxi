@@ -13,6 +13,9 @@ cdef class Groups:
     cdef readonly object key
     cdef readonly uint64_t keys
     cdef readonly uint64_t values
+    cdef uint64_t values_before_key
+    cdef object watcher
+    cdef uint64_t heavy
 
     def __cinit__(self, Gauge gauge not None, Merger merger not None, bint descending=False):
         self.gauge = gauge
@@ -20,6 +23,11 @@ cdef class Groups:
         self.descending = descending
         self.encoded = Buffer()
         self.upright = Buffer()
+        self.heavy = <uint64_t>-1
+
+    def watch(self, watcher, uint64_t more_than):
+        """Calls `watcher(key, values)` after each key with more values. It returns a new bound."""
+        self.watcher, self.heavy = watcher, more_than
 
     def reduce(self, reducer, Sink sink not None):
         """Gives the sink all of `reducer(key, values)` for each key, or with None, each pair."""
@@ -65,6 +73,10 @@ cdef class Groups:
         while self.has_value():
             self.merger.next_value()
             self.values += 1
+        cdef uint64_t weight = self.values - self.values_before_key
+        self.values_before_key = self.values
+        if weight > self.heavy:
+            self.heavy = self.watcher(self.key, weight)
         if self.merger.live == 0:
             return False
         cdef Span stored = self.merger.heap[0].key

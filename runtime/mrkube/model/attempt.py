@@ -10,6 +10,7 @@ from mrkube.model.errors import Reason
 from mrkube.model.job import WORK, Job, Piece
 
 Counters = dict[str, int | float]
+HEAVY_KEYS = 8  # that a part names
 
 
 class Kind(IntEnum):
@@ -17,6 +18,11 @@ class Kind(IntEnum):
     REDUCE = 1
     SAMPLE = 2
     CHECK = 3  # only loads the functions
+
+
+def built_in_counter(step: int, kind: Kind, name: str) -> str:
+    """Such as `mrkube.step1.map.input_records`."""
+    return f"mrkube.step{step + 1}.{kind.name.lower()}.{name}"
 
 
 class Attempt(Struct, frozen=True):
@@ -96,6 +102,9 @@ class Tally(Struct, frozen=True):
     string_keys: bool = False
     schemas: tuple[bytes, ...] = ()  # the columns of pairs that are to be written as Parquet
 
+    def built_in(self, step: int, kind: Kind, name: str) -> int:
+        return int(self.counters.get(built_in_counter(step, kind, name), 0))
+
 
 def add_up(tallies: Iterable[Tally]) -> Tally:
     tallies = list(tallies)
@@ -121,6 +130,11 @@ class MapOutput(Struct, frozen=True):
     stored: bool = False  # in storage, rather than on the worker
 
 
+class HeavyKey(Struct, frozen=True):
+    text: str  # abridged
+    values: int  # that reached the reducer
+
+
 class Part(Struct, frozen=True):
     file: str  # relative to the output folder
     size: int
@@ -131,6 +145,7 @@ class Part(Struct, frozen=True):
     tally: Tally = Tally()
     worker: str = ""
     bytes_from_peers: int = 0
+    heavy_keys: tuple[HeavyKey, ...] = ()  # heaviest first
 
 
 class Sample(Struct, frozen=True):

@@ -124,6 +124,7 @@ class Poll(Struct, frozen=True):
     job: str
     wait_seconds: float = 0  # how long the answer may wait for the job's end
     with_report: bool = False
+    with_snapshot: bool = False
 
 
 class Phase(IntEnum):
@@ -149,7 +150,7 @@ class Notice(Struct, frozen=True):
 
 
 class JobStatus(Struct, frozen=True):
-    """Without its report, it stays small whatever the size of the job."""
+    """Without its report and its snapshot, it stays small whatever the size of the job."""
 
     id: str
     name: str
@@ -167,6 +168,8 @@ class JobStatus(Struct, frozen=True):
     report: bytes = b""  # its _SUCCESS, if the poll asked for that
     version: str = ""  # of the coordinator's mrkube
     last_failure: Failure | None = None  # of an attempt, whether or not it ended the job
+    snapshot: bytes = b""  # what its live page shows, if the poll asked for that
+    page: str = ""  # the location of its saved page
 
     @property
     def done(self) -> bool:

@@ -46,14 +46,16 @@ class JobId(_message.Message):
     def __init__(self, id: _Optional[str] = ...) -> None: ...
 
 class Poll(_message.Message):
-    __slots__ = ("job", "wait_seconds", "with_report")
+    __slots__ = ("job", "wait_seconds", "with_report", "with_snapshot")
     JOB_FIELD_NUMBER: _ClassVar[int]
     WAIT_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WITH_REPORT_FIELD_NUMBER: _ClassVar[int]
+    WITH_SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
     job: str
     wait_seconds: float
     with_report: bool
-    def __init__(self, job: _Optional[str] = ..., wait_seconds: _Optional[float] = ..., with_report: _Optional[bool] = ...) -> None: ...
+    with_snapshot: bool
+    def __init__(self, job: _Optional[str] = ..., wait_seconds: _Optional[float] = ..., with_report: _Optional[bool] = ..., with_snapshot: _Optional[bool] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("done", "running", "total", "failed_attempts")
@@ -76,7 +78,7 @@ class Notice(_message.Message):
     def __init__(self, number: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
 
 class JobStatus(_message.Message):
-    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report", "version", "last_failure")
+    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report", "version", "last_failure", "snapshot", "page")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -100,6 +102,8 @@ class JobStatus(_message.Message):
     REPORT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     LAST_FAILURE_FIELD_NUMBER: _ClassVar[int]
+    SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    PAGE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     phase: Phase
@@ -116,7 +120,9 @@ class JobStatus(_message.Message):
     report: bytes
     version: str
     last_failure: Failure
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ..., version: _Optional[str] = ..., last_failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    snapshot: bytes
+    page: str
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ..., version: _Optional[str] = ..., last_failure: _Optional[_Union[Failure, _Mapping]] = ..., snapshot: _Optional[bytes] = ..., page: _Optional[str] = ...) -> None: ...
 
 class Input(_message.Message):
     __slots__ = ("format", "encoding", "encoding_errors", "compression", "delimiter", "skip_lines", "columns", "batch_size")
@@ -436,8 +442,16 @@ class MapOutput(_message.Message):
     stored: bool
     def __init__(self, job: _Optional[str] = ..., stage: _Optional[str] = ..., index: _Optional[int] = ..., digest: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., stored: _Optional[bool] = ...) -> None: ...
 
+class HeavyKey(_message.Message):
+    __slots__ = ("text", "values")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    values: int
+    def __init__(self, text: _Optional[str] = ..., values: _Optional[int] = ...) -> None: ...
+
 class Part(_message.Message):
-    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "none_values", "tally", "worker", "bytes_from_peers")
+    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "none_values", "tally", "worker", "bytes_from_peers", "heavy_keys")
     FILE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -447,6 +461,7 @@ class Part(_message.Message):
     TALLY_FIELD_NUMBER: _ClassVar[int]
     WORKER_FIELD_NUMBER: _ClassVar[int]
     BYTES_FROM_PEERS_FIELD_NUMBER: _ClassVar[int]
+    HEAVY_KEYS_FIELD_NUMBER: _ClassVar[int]
     file: str
     size: int
     sha256: str
@@ -456,7 +471,8 @@ class Part(_message.Message):
     tally: Tally
     worker: str
     bytes_from_peers: int
-    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., none_values: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ...) -> None: ...
+    heavy_keys: _containers.RepeatedCompositeFieldContainer[HeavyKey]
+    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., none_values: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ..., heavy_keys: _Optional[_Iterable[_Union[HeavyKey, _Mapping]]] = ...) -> None: ...
 
 class Sample(_message.Message):
     __slots__ = ("keys", "weight")

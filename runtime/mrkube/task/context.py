@@ -6,7 +6,7 @@ from pathlib import Path
 from mrkube import counting
 from mrkube.formats.columns import Columns
 from mrkube.kernel import Gauge
-from mrkube.model.attempt import Assignment, Skipped, Tally, add_up
+from mrkube.model.attempt import Assignment, Skipped, Tally, add_up, built_in_counter
 from mrkube.model.job import Job
 from mrkube.task.functions import Functions
 
@@ -28,9 +28,9 @@ class Context:
         self.columns = Columns()
 
     def count(self, **amounts: int) -> None:
-        """Sets built-in counters, such as `mrkube.step1.map.input_records`."""
-        prefix = f"mrkube.step{self.attempt.step + 1}.{self.attempt.kind.name.lower()}"
-        self.counts.update({f"{prefix}.{name}": amount for name, amount in amounts.items()})
+        """Sets built-in counters."""
+        step, kind = self.attempt.step, self.attempt.kind
+        self.counts.update({built_in_counter(step, kind, name): n for name, n in amounts.items()})
 
     def tally(self, number_keys: bool = False, string_keys: bool = False) -> Tally:
         schemas = (json.dumps(self.columns.shapes).encode(),) if self.columns.shapes else ()
