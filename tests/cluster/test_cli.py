@@ -1,9 +1,11 @@
-"""`mrkube submit`, `status` and `logs`, as someone with a kubeconfig uses them."""
+"""`mrkube submit`, `status`, `logs` and `ui`, as someone with a kubeconfig uses them."""
 
+import json
 import shutil
 
 import pytest
 
+from tests.page.asking import get
 from tests.project import wait_for
 
 CODE = """
@@ -38,16 +40,23 @@ def test_a_script_is_submitted_followed_and_explained(kind, mrkube):
     following = mrkube("logs", "cli", "--follow")
     wait_for(lambda: "] saw 7\n" in following.stdout, 100)
     assert "] saw 7\n" in mrkube("logs", "cli").ends().stdout
+    ui = mrkube("ui", "cli")
+    address = wait_for(lambda: ui.stdout).strip()
+    assert get(address).status == 200
+    [step] = json.loads(get(f"{address}snapshot.json").body)["steps"]
+    assert (step["maps"]["running"], step["maps"]["total"]) == (1, 1)
     (kind.data / "cli/open").touch()
 
     good.ends()
     following.ends()
+    assert "Succeeded; its page is saved as cli/out/_report.html" in ui.ends().stderr
     assert (kind.data / "cli/out/mr-out-0").read_text() == "7\t1\n"
     said = mrkube("status", "cli").ends().stdout
     assert said.startswith("cli: Succeeded, step 1/1, maps 1/1") and "  lines: 1\n" in said
 
     assert "cli/bad, line 1 ('seven'): ValueError" in bad.fails(1)
     wait_for(lambda: not kind.kubectl("get", "pods", "--selector=mrkube.io/job=cli-bad", "-oname"))
+    assert b"saw seven" in (kind.data / "cli/no/_report.html").read_bytes()
     logs = mrkube("logs", "cli-bad").ends()
     assert logs.stdout == "saw seven\n" and "UserCodeError: step 1, map 0" in logs.stderr
 

@@ -69,7 +69,11 @@ def test_progress_is_shown_and_a_finished_job_leaves_nothing_even_with_sidecars(
     job.result()
     assert row() == ["Succeeded", "1/1", "8/8", "10/10", "0"]
     until("the job's pods and all else to go", lambda: not job.children(), 40)
-    assert {file.name for file in job.output.iterdir()} == {"_SUCCESS", *parts_in(job.output)}
+    assert {file.name for file in job.output.iterdir()} == {
+        "_SUCCESS",
+        "_report.html",
+        *parts_in(job.output),
+    }
     assert {reason for reason, _ in job.events()} >= {"Pending", "Running", "Succeeded"}
 
     job.change(ttlSecondsAfterFinished=1)

@@ -101,6 +101,6 @@ def test_three_steps_with_the_coordinator_deleted_in_the_second(kind, bucket, jo
     names = [entry["path"] for page in bucket.list("out") for entry in page]
     stored = {name.removeprefix("out/"): bytes(bucket.get(name).bytes()) for name in names}
     assert stored.pop("_SUCCESS")
-    stored.pop("_report.html", None)
+    assert stored.pop("_report.html")
     assert stored == parts_in(tmp_path / "out")
     assert len(stored) == 2

@@ -146,7 +146,8 @@ def test_no_two_coordinators_name_their_attempts_alike(tmp_path):
     for start in range(4):
         if start % 2:
             shutil.rmtree(tmp_path / "_mrkube")
-        prefixes.add(Keeper(job, lambda: plan(1), folder_at(str(tmp_path))).open(0).attempt_prefix)
+        keeper = Keeper(job, lambda: plan(1), folder_at(str(tmp_path)), view=None)
+        prefixes.add(keeper.open(0).attempt_prefix)
     assert len(prefixes) == 4
 
 

@@ -12,6 +12,7 @@ from mrkube.model.messages import BucketRequest, Poll
 from mrkube.rpc import wire
 from mrkube.rpc.credentials import SERVER_NAME, Credentials
 from tests.faults.gated import FILES, Gated
+from tests.page.asking import get
 from tests.project import wait_for
 
 
@@ -56,7 +57,10 @@ def test_jobs_run_oldest_first_and_a_failed_one_holds_up_no_other(project, clust
     ids = [cluster.submit(noting_job(project, name, body)) for name, body in bodies.items()]
     assert len(set(ids)) == 3
     assert "first: Running, step 1/1, maps 0/2" in cluster.call("status", ids[0]).ends().stdout
+    ui = cluster.call("ui", ids[2])
+    assert b'"name":"last"' in get(wait_for(lambda: ui.stdout).strip()).body
     cluster.add_worker()
+    assert f"its page is saved as {project.folder}/last/_report.html" in ui.ends().stderr
     assert "last: Succeeded" in cluster.call("status", ids[2], "--wait").ends().stdout
     assert "KeyError: 'oops'" in cluster.call("status", ids[1]).fails(1)
     order = [name for name, *_ in project.notes("order")]

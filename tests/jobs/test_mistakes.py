@@ -85,7 +85,7 @@ def test_a_mistake_in_the_job(project, status, code, step, phrases):
     project.job(code, step)
     error = project.run().fails(status)
     assert [phrase for phrase in phrases if phrase not in error] == [], error
-    assert list(project.out.glob("**/*")) == []
+    assert list(project.out.glob("**/*")) == ([project.out / "_report.html"] if status == 1 else [])
 
 
 def test_a_pattern_that_matches_nothing(project):
@@ -99,7 +99,7 @@ def test_undecodable_bytes(project):
     project.inputs("a\n", b"a\n" * 99 + b"caf\xe9\n")
     project.job(GOOD, SUM, input={"splitSize": 50})
     assert "in/1.txt, line 100: the bytes e9 after 'caf'" in project.run().fails(1)
-    assert list(project.out.glob("**/*")) == []
+    assert list(project.out.glob("**/*")) == [project.out / "_report.html"]
 
 
 def test_an_existing_result_stays_until_a_new_one_is_complete(project):
@@ -107,15 +107,18 @@ def test_an_existing_result_stays_until_a_new_one_is_complete(project):
     project.write("out/notes.txt", "mine")
     project.job(GOOD, SUM | {"partitions": 3})
     project.run().ends()
-    before = project.parts(), project.report()
+    page = project.out / "_report.html"
+    before = project.parts(), project.report(), page.read_bytes()
     assert "--overwrite" in project.run().fails(2)
     project.job("def mapper(path, line): yield 1 / 0", SUM)
-    project.run("--overwrite").fails(1)
-    assert (project.parts(), project.report()) == before
+    (failed := project.run("--overwrite")).fails(1)
+    assert f"status page: {project.out}/_report-failed.html\n" in failed.stderr
+    assert (project.parts(), project.report(), page.read_bytes()) == before
     project.job(GOOD, SUM)
     project.run("--overwrite").ends()
     assert sorted(path.name for path in project.out.iterdir()) == [
         "_SUCCESS",
+        "_report.html",
         "mr-out-0",
         "notes.txt",
     ]

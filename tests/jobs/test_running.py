@@ -36,7 +36,13 @@ def test_the_example_counts_words_and_reports_on_it(project):
     project.run("in/*.txt", "-o", "out", "--partitions", 3, job=EXAMPLES / "wordcount.yaml").ends()
     counts = Counter("".join(texts).split())
     assert sorted(project.lines()) == sorted(f"{word}\t{n}" for word, n in counts.items())
-    assert sorted(os.listdir(project.out)) == ["_SUCCESS", "mr-out-0", "mr-out-1", "mr-out-2"]
+    assert sorted(os.listdir(project.out)) == [
+        "_SUCCESS",
+        "_report.html",
+        "mr-out-0",
+        "mr-out-1",
+        "mr-out-2",
+    ]
     report = project.report()
     assert [file["path"] for file in report["inputs"]] == ["in/0.txt", "in/1.txt", "in/2.txt"]
     assert {part["name"]: part["sha256"] for part in report["parts"]} == {

@@ -32,7 +32,7 @@ class Story:
     def open(self, job, ledger, epoch):
         self.jobs[job.id] = job, ledger
         self.tell(events.Submitted(job))
-        self.tell(events.Opened(job.id, ledger, epoch, [], None))
+        self.tell(events.Opened(job.id, ledger, epoch, [], None, resumed=epoch != "e1"))
 
     def restart_coordinator(self):
         self.scheduler = Scheduler()
@@ -40,7 +40,9 @@ class Story:
             self.open(job, msgspec.json.decode(msgspec.json.encode(ledger), type=Ledger), "e2")
 
     def tell(self, event):
-        instructions = self.scheduler.handle(event)
+        instructions = self.scheduler.handle(
+            event, date=self.scheduler.now + getattr(event, "seconds", 0)
+        )
         check_scheduler(self.scheduler)
         self.instructions += instructions
         for instruction in instructions:

@@ -4,6 +4,10 @@ import hashlib
 import json
 
 
+def saved_snapshot(page):
+    return json.loads(page.partition(b'type="application/json">')[2].partition(b"</script>")[0])
+
+
 def check_scheduler(scheduler):
     slots = [slot for worker in scheduler.workers.values() for slot in worker.slots.values()]
     working = [slot for slot in slots if slot.work]
@@ -32,6 +36,9 @@ def check_success_marker(root):
             if name.startswith("mr-out-")
         }
         assert vouched == present, "_SUCCESS vouches for a mixture"
+        if "_report.html" in root:
+            page, job = saved_snapshot(root["_report.html"]), json.loads(root["_SUCCESS"])["jobId"]
+            assert (page["id"], page["failure"]) == (job, None), "the page tells of another result"
 
 
 def check_result(root, run):

@@ -1,5 +1,7 @@
 """The real scheduler and keeper, wired to the simulated network and disk."""
 
+from functools import partial
+
 from greenlet import greenlet
 
 from mrkube.commit import Superseded
@@ -95,9 +97,11 @@ class Coordinator(Process):
 
     def keep(self):
         world, run = self.world, self.run
-        keeper = Keeper(
-            run.job, lambda: run.plan, MemoryFolder(world.disk, self.pause), world.new_name
+        folder, view = (
+            MemoryFolder(world.disk, self.pause),
+            partial(self.scheduler.view, run.job.id),
         )
+        keeper = Keeper(run.job, lambda: run.plan, folder, view, world.new_name)
         try:
             event = keeper.open(world.clock.now)
             while not isinstance(event, events.Closed):

@@ -76,10 +76,13 @@ def test_names_globs_and_splits(project, s3):
     project.run().ends()
     expected = [f"in/{name}\t{line}" for name in names for line in ("one", "two")]
     assert cat(project, s3) == [*expected, "in/z.GZ\tthree"]
-    assert [name for name in s3.output() if not name.startswith("mr-out-")] == ["_SUCCESS"]
+    assert [name for name in s3.output() if not name.startswith("mr-out-")] == [
+        "_SUCCESS",
+        "_report.html",
+    ]
     assert "already holds" in project.run().fails(2)
     project.run(f"{s3.url}/in/b.txt", "--overwrite").ends()
-    assert s3.output() == ["_SUCCESS", "mr-out-0", "mr-out-1", "mr-out-2"]
+    assert s3.output() == ["_SUCCESS", "_report.html", "mr-out-0", "mr-out-1", "mr-out-2"]
 
 
 def test_credentials_may_be_in_the_manifest_and_without_any_the_job_says_so(

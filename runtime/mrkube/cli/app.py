@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mrkube import __version__
-from mrkube.cli import cat, jobs, logs, progress, run, servers, streaming
+from mrkube.cli import cat, jobs, logs, progress, run, servers, streaming, ui
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 
@@ -17,6 +17,7 @@ COMMANDS = [
     cat.cat,
     jobs.status,
     logs.logs,
+    ui.ui,
     servers.coordinator,
     servers.worker,
 ]

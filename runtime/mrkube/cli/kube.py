@@ -1,15 +1,16 @@
 """Jobs in a Kubernetes cluster, found as kubectl finds them. Slow to import."""
 
+import http.client
 import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import urllib3
-from kubernetes import client, config
+from kubernetes import client, config, stream
 
 from mrkube.manifest import Manifest
 from mrkube.model import JobError, Reason
@@ -17,6 +18,7 @@ from mrkube.model.attempt import Failure
 from mrkube.model.errors import Unreachable
 from mrkube.model.job import API_VERSION, PLURAL
 from mrkube.model.messages import JobStatus, Notice, Phase, Progress
+from mrkube.page.address import HOST, POD_PORT, SNAPSHOT
 
 _CALL_SECONDS = 30
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
@@ -82,6 +84,36 @@ class KubeJobs:
             yield from self._core.read_namespaced_pod_log(
                 pod, self.namespace, container=container, follow=follow, _preload_content=False
             )
+
+    def snapshot(self, job: str) -> bytes:
+        """From the coordinator's live page, through a port-forward to whichever pod that is now."""
+        found = self.get(job)
+        pods = [pod for pod, role in self.started_pods(found).items() if role == "coordinator"]
+        for pod in pods:  # one that has failed may still be listed
+            with suppress(Unreachable, OSError, http.client.HTTPException):
+                return self._get_from_pod(pod, f"/{found['metadata']['uid']}/{SNAPSHOT}")
+        raise Unreachable(
+            trouble(found.get("status", {})) or "the job's coordinator is not running"
+        )
+
+    def _get_from_pod(self, pod: str, path: str) -> bytes:
+        # A port-forward alters the API client that it is given, so it gets one of its own.
+        connect = client.CoreV1Api(client.ApiClient()).connect_get_namespaced_pod_portforward
+        try:
+            forward = stream.portforward(connect, pod, self.namespace, ports=str(POD_PORT))
+        except client.ApiException as error:
+            if "Handshake status 403" in str(error.reason):
+                message = f"you need the right to use pods/portforward in {self.namespace}"
+                raise JobError(Reason.INVALID_JOB, message) from None
+            raise Unreachable from None
+        with closing(forward), closing(http.client.HTTPConnection(HOST, POD_PORT)) as connection:
+            connection.sock = forward.socket(POD_PORT)
+            connection.sock.settimeout(_CALL_SECONDS)
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if response.status != http.client.OK:
+                raise Unreachable
+            return response.read()
 
     @property
     def _jobs(self) -> tuple[str, ...]:

@@ -54,7 +54,9 @@ def run_here(
 
 def _run_on_cluster(given: manifest.Manifest, workers: int | None, memory: int | None) -> JobStatus:
     with progress.display() as show:
-        return run_job(given, workers, memory, show)
+        return run_job(
+            given, workers, memory, show, lambda url: progress.say(f"status page: {url}")
+        )
 
 
 def _restart_with_fixed_hashes() -> None:

@@ -12,6 +12,7 @@ from mrkube import manifest
 from mrkube.cli import options
 from mrkube.local import machine
 from mrkube.model import JobError, Reason
+from mrkube.page.address import POD_PORT, Address
 from mrkube.processes import Guard
 from mrkube.rpc.credentials import CERTIFICATE_FILE, Credentials
 from mrkube.worker.budget import Budget
@@ -51,12 +52,16 @@ def coordinator(
     if not (credentials / CERTIFICATE_FILE).exists():
         Credentials.generate().save(credentials)
         log.info("made credentials in %s; workers and clients need a copy", credentials)
-    queue = pod_job = None
+    queue = pod_job = page = None
     if job and job_id:
         pod_job = job_id, manifest.submission(manifest.load(job), root)
+        try:
+            page = Address.take(POD_PORT, token=job_id)
+        except OSError as error:
+            log.warning("there will be no live status page: %s", error)
     else:
         queue = SavedQueue(state or credentials / f"queue-{listen.rpartition(':')[2]}")
-    all_done = asyncio.run(serve(listen, Credentials.load(credentials), queue, pod_job))
+    all_done = asyncio.run(serve(listen, Credentials.load(credentials), queue, pod_job, page))
     # A pod that is stopped in mid-job must count as failed, or Kubernetes would not replace it.
     sys.exit(1 if job and not all_done else 0)
 

@@ -1,8 +1,11 @@
 """Jobs in a standing cluster."""
 
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from mrkube import manifest
+from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import JobsClient
@@ -10,10 +13,17 @@ from mrkube.rpc.services import JobsClient
 
 class StandingJobs:
     def __init__(self, coordinator: str, credentials: Path) -> None:
-        self._client = JobsClient(coordinator, Credentials.load(credentials))
+        self._new_client = partial(JobsClient, coordinator, Credentials.load(credentials))
+        self._client = self._new_client()
 
     def submit(self, job: manifest.Manifest) -> str:
         return self._client.submit_job(manifest.submission(job))
 
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:
         return self._client.poll_job(job, wait_seconds)
+
+    def snapshot(self, job: str) -> bytes:
+        with closing(self._new_client()) as client:  # threads cannot share one
+            if snapshot := client.snapshot(job):
+                return snapshot
+        raise Unreachable("the job has ended")

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from mrkube.commit import result, resume
+from mrkube.commit import pages, result, resume
 from mrkube.commit.journal import Journal, State, recover
 from mrkube.commit.ownership import Mark, Ownership, displaced, read_marks
 from mrkube.commit.publish import Commit, publish
 from mrkube.model import JobError, Reason
 from mrkube.model.job import PRIVATE, WORK, WORK_MARK, Job, Plan
 from mrkube.model.ledger import Entry, Ledger, PartWritten, StepLedger
-from mrkube.model.report import Report
+from mrkube.model.report import PAGE, Report
 from mrkube.storage import Folder
 
 
@@ -21,6 +21,7 @@ class Opening(NamedTuple):
     notice: str | None = None
     # The output is not taken, and the ledger only stands in: first show that the code loads.
     on_probation: bool = False
+    resumed: bool = False
 
 
 class Output:
@@ -28,10 +29,18 @@ class Output:
 
     _journal: Journal
 
-    def __init__(self, folder: Folder, job: Job, new_token: Callable[[], str]) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        job: Job,
+        new_token: Callable[[], str],
+        on_published: Callable[[Report], None] = lambda report: None,
+    ) -> None:
+        """`on_published` is the last chance to write beside the result."""
         self._folder = folder
         self._job = job
         self._new_token = new_token
+        self._on_published = on_published
         self._ownership: Ownership | None = None
         self._worth_keeping = True
 
@@ -47,7 +56,7 @@ class Output:
         while self._ownership is None:
             marks = read_marks(self._folder)
             if report := self.own_report():
-                self._tidy(marks)
+                self._tidy(marks, report)
                 return report
             if self._would_oust(marks, plan) and not code_loads:
                 return Opening(self._new_ledger(plan(), "", now), on_probation=True)
@@ -57,7 +66,7 @@ class Output:
             self._finish_commit(state.ledger, state.commit, plan)
             state = None
         if report := self.own_report():
-            self._ownership.clean_up()
+            self._conclude(report)
             return report
         self._worth_keeping = state is not None
         result.replaceable_parts(self._folder, self._job.output)
@@ -104,11 +113,15 @@ class Output:
         )
         self._journal.append([commit])
         publish(self._ownership, commit)
-        self._ownership.clean_up()
+        self._conclude(commit.report)
         return commit.report
 
+    def save_page(self, page: bytes, succeeded: bool) -> str | None:
+        """Returns its name, if the output is the job's and the name is free."""
+        return pages.save(self._ownership, page, succeeded) if self._ownership else None
+
     def abandon(self) -> None:
-        """After a failure, leaves finished work for the next run, or else nothing at all."""
+        """After a failure, leaves finished work for the next run, or else no work at all."""
         if self._ownership and not self._worth_keeping:
             self._ownership.clean_up()
 
@@ -117,12 +130,19 @@ class Output:
         if self._ownership:
             self._journal = Journal(self._ownership)
 
-    def _tidy(self, marks: list[Mark]) -> None:
+    def _conclude(self, report: Report) -> None:
+        assert self._ownership
+        self._on_published(report)
+        self._ownership.clean_up()
+
+    def _tidy(self, marks: list[Mark], report: Report) -> None:
         """Cleans up for a predecessor that published and then died."""
         if PRIVATE in self._folder.list() and (not marks or marks[-1].job == self._job.id):
             self._take(marks)
-            if self._ownership:
+            if self._ownership and PAGE in self._folder.list():  # which tells more than ours could
                 self._ownership.clean_up()
+            elif self._ownership:
+                self._conclude(report)
 
     def _would_oust(self, marks: list[Mark], plan: Callable[[], Plan]) -> bool:
         """Finds faults before the output is taken, so that a faulty job ruins no other's work."""
@@ -153,7 +173,7 @@ class Output:
             cause = resume.difference(old, self._job, plan)
             if cause is None and resume.has_its_parts(old, self._folder):
                 resume.carry_on(old, self._job)
-                return Opening(old, "resuming the unfinished run")
+                return Opening(old, "resuming the unfinished run", resumed=True)
             notice = f"starting afresh: {cause or 'files are missing'} since the unfinished run"
         return Opening(self._new_ledger(plan(), self.mark.token, now), notice)
 

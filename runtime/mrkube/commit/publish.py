@@ -5,6 +5,7 @@ import hashlib
 import msgspec
 
 from mrkube import storage
+from mrkube.commit import pages
 from mrkube.commit.ownership import Ownership
 from mrkube.model import JobError, Reason
 from mrkube.model.report import SUCCESS, PartReport, Report
@@ -25,6 +26,7 @@ def publish(ownership: Ownership, commit: Commit) -> None:
     # All that takes space comes first, so that a full disk leaves the old result whole.
     draft = f"{ownership.mark.gate}/{SUCCESS}"
     ownership.put(draft, success)
+    pages.discard(ownership)
     ownership.discard(SUCCESS)
     folder.sync()
     for file, part in zip(commit.files, commit.report.parts, strict=True):

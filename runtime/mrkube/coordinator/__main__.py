@@ -7,9 +7,12 @@ from mrkube import tuning
 
 with tuning.importing():
     import asyncio
+    import socket
 
     from mrkube.coordinator.queue import SavedQueue
     from mrkube.coordinator.server import serve
+    from mrkube.page.address import Address
 
-address, state = sys.argv[1:]
-asyncio.run(serve(address, None, SavedQueue(Path(state))))
+address, state, listener, token_file = sys.argv[1:]
+page = Address(socket.socket(fileno=int(listener)), Path(token_file).read_text())
+asyncio.run(serve(address, None, SavedQueue(Path(state)), page=page))

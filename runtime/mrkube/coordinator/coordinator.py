@@ -6,16 +6,20 @@ import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NoReturn
 
 import grpc
+import msgspec
 from msgspec.structs import replace
 
 from mrkube import __version__, storage
 from mrkube.coordinator.keeper import Keeper
 from mrkube.coordinator.queue import SavedQueue
 from mrkube.model import JobError
-from mrkube.model.attempt import Assignment
+from mrkube.model.attempt import Assignment, Failure
+from mrkube.model.errors import Unreachable
+from mrkube.model.history import View
 from mrkube.model.job import Job, Plan
 from mrkube.model.messages import (
     Failed,
@@ -32,7 +36,8 @@ from mrkube.model.messages import (
     TaskRequest,
     Turn,
 )
-from mrkube.model.report import SUCCESS
+from mrkube.model.report import SUCCESS, Report
+from mrkube.page.snapshot import Snapshot, snapshot_of
 from mrkube.plan import prepare
 from mrkube.rpc import services
 from mrkube.rpc.services import Code
@@ -49,6 +54,7 @@ log = logging.getLogger(__name__)
 
 class Coordinator:
     def __init__(self, group: asyncio.TaskGroup, queue: SavedQueue | None) -> None:
+        self._loop = asyncio.get_running_loop()
         self._group = group
         self._queue = queue
         self._scheduler = Scheduler()
@@ -83,6 +89,10 @@ class Coordinator:
         job, plan = prepare(job_id, submission)
         self._start(replace(job, env={}), plan)
 
+    def snapshot(self) -> Snapshot:
+        """Of the oldest job, which for a pod or a local run is the only one. For other threads."""
+        return snapshot_of(self._view_from_thread(None))
+
     async def keep_time(self) -> NoReturn:
         while True:
             await asyncio.sleep(TICK_SECONDS)
@@ -92,7 +102,7 @@ class Coordinator:
         last, self._last_event = self._last_event, time.monotonic()
         if self._last_event - last > FROZEN_SECONDS:
             self._handle(events.Thawed())
-        for instruction in self._scheduler.handle(event):
+        for instruction in self._scheduler.handle(event, time.time()):
             match instruction:
                 case events.Assign(turn, assignment):
                     if poll := self._polls.pop(turn, None):
@@ -132,7 +142,18 @@ class Coordinator:
                 storage.read, storage.folder_at(status.output), SUCCESS
             )
             return replace(status, report=report or b"{}")
+        if poll.with_snapshot and not status.done:
+            snapshot = await asyncio.to_thread(snapshot_of, self._scheduler.view(poll.job))
+            return replace(status, snapshot=msgspec.json.encode(snapshot))
         return status
+
+    def _view_from_thread(self, job: str | None, outcome: Report | Failure | None = None) -> View:
+        async def view() -> View:
+            if not self._scheduler.jobs:
+                raise Unreachable("the job is not running")
+            return self._scheduler.view(job or next(iter(self._scheduler.jobs)), outcome)
+
+        return asyncio.run_coroutine_threadsafe(view(), self._loop).result()
 
     def _start(self, job: Job, plan: Callable[[], Plan]) -> None:
         log.info("job %s: %s is queued", job.id, job.name)
@@ -141,7 +162,8 @@ class Coordinator:
         self._handle(events.Submitted(job))
 
     async def _keep(self, job: Job, plan: Callable[[], Plan]) -> None:
-        keeper = Keeper(job, plan, storage.folder_at(job.output.location))
+        view = partial(self._view_from_thread, job.id)
+        keeper = Keeper(job, plan, storage.folder_at(job.output.location), view)
         event: events.Opened | events.Closed | None
         async with self._opening:
             event = await asyncio.to_thread(keeper.open, time.time())

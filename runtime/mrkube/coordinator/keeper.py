@@ -11,8 +11,11 @@ import msgspec
 from mrkube.commit import Output, Superseded
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure
+from mrkube.model.history import View
 from mrkube.model.job import PRIVATE, Job, Plan
 from mrkube.model.report import Report
+from mrkube.page.document import render
+from mrkube.page.snapshot import snapshot_of
 from mrkube.scheduler.events import Abandon, Chore, Closed, Open, Opened, Publish, Record, Release
 from mrkube.shuffle import handover
 from mrkube.storage import Folder
@@ -34,26 +37,30 @@ class Keeper:
         job: Job,
         make_plan: Callable[[], Plan],
         folder: Folder,
+        view: Callable[[Report | Failure], View],
         new_token: Callable[[], str] = _random_token,
     ) -> None:
         self._job = job
         self._plan = cache(make_plan)
         self._folder = folder
-        self._output = Output(folder, job, new_token)
+        self._view = view
+        self._output = Output(folder, job, new_token, self._save_page)
+        self._page = ""
 
     def open(self, now: float, code_loads: bool = False) -> Opened | Closed:
         try:
             opening = self._output.open(self._plan, now, code_loads)
             if isinstance(opening, Report):
-                return Closed(self._job.id, opening)
-            ledger, notice, on_probation = opening
+                return self._close(opening)
+            ledger, notice, on_probation, resumed = opening
             if on_probation:
                 return Opened(self._job.id, ledger, self._job.id, [], None, on_probation)
             stored = handover.find_stored(self._folder, ledger.stage(ledger.current_step()))
         except Exception as error:
             return self._give_up(self._failure(error))
         mark = self._output.mark
-        return Opened(self._job.id, ledger, f"e{mark.epoch}-{mark.token}", stored, notice)
+        prefix = f"e{mark.epoch}-{mark.token}"
+        return Opened(self._job.id, ledger, prefix, stored, notice, resumed=resumed)
 
     def perform(self, chores: Sequence[Chore], now: float) -> Opened | Closed | None:
         """With no chores, it only makes sure that the output is still the job's."""
@@ -70,7 +77,7 @@ class Keeper:
                     case Release():
                         self._output.release(chore.folders)
                     case Publish():
-                        return Closed(self._job.id, self._output.publish(chore.ledger, now))
+                        return self._close(self._output.publish(chore.ledger, now))
                     case Abandon():
                         return self._give_up(chore.failure)
         except Exception as error:
@@ -81,15 +88,29 @@ class Keeper:
         """What looks like a fault may be a successor's doing: it tidies, and may even publish."""
         with suppress(*_FAULTS):
             if report := self._output.own_report():
-                return Closed(self._job.id, report)
+                return self._close(report)
         try:
             self._output.check()
+            if not failure.reason.is_invalid_job:
+                self._save_page(failure)
             self._output.abandon()
         except JobError as error:
             failure = self._failure(error)
         except _FAULTS:
             pass
-        return Closed(self._job.id, failure)
+        return self._close(failure)
+
+    def _save_page(self, outcome: Report | Failure) -> None:
+        """Whatever goes wrong with the page, the job ends as it would have without one."""
+        try:
+            page = render(snapshot_of(self._view(outcome)))
+            if name := self._output.save_page(page, isinstance(outcome, Report)):
+                self._page = os.path.join(self._job.output.location, name)
+        except Exception as error:
+            log.info("job %s: its page could not be saved: %r", self._job.id, error)
+
+    def _close(self, outcome: Report | Failure) -> Closed:
+        return Closed(self._job.id, outcome, self._page)
 
     def _failure(self, error: Exception) -> Failure:
         path = self._job.output.path

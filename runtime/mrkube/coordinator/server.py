@@ -8,6 +8,8 @@ from mrkube.commit import Superseded
 from mrkube.coordinator.coordinator import Coordinator
 from mrkube.coordinator.queue import SavedQueue
 from mrkube.model.messages import Submission
+from mrkube.page.address import Address
+from mrkube.page.server import serve_in_background
 from mrkube.rpc import transport
 from mrkube.rpc.credentials import Credentials
 
@@ -19,6 +21,7 @@ async def serve(
     credentials: Credentials | None,
     queue: SavedQueue | None,
     pod_job: tuple[str, Submission] | None = None,
+    page: Address | None = None,
 ) -> bool:
     """Returns whether it left no job unfinished."""
     told_to_stop = asyncio.Event()
@@ -37,6 +40,8 @@ async def serve(
                 coordinator.add_pod_job(*pod_job)
             await server.start()
             log.info("listening on %s", transport.with_port(listen, port))
+            if page:
+                serve_in_background(page, coordinator.snapshot)
             group.create_task(coordinator.keep_time())
             await told_to_stop.wait()
             raise _Stopped

@@ -10,6 +10,7 @@ from typing import Self
 
 from mrkube.local import machine
 from mrkube.model.errors import Unreachable
+from mrkube.page.address import Address
 from mrkube.processes import Child, Guard
 
 DEFAULT_WORKERS = 2
@@ -35,6 +36,10 @@ class LocalCluster:
             stack.callback(self._close_children)
             self._folder = guard.folder
             self.address = f"unix:{self._folder}/jobs"
+            # The socket is ours, so that the page keeps its address when the coordinator restarts.
+            self.page = Address.take()
+            stack.enter_context(self.page.listener)
+            (self._folder / "token").write_text(self.page.token)  # anyone can read arguments
             workers = [partial(self._start_worker, cpus) for cpus in self._cpus]
             for start in [partial(self._start_coordinator), *workers]:
                 self._children[start] = start()
@@ -68,9 +73,9 @@ class LocalCluster:
             worker.wait(deadline - time.monotonic())
 
     def _start_coordinator(self) -> Child:
-        return Child(
-            "mrkube.coordinator", [self.address, str(self._folder / "queue")], env=self._env
-        )
+        listener = self.page.listener.fileno()
+        arguments = self.address, self._folder / "queue", listener, self._folder / "token"
+        return Child("mrkube.coordinator", [*map(str, arguments)], env=self._env, fds=[listener])
 
     def _start_worker(self, cpus: int) -> Child:
         address = f"unix:{self._folder}/buckets-{next(self._socket_numbers)}"

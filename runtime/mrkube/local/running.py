@@ -42,11 +42,13 @@ def run_job(
     workers: int | None,
     memory: int | None,
     show: Callable[[JobStatus], None],
+    announce_page: Callable[[str], None] = lambda url: None,
 ) -> JobStatus:
     submission = manifest.submission(job)
     # As in pods, all processes have the job's variables: they may be the storage's credentials.
     env = manifest.env_of(job)
     with LocalCluster(env, workers, memory) as cluster:
+        announce_page(cluster.page.url)
         try:
             return _follow(submission, cluster, show)
         except KeyboardInterrupt:

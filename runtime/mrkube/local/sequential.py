@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import chdir, closing
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -46,17 +47,19 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
     # Whoever is debugging wants to see a failure once.
     job = replace(job, limits=replace(job.limits, max_attempts=1))
     os.environ.update(job.env)
-    keeper = Keeper(job, make_plan, storage.folder_at(job.output.location))
     scheduler = Scheduler()
+    scheduler.handle(events.Submitted(job), time.time())
+    folder = storage.folder_at(job.output.location)
+    keeper = Keeper(job, make_plan, folder, partial(scheduler.view, job.id))
     beat = Heartbeat(WORKER, "", __version__, inventory=Inventory())
     turns = (Turn(WORKER, 0, number) for number in count())
     with closing(Guard()) as guard:
         (guard.folder / "slot").mkdir()
         slot = _Slot(job, guard.folder / "slot")
-        pending: deque[events.Event] = deque([events.Submitted(job), keeper.open(time.time())])
+        pending: deque[events.Event] = deque([keeper.open(time.time())])
         pending += beat, TaskRequest(next(turns))
         while True:
-            instructions = scheduler.handle(pending.popleft())
+            instructions = scheduler.handle(pending.popleft(), time.time())
             chores = [chore for chore in instructions if isinstance(chore, events.Chore)]
             if chores and (news := keeper.perform(chores, time.time())):
                 pending.appendleft(news)

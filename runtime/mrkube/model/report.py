@@ -7,6 +7,10 @@ from msgspec import Struct
 from mrkube.model.attempt import Counters, Skipped
 
 SUCCESS = "_SUCCESS"
+PAGE = "_report.html"
+FAILED_PAGE = "_report-failed.html"  # of a job that left an earlier result in place
+# How a page that mrkube wrote begins, in every version.
+PAGE_MARK = b"<!doctype html>\n<!-- A status page that mrkube wrote, and may replace. -->\n"
 # By `output.partNames`.
 PART_PREFIXES = {"mrkube": "mr-out-", "hadoop": "part-"}
 

@@ -84,6 +84,10 @@ class JobsClient:
         status: JobStatus = self._call("PollJob", poll, wait_seconds + _CALL_SECONDS)
         return status
 
+    def snapshot(self, job: str) -> bytes:
+        status: JobStatus = self._call("PollJob", Poll(job, with_snapshot=True), _CALL_SECONDS)
+        return status.snapshot
+
     def close(self) -> None:
         """The next call will dial anew."""
         if self._channel:

@@ -24,12 +24,14 @@ class Opened:
     stored: list[MapOutput]
     notice: str | None
     on_probation: bool = False  # it has yet to take its output from another job
+    resumed: bool = False
 
 
 @dataclass(frozen=True)
 class Closed:
     job: str
     outcome: Report | Failure
+    page: str = ""  # where its page was saved
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class ScheduledJob:
     _ledger: Ledger
     _attempt_prefix: str
 
-    def __init__(self, job: Job, emit: Callable[[Instruction], None]) -> None:
+    def __init__(self, job: Job, emit: Callable[[Instruction], None], date: float) -> None:
         self.job = job
         self._emit = emit
         self.opening = True
@@ -48,12 +48,14 @@ class ScheduledJob:
         self.stage: Stage | None = None  # while there is work to do
         # Whether attempts other than those of the task in hand may have become useless.
         self.changed_course = False
-        self.bulletin = Bulletin(job)
+        self.bulletin = Bulletin(job, date)
+        self.history = self.bulletin.history
         self._attempts = count(1)
 
     def open(self, event: Opened) -> None:
         self.opening, self._on_probation = False, event.on_probation
         self._ledger, self._attempt_prefix = event.ledger, event.attempt_prefix
+        self.bulletin.ledger, self.bulletin.resumed = event.ledger, event.resumed
         if event.notice:
             self.notify(event.notice)
         self._enter_stage()
@@ -133,8 +135,9 @@ class ScheduledJob:
     def lose_outputs(self, worker: Worker) -> int:
         return self.stage.lose_outputs(worker) if self.stage else 0
 
-    def lose_worker(self, worker: Worker) -> None:
+    def lose_worker(self, worker: Worker, date: float) -> None:
         if self.stage and self.roster.discharge(worker.id):
+            self.history.note_departure(worker.id, worker.leaving, date)
             how = "left" if worker.leaving else "was lost"
             lost = self.lose_outputs(worker)
             self.notify(f"the worker {worker.id} {how}; finished maps to run again: {lost}")

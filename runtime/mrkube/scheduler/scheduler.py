@@ -2,7 +2,11 @@
 
 from collections import OrderedDict, defaultdict
 
+from msgspec.structs import replace
+
+from mrkube.model import Reason
 from mrkube.model.attempt import Attempt, Failure
+from mrkube.model.history import Ending, View
 from mrkube.model.messages import (
     Failed,
     Finished,
@@ -13,6 +17,7 @@ from mrkube.model.messages import (
     TaskRequest,
     Turn,
 )
+from mrkube.model.report import Report
 from mrkube.scheduler.events import (
     Assign,
     Closed,
@@ -37,6 +42,7 @@ HANDOVER_SECONDS = 120
 class Scheduler:
     def __init__(self) -> None:
         self.now = 0.0
+        self._date = 0.0
         self.jobs: dict[str, ScheduledJob] = {}  # oldest first
         self.workers: dict[str, Worker] = {}
         self.idle: OrderedDict[Slot, None] = OrderedDict()
@@ -44,7 +50,9 @@ class Scheduler:
         self._ended: dict[str, JobStatus] = {}
         self._instructions: list[Instruction] = []
 
-    def handle(self, event: Event) -> list[Instruction]:
+    def handle(self, event: Event, date: float = 0) -> list[Instruction]:
+        """The date, in seconds since 1970, only goes into history. No decision depends on it."""
+        self._date = date
         match event:
             case TaskRequest():
                 self._on_request(event)
@@ -61,7 +69,7 @@ class Scheduler:
             case Thawed():
                 self._on_thawed()
             case Submitted():
-                self.jobs[event.job.id] = ScheduledJob(event.job, self._instructions.append)
+                self.jobs[event.job.id] = ScheduledJob(event.job, self._instructions.append, date)
             case Opened():
                 self._on_opened(event)
             case Closed():
@@ -75,6 +83,10 @@ class Scheduler:
         if job in self.jobs:
             return self.jobs[job].bulletin.status(len(self.workers))
         return self._ended.get(job)
+
+    def view(self, job: str, outcome: Report | Failure | None = None) -> View:
+        """As of the last event. With an outcome, as the job will be once that has closed it."""
+        return self.jobs[job].bulletin.view(len(self.workers), self._date, outcome)
 
     def can_hear(self, running: Running) -> bool:
         """Whether a report would be understood now. If not, the worker must repeat it later."""
@@ -98,7 +110,8 @@ class Scheduler:
 
     def _on_closed(self, event: Closed) -> None:
         job = self.jobs.pop(event.job)
-        self._ended[event.job] = job.bulletin.status(len(self.workers), event.outcome)
+        status = job.bulletin.status(len(self.workers), event.outcome)
+        self._ended[event.job] = replace(status, page=event.page)
         self._kill_useless_attempts()
 
     def _running_jobs(self) -> list[ScheduledJob]:
@@ -124,8 +137,10 @@ class Scheduler:
     def _on_finished(self, event: Finished) -> None:
         if not (slot := self._recognise(event.running)):
             return
-        work = self._vacate(slot)
+        work = self._vacate(slot, Ending.FINISHED)
         job = self.jobs[work.attempt.job]
+        if result := event.part or event.output:
+            job.history.note_input(work.attempt, result.tally)
         if work.assignment:
             work.task.tasks.time(self.now - work.started)
         job.note_success(work.task, work.attempt)
@@ -142,8 +157,12 @@ class Scheduler:
     def _on_failed(self, event: Failed) -> None:
         if not (slot := self._recognise(event.running)):
             return
-        work = self._vacate(slot)
-        self.jobs[work.attempt.job].note_failure(work.task, work.attempt, event.failure)
+        blameless = event.failure.reason is Reason.FETCH_FAILED
+        work = self._vacate(slot, Ending.LOST if blameless else Ending.FAILED)
+        job = self.jobs[work.attempt.job]
+        if not blameless:
+            job.history.note_failure(slot.worker.id, work.attempt, event.failure, self._date)
+        job.note_failure(work.task, work.attempt, event.failure)
         self._shun_holder(event.failure)
 
     def _slot(self, turn: Turn) -> Slot | None:
@@ -175,16 +194,19 @@ class Scheduler:
     def _occupy(self, slot: Slot, work: Work) -> None:
         slot.work = work
         self.busy[work.task].append(slot)
-        work.task.tasks.start(work.task)
-        self.jobs[work.attempt.job].roster.enlist(slot.worker.id)
+        job, origin = self.jobs[work.attempt.job], work.task.tasks.start(work.task)
+        job.history.start(slot.seat, work.attempt, origin, self._date)
+        job.roster.enlist(slot.worker.id)
 
-    def _vacate(self, slot: Slot) -> Work:
+    def _vacate(self, slot: Slot, ending: Ending = Ending.STOPPED) -> Work:
         work, slot.work = slot.work, None
         assert work
         self.busy[work.task].remove(slot)
         if not self.busy[work.task]:
             del self.busy[work.task]
         work.task.tasks.stop(work.task)
+        if job := self.jobs.get(work.attempt.job):
+            job.history.end(slot.seat, ending, self._date)
         return work
 
     def _kill_rivals(self, task: Task) -> None:
@@ -298,11 +320,11 @@ class Scheduler:
         for slot in worker.slots.values():
             self.idle.pop(slot, None)
             if slot.work:
-                work = self._vacate(slot)
+                work = self._vacate(slot, Ending.STOPPED if worker.leaving else Ending.LOST)
                 if not worker.leaving:
                     self.jobs[work.attempt.job].note_loss(work.task, work.attempt)
         for job in self.jobs.values():
-            job.lose_worker(worker)
+            job.lose_worker(worker, self._date)
 
     def _on_tick(self, seconds: float) -> None:
         self.now += seconds

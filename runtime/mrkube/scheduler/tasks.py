@@ -5,6 +5,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from mrkube.model.attempt import Kind, Place
+from mrkube.model.history import Origin
 from mrkube.model.messages import Progress
 
 BACKUP_AFTER_SECONDS = 10
@@ -17,6 +18,7 @@ class Task:
     index: int
     done: bool = False
     attempts: int = 0  # running now
+    origin: Origin = Origin.FIRST  # of the next attempt, unless that is a backup
     failures: int = 0
     last_failure: str = ""
     losses: int = 0
@@ -41,9 +43,11 @@ class Tasks:
     def first_ready(self) -> Task | None:
         return next(iter(self.ready), None)
 
-    def start(self, task: Task) -> None:
+    def start(self, task: Task) -> Origin:
+        origin, task.origin = Origin.BACKUP if task.attempts else task.origin, Origin.RETRY
         task.attempts += 1
         self.ready.pop(task, None)
+        return origin
 
     def stop(self, task: Task) -> None:
         task.attempts -= 1
@@ -55,7 +59,7 @@ class Tasks:
         self.ready.pop(task, None)
 
     def reopen(self, task: Task) -> None:
-        task.done = False
+        task.done, task.origin = False, Origin.RERUN
         self.done -= 1
         self._requeue(task)
 

@@ -39,5 +39,9 @@ class Slot:
     work: Work | None = None
 
     @property
+    def seat(self) -> tuple[str, int]:
+        return self.worker.id, self.number
+
+    @property
     def current_turn(self) -> Turn:
         return Turn(self.worker.id, self.number, self.turn)

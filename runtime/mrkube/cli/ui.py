@@ -1,0 +1,78 @@
+"""`mrkube ui`. The page is this program's own: only its data comes from the cluster."""
+
+import os
+import time
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from mrkube.cli import options, progress
+from mrkube.cli.jobs import Cluster, Jobs, pass_cluster
+from mrkube.model import JobError
+from mrkube.model.errors import Unreachable
+from mrkube.model.messages import JobStatus, Phase
+from mrkube.model.report import FAILED_PAGE, PAGE
+
+if TYPE_CHECKING:
+    from mrkube.page.snapshot import Snapshot
+
+POLL_SECONDS = 1
+
+
+@click.command()
+@click.argument("job")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="On this machine.",
+    show_default="a free one",
+)
+@options.kubernetes()
+@options.standing
+@pass_cluster
+def ui(job: str, port: int, cluster: Cluster) -> None:
+    """Print an address for a job's live status page, and serve it until the job ends."""
+    from mrkube.page.address import Address
+    from mrkube.page.server import serve_in_background
+
+    jobs = cluster.connect()
+    status = jobs.poll(job)
+    if not status.done:
+        if status.phase is Phase.RUNNING:
+            with suppress(Unreachable):  # a refusal, though, is best told here and now
+                jobs.snapshot(job)
+        address = Address.take(port)
+        serve_in_background(address, partial(_snapshot, jobs, job))
+        print(address.url, flush=True)
+    while not status.done:
+        try:
+            status = jobs.poll(job, POLL_SECONDS)
+        except Unreachable:
+            time.sleep(POLL_SECONDS)
+    progress.say(f"{status.name}: {status.phase.name.capitalize()}; {_saved(status, cluster)}")
+
+
+def _snapshot(jobs: Jobs, job: str) -> "Snapshot":
+    from mrkube.page.snapshot import Snapshot
+
+    try:
+        return msgspec.json.decode(jobs.snapshot(job), type=Snapshot)
+    except JobError as error:
+        raise Unreachable(error.message) from None
+    except msgspec.DecodeError:
+        raise Unreachable("the job runs another version of mrkube; use that one") from None
+
+
+def _saved(status: JobStatus, cluster: Cluster) -> str:
+    if cluster.coordinator:
+        return f"its page is saved as {status.page}" if status.page else "it left no page"
+    # A job's status in Kubernetes does not say which of the two it is.
+    said = f"its page is saved as {os.path.join(status.output, PAGE)}"
+    if status.phase is Phase.SUCCEEDED:
+        return said
+    return f"if it got to run, {said}, or as {FAILED_PAGE} beside an earlier result"

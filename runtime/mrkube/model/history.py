@@ -1,0 +1,97 @@
+"""What has happened in a job, for its status page. Times are milliseconds since `View.began`."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from mrkube.model.attempt import Failure, Kind, Part
+from mrkube.model.job import Job
+from mrkube.model.messages import JobStatus, Progress
+
+
+class Origin(StrEnum):
+    """Why an attempt was started."""
+
+    FIRST = "first"
+    RETRY = "retry"
+    BACKUP = "backup"
+    RERUN = "rerun"  # of a map that had finished, whose output is gone
+
+
+class Ending(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    FAILED = "failed"
+    LOST = "lost"  # its worker, or the buckets that it was to read
+    STOPPED = "stopped"  # it was no longer wanted
+
+
+class Span(Struct, frozen=True, array_like=True, gc=False):
+    """An attempt or, with a `count` above 1, like attempts that followed each other in a slot."""
+
+    step: int
+    kind: Kind
+    origin: Origin
+    ending: Ending
+    index: int
+    start: int
+    end: int
+    busy: int
+    count: int = 1
+
+
+class Lane(Struct, frozen=True):
+    worker: str
+    slot: int
+    spans: list[Span]
+
+
+class Departure(Struct, frozen=True):
+    worker: str
+    at: int
+    announced: bool
+
+
+class Mishap(Struct, frozen=True):
+    attempt: str
+    worker: str
+    at: int
+    failure: Failure
+
+
+class Pace(Struct):
+    """What the attempts at a step's maps, or at its reduces, have got through."""
+
+    start: int
+    end: int
+    finished: int = 0
+    failed: int = 0
+    records: int = 0
+    size: int = 0
+
+
+class Timeline(Struct, frozen=True):
+    lanes: list[Lane]
+    departures: list[Departure]
+    mishaps: list[Mishap]
+    left_out: dict[str, int]  # how many of each thing there was no room for
+
+
+class StepView(Struct, frozen=True):
+    maps: Progress
+    reduces: Progress
+    map_pace: Pace | None = None
+    reduce_pace: Pace | None = None
+    parts: dict[int, Part] = {}
+
+
+class View(Struct, frozen=True):
+    """A job at one moment. It shares nothing that changes, so another thread may read it."""
+
+    job: Job
+    status: JobStatus
+    began: float  # when this coordinator took the job on, in seconds since 1970
+    now: int
+    resumed: bool  # then what happened before `began` is not known
+    steps: list[StepView]  # none until the input is listed
+    timeline: Timeline

@@ -1,0 +1,41 @@
+// Making elements, and putting amounts into words.
+
+const KINDS = ["map", "reduce", "sample", "check"];
+
+/** `el("p.note", "text", child)`. A string always becomes a text node, whoever wrote it. */
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+function styled(element, style) {
+  Object.assign(element.style, style);
+  return element;
+}
+
+const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 6 }).format;
+const rough = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+const percent = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
+const plural = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function bytes(size) {
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, size)) / 3));
+  return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+function duration(ms) {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))} s`;
+  const seconds = Math.round(ms / 1000);
+  const [large, small, units] =
+    seconds < 3600
+      ? [Math.floor(seconds / 60), seconds % 60, ["min", "s"]]
+      : [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, ["h", "min"]];
+  return `${large} ${units[0]}${small ? ` ${small} ${units[1]}` : ""}`;
+}
+
+const date = (seconds) =>
+  new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });

@@ -1,0 +1,131 @@
+"""A job's attempts over time, in bounded memory and at a constant cost for each."""
+
+from collections import Counter, deque
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from mrkube.model.attempt import Attempt, Failure, Kind, Tally
+from mrkube.model.history import Departure, Ending, Lane, Mishap, Origin, Pace, Span, Timeline
+
+# Ordinary attempts are kept for the first slots, and merged when there are too many.
+MAX_LANES = 256
+MAX_SPANS = 6000
+# Of these the latest are kept, and never merged.
+MAX_NOTABLE = 1000
+MAX_DEPARTURES = 200
+MAX_MISHAPS = 50
+
+Seat = tuple[str, int]  # a worker, and one of its slots
+T = TypeVar("T")
+
+
+class History:
+    def __init__(self, began: float) -> None:
+        self.began = began
+        self.paces: dict[tuple[int, Kind], Pace] = {}
+        self._running: dict[Seat, tuple[Attempt, Origin, int]] = {}
+        self._lanes: dict[Seat, list[Span]] = {}
+        self._room = MAX_SPANS
+        self._grain = -1  # no merged span is longer
+        self._notable: deque[tuple[Seat, Span]] = deque(maxlen=MAX_NOTABLE)
+        self._departures: deque[Departure] = deque(maxlen=MAX_DEPARTURES)
+        self._mishaps: deque[Mishap] = deque(maxlen=MAX_MISHAPS)
+        self._left_out: Counter[str] = Counter()
+
+    def since(self, date: float) -> int:
+        return max(0, round((date - self.began) * 1000))
+
+    def start(self, seat: Seat, attempt: Attempt, origin: Origin, date: float) -> None:
+        now = self.since(date)
+        self._running[seat] = attempt, origin, now
+        if (attempt.step, attempt.kind) not in self.paces:
+            self.paces[attempt.step, attempt.kind] = Pace(now, now)
+        if len(self._lanes) < MAX_LANES:
+            self._lanes.setdefault(seat, [])
+
+    def end(self, seat: Seat, ending: Ending, date: float) -> None:
+        span = _span(*self._running.pop(seat), ending, self.since(date))
+        pace = self.paces[span.step, span.kind]
+        pace.end = span.end
+        pace.finished += ending is Ending.FINISHED
+        pace.failed += ending is Ending.FAILED
+        if _is_notable(span):
+            self._keep(self._notable, (seat, span), "notable")
+        elif seat in self._lanes:
+            self._add(self._lanes[seat], span)
+            if self._room <= 0:
+                self._coarsen(span.end)
+        else:
+            self._left_out["ordinary"] += 1
+
+    def note_input(self, attempt: Attempt, tally: Tally) -> None:
+        pace = self.paces[attempt.step, attempt.kind]
+        records = "input_pairs" if attempt.kind is Kind.REDUCE else "input_records"
+        pace.records += tally.built_in(attempt.step, attempt.kind, records)
+        pace.size += tally.built_in(attempt.step, attempt.kind, "input_bytes")
+
+    def note_failure(self, worker: str, attempt: Attempt, failure: Failure, date: float) -> None:
+        mishap = Mishap(str(attempt), worker, self.since(date), failure)
+        self._keep(self._mishaps, mishap, "mishaps")
+
+    def note_departure(self, worker: str, announced: bool, date: float) -> None:
+        self._keep(self._departures, Departure(worker, self.since(date), announced), "departures")
+
+    def timeline(self, date: float) -> Timeline:
+        now = self.since(date)
+        lanes = {seat: spans.copy() for seat, spans in self._lanes.items()}
+        for seat, span in self._notable:
+            lanes.setdefault(seat, []).append(span)
+        for seat, (attempt, origin, start) in self._running.items():
+            if seat in lanes or origin in _SECOND_TRIES:
+                lanes.setdefault(seat, []).append(
+                    _span(attempt, origin, start, Ending.RUNNING, now)
+                )
+        return Timeline(
+            [Lane(*seat, spans) for seat, spans in lanes.items()],
+            list(self._departures),
+            list(self._mishaps),
+            dict(self._left_out),
+        )
+
+    def _keep(self, latest: deque[T], item: T, name: str) -> None:
+        if len(latest) == latest.maxlen:
+            self._left_out[name] += 1
+        latest.append(item)
+
+    def _add(self, lane: list[Span], span: Span) -> None:
+        last = lane[-1] if lane else None
+        if last and span.end - last.start <= self._grain and _sort(last) == _sort(span):
+            count, busy = last.count + span.count, last.busy + span.busy
+            lane[-1] = replace(last, end=span.end, count=count, busy=busy)
+        else:
+            lane.append(span)
+            self._room -= 1
+
+    def _coarsen(self, now: int) -> None:
+        """Two like neighbours will be longer than the grain, so about half of the room is freed."""
+        self._grain = now * len(self._lanes) * 4 // MAX_SPANS
+        self._room = MAX_SPANS
+        for seat, spans in self._lanes.items():
+            self._lanes[seat] = []
+            for span in spans:
+                self._add(self._lanes[seat], span)
+        # Unlike spans never merge. If they fill the room, the next pass must still be far off.
+        self._room = max(self._room, (MAX_SPANS - self._room) // 2)
+
+
+_SECOND_TRIES = Origin.RETRY, Origin.BACKUP
+
+
+def _span(attempt: Attempt, origin: Origin, start: int, ending: Ending, now: int) -> Span:
+    end = max(start, now)  # the date may have been set back
+    return Span(attempt.step, attempt.kind, origin, ending, attempt.index, start, end, end - start)
+
+
+def _is_notable(span: Span) -> bool:
+    return span.origin in _SECOND_TRIES or span.ending in (Ending.FAILED, Ending.LOST)
+
+
+def _sort(span: Span) -> tuple[int, Kind, Origin, Ending]:
+    return span.step, span.kind, span.origin, span.ending
