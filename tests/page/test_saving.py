@@ -104,6 +104,16 @@ def test_a_page_that_cannot_be_saved_changes_no_outcome_and_leaves_no_stale_one(
     assert sorted(os.listdir(tmp_path)) == ["_SUCCESS", "mr-out-0"]
 
 
+def test_a_fault_just_after_publishing_costs_neither_the_result_nor_its_page(tmp_path):
+    class Folder(LocalFolder):
+        def sync(self):
+            if (tmp_path / "_SUCCESS").exists():
+                raise OSError(errno.EIO, "broken")
+
+    Run(tmp_path, "job", folder=Folder).succeed()
+    assert pages(tmp_path) == {"_report.html": "job"}
+
+
 def test_a_successor_saves_the_page_of_a_coordinator_that_died_just_before(tmp_path):
     with pytest.raises(SystemExit):
         Run(tmp_path, "job", folder=failing_with(SystemExit)).succeed()

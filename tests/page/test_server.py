@@ -1,3 +1,4 @@
+import errno
 import json
 import socket
 import subprocess
@@ -5,6 +6,7 @@ import sys
 
 import pytest
 
+import mrkube
 from mrkube.model.errors import Unreachable
 from mrkube.page.address import Address
 from mrkube.page.server import serve_in_background
@@ -62,6 +64,17 @@ def test_with_nothing_to_show_it_says_why_and_has_the_browser_ask_again():
     answer = get(address.url)
     assert (answer.status, answer.body, answer.headers["Refresh"]) == (503, b"<b>no pods</b>", "2")
     assert answer.headers.get_content_type() == "text/plain"
+
+
+def test_a_job_runs_where_there_is_no_loopback(project, monkeypatch):
+    def refuse(address):
+        raise OSError(errno.EADDRNOTAVAIL, "Cannot assign requested address")
+
+    monkeypatch.setattr(socket, "create_server", refuse)
+    monkeypatch.chdir(project.folder)
+    project.inputs("a\n")
+    mrkube.run(project.job("def mapper(path, line): yield line, 1"), workers=1)
+    assert project.lines() == ["a\t1"] and (project.out / "_report.html").exists()
 
 
 def test_no_http_server_is_imported_until_somebody_connects():

@@ -69,10 +69,10 @@ def _snapshot(jobs: Jobs, job: str) -> "Snapshot":
 
 
 def _saved(status: JobStatus, cluster: Cluster) -> str:
-    if cluster.coordinator:
-        return f"its page is saved as {status.page}" if status.page else "it left no page"
-    # A job's status in Kubernetes does not say which of the two it is.
-    said = f"its page is saved as {os.path.join(status.output, PAGE)}"
-    if status.phase is Phase.SUCCEEDED:
+    said = f"its page is saved as {status.page or os.path.join(status.output, PAGE)}"
+    if status.page or status.phase is Phase.SUCCEEDED:
         return said
-    return f"if it got to run, {said}, or as {FAILED_PAGE} beside an earlier result"
+    if cluster.coordinator:
+        return "it left no page"
+    # A job's status in Kubernetes does not tell.
+    return f"if a task failed it, {said}, or as {FAILED_PAGE} beside an earlier result"

@@ -13,6 +13,9 @@ with tuning.importing():
     from mrkube.coordinator.server import serve
     from mrkube.page.address import Address
 
-address, state, listener, token_file = sys.argv[1:]
-page = Address(socket.socket(fileno=int(listener)), Path(token_file).read_text())
+address, state, *about_page = sys.argv[1:]
+page = None
+if about_page:
+    listener, token_file = about_page
+    page = Address(socket.socket(fileno=int(listener)), Path(token_file).read_text())
 asyncio.run(serve(address, None, SavedQueue(Path(state)), page=page))

@@ -88,11 +88,13 @@ class Keeper:
         """What looks like a fault may be a successor's doing: it tidies, and may even publish."""
         with suppress(*_FAULTS):
             if report := self._output.own_report():
+                if not self._page:
+                    self._save_page(report)
                 return self._close(report)
+        if not failure.reason.is_invalid_job:
+            self._save_page(failure)
         try:
             self._output.check()
-            if not failure.reason.is_invalid_job:
-                self._save_page(failure)
             self._output.abandon()
         except JobError as error:
             failure = self._failure(error)

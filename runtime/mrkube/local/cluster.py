@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -25,6 +25,7 @@ class LocalCluster:
         workers = workers or min(DEFAULT_WORKERS, cpus)
         self._cpus = [max(1, (cpus + worker) // workers) for worker in range(workers)]
         self._memory = memory or machine.memory() // workers
+        self.page: Address | None = None
         self._socket_numbers = count()
         self._children: dict[Callable[[], Child], Child] = {}
 
@@ -37,9 +38,11 @@ class LocalCluster:
             self._folder = guard.folder
             self.address = f"unix:{self._folder}/jobs"
             # The socket is ours, so that the page keeps its address when the coordinator restarts.
-            self.page = Address.take()
-            stack.enter_context(self.page.listener)
-            (self._folder / "token").write_text(self.page.token)  # anyone can read arguments
+            with suppress(OSError):  # a sandbox may have no loopback, and the job needs none
+                self.page = Address.take()
+            if self.page:
+                stack.enter_context(self.page.listener)
+                (self._folder / "token").write_text(self.page.token)  # anyone can read arguments
             workers = [partial(self._start_worker, cpus) for cpus in self._cpus]
             for start in [partial(self._start_coordinator), *workers]:
                 self._children[start] = start()
@@ -73,9 +76,11 @@ class LocalCluster:
             worker.wait(deadline - time.monotonic())
 
     def _start_coordinator(self) -> Child:
-        listener = self.page.listener.fileno()
-        arguments = self.address, self._folder / "queue", listener, self._folder / "token"
-        return Child("mrkube.coordinator", [*map(str, arguments)], env=self._env, fds=[listener])
+        arguments, fds = [self.address, str(self._folder / "queue")], []
+        if self.page:
+            fds = [self.page.listener.fileno()]
+            arguments += str(fds[0]), str(self._folder / "token")
+        return Child("mrkube.coordinator", arguments, env=self._env, fds=fds)
 
     def _start_worker(self, cpus: int) -> Child:
         address = f"unix:{self._folder}/buckets-{next(self._socket_numbers)}"

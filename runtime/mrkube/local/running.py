@@ -48,7 +48,8 @@ def run_job(
     # As in pods, all processes have the job's variables: they may be the storage's credentials.
     env = manifest.env_of(job)
     with LocalCluster(env, workers, memory) as cluster:
-        announce_page(cluster.page.url)
+        if cluster.page:
+            announce_page(cluster.page.url)
         try:
             return _follow(submission, cluster, show)
         except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""Answers one HTTP request for the live page."""
+"""Answers one connection's HTTP requests for the live page."""
 
 import hmac
 import re
@@ -28,6 +28,8 @@ _HEADERS = {
 
 
 class Handler(BaseHTTPRequestHandler):
+    # The caller hangs up first: a port-forward may drop the end of an answer if we do.
+    protocol_version = "HTTP/1.1"
     timeout = 10
 
     def __init__(self, connection: socket.socket, token: str, source: "Source") -> None:

@@ -87,7 +87,7 @@ function skew({ steps, phase }) {
       ),
     );
   const shown = steps.map((step, number) => step.sizes && panels(step, number)).filter(Boolean);
-  const none = isOver(phase) ? "No part was seen." : "No part has been written yet.";
+  const none = isOver(phase) ? "There is no part to show." : "No part has been written yet.";
   return [el("h2", "Parts and keys"), shown.length ? shown : el("p.muted", none)];
 }
 

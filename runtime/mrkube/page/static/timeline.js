@@ -2,6 +2,7 @@
 
 const AXIS = 22;
 const GAP = 6;
+const LEAST_NOTABLE = 5; // pixels, however short the attempt or thin its lane
 const TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
   [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400].map((s) => s * 1000),
 );
@@ -81,7 +82,7 @@ class Timeline {
     this.#now = Math.max(now, 1);
     this.#arrange(timeline);
     if (!this.#bands.length) {
-      const why = isOver(phase) ? "No attempt was seen." : "No task has started yet.";
+      const why = isOver(phase) ? "There is no attempt to show." : "No task has started yet.";
       this.#section.replaceChildren(this.#parts[0], el("p.muted", why));
       return;
     }
@@ -197,6 +198,7 @@ class Timeline {
 
   #drawSpans(pen, colour) {
     const [x, height] = [this.#scale(), this.#laneHeight];
+    const barHeight = height - (height > 8 ? 2 : 1);
     const layers = Object.fromEntries(Object.keys(COLOURS).map((name) => [name, []]));
     for (const band of this.#bands) {
       band.lanes.forEach((spans, lane) => {
@@ -207,11 +209,11 @@ class Timeline {
       pen.fillStyle = colour(name);
       for (const [span, top] of layer) {
         const width = x(span.end) - x(span.start);
-        const drawn = span.notable ? Math.max(3, width - 1) : width > 3 ? width - 1 : Math.max(0.5, width);
+        const least = span.notable ? LEAST_NOTABLE : 0.5;
         // Merged attempts are as pale as their slot was idle between them.
         const filled = span.count > 1 ? Math.max(0.3, span.busy / (span.end - span.start || 1)) : 1;
         pen.globalAlpha = span.ending === "running" ? 0.6 : filled;
-        pen.fillRect(x(span.start), top, drawn, height - (height > 8 ? 2 : 1));
+        pen.fillRect(x(span.start), top, Math.max(least, width > 3 ? width - 1 : width), Math.max(least, barHeight));
       }
     }
     pen.globalAlpha = 1;
@@ -236,7 +238,7 @@ class Timeline {
     const x = this.#scale();
     const band = this.#bands.find(({ top, height }) => offsetY >= top && offsetY < top + height);
     const lane = band?.lanes[Math.floor((offsetY - band.top - GAP / 2) / this.#laneHeight)] ?? [];
-    const near = lane.filter((span) => offsetX >= x(span.start) - 1 && offsetX <= x(span.end) + 3);
+    const near = lane.filter((span) => offsetX >= x(span.start) - 1 && offsetX <= x(span.end) + LEAST_NOTABLE);
     const span = offsetX >= this.#margins[0] && (near.find((each) => each.notable) ?? near.at(-1));
     this.#tip.hidden = !band || (!span && offsetX >= this.#margins[0]);
     this.#tip.textContent = [span && describeSpan(span), band?.name].filter(Boolean).join("\n");
