@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -91,7 +92,7 @@ class _Draft(io.FileIO):
     def write(self, data: "ReadableBuffer") -> int:
         size = super().write(data)
         self._unsent += size
-        if self._unsent >= _WRITE_BEHIND_BYTES and hasattr(os, "posix_fadvise"):
+        if sys.platform == "linux" and self._unsent >= _WRITE_BEHIND_BYTES:
             # For pages that are dirty, this advice starts their writing, and drops nothing.
             os.posix_fadvise(self.fileno(), self.tell() - self._unsent, 0, os.POSIX_FADV_DONTNEED)
             self._unsent = 0
