@@ -42,7 +42,7 @@ jobs:
           container=$(docker create chrislusf/seaweedfs:4.18)
           sudo docker cp "$container:/usr/bin/weed" /usr/local/bin/weed
       - run: make test
-        env: {MRKUBE_REQUIRE_CLUSTER: "1"}
+        env: {MRKUBE_REQUIRE_BROWSER: "1", MRKUBE_REQUIRE_CLUSTER: "1"}
 
   macos:
     runs-on: macos-15
