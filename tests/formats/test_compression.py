@@ -5,9 +5,10 @@ from random import Random
 
 import pytest
 
-from mrkube.formats import whole
+from mrkube.formats import reading, whole
 from mrkube.formats.compression import zstd
 from mrkube.model import JobError, Reason
+from mrkube.model.job import Input, Piece
 from tests.formats.files import read
 
 CODECS = {
@@ -69,3 +70,11 @@ def test_gzip_under_another_name_is_named(tmp_path):
     (path := tmp_path / "f.txt").write_bytes(gzip.compress(b"a\n"))
     with pytest.raises(JobError, match="starts as gzip does"):
         read(path)
+
+
+def test_a_program_is_not_fed_a_file_that_only_hadoop_unpacks(tmp_path):
+    (path := tmp_path / "part-00000.snappy").write_bytes(b"\0\0\0\5\n")
+    piece = Piece(0, path.name, str(path), 5, "", 0, 5)
+    with pytest.raises(JobError, match=r"part-00000\.snappy: only Hadoop unpacks"):
+        list(reading.read_bytes(piece, Input(), int))
+    assert b"".join(reading.read_bytes(piece, Input(compression="none"), int)) == path.read_bytes()

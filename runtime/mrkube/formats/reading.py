@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 # A record's line number is worth reading this much of its file again.
 _RECOUNT_BYTES = 256 << 20
 
+# A program would get these as they are, and take them for lines.
+_HADOOP_CODECS = (".deflate", ".lz4", ".lzo", ".lzo_deflate", ".snappy")
+
 _PAIRS = Input(format="pairs", compression="none")
 # Imported when needed: a slot starts sooner without them.
 _READERS = {
@@ -68,6 +71,9 @@ def read_bytes(piece: Piece, input: Input, beat: Callable[[], None]) -> Iterator
     """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
     with _decompressed(piece, input, beat) as file:
         if file and input.format == "lines":
+            if input.compression != "none" and piece.path.lower().endswith(_HADOOP_CODECS):
+                codecs = ", ".join(COMPRESSED)
+                raise Unreadable(f"only Hadoop unpacks that kind of file; use one of {codecs}")
             yield from lines.read_line_blocks(file, piece)
         elif file:
             yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")

@@ -1,0 +1,151 @@
+"""Each target is an endless generator, which tries one input and yields how that went."""
+
+import io
+import shutil
+import tempfile
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from mrkube import kernel
+from mrkube.coordinator.keeper import Keeper
+from mrkube.formats.pairs import framed, read_pairs
+from mrkube.formats.records import Unreadable
+from mrkube.formats.results import read_frames
+from mrkube.model import Reason
+from mrkube.model import job as model
+from mrkube.model.attempt import Failure
+from mrkube.model.messages import Heartbeat, Inventory, TaskRequest, Turn
+from mrkube.scheduler import Scheduler, events
+from mrkube.storage import folder_at
+from tests.commit.test_output import Coordinator, plan
+from tests.fuzz.mutation import mutate, mutate_json
+from tests.kernel import harness
+
+KEYS = [None, True, 0, -300, 2**70, -(2**70), 1.5, float("inf"), "", "a\0\1é", b"\xff\0" * 9]
+KEYS += [date(2020, 2, 29), datetime(1999, 12, 31), datetime(2001, 1, 1, tzinfo=UTC)]
+KEYS += [(), ("a", (1, (b"x", -2.5)))]
+VALUES = [*KEYS, [1, [2]], {"k": {(1,): None}}, {1, "a"}, Decimal("1.50"), "x" * 200]
+VALUES += [datetime(2020, 1, 1, tzinfo=ZoneInfo("Europe/Oslo"))]
+PAIRS = list(zip(KEYS * 2, VALUES, strict=False))
+
+
+def outcome(read, *errors):
+    try:
+        read()
+    except errors:
+        return "refused"
+    return "read"
+
+
+def encodings(random):
+    keys, values = list(map(kernel.encode_key, KEYS)), list(map(kernel.encode_value, VALUES))
+    decoders = [
+        (kernel.decode_key, keys),
+        (kernel.decode_value, values),
+        (kernel.decode_pairs, [b"".join(values[:-1]), values[3] + values[-1]]),
+    ]
+    while True:
+        for decode, seeds in decoders:
+            data = mutate(random.choice(seeds), seeds, random)
+            yield outcome(lambda: decode(data), kernel.CorruptData)  # noqa: B023
+
+
+def runs(random):
+    """In memory and through a window on a file, into each way of reading a merge."""
+    options = [{}, {"descending": True}, {"sort_values": True}]
+    seeds = [run for each in options for run in harness.collect(PAIRS[:16], 1, 600, **each)[0]]
+    seeds += harness.collect([(b"key", b"value"), (b"k", None)] * 3)[0]
+
+    def read(places):
+        merger = kernel.Merger(places, random.choice([0, 1, 7, 64]))
+        groups = kernel.Groups(kernel.Gauge(), merger, random.random() < 0.2)
+        match random.randrange(4):
+            case 0:
+                merger.write_to(len)
+            case 1:
+                harness.drain(lambda sink: groups.reduce(None, sink))
+            case 2:
+                harness.drain(lambda sink: groups.fold("first", sink))
+            case 3:
+                with suppress(TypeError):  # these are not all lines
+                    kernel.next_lines(groups)
+
+    with tempfile.TemporaryFile(buffering=0) as file:
+        while True:
+            data = mutate(random.choice(seeds), seeds, random)
+            file.seek(0)
+            file.write(data)
+            places = [random.choice([data, (file.fileno(), 0, len(data))]), random.choice(seeds)]
+            yield outcome(lambda: read(places), kernel.CorruptData)  # noqa: B023
+
+
+def frames(random):
+    """Those of the `frames` format, and the framed blocks that one step leaves for the next."""
+    written = []
+    for kind, pairs in (
+        (kernel.FrameWriter, [("k", b"v"), (b"", "é" * 9)]),
+        (kernel.PairWriter, PAIRS),
+    ):
+        writer = kind(kernel.Gauge(), written.append)
+        writer.extend(pairs)
+        writer.flush()
+    seeds = [written[0], framed(written[1]) * 2]
+
+    def read(data):
+        list(read_frames(io.BytesIO(data)))
+
+    def read_blocks(data):
+        piece = model.Piece(0, "", "", len(data), "", 0, len(data))
+        blocks = read_pairs(io.BytesIO(data), piece, model.Input())
+        assert all(block.records == PAIRS for block in blocks)
+
+    while True:
+        for reader, seed in zip([read, read_blocks], seeds, strict=True):
+            data = mutate(seed, seeds, random)
+            yield outcome(lambda: reader(data), Unreadable)  # noqa: B023
+
+
+def journal(random):
+    """A successor opens it and starts a task, in the middle of a run or of publishing."""
+    with tempfile.TemporaryDirectory() as folder:
+        halfway, publishing, out = (Path(folder, name) for name in ("halfway", "publishing", "out"))
+        job = Coordinator(halfway, "job", parts=3).write_parts(2).job
+        Coordinator(publishing, "old", parts=4).finish()
+        _die_while_publishing(Coordinator(publishing, "job", parts=3).write_parts())
+        while True:
+            shutil.rmtree(out, ignore_errors=True)
+            shutil.copytree(random.choice([halfway, publishing]), out)
+            (out / "job").write_text("somebody's own")
+            pages = sorted([*out.glob("_mrkube/*/journal-*"), *out.glob("_mrkube/epoch-*/owner")])
+            seeds, page = [page.read_bytes() for page in pages], random.choice(pages)
+            page.write_bytes(mutate_json(page.read_bytes(), seeds, random))
+            yield _take_over(job, out)
+            assert (out / "job").read_text() == "somebody's own"
+
+
+def _die_while_publishing(coordinator):
+    def die(source, target):
+        raise SystemExit
+
+    coordinator.folder.move = die
+    with suppress(SystemExit):
+        coordinator.finish()
+
+
+def _take_over(job, out):
+    event = Keeper(job, lambda: plan(3), folder_at(str(out))).open(0, code_loads=True)
+    if isinstance(event, events.Closed) and isinstance(event.outcome, Failure):
+        assert event.outcome.reason is not Reason.INTERNAL, event.outcome.message
+        return "refused"
+    scheduler = Scheduler()
+    beat = Heartbeat("worker", "", "", inventory=Inventory())
+    for each in events.Submitted(job), event, beat, TaskRequest(Turn("worker", 0, 0)):
+        scheduler.handle(each)
+    assert scheduler.status(job.id)
+    return "read"
+
+
+TARGETS = {target.__name__: target for target in (encodings, runs, frames, journal)}
