@@ -4,7 +4,7 @@ KERNEL := $(wildcard runtime/mrkube/kernel/*.pyx runtime/mrkube/kernel/*.pxi)
 # Where Python may not write bytecode itself, each process of a run would compile all of mrkube.
 COMPILE := $(BIN)/python -m compileall -q runtime
 
-.PHONY: run test test-install lint generate
+.PHONY: run test test-install fuzz lint generate
 
 run: .venv/installed  ## Count words on this machine
 	$(BIN)/mrkube run examples/wordcount.yaml --overwrite
@@ -16,6 +16,14 @@ test: .venv/installed-dev  ## Run all tests; those on kind are skipped where the
 
 test-install: .venv/installed-dev  ## Install in each way into new environments of $(PYTHON), and use them
 	MRKUBE_INSTALL_PYTHON=$(PYTHON) $(BIN)/pytest tests/install
+
+fuzz: .venv/installed-dev  ## Read damaged bytes for some minutes, under GCC's AddressSanitizer
+	rm -rf build/asan && mkdir -p build/asan && cp -r runtime/mrkube build/asan
+	cd build/asan && rm -f mrkube/kernel/*.so mrkube/kernel/*.c && \
+		CFLAGS='-O1 -g -fsanitize=address' LDFLAGS=-fsanitize=address \
+		../../$(BIN)/cythonize --quiet --inplace mrkube/kernel/_native.pyx
+	PYTHONPATH=build/asan PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD=$$(gcc -print-file-name=libasan.so) $(BIN)/python -m tests.fuzz $(FUZZ)
 
 lint: .venv/installed-dev  ## Check style, types and layers
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import tempfile
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -70,8 +71,7 @@ def runs(random):
             case 2:
                 harness.drain(lambda sink: groups.fold("first", sink))
             case 3:
-                with suppress(TypeError):  # these are not all lines
-                    kernel.next_lines(groups)
+                kernel.next_lines(groups)
 
     with tempfile.TemporaryFile(buffering=0) as file:
         while True:
@@ -136,13 +136,15 @@ def _die_while_publishing(coordinator):
 
 
 def _take_over(job, out):
-    event = Keeper(job, lambda: plan(3), folder_at(str(out))).open(0, code_loads=True)
+    scheduler = Scheduler()
+    scheduler.handle(events.Submitted(job))
+    keeper = Keeper(job, lambda: plan(3), folder_at(str(out)), partial(scheduler.view, job.id))
+    event = keeper.open(0, code_loads=True)
     if isinstance(event, events.Closed) and isinstance(event.outcome, Failure):
         assert event.outcome.reason is not Reason.INTERNAL, event.outcome.message
         return "refused"
-    scheduler = Scheduler()
     beat = Heartbeat("worker", "", "", inventory=Inventory())
-    for each in events.Submitted(job), event, beat, TaskRequest(Turn("worker", 0, 0)):
+    for each in event, beat, TaskRequest(Turn("worker", 0, 0)):
         scheduler.handle(each)
     assert scheduler.status(job.id)
     return "read"

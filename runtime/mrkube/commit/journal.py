@@ -1,19 +1,26 @@
 """Keeps a job's ledger in storage: a snapshot by each owner, and then batches of entries."""
 
+import re
 from collections.abc import Sequence
 from itertools import count
 
 import msgspec
 
 from mrkube import storage
+from mrkube.commit.damage import decode, expect
 from mrkube.commit.ownership import Mark, Ownership
 from mrkube.commit.publish import Commit
 from mrkube.model import JobError, Reason
-from mrkube.model.job import PRIVATE
+from mrkube.model.job import MAX_PARTITIONS, PRIVATE, WORK
 from mrkube.model.ledger import Entry, Ledger
+from mrkube.model.report import PART_PREFIXES
 from mrkube.storage import Folder
 
 VERSION = 1
+
+_NONSENSE = "its journal makes no sense"
+_PART_NAME = re.compile(rf"({'|'.join(PART_PREFIXES.values())})[\w.]+")
+_WORK_FILE = re.compile(rf"{WORK}/[\w-]+/[\w-]+")
 
 
 class State(msgspec.Struct):
@@ -35,23 +42,40 @@ def recover(folder: Folder, marks: Sequence[Mark]) -> State | None:
     for mark in reversed(marks):
         if (data := storage.read(folder, _page(mark, 0))) is None:
             continue
-        snapshot = msgspec.json.decode(data, type=_Snapshot)
+        snapshot = decode(data, _Snapshot)
         if snapshot.version != VERSION:
             raise JobError(
                 Reason.OUTPUT_EXISTS,
                 f"a newer mrkube left unfinished work in the output's {PRIVATE} folder;"
                 " finish it with that version, or remove the folder",
             )
-        state = msgspec.json.decode(snapshot.state, type=State)
+        state = decode(snapshot.state, State)
         for number in count(1):
             if (data := storage.read(folder, _page(mark, number))) is None:
+                _expect_sense(state)
                 return state
-            for entry in msgspec.json.decode(data, type=list[Entry | Commit]):
+            for entry in decode(data, list[Entry | Commit]):
                 if isinstance(entry, Commit):
                     state.commit = entry
                 else:
+                    expect(getattr(entry, "step", 0) in range(len(state.ledger.steps)), _NONSENSE)
                     state.ledger.apply(entry)
     return None
+
+
+def _expect_sense(state: State) -> None:
+    ledger, partitions = state.ledger, state.ledger.plan.partitions
+    expect(ledger.plan.splits and len(ledger.steps) == len(partitions) > 0, _NONSENSE)
+    expect(all(0 <= count <= MAX_PARTITIONS for count in partitions), _NONSENSE)
+    expect(0 <= ledger.started < 2**33, _NONSENSE)
+    for number, step in enumerate(ledger.steps):
+        expect(all(index in range(ledger.part_count(number)) for index in step.parts), _NONSENSE)
+    if commit := state.commit:
+        # Publishing moves and removes these, so they had better be ours.
+        names = [*commit.old_parts, *(part.name for part in commit.report.parts)]
+        expect(all(map(_PART_NAME.fullmatch, names)), _NONSENSE)
+        expect(all(map(_WORK_FILE.fullmatch, commit.files)), _NONSENSE)
+        expect(len(commit.files) == len(commit.report.parts), _NONSENSE)
 
 
 class Journal:

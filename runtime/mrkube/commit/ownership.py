@@ -11,6 +11,7 @@ from typing import Self
 import msgspec
 
 from mrkube import storage
+from mrkube.commit.damage import decode, expect
 from mrkube.commit.result import read_report
 from mrkube.model import JobError, Reason
 from mrkube.model.job import PRIVATE, Job
@@ -47,7 +48,9 @@ def _epochs(folder: Folder) -> list[int]:
 
 def _read_mark(folder: Folder, epoch: int) -> Mark | None:
     data = storage.read(folder, f"{_epoch_folder(epoch)}/owner")
-    return None if data is None else msgspec.json.decode(data, type=Mark)
+    mark = None if data is None else decode(data, Mark)
+    expect(not mark or (mark.epoch == epoch and mark.token.isalnum()), "a mark is out of place")
+    return mark
 
 
 def read_marks(folder: Folder) -> list[Mark]:

@@ -132,7 +132,7 @@ def next_lines(Groups groups not None):
         value = groups.next_value()
         if value is not None:
             out.put_byte(c"\t")
-            out.put_bytes(<bytes?>value)
+            out.put_bytes(line_part(value))
         out.put_byte(c"\n")
     return out.take()
 
@@ -159,7 +159,13 @@ def pairs_as_lines(list pairs not None):
 
 
 cdef inline bytes key_text(key):
-    return <bytes?>(key[1] if type(key) is tuple else key)
+    return line_part(key[1] if type(key) is tuple and len(key) == 2 else key)
+
+
+cdef inline bytes line_part(part):
+    if type(part) is not bytes:
+        raise CorruptData("a pair is no line")
+    return <bytes>part
 
 
 cdef inline str escaped_str(Span data):

@@ -24,6 +24,7 @@ WORK_MARK = f"{WORK}/.keep"  # there for as long as the work is wanted
 # The suffixes of input that is decompressed, and those that output gets.
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 SUFFIXES = {"gzip": ".gz", "zstd": ".zst"}
+MAX_PARTITIONS = 100_000
 MIN_MEMORY = "128Mi"  # of a worker
 # Of a job's `files` and `binaryFiles` together.
 MAX_FILES_BYTES = 16 << 20

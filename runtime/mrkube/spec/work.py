@@ -7,11 +7,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, RANGE, TEXT_FORMATS, check_path
+from mrkube.model.job import (
+    BYTES,
+    FOLDS,
+    HASH,
+    IDENTITY,
+    MAX_PARTITIONS,
+    RANGE,
+    TEXT_FORMATS,
+    check_path,
+)
 from mrkube.spec.base import Positive, Quantity, Section, Text
 from mrkube.spec.streaming import Streaming
-
-MAX_PARTITIONS = 100_000
 
 FUNCTION = r"[\w-]+(\.[\w-]+)*:[\w]+(\.[\w]+)*"
 BUILT_IN = {

@@ -1,0 +1,20 @@
+"""Reading what a predecessor left, which a disk or a hand may have changed since."""
+
+from typing import TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+def decode(data: bytes | msgspec.Raw, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (UnicodeDecodeError, RecursionError) as error:
+        raise msgspec.DecodeError(str(error)) from None
+
+
+def expect(holds: object, problem: str) -> None:
+    """What parses may still make no sense."""
+    if not holds:
+        raise msgspec.DecodeError(problem)
