@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.measure import DATA, MRKUBE, fingerprint, measure, medians
+from benchmarks.measure import DATA, MRKUBE, fingerprint, measure, medians, warm
 
 MRJOB = Path(find_spec("mrjob").origin).with_name("examples") / "mr_word_freq_count.py"
 MAPPER = r"tr -s ' ' '\n'"
@@ -42,6 +42,7 @@ def compare(workload, megabytes, rounds):
     for _ in range(rounds):
         for engine, command in WORKLOADS[workload][0](source, output).items():
             shutil.rmtree(output, ignore_errors=True)
+            warm(source)
             # mrjob's tasks would inherit it, and make a system call for each line.
             costs[engine].append(measure(command, PYTHONUNBUFFERED=""))
             if engine not in results:

@@ -110,6 +110,10 @@ cdef class Collector(Sink):
             prefetch(table.first_slot(pair.hashed))
         for i in range(count):
             prefetch(table.group_at(<uint32_t>table.first_slot(self.batch[i].hashed)[0]))
+        for i in range(count if self.fold == NO_FOLD else 0):
+            group = <uint32_t>table.first_slot(self.batch[i].hashed)[0]
+            if group:
+                prefetch(table.link_at(table.group_at(group).content.values.last))
         for i in range(count):
             pair = &self.batch[i]
             key = span(self.staged.data + pair.key_at, pair.size)

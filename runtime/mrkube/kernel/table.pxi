@@ -93,12 +93,13 @@ cdef class Table:
     cdef inline int append(self, uint32_t offset, Span value) except -1:
         cdef Group* group = self.group_at(offset)
         cdef uint8_t[MAX_VARINT] prefix
-        cdef size_t size = write_varint(prefix, length(value)) + length(value)
+        cdef size_t doubled, size = write_varint(prefix, length(value)) + length(value)
         cdef Link* link = self.link_at(group.content.values.last) if group.count else NULL
         if link == NULL:
             link = self.add_link(offset, size)
         elif link.size + size > link.capacity:
-            link = self.add_link(offset, max(size, min(2 * link.capacity + 8, <uint32_t>LARGEST_LINK)))
+            doubled = min(2 * link.capacity + 8, <uint32_t>LARGEST_LINK)
+            link = self.add_link(offset, max(size, doubled))
         cdef uint8_t* at = <uint8_t*>(link + 1) + link.size
         memcpy(at + write_varint(at, length(value)), value.at, length(value))
         link.size += size
