@@ -5,6 +5,7 @@ from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Place, Skipped
 from mrkube.model.messages import Inventory
 from mrkube.scheduler import events
+from mrkube.scheduler.scheduler import MAX_ENDED
 from tests.scheduler.story import Story
 
 RAISED = Failure(Reason.USER_ERROR, "boom")
@@ -290,3 +291,11 @@ def test_the_allowance_is_the_whole_jobs_and_a_map_run_again_counts_once(story):
     assert story.failure() is None
     story.finish("b", skipped=bad)
     assert "such as in, line 1: boom" in story.failure().message
+
+
+def test_only_the_latest_ended_jobs_stay_in_memory():
+    story, names = Story(), [f"job{number}" for number in range(MAX_ENDED + 2)]
+    for name in names:
+        story.submit(name)
+        story.tell(events.Closed(name, Failure(Reason.USER_ERROR, "oops")))
+    assert [name for name in names if story.scheduler.status(name)] == names[2:]

@@ -37,6 +37,8 @@ from mrkube.scheduler.workers import Slot, Work, Worker
 
 SILENCE_SECONDS = 10
 HANDOVER_SECONDS = 120
+# A standing coordinator runs jobs without end. Its queue has the earlier ones' statuses.
+MAX_ENDED = 100
 
 
 class Scheduler:
@@ -112,6 +114,8 @@ class Scheduler:
         job = self.jobs.pop(event.job)
         status = job.bulletin.status(len(self.workers), event.outcome)
         self._ended[event.job] = replace(status, page=event.page)
+        if len(self._ended) > MAX_ENDED:
+            del self._ended[next(iter(self._ended))]
         self._kill_useless_attempts()
 
     def _running_jobs(self) -> list[ScheduledJob]:
