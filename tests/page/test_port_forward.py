@@ -31,8 +31,15 @@ class Api(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        if "/pods/running/portforward" in self.path:
+        if self.headers["Authorization"] != "Bearer secret":
+            self.send_error(401)
+        elif "/pods/running/portforward" in self.path:
+            self.upgrade()
             self.forward()
+        elif "/pods/deaf/portforward" in self.path:
+            self.upgrade()
+            self.send_frame(b"\1connection refused")
+            list(self.frames())  # the caller hangs up first
         elif "/portforward" in self.path:
             self.send_error(403 if "/pods/forbidden/" in self.path else 400)
         else:
@@ -48,7 +55,7 @@ class Api(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def forward(self):
+    def upgrade(self):
         key = self.headers["Sec-WebSocket-Key"] + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
         self.send_response(101)
         self.send_header("Upgrade", "websocket")
@@ -60,13 +67,19 @@ class Api(BaseHTTPRequestHandler):
         self.end_headers()
         for channel in 0, 1:
             self.send_frame(struct.pack("<BH", channel, POD_PORT))
+        self.close_connection = True
+
+    def frames(self):
         frames = frame_buffer(self.rfile.read, False)
+        while (frame := frames.recv_frame()).opcode != ABNF.OPCODE_CLOSE:
+            yield frame
+
+    def forward(self):
         with socket.create_connection(self.server.page.listener.getsockname()) as pod:
             threading.Thread(target=self.relay, args=[pod.dup()]).start()
-            while (frame := frames.recv_frame()).opcode != ABNF.OPCODE_CLOSE:
+            for frame in self.frames():
                 pod.sendall(frame.data[1:])
             pod.shutdown(socket.SHUT_WR)
-        self.close_connection = True
 
     def relay(self, pod):
         with pod:
@@ -87,7 +100,8 @@ def snapshot_among(tmp_path, monkeypatch):
         threading.Thread(target=api.serve_forever, args=[0.01]).start()
         config = {
             "current-context": "test",
-            "contexts": [{"name": "test", "context": {"cluster": "test"}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": "me"}}],
+            "users": [{"name": "me", "user": {"token": "secret"}}],
             "clusters": [
                 {"name": "test", "cluster": {"server": f"http://127.0.0.1:{api.server_port}"}}
             ],
@@ -106,11 +120,19 @@ def test_it_finds_the_coordinator_that_answers(snapshot_among):
     assert snapshot_among("failed", "running") == msgspec.json.encode(SNAPSHOT)
 
 
-def test_it_says_so_if_none_does(snapshot_among):
-    with pytest.raises(Unreachable, match="coordinator is not running"):
-        snapshot_among("failed")
+@pytest.mark.parametrize(
+    ("pods", "why"),
+    [
+        ([], "coordinator is not running"),
+        (["failed"], "port-forward to failed failed: Handshake status 400"),
+        (["deaf"], "port-forward to deaf failed: connection refused"),
+    ],
+)
+def test_it_says_why_if_none_does(snapshot_among, pods, why):
+    with pytest.raises(Unreachable, match=why):
+        snapshot_among(*pods)
 
 
 def test_it_names_the_right_that_is_missing(snapshot_among):
-    with pytest.raises(JobError, match="pods/portforward in default"):
+    with pytest.raises(JobError, match="get and create pods/portforward in default"):
         snapshot_among("forbidden")

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -89,12 +89,14 @@ class KubeJobs:
         """From the coordinator's live page, through a port-forward to whichever pod that is now."""
         found = self.get(job)
         pods = [pod for pod, role in self.started_pods(found).items() if role == "coordinator"]
+        faults = []
         for pod in pods:  # one that has failed may still be listed
-            with suppress(Unreachable, OSError, http.client.HTTPException):
+            try:
                 return self._get_from_pod(pod, f"/{found['metadata']['uid']}/{SNAPSHOT}")
-        raise Unreachable(
-            trouble(found.get("status", {})) or "the job's coordinator is not running"
-        )
+            except Unreachable as error:
+                faults.append(f"the port-forward to {pod} failed: {error}")
+        why = filter(None, [trouble(found.get("status", {})), *faults])
+        raise Unreachable("\n".join(why) or "the job's coordinator is not running")
 
     def _get_from_pod(self, pod: str, path: str) -> bytes:
         # A port-forward alters the API client that it is given, so it gets one of its own.
@@ -103,17 +105,22 @@ class KubeJobs:
             forward = stream.portforward(connect, pod, self.namespace, ports=str(POD_PORT))
         except client.ApiException as error:
             if "Handshake status 403" in str(error.reason):
-                message = f"you need the right to use pods/portforward in {self.namespace}"
+                # A WebSocket begins with a GET, so a role that lets kubectl in may not be enough.
+                message = f"you need to get and create pods/portforward in {self.namespace}"
                 raise JobError(Reason.INVALID_JOB, message) from None
-            raise Unreachable from None
+            raise Unreachable(error.reason) from None
         with closing(forward), closing(http.client.HTTPConnection(HOST, POD_PORT)) as connection:
             connection.sock = forward.socket(POD_PORT)
             connection.sock.settimeout(_CALL_SECONDS)
-            connection.request("GET", path)
-            response = connection.getresponse()
-            if response.status != http.client.OK:
-                raise Unreachable
-            return response.read()
+            try:
+                connection.request("GET", path)
+                response = connection.getresponse()
+                body = response.read()
+            except (OSError, http.client.HTTPException) as error:
+                raise Unreachable(forward.error(POD_PORT) or str(error)) from None
+        if response.status != http.client.OK:
+            raise Unreachable(body.decode(errors="replace"))
+        return body
 
     @property
     def _jobs(self) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
 def conclude(status: JobStatus) -> None:
     for warning in status.warnings:
         say(f"warning: {warning}")
-    if status.failure and status.page:
+    if status.page:
         say(f"status page: {status.page}")
     status.raise_if_failed()
 

@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -36,16 +35,24 @@ POLL_SECONDS = 1
 @options.standing
 @pass_cluster
 def ui(job: str, port: int, cluster: Cluster) -> None:
-    """Print an address for a job's live status page, and serve it until the job ends."""
+    """Print an address for a job's live status page, and serve it until the job ends.
+
+    JOB is the name or id that `mrkube submit` printed. `mrkube run` prints its own address.
+    """
     from mrkube.page.address import Address
     from mrkube.page.server import serve_in_background
 
+    if "/" in job:
+        message = f"it names a job in a cluster; an output's page is {os.path.join(job, PAGE)}"
+        raise click.BadParameter(message, param_hint="JOB")
     jobs = cluster.connect()
     status = jobs.poll(job)
     if not status.done:
         if status.phase is Phase.RUNNING:
-            with suppress(Unreachable):  # a refusal, though, is best told here and now
-                jobs.snapshot(job)
+            try:
+                jobs.snapshot(job)  # a refusal is best told here and now
+            except Unreachable as error:
+                progress.note(f"there is no page yet: {error}")
         address = Address.take(port)
         serve_in_background(address, partial(_snapshot, jobs, job))
         print(address.url, flush=True)

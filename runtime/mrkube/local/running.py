@@ -12,7 +12,7 @@ from mrkube import manifest
 from mrkube.local.cluster import LocalCluster
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
-from mrkube.model.messages import JobStatus, Submission
+from mrkube.model.messages import JobStatus, Phase, Submission
 from mrkube.processes import describe_status
 
 POLL_SECONDS = 0.2
@@ -48,22 +48,24 @@ def run_job(
     # As in pods, all processes have the job's variables: they may be the storage's credentials.
     env = manifest.env_of(job)
     with LocalCluster(env, workers, memory) as cluster:
-        if cluster.page:
-            announce_page(cluster.page.url)
         try:
-            return _follow(submission, cluster, show)
+            return _follow(submission, cluster, show, announce_page)
         except KeyboardInterrupt:
             cluster.drain()
             raise
 
 
 def _follow(
-    submission: Submission, cluster: LocalCluster, show: Callable[[JobStatus], None]
+    submission: Submission,
+    cluster: LocalCluster,
+    show: Callable[[JobStatus], None],
+    announce_page: Callable[[str], None],
 ) -> JobStatus:
     # Imported only now, while the cluster's processes are starting.
     from mrkube.rpc.services import JobsClient
 
     job = progress = None
+    unannounced = cluster.page
     deaths: list[int] = []
     with closing(JobsClient(cluster.address, None)) as client:
         while len(deaths) < MAX_IDLE_DEATHS:
@@ -75,6 +77,9 @@ def _follow(
             except Unreachable:
                 time.sleep(RETRY_SECONDS)
                 continue
+            if unannounced and status.phase is Phase.RUNNING:  # a refused job never has a page
+                announce_page(unannounced.url)
+                unannounced = None
             show(status)
             if status.done:
                 return status
