@@ -4,17 +4,22 @@ import json
 import shutil
 
 import pytest
+import yaml
 
 from tests.page.asking import get
 from tests.project import wait_for
 
 CODE = """
-import mrkube, os, time
+import mrkube, os, psutil, time
 
 def mapper(path, line, *, gate):
     print("saw", line)
     mrkube.count("lines")
     while not os.path.exists(gate):
+        if os.path.exists(f"{gate}-die"):
+            os.remove(f"{gate}-die")
+            *_, worker = (p for p in psutil.Process().parents() if "--advertise" in p.cmdline())
+            worker.kill()
         time.sleep(0.1)
     yield int(line), 1
 """
@@ -32,19 +37,38 @@ def mrkube(kind, project):
     kind.delete_jobs("cli", "cli-bad")
 
 
-def test_a_script_is_submitted_followed_and_explained(kind, mrkube):
+@pytest.fixture
+def without_logs(kind, tmp_path):
+    """A kubeconfig that may see jobs and pods, but not what they print."""
+    kind.kubectl("create", "serviceaccount", "no-logs")
+    kind.kubectl("create", "role", "no-logs", "--verb=get,list", "--resource=pods,mapreducejobs")
+    account = "--serviceaccount=default:no-logs"
+    kind.kubectl("create", "rolebinding", "no-logs", "--role=no-logs", account)
+    config = yaml.safe_load((kind.folder / "kubeconfig").read_text())
+    config["users"][0]["user"] = {"token": kind.kubectl("create", "token", "no-logs").strip()}
+    (tmp_path / "no-logs").write_text(yaml.safe_dump(config))
+    yield tmp_path / "no-logs"
+    kind.kubectl("delete", "serviceaccount,role,rolebinding", "no-logs", "--wait=false")
+
+
+def test_a_script_is_submitted_followed_and_explained(kind, mrkube, without_logs):
     common = "--claim", "data", "--workers", 1, "--arg", "gate=/data/cli/open", "--wait"
     good = mrkube("submit", "cli.py", "cli/good", "-o", "cli/out", *common)
     bad = mrkube("submit", "cli.py", "cli/bad", "-o", "cli/no", "--name", "cli-bad", *common)
     wait_for(lambda: good.stdout == "cli\n")
     following = mrkube("logs", "cli", "--follow")
     wait_for(lambda: "] saw 7\n" in following.stdout, 100)
+    refused = [mrkube("logs", "cli", "--kubeconfig", without_logs, *f) for f in ([], ["-f"])]
     assert "] saw 7\n" in mrkube("logs", "cli").ends().stdout
     ui = mrkube("ui", "cli")
     address = wait_for(lambda: ui.stdout).strip()
     assert get(address).status == 200
     [step] = json.loads(get(f"{address}snapshot.json").body)["steps"]
     assert (step["maps"]["running"], step["maps"]["total"]) == (1, 1)
+    (kind.data / "cli/open-die").touch()
+    for command in refused:
+        assert 'cannot get resource "pods/log"' in command.fails(2)
+    wait_for(lambda: following.stdout.count("] saw 7\n") == 2)  # from the restarted container
     (kind.data / "cli/open").touch()
 
     good.ends()

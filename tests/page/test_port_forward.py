@@ -47,7 +47,9 @@ class Api(BaseHTTPRequestHandler):
 
     def describe(self):
         labels = {"mrkube.io/role": "coordinator"}
-        pods = [{"metadata": {"name": n, "labels": labels}, "status": {}} for n in self.server.pods]
+        container = {"name": "coordinator", "containerID": "1", "ready": True, "restartCount": 0}
+        started = {"status": {"containerStatuses": [container | {"image": "", "imageID": ""}]}}
+        pods = [{"metadata": {"name": n, "labels": labels}} | started for n in self.server.pods]
         found = {"items": pods} if "/pods?" in self.path else {"metadata": {"uid": "uid"}}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

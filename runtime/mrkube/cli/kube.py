@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import urllib3
 from kubernetes import client, config, stream
@@ -24,6 +24,12 @@ _CALL_SECONDS = 30
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 Object = dict[str, Any]
+
+
+class Container(NamedTuple):
+    pod: str
+    name: str
+    id: str  # another after each restart
 
 
 class KubeJobs:
@@ -69,26 +75,38 @@ class KubeJobs:
             )
         return found
 
-    def started_pods(self, job: Object) -> dict[str, str]:
-        """Each one's name, and its role, which is the name of mrkube's container in it."""
+    def started_containers(self, job: Object) -> list[Container]:
+        """mrkube's own, each of which is named after its pod's role."""
         selector = f"mrkube.io/uid={job['metadata']['uid']}"
         with _explained({}):
             pods = self._core.list_namespaced_pod(
                 self.namespace, label_selector=selector, _request_timeout=_CALL_SECONDS
             )
-        started = (pod.metadata for pod in pods.items if pod.status.phase != "Pending")
-        return {pod.name: pod.labels["mrkube.io/role"] for pod in started}
+        return [
+            Container(pod.metadata.name, each.name, each.container_id)
+            for pod in pods.items
+            for each in pod.status.container_statuses or ()
+            if each.name == pod.metadata.labels["mrkube.io/role"] and each.container_id
+        ]
 
-    def log(self, pod: str, container: str, follow: bool) -> Iterator[bytes]:
+    def log(self, container: Container, follow: bool) -> Iterator[bytes]:
         with _explained({}):
-            yield from self._core.read_namespaced_pod_log(
-                pod, self.namespace, container=container, follow=follow, _preload_content=False
-            )
+            try:
+                yield from self._core.read_namespaced_pod_log(
+                    container.pod,
+                    self.namespace,
+                    container=container.name,
+                    follow=follow,
+                    _preload_content=False,
+                )
+            except client.ApiException as error:
+                if error.status not in (400, 404):  # the container or the pod has gone
+                    raise
 
     def snapshot(self, job: str) -> bytes:
         """From the coordinator's live page, through a port-forward to whichever pod that is now."""
         found = self.get(job)
-        pods = [pod for pod, role in self.started_pods(found).items() if role == "coordinator"]
+        pods = [each.pod for each in self.started_containers(found) if each.name == "coordinator"]
         faults = []
         for pod in pods:  # one that has failed may still be listed
             try:

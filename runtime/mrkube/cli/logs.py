@@ -4,7 +4,6 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 
 if TYPE_CHECKING:
-    from mrkube.cli.kube import KubeJobs
+    from mrkube.cli.kube import Container, KubeJobs
 
 POLL_SECONDS = 1
 
@@ -32,25 +31,28 @@ def logs(
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     jobs = KubeJobs(kubeconfig, context, namespace)
-    printers: dict[str, threading.Thread] = {}
+    printers: dict[Container, threading.Thread] = {}
+    errors: list[Exception] = []
     while True:
         found = jobs.get(job)
         status = found.get("status", {})
         if status.get("phase") in ("Succeeded", "Failed"):  # and its pods are going
             break
-        for pod, role in jobs.started_pods(found).items():
-            if pod not in printers:
-                printers[pod] = threading.Thread(
-                    target=_print, args=(jobs, pod, role, follow), daemon=True
+        for container in jobs.started_containers(found):
+            if container not in printers:
+                printers[container] = threading.Thread(
+                    target=_print, args=(jobs, container, follow, errors), daemon=True
                 )
-                printers[pod].start()
+                printers[container].start()
             if not follow:
-                printers[pod].join()
-        if not follow:
+                printers[container].join()
+        if errors or not follow:
             break
         time.sleep(POLL_SECONDS)
     for printer in printers.values():
-        printer.join(5 * POLL_SECONDS)
+        printer.join(0 if errors else 5 * POLL_SECONDS)
+    if errors:
+        raise errors[0]
     if not printers:
         kept = status.get("lastOutput")
         progress.say(f"{job} is {status.get('phase', 'Pending')}, and has no running pods")
@@ -61,8 +63,14 @@ def logs(
         print(progress.printable(kept or ""), end="")
 
 
-def _print(jobs: "KubeJobs", pod: str, container: str, follow: bool) -> None:
-    with suppress(JobError, Unreachable):  # the pod has gone
-        for line in jobs.log(pod, container, follow):
-            sys.stdout.write(f"[{pod}] {progress.printable(line.decode(errors='replace'))}")
+def _print(jobs: "KubeJobs", container: "Container", follow: bool, errors: list[Exception]) -> None:
+    try:
+        for line in jobs.log(container, follow):
+            text = progress.printable(line.decode(errors="replace"))
+            sys.stdout.write(f"[{container.pod}] {text}")
             sys.stdout.flush()
+    except (JobError, Unreachable) as error:
+        if follow and isinstance(error, Unreachable):  # a job outlasts a node, and so must this
+            progress.say(f"no more from {container.pod}: {error}")
+        else:
+            errors.append(error)
