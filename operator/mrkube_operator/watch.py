@@ -4,6 +4,7 @@ Only `on.event` handlers are used. kopf's others put a finalizer on the job, whi
 deletion while the operator is down, or copy its spec to an annotation, which large files overflow.
 """
 
+import itertools
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -13,6 +14,7 @@ from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, MAPREDUCE_JOB, POD
 from mrkube_operator.owner import JOB_LABEL, Key
 
 HEALTH_ENDPOINT = "http://0.0.0.0:8080/healthz"
+_RETRY_SECONDS = 5.0
 
 
 async def watch(
@@ -26,6 +28,9 @@ async def watch(
     settings.posting.enabled = False
     settings.scanning.disabled = True  # it would need the right to watch CRDs and namespaces
     settings.watching.chunk_size = 100
+    # A deleted namespace takes our Role with it, and kopf would give up on all the others too. It
+    # does not retry a 404, so a missing CRD still ends it.
+    settings.networking.error_backoffs = itertools.repeat(_RETRY_SECONDS)
 
     @kopf.on.event(MAPREDUCE_JOB.api_version, MAPREDUCE_JOB.plural)
     async def job_changed(event: kopf.RawEvent, body: kopf.Body, **_: Any) -> None:
