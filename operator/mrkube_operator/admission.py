@@ -1,13 +1,15 @@
 """Refuses the jobs that the CRD's schema lets through but that could never run."""
 
+import posixpath
 from pathlib import PurePosixPath
 
 from mrkube.model import JobError, Reason
 from mrkube.model.job import is_url
 from mrkube.spec import JobSpec, validate
 from mrkube.spec.arguments import fill_in
+from mrkube_operator import pods
 from mrkube_operator.cluster import Object
-from mrkube_operator.pods import DATA
+from mrkube_operator.pods import DATA, Blueprint
 
 
 def admit(job: Object) -> JobSpec:
@@ -19,12 +21,40 @@ def admit(job: Object) -> JobSpec:
                 f"spec.claimName is required for the path {path}: name a PersistentVolumeClaim "
                 "that every pod can use, or give an s3://, gs:// or az:// URL",
             )
-    output = PurePosixPath(fill_in(spec.output.path, spec.args))
-    has_own_volumes = spec.pod_template and spec.pod_template.spec.get("volumes")
-    if output.is_absolute() and not output.is_relative_to(DATA) and not has_own_volumes:
+    return spec
+
+
+def check_output(job: Blueprint) -> None:
+    """Refuses only what is known to be unshared: a webhook may mount a volume anywhere else."""
+    given = fill_in(job.spec.output.path, job.spec.args)
+    if is_url(given):
+        return
+    output = _normalized(given)
+    if any(_is_private(output, pod(job)["spec"]) for pod in (pods.coordinator, pods.worker)):
         raise JobError(
             Reason.INVALID_JOB,
-            f"the output {output} is on no volume that the pods share: give a relative path, "
-            f"which starts at the claim's root, {DATA}",
+            f"the output {output} is on no volume that the pods share: give a path on the claim, "
+            f"whose root is {DATA}, or mount a volume there in both kinds of pod",
         )
-    return spec
+
+
+def _is_private(path: PurePosixPath, pod: Object) -> bool:
+    mounts = {
+        _normalized(f"/{mount.get('mountPath')}"): mount.get("name")
+        for mount in _objects(pod["containers"][0]["volumeMounts"])
+    }
+    nearest = next((mounts[folder] for folder in (path, *path.parents) if folder in mounts), None)
+    return nearest is not None and any(
+        volume.get("name") == nearest and "emptyDir" in volume
+        for volume in _objects(pod["volumes"])
+    )
+
+
+def _normalized(path: str) -> PurePosixPath:
+    # POSIX, unlike Linux, gives two leading slashes a meaning.
+    return PurePosixPath(posixpath.normpath("/" + posixpath.join(DATA, path).lstrip("/")))
+
+
+def _objects(given: object) -> list[Object]:
+    """Whatever else a template has there is for the API server to refuse."""
+    return [each for each in given if isinstance(each, dict)] if isinstance(given, list) else []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mrkube.model.job import API_VERSION, KIND
 from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
 from mrkube.spec.job import GROUP, MUTABLE
-from mrkube_operator import crashes, pods
+from mrkube_operator import pods
 from mrkube_operator.cluster import (
     BATCH_JOB,
     DEPLOYMENT,
@@ -21,7 +21,6 @@ from mrkube_operator.cluster import (
     Object,
 )
 from mrkube_operator.installation import Installation
-from mrkube_operator.overlay import overlay
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
@@ -40,9 +39,7 @@ class Child(NamedTuple):
         return owner.child_name(self.role)
 
     def build(self, job: Blueprint) -> Object:
-        identity = {"metadata": job.owner.child_metadata(self.role)}
-        child: Object = overlay(identity, self.contents(job))
-        return child
+        return {"metadata": job.owner.child_metadata(self.role), **self.contents(job)}
 
 
 def _secret(job: Blueprint) -> Object:
@@ -133,12 +130,9 @@ def resizing(deployment: Object, job: Blueprint, replicas: int) -> Object:
 
 
 def _coordinator(job: Blueprint) -> Object:
-    return {
-        "metadata": {"labels": crashes.labels(job.status)},
-        # The limit would count evictions too, so the operator counts crashes instead. A
-        # podFailurePolicy could tell them apart, but would wait for a lost node's pod to stop.
-        "spec": {"backoffLimit": 1000, "template": pods.coordinator(job)},
-    }
+    # The limit would count evictions too, so the operator counts crashes instead. A
+    # podFailurePolicy could tell them apart, but would wait for a lost node's pod to stop.
+    return {"spec": {"backoffLimit": 1000, "template": pods.coordinator(job)}}
 
 
 JOB_SECRET = Child(SECRET, None, _secret)

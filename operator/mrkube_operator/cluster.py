@@ -41,6 +41,10 @@ class Absent(ApiError):
     """There is no such object."""
 
 
+class Conflict(ApiError):
+    """The object is there already, or has changed."""
+
+
 class Forbidden(ApiError):
     """A quota, a policy, a failing webhook or a lack of rights is in the way, for now."""
 
@@ -51,6 +55,7 @@ class Invalid(ApiError):
 
 _ERRORS: dict[int, type[ApiError]] = {
     HTTPStatus.BAD_REQUEST: Invalid,
+    HTTPStatus.CONFLICT: Conflict,
     HTTPStatus.FORBIDDEN: Forbidden,
     HTTPStatus.INTERNAL_SERVER_ERROR: Forbidden,
     HTTPStatus.NOT_FOUND: Absent,

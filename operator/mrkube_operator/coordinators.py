@@ -52,8 +52,9 @@ def crash(pods: list[Object]) -> Crash | None:
     for end in (state["terminated"] for state in ends if "terminated" in state):
         if end["exitCode"]:
             how = f"exit status {end['exitCode']} ({end.get('reason', 'Error')})"
-            time = end.get("finishedAt") or pods[-1]["metadata"]["creationTimestamp"]
-            return Crash(time, f"{how}\n{end.get('message', '')}".strip())
+            metadata = pods[-1]["metadata"]
+            time = end.get("finishedAt") or metadata["creationTimestamp"]
+            return Crash(metadata["uid"], time, f"{how}\n{end.get('message', '')}".strip())
     return None
 
 

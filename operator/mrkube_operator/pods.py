@@ -5,7 +5,6 @@ from typing import NamedTuple
 from mrkube.model import quantity
 from mrkube.spec import JobSpec
 from mrkube.spec.pods import PodTemplate, Resources
-from mrkube.spec.status import Status
 from mrkube_operator.cluster import Object
 from mrkube_operator.installation import Installation
 from mrkube_operator.overlay import overlay
@@ -37,7 +36,6 @@ class Blueprint(NamedTuple):
     spec: JobSpec
     image: str
     installation: Installation
-    status: Status
 
 
 def coordinator(job: Blueprint) -> Object:

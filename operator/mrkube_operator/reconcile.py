@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mrkube.model import JobError, Reason
 from mrkube.spec.status import Status
 from mrkube_operator import children, clock, coordinators, crashes, statuses, troubles
-from mrkube_operator.admission import admit
+from mrkube_operator.admission import admit, check_output
 from mrkube_operator.children import COORDINATOR, ISOLATION, JOB_SECRET, WORKERS, credentials_in
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid, Object
 from mrkube_operator.family import Family
@@ -34,11 +34,24 @@ class Reconciler:
 
     async def reconcile(self, key: Key) -> float | None:
         """Returns the seconds until the job needs another look, if it does."""
-        # From the API server: a cached job might seem unfinished, and would be run again.
-        job = await self.cluster.get(MAPREDUCE_JOB, *key)
+        seconds = await self._look(key)
+        if self.reporter.has_unsent_events(key):
+            return (
+                STARTING_RESYNC_SECONDS
+                if seconds is None
+                else min(seconds, STARTING_RESYNC_SECONDS)
+            )
+        return seconds
+
+    async def _look(self, key: Key) -> float | None:
+        try:
+            # From the API server: a cached job might seem unfinished, and would be run again.
+            job = await self.cluster.get(MAPREDUCE_JOB, *key)
+        except Forbidden:  # as when its namespace was deleted, and our Role with it
+            self._forget(key)
+            raise
         if job is None or "deletionTimestamp" in job["metadata"]:
-            self.progress.forget(key)  # owner references see to the rest
-            self.reporter.forget(key)
+            self._forget(key)  # owner references see to the rest
             return None
 
         family, before = Family(self.cluster, Owner.of(job)), statuses.of(job)
@@ -52,23 +65,38 @@ class Reconciler:
             return await self._clean_up(job, family, status)
         return _next_look(job, status)
 
+    def _forget(self, key: Key) -> None:
+        self.progress.forget(key)
+        self.reporter.forget(key)
+
+    def _accept(self, job: Object, owner: Owner) -> Status:
+        """Only here is the output checked, so that no newer operator stops a job that runs."""
+        # Settled before any child is made, so that all of them get the same image.
+        image = job["spec"].get("image", self.installation.job_image)
+        status = statuses.accepted(job, image, clock.now())
+        try:
+            check_output(Blueprint(owner, admit(job), image, self.installation))
+        except JobError as error:
+            return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
+        return status
+
     async def _advance(self, job: Object, family: Family, status: Status) -> Status:
         if (image := status.image) is None:
-            # Settled before any child is made, so that all of them get the same image.
-            return statuses.accepted(job, self.installation.job_image, clock.now())
+            return self._accept(job, family.owner)
         if status.phase == "Suspended":
             self.progress.forget(family.owner.key)
         status = await self._hear(family, status)
         if status.ended:
             return status
+        suspend = job["spec"].get("suspend")
+        if status.phase == "Suspended":
+            return status if suspend else statuses.started(status, clock.now())
         try:
-            blueprint = Blueprint(family.owner, admit(job), image, self.installation, status)
-            if status.phase == "Suspended":
-                return status if blueprint.spec.suspend else statuses.started(status, clock.now())
-            if blueprint.spec.suspend:
+            if suspend:
                 gone = await family.stop_pods()
                 return statuses.suspended(status, clock.now()) if gone else status
-            status = await self._keep_running(blueprint, family)
+            blueprint = Blueprint(family.owner, admit(job), image, self.installation)
+            status = await self._keep_running(blueprint, family, status)
         except JobError as error:
             if status.step is None:
                 return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
@@ -83,39 +111,37 @@ class Reconciler:
         if news is None:
             return status
         status = statuses.heard(status, news, clock.now())
-        failure = news.failure
-        lost_workers = failure and failure.reason is Reason.WORKERS_LOST
-        if failure and lost_workers and (kill := troubles.memory_kill(await family.pods())):
-            return statuses.failed(status, troubles.with_task(kill, failure), clock.now())
+        if news.failure and (kill := troubles.memory_kill(await family.pods(), news.failure)):
+            return statuses.failed(status, kill, clock.now())
         return status
 
-    async def _keep_running(self, job: Blueprint, family: Family) -> Status:
+    async def _keep_running(self, job: Blueprint, family: Family, status: Status) -> Status:
         made = {child: await family.ensure(child, job) for child in children.of(job.installation)}
-        if ISOLATION in made:
-            await family.readmit_operator(made[ISOLATION], job)
         pods = await family.pods()
 
         candidates = coordinators.pods_of(made[COORDINATOR], pods)
+        if coordinators.is_spent(made[COORDINATOR], candidates):
+            return await _retire(family, candidates, status)
         if address := coordinators.address(candidates):
             self.progress.follow(job.owner, address, credentials_in(made[JOB_SECRET]))
         else:
             self.progress.forget(job.owner.key)
-        if coordinators.is_spent(made[COORDINATOR], candidates):
-            return await _retire(family, made[COORDINATOR], candidates, job.status)
 
+        trouble = await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
+        trouble = trouble or self.progress.silence(job.owner)
         news = self.progress.latest(job.owner)
-        trouble = (
-            await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
-            or self.progress.silence(job.owner)
-            or statuses.retrying(news)
-        )
-        if trouble and news and news.last_failure:
-            trouble = troubles.with_task(trouble, news.last_failure)
+        if news and (trouble is None or trouble.reason == "OOMKilled"):
+            kill = troubles.memory_kill(pods, news.last_failure)
+            trouble = kill or trouble or statuses.retrying(news)
         is_blocked = trouble is not None and trouble.reason in ("Unschedulable", "FailedCreate")
         present = made[WORKERS]["spec"]["replicas"]
         replicas = coordinators.workers_to_allow(job.spec.workers, present, pods, is_blocked)
-        await family.resize(made[WORKERS], job, replicas)
-        return statuses.troubled(job.status, trouble)
+        try:
+            await family.resize(made[WORKERS], job, replicas)
+        finally:  # either change may be refused for good, and must not keep the other waiting
+            if ISOLATION in made:
+                await family.readmit_operator(made[ISOLATION], job)
+        return statuses.troubled(status, trouble)
 
     def _enforce_deadline(self, job: Object, status: Status) -> Status:
         left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
@@ -141,13 +167,11 @@ class Reconciler:
         return None
 
 
-async def _retire(family: Family, batch_job: Object, pods: list[Object], before: Status) -> Status:
+async def _retire(family: Family, pods: list[Object], status: Status) -> Status:
     """Deletes a spent coordinator when its time has come. That brings us back to make another."""
-    status = before
-    if crash := coordinators.crash(pods):
-        status = crashes.counted(before, crash, batch_job["metadata"]["labels"], clock.now())
-        if not crashes.may_replace(before, status, clock.seconds_since(crash.time)):
-            return status
+    crash = coordinators.crash(pods)
+    if crash and not crashes.may_replace(status, crash, clock.seconds_since(crash.time)):
+        return crashes.counted(status, crash, clock.now())
     await family.delete(COORDINATOR)
     return status
 

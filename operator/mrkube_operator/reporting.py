@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,7 +11,16 @@ from typing import NamedTuple
 from mrkube.model.messages import Notice
 from mrkube.spec.status import Status
 from mrkube_operator import clock, metrics, statuses
-from mrkube_operator.cluster import EVENT, MAPREDUCE_JOB, ApiError, Cluster, Object
+from mrkube_operator.cluster import (
+    EVENT,
+    MAPREDUCE_JOB,
+    Absent,
+    Cluster,
+    Conflict,
+    Forbidden,
+    Invalid,
+    Object,
+)
 from mrkube_operator.owner import Key, Owner
 
 log = logging.getLogger(__name__)
@@ -19,6 +29,10 @@ log = logging.getLogger(__name__)
 PAUSE_SECONDS = 1
 # A job can have a notice for each of thousands of tasks. Its coordinator's log has them all.
 _NOTICES_AT_A_TIME = 3
+_MAX_UNSENT = 20
+# An operator may have died between a job's last status and its Events. Older jobs are left alone:
+# there may be hundreds, and their Events may have expired.
+_RETELL_SECONDS = 600
 
 
 class _Event(NamedTuple):
@@ -29,8 +43,11 @@ class _Event(NamedTuple):
 
 @dataclass
 class _Told:
-    """Only spares the API server. Nothing goes wrong when it is forgotten."""
+    """Nothing goes wrong with a job when this is forgotten."""
 
+    uid: str
+    status: Status  # the last that Events were made for, whatever became of later writes
+    unsent: deque[_Event] = field(default_factory=lambda: deque(maxlen=_MAX_UNSENT))
     written_at: float = -PAUSE_SECONDS
     notices: set[Notice] = field(default_factory=set)
 
@@ -43,8 +60,10 @@ class Reporter:
 
     async def report(self, job: Object, status: Status, notices: Sequence[Notice]) -> bool:
         """Returns whether the status is written. If not, it is too soon after the last."""
-        key, before = Owner.of(job).key, statuses.of(job)
-        told = self._told.setdefault(key, _Told())
+        owner, before = Owner.of(job), statuses.of(job)
+        key, told = owner.key, self._told.get(owner.key)
+        if told is None or told.uid != owner.uid:
+            told = self._told[key] = _Told(owner.uid, Status() if _just_ended(before) else before)
         status = status.model_copy(update={"observed_generation": job["metadata"]["generation"]})
         if status != before:
             if status.phase == before.phase and self._monotonic() < told.written_at + PAUSE_SECONDS:
@@ -56,18 +75,24 @@ class Reporter:
 
         fresh = [notice for notice in notices[-_NOTICES_AT_A_TIME:] if notice not in told.notices]
         told.notices = set(notices)
-        for notice in fresh:
-            await self._post(job, _Event("Normal", "Notice", notice.text))
-        for event in _events(before, status):
+        told.unsent.extend(_Event("Normal", "Notice", notice.text) for notice in fresh)
+        for event in (*_events(told.status, before), *_events(before, status)):
             log.info("%s: %s: %s", key, event.reason, event.message)
-            await self._post(job, event)
+            told.unsent.append(event)
+        told.status = status
+        while told.unsent and await self._post(job, told.unsent[0]):
+            told.unsent.popleft()
         return True
+
+    def has_unsent_events(self, key: Key) -> bool:
+        return key in self._told and bool(self._told[key].unsent)
 
     def forget(self, key: Key) -> None:
         self._told.pop(key, None)
         metrics.JOBS.statuses.pop(key, None)
 
-    async def _post(self, job: Object, event: _Event) -> None:
+    async def _post(self, job: Object, event: _Event) -> bool:
+        """Returns whether that is settled. No failure here may hold up the job."""
         owner, now = Owner.of(job), clock.now()
         # Named by what it says, so that a trouble that comes and goes is one Event.
         said = repr((event, job["metadata"]["generation"])).encode()
@@ -81,8 +106,17 @@ class Reporter:
         }
         try:
             await self._cluster.create(EVENT, owner.namespace, body)
-        except ApiError as error:  # the status has it too, so it is not worth a retry
-            log.debug("%s: no Event: %s", owner.key, error)
+        except (Absent, Conflict, Forbidden, Invalid) as refusal:
+            log.debug("%s: no Event: %s", owner.key, refusal)
+        except Exception as error:
+            log.warning("%s: no Event yet: %r", owner.key, error)
+            return False
+        return True
+
+
+def _just_ended(status: Status) -> bool:
+    end = status.completion_time
+    return end is not None and clock.seconds_since(end) < _RETELL_SECONDS
 
 
 def _events(before: Status, after: Status) -> Iterator[_Event]:

@@ -21,9 +21,9 @@ def of(job: Object) -> Status:
     return Status.model_validate(job.get("status", {}))
 
 
-def accepted(job: Object, default_image: str, now: str) -> Status:
+def accepted(job: Object, image: str, now: str) -> Status:
     """The first status of a job."""
-    status = _changed(Status(), image=job["spec"].get("image", default_image))
+    status = _changed(Status(), image=image)
     return suspended(status, now) if job["spec"].get("suspend") else started(status, now)
 
 
@@ -46,7 +46,6 @@ def troubled(status: Status, trouble: Trouble | None) -> Status:
 def heard(status: Status, news: JobStatus, now: str) -> Status:
     # A coordinator that has yet to read its journal knows less than the status does.
     if news.step:
-        advanced = (news.step, news.reduces.done, news.maps.done) > position(status)
         status = _changed(
             status,
             phase="Running",
@@ -54,7 +53,7 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
             maps=f"{news.maps.done}/{news.maps.total}",
             reduces=f"{news.reduces.done}/{news.reduces.total}",
             workers=news.workers,
-            coordinator_crashes=None if advanced else status.coordinator_crashes,
+            coordinator_crashes=None if _is_progress(news, status) else status.coordinator_crashes,
         )
     if news.step or news.phase == Phase.SUCCEEDED:
         status = _changed(status, counters=_counters(news) or None)
@@ -86,10 +85,13 @@ def failed(status: Status, cause: Trouble, now: str) -> Status:
     return _ended(troubled(status, cause), "Failed", _condition("Failed", *cause, now))
 
 
-def position(status: Status) -> tuple[int, ...]:
-    """How far the job has got: its step, its finished reduces and its finished maps."""
+def _is_progress(news: JobStatus, status: Status) -> bool:
+    """Whether a task has finished since the status, be it one that was lost and ran again."""
     fractions = status.step or "1", status.reduces or "0", status.maps or "0"
-    return tuple(int(fraction.partition("/")[0]) for fraction in fractions)
+    before = tuple(int(fraction.partition("/")[0]) for fraction in fractions)
+    # Workers that rejoin a new coordinator bring the maps that they finished for the old one.
+    rejoining = news.workers > (status.workers or 0)
+    return (news.step, news.reduces.done, 0 if rejoining else news.maps.done) > before
 
 
 def _counters(news: JobStatus) -> dict[str, int | float]:

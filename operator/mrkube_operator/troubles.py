@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
+from mrkube_operator import clock
 from mrkube_operator.cluster import EVENT, Cluster, Object
-from mrkube_operator.owner import ROLE_LABEL
+from mrkube_operator.owner import ROLE_LABEL, Role
 
 _STARTING = ("ContainerCreating", "PodInitializing")
+# Longer than the kubelet's back-off, so that a worker which keeps being killed has one reason.
+_RECENT_SECONDS = 600
 
 
 class Trouble(NamedTuple):
@@ -71,28 +74,29 @@ def of_pod(pod: Object) -> Iterator[Trouble]:
     ):
         name, waiting = container["name"], container["state"].get("waiting", {})
         if waiting.get("reason") == "CrashLoopBackOff" or "terminated" in container["state"]:
-            end = container["state"].get("terminated") or container["lastState"].get("terminated")
-            if end and end["exitCode"]:
+            if (end := _last_end(container)).get("exitCode"):
                 yield _of_end(pod, name, end)
         elif waiting.get("reason", _STARTING[0]) not in _STARTING:
             yield Trouble(waiting["reason"], f"{name}: {waiting.get('message', '')}")
 
 
-def memory_kill(pods: list[Object]) -> Trouble | None:
-    """The kernel's word on a worker that the coordinator only saw vanish."""
+def memory_kill(pods: list[Object], failure: Failure | None) -> Trouble | None:
+    """Only Kubernetes knows that a worker ran out of memory, and only the coordinator on what."""
+    if failure is None or failure.reason is not Reason.WORKERS_LOST:
+        return None
     for pod in pods:
         for container in pod["status"].get("containerStatuses", []):
-            for state in container["state"], container.get("lastState", {}):
-                if state.get("terminated", {}).get("reason") == "OOMKilled":
-                    return _of_end(pod, container["name"], state["terminated"])
+            end = _last_end(container)
+            is_kill = container["name"] == Role.WORKER and end.get("reason") == "OOMKilled"
+            if is_kill and clock.seconds_since(end["finishedAt"]) < _RECENT_SECONDS:
+                kill = _of_end(pod, Role.WORKER, end)
+                return Trouble(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
     return None
 
 
-def with_task(trouble: Trouble, failure: Failure) -> Trouble:
-    """Only Kubernetes knows that a worker ran out of memory, and only the coordinator on what."""
-    if trouble.reason == "OOMKilled" and failure.reason is Reason.WORKERS_LOST:
-        return Trouble(Reason.OUT_OF_MEMORY, f"{trouble.message}; {failure.message}")
-    return trouble
+def _last_end(container: Object) -> Object:
+    states = container["state"], container.get("lastState", {})
+    return next((state["terminated"] for state in states if "terminated" in state), {})
 
 
 def _of_end(pod: Object, name: str, end: Object) -> Trouble:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -125,6 +126,17 @@ class Kind:
     def get(self, *args: str) -> Object:
         found: Object = json.loads(self.kubectl("get", *args, "--output=json"))
         return found
+
+    @contextmanager
+    def watching(self, name: str, template: str) -> Iterator[Callable[[], list[str]]]:
+        """Gives a way to read the lines so far: one for each version of the object."""
+        output = f'--output=jsonpath={template}{{"\\n"}}'
+        command = ["kubectl", self._kubeconfig, "get", name, "--watch", output]
+        with NamedTemporaryFile() as file, subprocess.Popen(command, stdout=file) as watch:
+            try:
+                yield lambda: Path(file.name).read_text().splitlines()
+            finally:
+                watch.terminate()
 
     @contextmanager
     def forward(self, pod: str, port: int) -> Iterator[str]:

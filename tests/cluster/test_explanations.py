@@ -138,7 +138,9 @@ def jobs(kind, books):
     freeze_coordinator(jobs["frozen"])
     with kind.quota("rationed", pods=0):
         kind.apply(*(job.manifest for job in jobs.values()))
-        yield jobs
+        with kind.watching("mrj/killed", "{.status.phase}/{.status.reason}") as history:
+            jobs["killed"].history = history
+            yield jobs
         print(kind.kubectl("get", "mrj,pods", "--output=wide"))
         jobs["unwritable"].folder.chmod(0o777)
         kind.delete_jobs(*jobs)
@@ -218,7 +220,10 @@ def test_the_kernels_kill_is_explained_with_the_task_and_the_limit(jobs):
     condition = job.wait(200)
     assert (condition["type"], condition["reason"]) == ("Failed", "OutOfMemory"), condition
 
+    history = job.history()
+    assert "Running/OutOfMemory" in history
+    # The reason stays while the worker is up again.
+    assert "Running/" not in history[history.index("Running/OutOfMemory") :], history
     warnings = [message for reason, message in job.events() if reason == "OutOfMemory"]
-    assert warnings
     for message in condition["message"], *warnings:
         assert "killed at the memory limit of 128Mi; step 1, map 0 was running" in message

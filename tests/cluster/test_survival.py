@@ -77,8 +77,12 @@ def test_a_coordinator_may_crash_often_if_the_job_gets_on(kind, job, expected):
 
     crash(1)
     crash(2)
-    job.release(next(held.book for held in job.maps() if held not in finished))
-    until("progress", lambda: job.status()["maps"] == "3/8")
+    # The first may be heard of along with the maps that the workers bring back, and not count.
+    first, second = {held.book for held in job.maps()} - {done.book for done in finished}
+    job.release(first)
+    until("both workers' maps", lambda: job.status()["maps"] == "3/8")
+    job.release(second)
+    until("progress", lambda: "coordinatorCrashes" not in job.status())
     crash(1)
     job.release()
 

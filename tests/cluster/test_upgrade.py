@@ -15,7 +15,7 @@ ACCOUNT = "--as=system:serviceaccount:mrkube-system:mrkube-operator"
 MONITORS = f"--filename={PROJECT}/tests/cluster/service-monitors.yaml"
 VALUES = {
     "image": {"tag": "upgraded", "pullSecrets": ["for-the-operator"]},
-    "namespaces": ["default"],
+    "namespaces": ["default", "deleted"],
     "jobs": {"image": "mrkube:for-jobs", "pullSecrets": ["for-jobs"]},
     "metrics": {"serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}}},
 }
@@ -37,6 +37,17 @@ def upgrade(kind):
     kind.helm("upgrade", "mrkube", chart, *flags, stdin=json.dumps(VALUES))
 
 
+def delete_namespace(kind):
+    """The operator's rights there would go with it in any case, but some seconds later."""
+    kind.kubectl("delete", "rolebinding/mrkube-operator", "--namespace=deleted")
+    kind.kubectl("delete", "namespace/deleted", "--wait=false")
+
+
+def policy_of(job):
+    [policy] = job.kind.get("networkpolicies", f"--selector=mrkube.io/job={job.name}")["items"]
+    return policy
+
+
 def make_unlucky(kind):
     command = ["python", "-c", (PROJECT / "tests/cluster/unlucky.py").read_text()]
     patch = {"op": "replace", "path": "/spec/template/spec/containers/0/command", "value": command}
@@ -46,8 +57,10 @@ def make_unlucky(kind):
 
 @pytest.fixture(scope="module")
 def jobs(kind, books):
-    """`old` is halfway and `dormant` is suspended at the upgrade. `new` starts after it."""
-    old, dormant, new = (Job(kind, name, books) for name in ("old", "dormant", "new"))
+    """`old` is halfway and `dormant` is suspended at the upgrade. The others start after it."""
+    names = "old", "dormant", "new", "crashing"
+    old, dormant, new, crashing = (Job(kind, name, books) for name in names)
+    crashing.spec |= {"workers": 1, "env": [{"name": "PYTHONHOME", "value": "/nowhere"}]}
     dormant.spec |= {"suspend": True, "claimName": "absent"}
     dormant.apply()
     kind.kubectl("apply", MONITORS)
@@ -58,14 +71,19 @@ def jobs(kind, books):
             old.start_halfway()
             kind.kubectl("wait", "mrj/dormant", "--for=condition=Suspended")
             before = SimpleNamespace(image=image, pods=pods(old))
+            kind.kubectl("create", "namespace", "deleted")
             upgrade(kind)
+            delete_namespace(kind)
             make_unlucky(kind)
+            crashing.apply()
             dormant.change(suspend=False)
             new.start_held()
-            yield SimpleNamespace(old=old, dormant=dormant, new=new, before=before)
+            yield SimpleNamespace(
+                old=old, dormant=dormant, new=new, crashing=crashing, before=before
+            )
         finally:
             print(kind.kubectl("get", "mrj,pods", "--output=wide"))
-            kind.delete_jobs("old", "dormant", "new")
+            kind.delete_jobs(*names)
     kind.kubectl("delete", MONITORS)
 
 
@@ -113,6 +131,25 @@ def test_the_service_monitor_leads_to_metrics_of_errors_and_latency(kind, jobs):
     assert "too many requests" in kind.kubectl("logs", *OPERATOR)
 
 
+def test_a_deleted_namespace_does_not_stop_it(kind, jobs):
+    # By itself, kopf gives up after nine tries.
+    tenth = re.compile(r"attempt #10 failed; will retry: GET \S+/namespaces/deleted/.*Forbidden")
+    until("a tenth try at a watch", lambda: tenth.search(kind.kubectl("logs", *OPERATOR)))
+    [operator] = kind.get("pods", OPERATOR[0])["items"]
+    assert operator["status"]["containerStatuses"][0]["restartCount"] == 0
+
+
+def test_a_policy_is_restored_and_a_job_suspended_although_every_request_fails(kind, jobs):
+    job, policy = jobs.dormant, policy_of(jobs.dormant)
+    patch = json.dumps([{"op": "remove", "path": "/spec/ingress/1"}])
+    kind.kubectl("patch", "netpol", policy["metadata"]["name"], "--type=json", "--patch", patch)
+    until("the operator to let itself in", lambda: policy_of(job)["spec"] == policy["spec"])
+
+    job.change(suspend=True)
+    kind.kubectl("wait", "mrj/dormant", "--for=condition=Suspended", "--timeout=60s")
+    assert pods(job) == []
+
+
 def test_jobs_end_although_every_request_fails_and_another_job_is_stuck(jobs, stuck, expected):
     """dask-kubernetes 975: one HTTP 429 left a job Running for ever."""
     for job in jobs.old, jobs.new:
@@ -121,6 +158,17 @@ def test_jobs_end_although_every_request_fails_and_another_job_is_stuck(jobs, st
         assert job.result() == expected
         assert len(job.maps()) == 8
         until("the job's pods and all else to go", lambda job=job: not job.children())
+
+
+def test_crashes_count_and_a_job_expires_although_every_request_fails(kind, jobs):
+    job = jobs.crashing
+    assert job.wait(120)["reason"] == "KeepsRestarting"
+    assert job.status()["coordinatorCrashes"] == 3
+    told = {"Pending", "CoordinatorCrashed", "KeepsRestarting", "Failed"}
+    until("an Event for each change", lambda: told <= dict(job.events()).keys())
+
+    job.change(ttlSecondsAfterFinished=0)
+    until("the job to go", lambda: "/crashing" not in kind.kubectl("get", "mrj", "-oname"))
 
 
 def test_a_stuck_queue_fails_the_liveness_probe(kind, stuck):

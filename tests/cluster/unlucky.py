@@ -7,7 +7,7 @@ And a look at the job named "fatal" ends the task that serves it.
 import asyncio
 from collections import Counter
 
-from mrkube_operator import workqueue
+from mrkube_operator import watch, workqueue
 from mrkube_operator.__main__ import main
 from mrkube_operator.cluster import ApiError, Cluster
 
@@ -21,8 +21,9 @@ async def unlucky(self, method, path, **options):
     if path.endswith("/mapreducejobs/fatal"):
         raise asyncio.CancelledError
     body = options.get("body")
-    # Each phase's status is a request of its own, so that the result's is among those that fail.
-    request = method, path, path.endswith("/status") and body[-1]["value"]["phase"]
+    # Each phase's and each crash's status is a request of its own, so that all of them fail.
+    status = body[-1]["value"] if path.endswith("/status") else {}
+    request = method, path, status.get("phase"), status.get("coordinatorCrashes")
     tries[request] += 1
     nth = tries[request]
     if nth == 1:
@@ -38,4 +39,5 @@ async def unlucky(self, method, path, **options):
 Cluster._request = unlucky
 # There are dozens of failures in a row, and the test has no time for the usual patience.
 workqueue._LAST_RETRY_SECONDS = 0.1
+watch._RETRY_SECONDS = 0.5
 main()

@@ -6,7 +6,6 @@ from base64 import b64decode
 import pytest
 
 from mrkube.spec import validate
-from mrkube.spec.status import Status
 from mrkube_operator import children, pods
 from mrkube_operator.admission import admit
 from mrkube_operator.children import JOB_SECRET, credentials_in
@@ -21,7 +20,7 @@ CHILDREN = children.of(INSTALLATION)
 
 def blueprint(name="count", uid="1234", **fields):
     spec = admit(manifest(name, **fields))
-    return pods.Blueprint(Owner("default", name, uid), spec, "mrkube:1", INSTALLATION, Status())
+    return pods.Blueprint(Owner("default", name, uid), spec, "mrkube:1", INSTALLATION)
 
 
 @pytest.mark.parametrize("name", ["a", "9", "a.b", "x" * 63, "9" * 63, "x" * 29 + "-y"])

@@ -6,7 +6,8 @@ from mrkube_operator.coordinators import address, crash, is_spent, pods_of, work
 def pod(phase, state=None, **status):
     containers = [{"name": "a-sidecar", "state": {"running": {}}}]
     containers += [{"name": "coordinator", "state": state}] if state else []
-    return {"status": {"phase": phase, "containerStatuses": containers, **status}}
+    status |= {"phase": phase, "containerStatuses": containers}
+    return {"metadata": {"uid": "1234"}, "status": status}
 
 
 def running(ip):
@@ -57,7 +58,7 @@ def test_which_batch_jobs_are_replaced(status, pods, spent, crashed):
 
 def test_a_crash_has_last_words():
     killed = ended("Failed", 137, reason="OOMKilled", message="planning")
-    assert crash([killed]) == ("noon", "exit status 137 (OOMKilled)\nplanning")
+    assert crash([killed]) == ("1234", "noon", "exit status 137 (OOMKilled)\nplanning")
 
 
 @pytest.mark.parametrize(

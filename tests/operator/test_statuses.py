@@ -22,7 +22,6 @@ RUNNING = statuses.heard(
 
 def test_a_job_starts_with_its_image_settled():
     assert (PENDING.phase, PENDING.image, PENDING.start_time) == ("Pending", "mrkube:1", "noon")
-    assert statuses.accepted(JOB | {"spec": {"image": "own"}}, "mrkube:1", "noon").image == "own"
 
 
 def test_progress_is_shown():

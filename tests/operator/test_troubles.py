@@ -1,6 +1,13 @@
 import asyncio
 
+import pytest
+
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
+from mrkube_operator import clock
 from mrkube_operator.troubles import Trouble, diagnose, memory_kill
+
+LOSS = Failure(Reason.WORKERS_LOST, "map 3 was running")
 
 
 def worker(phase, **status):
@@ -23,8 +30,37 @@ def test_an_evicted_worker_is_explained_until_another_runs():
     assert trouble_of(evicted, worker("Running")) is None
 
 
-def test_the_kernels_kill_names_the_limit():
-    killed = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}
-    container = {"name": "worker", "state": {"running": {}}, "lastState": killed}
-    found = memory_kill([worker("Running"), worker("Running", containerStatuses=[container])])
-    assert found == Trouble("OOMKilled", "worker: killed at the memory limit of 1Gi")
+def killed(name, when):
+    end = {"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": when}}
+    container = {"name": name, "state": {"running": {}}, "lastState": end}
+    return worker("Running", containerStatuses=[container])
+
+
+def test_the_kernels_kill_names_the_limit_and_the_task():
+    found = memory_kill([worker("Running"), killed("worker", clock.now())], LOSS)
+    assert found == ("OutOfMemory", "worker: killed at the memory limit of 1Gi; map 3 was running")
+
+
+def test_no_other_kill_is_blamed_on_a_task():
+    assert memory_kill([killed("a-sidecar", clock.now())], LOSS) is None
+    assert memory_kill([killed("worker", "2020-01-01T00:00:00Z")], LOSS) is None
+    assert memory_kill([killed("worker", clock.now())], Failure(Reason.USER_ERROR, "")) is None
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "is_told"),
+    [
+        ("FailedMount", 'configmap "absent" not found', True),
+        ("FailedMount", "failed to sync secret cache: timed out waiting for the condition", False),
+        ("FailedScheduling", "0/3 nodes are available", False),
+    ],
+)
+def test_a_pending_pods_events_are_told_unless_they_are_passing(reason, message, is_told):
+    class Events:
+        async def select(self, kind, namespace, fields):
+            return [{"reason": reason, "message": message}]
+
+    pod = worker("Pending")
+    pod["metadata"] |= {"uid": "1234", "namespace": "default"}
+    found = asyncio.run(diagnose(Events(), {"status": {}}, {"status": {"active": 1}}, [pod]))
+    assert found == (Trouble(reason, f"worker: {message}") if is_told else None)

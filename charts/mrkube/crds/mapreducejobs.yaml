@@ -386,6 +386,7 @@ spec:
                 description: What did not stop the job, but may not be what was meant.
               lastOutput: {type: string, description: The end of what the last failed attempt printed.}
               coordinatorCrashes: {type: integer, description: Crashes of the coordinator since the job last made progress. The third fails the job.}
+              lastCrashedPod: {type: string, description: The UID of the coordinator pod whose crash was counted last.}
               image: {type: string, description: The pods' image. A job keeps it even if the operator is upgraded.}
               startTime: {type: string, description: 'When the job was started, or last resumed.'}
               completionTime: {type: string, description: When the job succeeded or failed.}

@@ -67,6 +67,9 @@ class Status(_Stored):
     coordinator_crashes: int | None = None
     """Crashes of the coordinator since the job last made progress. The third fails the job."""
 
+    last_crashed_pod: str | None = None
+    """The UID of the coordinator pod whose crash was counted last."""
+
     image: str | None = None
     """The pods' image. A job keeps it even if the operator is upgraded."""
 

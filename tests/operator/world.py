@@ -1,0 +1,194 @@
+"""A Reconciler among objects in memory, for the many small variations that kind has no time for.
+
+Only the API server's storage is here. A test plays Kubernetes' controllers and the coordinator.
+"""
+
+import asyncio
+import itertools
+from collections import Counter
+
+import msgspec
+
+from mrkube_operator import cluster
+from mrkube_operator.cluster import BATCH_JOB, EVENT, MAPREDUCE_JOB, POD, Absent, Conflict
+from mrkube_operator.installation import Installation
+from mrkube_operator.owner import Key
+from mrkube_operator.progress import Progress
+from mrkube_operator.reconcile import Reconciler
+from mrkube_operator.reporting import Reporter
+from tests.operator.refusals import manifest
+
+KEY = Key("default", "count")
+LONG_AGO = "2020-01-01T00:00:00Z"
+INSTALLATION = Installation(
+    "mrkube:1", operator_peer={"podSelector": {"matchLabels": {"app": "operator"}}}
+)
+KINDS = {kind.name: kind for kind in vars(cluster).values() if isinstance(kind, cluster.Kind)}
+
+
+def _copy(value):
+    return msgspec.json.decode(msgspec.json.encode(value))
+
+
+class Fault(Exception):
+    """A request, or its answer, was lost."""
+
+
+class MemoryCluster(cluster.Cluster):
+    def __init__(self):
+        self.objects = {kind.plural: {} for kind in KINDS.values()}
+        self.requests = []
+        self.created = Counter()
+        self.lost_request = self.lost_answer = None  # a request's number
+        self.forbidden = set()  # of (method, plural)
+        self._versions = itertools.count()
+
+    def add(self, kind, body):
+        version = str(next(self._versions))
+        stored = {"status": {}} | _copy(body)
+        defaults = {"namespace": KEY.namespace, "uid": version, "generation": 1}
+        stored["metadata"] = defaults | stored["metadata"] | {"resourceVersion": version}
+        self.objects[kind.plural][stored["metadata"]["name"]] = stored
+        self.created[kind] += 1
+
+    def all(self, kind):
+        return list(self.objects[kind.plural].values())
+
+    async def _request(self, method, path, body=None, **_):
+        plural, name, *_ = *path.partition(f"/{KEY.namespace}/")[2].split("/"), None
+        number = len(self.requests)
+        self.requests.append((method, plural))
+        if (method, plural) in self.forbidden:
+            raise cluster.Forbidden(f"may not {method} {plural}")
+        if number == self.lost_request:
+            raise Fault
+        try:
+            return _copy(self._serve(method, self.objects[plural], name, body))
+        finally:
+            if number == self.lost_answer:
+                raise Fault
+
+    def _serve(self, method, objects, name, body):
+        if method == "POST":
+            if body["metadata"]["name"] in objects:
+                raise Conflict
+            self.add(KINDS[body["kind"]], body)
+            return objects[body["metadata"]["name"]]
+        if name is None:  # there is one job, and none of its children has an Event
+            return {"items": [each for each in objects.values() if "involvedObject" not in each]}
+        if name not in objects:
+            raise Absent
+        if method == "DELETE":
+            uid = objects.pop(name)["metadata"]["uid"]
+            pods = self.objects[POD.plural]
+            for pod in [pod for pod in pods if pod.startswith(f"of-{uid}-")]:
+                del pods[pod]
+            return {}
+        for change in body or ():
+            *parents, last = change["path"].split("/")[1:]
+            target = objects[name]
+            for parent in parents:
+                target = target[parent]
+            target[last] = _copy(change["value"])
+        return objects[name]
+
+
+class ScriptedProgress(Progress):
+    """Hears what the test has the coordinator say, once the coordinator is followed."""
+
+    def __init__(self):
+        super().__init__(on_news=lambda key: None)
+        self.is_following, self.news = False, None
+
+    def follow(self, owner, address, credentials):
+        self.is_following = True
+
+    def forget(self, key):
+        self.is_following = False
+
+    def latest(self, owner):
+        return self.news if self.is_following else None
+
+
+class World:
+    def __init__(self, *, restarts_after_a_fault=False):
+        self.cluster, self.progress = MemoryCluster(), ScriptedProgress()
+        self._restarts_after_a_fault = restarts_after_a_fault
+        self.restart_operator()
+
+    def restart_operator(self):
+        self.progress.forget(KEY)
+        reporter = Reporter(self.cluster, itertools.count().__next__)
+        self.reconciler = Reconciler(self.cluster, self.progress, reporter, INSTALLATION)
+
+    @property
+    def job(self):
+        [job] = self.cluster.all(MAPREDUCE_JOB)
+        return job
+
+    @property
+    def status(self):
+        return self.job["status"]
+
+    def events(self):
+        return [event["reason"] for event in self.cluster.all(EVENT)]
+
+    def children(self):
+        kinds = set(KINDS.values()) - {MAPREDUCE_JOB, EVENT}
+        return {kind.name for kind in kinds if self.cluster.all(kind)}
+
+    def apply(self, **fields):
+        self.cluster.add(MAPREDUCE_JOB, manifest(KEY.name, workers=2, **fields))
+        self.settle()
+
+    def change(self, **fields):
+        self.job["spec"] |= fields
+        self.job["metadata"]["generation"] += 1
+        self.settle()
+
+    def start_coordinator(self, news):
+        [batch_job] = self.cluster.all(BATCH_JOB)
+        batch_job["status"] = {"active": 1}
+        self.add_pod(batch_job, {"state": {"running": {}}})
+        self.hear(news)
+
+    def add_pod(self, controller, container_status):
+        template, uid = controller["spec"]["template"], controller["metadata"]["uid"]
+        metadata = {"name": f"of-{uid}-pod", "ownerReferences": [{"uid": uid}]}
+        container = {"name": template["spec"]["containers"][0]["name"]} | container_status
+        pod = {
+            "metadata": template["metadata"] | metadata | {"creationTimestamp": LONG_AGO},
+            "spec": template["spec"] | {"nodeName": "a"},
+            "status": {"phase": "Running", "podIP": "10.0.0.1", "containerStatuses": [container]},
+        }
+        self.cluster.add(POD, pod)
+
+    def hear(self, news):
+        self.progress.news = news
+        self.settle()
+
+    def crash_coordinator(self):
+        [pod] = self.cluster.all(POD)
+        [container] = pod["status"]["containerStatuses"]
+        container["state"] = {"terminated": {"exitCode": 1, "finishedAt": LONG_AGO}}
+        self.settle()
+
+    def settle(self):
+        asyncio.run(self._settle())
+
+    async def _settle(self):
+        """Looks at the job until that changes nothing."""
+        for _ in range(20):
+            before = self._state()
+            try:
+                await self.reconciler.reconcile(KEY)
+            except Fault:
+                if self._restarts_after_a_fault:
+                    self.restart_operator()
+                continue
+            if self._state() == before and not self.reconciler.reporter.has_unsent_events(KEY):
+                return
+        raise AssertionError("the job does not come to rest")
+
+    def _state(self):
+        return msgspec.json.encode(self.cluster.objects), self.progress.is_following
