@@ -189,7 +189,15 @@ def test_files_folders_and_archives_are_shipped(translate, tmp_path):
     }
     binaries = "lib/deep/model", "packed.zip/model", "tar/model"
     assert job["binaryFiles"] == dict.fromkeys(binaries, base64.b64encode(b"\xff\0").decode())
-    assert job["steps"] == [reducing(mapper="./map.sh -v", reducer="reduce")]
+    assert job["steps"] == [reducing(mapper="./map.sh -v", reducer="./reduce")]
+
+
+@pytest.mark.parametrize("name", ["hash", "test", "select"])
+def test_a_shipped_program_comes_before_a_word_of_bashs_own(translate, name):
+    write(name, b"#!/bin/sh\necho ours $1\n")
+    Path(name).chmod(0o755)
+    command = translate(f"-file {name} -mapper '{name} -r'")["steps"][0]["streaming"]["mapper"]
+    assert subprocess.check_output(["bash", "--norc", "-c", command]) == b"ours -r\n"
 
 
 @pytest.mark.parametrize(

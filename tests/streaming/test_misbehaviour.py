@@ -210,6 +210,15 @@ def test_a_faulty_command_is_found_before_any_runs(project, fails):
     assert not any(project.probes.iterdir())
 
 
+@pytest.mark.parametrize("command", ["map.py", "./map.py -v"])
+def test_a_script_without_an_interpreter_is_not_given_to_the_shell(project, run, fails, command):
+    project.inputs("a\n")
+    files = {"map.py": "\n#!/usr/bin/env python3\nprint(1)\n"}
+    message = fails(step(command), files=files, reason=Reason.FUNCTION_NOT_FOUND)
+    assert "map.py does not start with #!" in message
+    assert run(step(f"python3 {command}"), files=files) == b"1\n"
+
+
 @pytest.mark.parametrize("command", ["cat | absent", "script"])
 def test_a_missing_program_or_interpreter(project, fails, command):
     project.inputs("a\n")

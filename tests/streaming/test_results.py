@@ -141,6 +141,30 @@ def test_arguments_and_file_names_stay_text(project, run):
         run(step(mapper), args={"term": "\0"})
 
 
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ({"BASH_ENV": "$(touch $PROBES/ran)"}, "bash keeps BASH_ENV for itself"),
+        ({"IFS": ","}, "bash keeps IFS for itself"),
+        ({"top.n": 1, "top-n": 2}, "another one also becomes top_n"),
+    ],
+)
+def test_an_argument_that_would_not_arrive_as_it_is_is_refused(project, run, args, cause):
+    project.inputs("a\n")
+    with pytest.raises(JobError, match=cause):
+        run(step("cat"), args=args)
+    assert not any(project.probes.iterdir())
+
+
+def test_no_bashrc_runs_under_ssh(project, run, monkeypatch):
+    project.inputs("a\n")
+    project.write("home/.bashrc", "echo welcome; touch $PROBES/ran\n")
+    for name, value in {"HOME": project.folder / "home", "SSH_CLIENT": "a", "SHLVL": 0}.items():
+        monkeypatch.setenv(name, str(value))
+    assert run(step("exec cat")) == b"a\n"
+    assert not any(project.probes.iterdir())
+
+
 def test_shipped_programs_come_before_path(project, run):
     project.inputs("a\n")
     binaries = {"copy": Path(shutil.which("cat")).read_bytes(), "lib/data": b"\xff\0\r\n"}

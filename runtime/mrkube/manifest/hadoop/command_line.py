@@ -152,7 +152,8 @@ def _command(role: str, given: str | None, shipment: Shipment) -> str | None:
     if (is_aggregate or re.fullmatch(_JAVA_CLASS, given)) and given not in shipment:
         raise unsupported(f"-{role} {given}", f"{NO_JAVA}, so give a command in its place")
     # As in Hadoop, a shipped program may go by the path that it has on this machine.
-    if words[0] not in shipment and (name := shipment.name_of(words[0])):
+    # Without the ./, bash would prefer a word of its own, such as hash, test or select.
+    if name := os.path.normpath(words[0]) if words[0] in shipment else shipment.name_of(words[0]):
         return given.replace(words[0], shlex.quote(f"./{name}"), 1)
     for word in words[:3]:
         here = re.fullmatch(_SCRIPT, word) and not os.path.isabs(word) and os.path.isfile(word)

@@ -6,7 +6,7 @@ import re
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,11 @@ _OLD_NAMES = {
     "mapreduce_map_input_length": "map_input_length",
 }
 _MAX_VARIABLE = 128 << 10  # Linux's limit, for name and value together
+# Bash would replace the value of such a variable, or run it as code.
+_BASHS_OWN = re.compile(
+    "BASH(OPTS|PID|_(ENV|ARG[CV]0?|COMMAND|SUBSHELL|VERSION|XTRACEFD))?|SHELLOPTS|SHLVL|_"
+    "|IFS|(OLD)?PWD|PS[124]|OPT(IND|ERR)|S?RANDOM|LINENO|HISTCMD|PPID|EPOCH(SECONDS|REALTIME)"
+)
 
 
 @contextmanager
@@ -45,7 +50,7 @@ def of_job(job: Job, home: Path) -> dict[str, str]:
     env = {"PYTHONHASHSEED": "0", **os.environ}
     if "PYTHONUNBUFFERED" not in job.env:
         env.pop("PYTHONUNBUFFERED", None)  # a slot's own, which would cost a write for each line
-    env |= (_variable(name, json.loads(value), value) for name, value in job.args.items())
+    env |= _of_args(job.args)
     path = env.get("PATH", os.defpath).split(os.pathsep)
     # `python` is to be ours, activated or not. The requirements' programs, if any, are first.
     path.insert(1 if job.requirements else 0, os.path.dirname(sys.executable))
@@ -77,12 +82,21 @@ def of_attempt(context: Context, piece: Piece | None) -> dict[str, str]:
     return of_job(context.job, context.scratch) | settings | old
 
 
-def _variable(name: str, value: object, as_json: str) -> tuple[str, str]:
-    text = value if isinstance(value, str) else as_json
-    if "\0" in text or len(os.fsencode(f"{name}={text}")) >= _MAX_VARIABLE:
-        raise JobError(
-            Reason.INVALID_JOB,
-            f"the argument {name} cannot be an environment variable, since it has a NUL character"
-            f" or {_MAX_VARIABLE >> 10} KiB or more; put it in files",
-        )
-    return re.sub(r"\W", "_", name, flags=re.ASCII), text
+def _of_args(args: Mapping[str, str]) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    for name, as_json in args.items():
+        variable = re.sub(r"\W", "_", name, flags=re.ASCII)
+        text = value if isinstance(value := json.loads(as_json), str) else as_json
+        if "\0" in text or len(os.fsencode(f"{name}={text}")) >= _MAX_VARIABLE:
+            size = f"{_MAX_VARIABLE >> 10} KiB or more"
+            raise _no_variable(name, f"it has a NUL character or {size}; put it in files")
+        if _BASHS_OWN.fullmatch(variable):
+            raise _no_variable(name, f"bash keeps {variable} for itself; rename it")
+        if variables.setdefault(variable, text) != text:
+            raise _no_variable(name, f"another one also becomes {variable}; rename it")
+    return variables
+
+
+def _no_variable(name: str, cause: str) -> JobError:
+    message = f"the argument {name} cannot be an environment variable, since {cause}"
+    return JobError(Reason.INVALID_JOB, message)

@@ -12,6 +12,7 @@ from mrkube.model.job import Job
 from mrkube.task.streaming import environment, shell
 
 _SCRIPTS = (".sh", ".bash", ".awk", ".sed")
+_NOT_SHELL = (".py", ".pl", ".rb", ".js", ".php", ".r", ".R", ".awk", ".sed")
 _FIRST_WORD = re.compile(r"\s*([\w./+-]+)(?:\s+[^\s(]|\s*$)")
 
 
@@ -40,15 +41,28 @@ def _make_runnable(file: Path) -> None:
 
 def _check(command: str, culprit: str, home: Path, env: dict[str, str]) -> None:
     def bash(*arguments: str) -> subprocess.CompletedProcess[bytes]:
-        call = [shell.bash(), *arguments]
+        call = [*shell.bash(), *arguments]
         return subprocess.run(call, cwd=home, env=env, input=b"", capture_output=True)
 
     if (parsed := bash("-n", "-O", "extglob", "-c", "--", command, "bash")).returncode:
         problem = parsed.stderr.decode(errors="replace").strip()[:1000]
         raise JobError(Reason.INVALID_JOB, f"{culprit} is not a valid command:\n{problem}")
-    first = _FIRST_WORD.match(command)
-    if not first or shutil.which(first[1], path=env["PATH"]):
+    if not (first := _FIRST_WORD.match(command)):
+        return
+    if _lacks_interpreter(first[1], home):
+        raise JobError(
+            Reason.FUNCTION_NOT_FOUND,
+            f"{culprit} would be read as a shell script, since {first[1]} does not start with #!;"
+            " make that its very first line, or put its interpreter, such as python3, before it",
+        )
+    if shutil.which(first[1], path=env["PATH"]):
         return
     if bash("-c", 'command -v -- "$0"', first[1]).returncode:  # it may be one of bash's own words
         message = f"{culprit} is missing: there is no program {first[1]}; {shell.HOW_TO_SHIP}"
         raise JobError(Reason.FUNCTION_NOT_FOUND, message)
+
+
+def _lacks_interpreter(name: str, home: Path) -> bool:
+    file = home / name
+    is_script = file.suffix in _NOT_SHELL and file.is_relative_to(home) and file.is_file()
+    return is_script and not file.read_bytes().startswith(b"#!")

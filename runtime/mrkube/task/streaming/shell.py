@@ -31,15 +31,15 @@ trap '[[ $? = {_SIGPIPE} && ${{_harmless-}} = "$BASH_COMMAND" ]] && exit 0' EXIT
 
 
 @cache
-def bash() -> str:
+def bash() -> tuple[str, ...]:
     if found := shutil.which("bash") or shutil.which("/bin/bash"):
-        return found
+        return found, "--norc"  # under ssh, even -c runs ~/.bashrc, whose words would be output
     message = "streaming steps need bash; install it where the tasks run"
     raise JobError(Reason.FUNCTION_NOT_FOUND, message)
 
 
 def call(command: str) -> list[str]:
-    return [bash(), "-c", _PRELUDE + command, "bash"]
+    return [*bash(), "-c", _PRELUDE + command, "bash"]
 
 
 def explain(command: str, status: int) -> tuple[Reason, str]:
