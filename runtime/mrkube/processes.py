@@ -1,5 +1,6 @@
 """Child processes that cannot outlive their parent, however it ends."""
 
+import glob
 import os
 import shutil
 import signal
@@ -17,6 +18,11 @@ read leader; read _
 [ -z "$leader" ] || { kill -s KILL -- "-$leader"; pkill -KILL -s "$leader"; }
 rm -rf -- "$1"
 """
+# A variable with the real path of a program's folder. It shows whose a process is, even one that
+# has left its parent and its session.
+MARK = "MRKUBE_PROGRAM"
+PROGRAM_FOLDER = ".program-"  # how the name of such a folder starts
+_TAIL_LINES = 15
 
 
 class Guard:
@@ -97,8 +103,9 @@ class Child:
         # macOS refuses to signal a group that has only zombies.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
+        marks = _marks_in(self._guard.folder)  # mostly none, and to look for them is slow
         for pid in psutil.pids():
-            if _session_of(pid) in sessions:
+            if _session_of(pid) in sessions or (marks and mark_of(pid) in marks):
                 with suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL)
 
@@ -106,6 +113,21 @@ class Child:
         self.kill()
         self._guard.close()
         return self._process.wait()
+
+
+def mark_of(pid: int) -> str:
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ().get(MARK, "")
+    return ""
+
+
+def _marks_in(folder: Path) -> set[str]:
+    """Those of the programs that are under way in a slot's folder, or in a worker's slots."""
+    patterns = f"{PROGRAM_FOLDER}*", f"*/{PROGRAM_FOLDER}*"
+    names = [name for pattern in patterns for name in glob.glob(pattern, root_dir=folder)]
+    return {os.path.realpath(folder / name) for name in names}
 
 
 def _session_of(pid: int) -> int | None:
@@ -128,3 +150,9 @@ def describe_status(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"
     return f"was killed by signal {-status} ({signal.strsignal(-status)})"
+
+
+def with_last_lines(message: str, errors: str) -> str:
+    """`errors` is what a program wrote to its standard error."""
+    said = "\n".join(errors.rstrip().splitlines()[-_TAIL_LINES:])
+    return f"{message}\nThe end of its standard error:\n{said}" if said else message

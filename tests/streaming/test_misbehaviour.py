@@ -236,13 +236,14 @@ def test_a_failed_attempt_leaves_no_lines_and_no_counts(project):
     assert {"g.map": 1, "g.reduce": 1}.items() <= project.report()["counters"].items()
 
 
-def test_a_silent_program_times_out(project):
+def test_a_silent_program_times_out_and_its_daemon_goes_with_it(project):
     project.inputs(MANY)
     tasks = {"timeoutSeconds": 1, "maxAttempts": 1}
-    project.job("", step(f"echo stuck >&2; {SLEEP} | cat"), tasks=tasks)
-    command = project.run("--workers", 1)
-    assert "it did nothing for 1 s" in command.fails(1)
-    assert "stuck" in command.stderr
+    daemon = f"read -r _ < <({DAEMON} < /dev/null & echo $! > $PROBES/daemon)"
+    project.job("", step(f"{daemon}; echo stuck >&2; {SLEEP} | cat"), tasks=tasks)
+    error = project.run("--workers", 1).fails(1)
+    assert "for 1 s (tasks.timeoutSeconds)\nThe end of its standard error:\nstuck" in error
+    wait_for(lambda: not is_running(int((project.probes / "daemon").read_text())))
 
 
 def test_any_line_on_standard_error_is_progress(tmp_path):

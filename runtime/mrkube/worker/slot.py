@@ -15,7 +15,7 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure, Kind, Place
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
-from mrkube.processes import describe_status
+from mrkube.processes import describe_status, with_last_lines
 from mrkube.shuffle.store import Blob, BucketStore
 from mrkube.task.channel import Done, GaveUp, HungUp, Outcome, Start
 from mrkube.worker.budget import MIB, Budget
@@ -186,7 +186,10 @@ class Slot:
         verdict = underway.verdict or _cause_of_death(status, self._budget)
         may_skip = verdict.reason is Reason.CRASHED and not attempt.step
         suspect = Place(*place) if place and may_skip else None
-        return Failure(verdict.reason, f"{attempt}{at}: {verdict.message}", suspect, output=output)
+        message = f"{attempt}{at}: {verdict.message}"
+        if underway.job.steps[attempt.step].streaming:
+            message = with_last_lines(message, output)
+        return Failure(verdict.reason, message, suspect, output=output)
 
 
 def _cause_of_death(status: int, budget: Budget) -> Failure:

@@ -4,15 +4,16 @@ import json
 import os
 import re
 import sys
-import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Kind
 from mrkube.model.job import Job, Piece
+from mrkube.processes import PROGRAM_FOLDER
 from mrkube.task.context import Context
 
 # Hadoop renamed its settings, and programs read either name.
@@ -39,7 +40,7 @@ _BASHS_OWN = re.compile(
 @contextmanager
 def working_folder(job: Job, home: Path) -> Iterator[Path]:
     """A new one with links to the job's files, so that no program finds what another has left."""
-    with tempfile.TemporaryDirectory(dir=home, prefix=".", ignore_cleanup_errors=True) as folder:
+    with TemporaryDirectory(dir=home, prefix=PROGRAM_FOLDER, ignore_cleanup_errors=True) as folder:
         for name in {name.partition("/")[0] for name in (*job.files, *job.binary_files)}:
             Path(folder, name).symlink_to(home / name)
         yield Path(folder)

@@ -9,21 +9,22 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mrkube.processes import MARK, mark_of
+
 if TYPE_CHECKING:
     import psutil
 
 # It leads the process group, and kills it when its input ends: that is, if this process dies.
 _GUARD = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
-_MARK = "MRKUBE_PROGRAM"
 
 
 class Family:
     def __init__(
         self, call: list[str], folder: Path, env: dict[str, str], stack: ExitStack
     ) -> None:
-        """Closing the stack kills them all."""
+        """`folder` is for this family alone. Closing the stack kills them all."""
         pipe = subprocess.PIPE
-        self._mark = os.urandom(8).hex()
+        self._mark = os.path.realpath(folder)
         guard = stack.enter_context(subprocess.Popen(_GUARD, stdin=pipe, process_group=0))
         self._group = guard.pid
         # They inherit its other end, so it shows at no cost whether any of them is left.
@@ -37,7 +38,7 @@ class Family:
                 stdout=pipe,
                 stderr=pipe,
                 cwd=folder,
-                env=env | {_MARK: self._mark},
+                env=env | {MARK: self._mark},
                 pass_fds=[theirs],
                 process_group=self._group,
             )
@@ -89,7 +90,6 @@ class Family:
         members = []
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
-                if os.getpgid(pid) == self._group or process.environ().get(_MARK) == self._mark:
-                    members.append(process)
+                if os.getpgid(pid) == self._group or mark_of(pid) == self._mark:
+                    members.append(psutil.Process(pid))
         return members

@@ -13,6 +13,7 @@ from mrkube.formats.lines import WholeLines
 from mrkube.formats.records import MAX_RECORD
 from mrkube.kernel import brief
 from mrkube.model import JobError, Reason
+from mrkube.processes import with_last_lines
 from mrkube.task.streaming import shell
 from mrkube.task.streaming.family import Family
 from mrkube.task.streaming.reporter import Log, Reporter
@@ -123,6 +124,4 @@ class Program:
     def _failure(self, reason: Reason, problem: str) -> JobError:
         self._reporter.finish()
         message = f"{self._culprit}: {brief(self._command)} {problem}"
-        if said := self._reporter.last_lines():
-            message += f"\nThe end of its standard error:\n{said}"
-        return JobError(reason, message)
+        return JobError(reason, with_last_lines(message, self._reporter.tail()))

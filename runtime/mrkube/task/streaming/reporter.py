@@ -10,7 +10,6 @@ from mrkube import counting
 MAX_LOG = 4 << 20  # of an attempt
 _MAX_LINE = 64 << 10
 _TAIL_BYTES = 2000
-_TAIL_LINES = 15
 
 _COUNTER = re.compile(
     rb"^reporter:counter:[ \t]*([^,\n]*),([^,\n]*),([-+]?\d{1,19})[ \t\r]*\n", re.MULTILINE
@@ -52,8 +51,8 @@ class Reporter:
         if self._unfinished:
             self.add(b"\n")
 
-    def last_lines(self) -> str:
-        return "\n".join(self._tail.decode(errors="replace").rstrip().splitlines()[-_TAIL_LINES:])
+    def tail(self) -> str:
+        return self._tail.decode(errors="replace")
 
     def _take(self, lines: bytes) -> None:
         if b"reporter:" in lines:
