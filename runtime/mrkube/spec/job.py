@@ -163,6 +163,3 @@ class MapReduceJob(Section):
     metadata: Metadata
     spec: JobSpec
     status: dict[str, Any] | None = Field(default=None, exclude=True)
-
-    def to_json(self) -> str:
-        return self.model_dump_json(by_alias=True, exclude_unset=True)
