@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from mrkube import __version__, storage
+from mrkube.commit.damage import decode
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Tally, add_up
 from mrkube.model.job import RANGE, SUFFIXES, Job, Output
@@ -24,8 +25,8 @@ from mrkube.storage import Folder
 def read_report(folder: Folder, path: str) -> Report | None:
     data = storage.read(folder, SUCCESS)
     try:
-        return None if data is None else msgspec.json.decode(data, type=Report)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None if data is None else decode(data, Report)
+    except msgspec.DecodeError:
         raise JobError(
             Reason.OUTPUT_EXISTS,
             f"{path} has a {SUCCESS} that this version of mrkube did not write;"
