@@ -43,10 +43,8 @@ def publish(ownership: Ownership, commit: Commit) -> None:
 
 def _expect_moved(folder: Folder, part: PartReport) -> None:
     """The name alone proves nothing: it may be the old result's part."""
-    digest = hashlib.sha256()
     with folder.open(part.name) as file:
-        while data := file.read(1 << 20):
-            digest.update(data)
+        digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
     if digest.hexdigest() != part.sha256:
         message = f"the new {part.name} has gone missing; remove the output and run again"
         raise JobError(Reason.STORAGE_ERROR, message)
