@@ -193,8 +193,7 @@ class Worker(Process):
             )
             return b"".join(chunk.data for chunk in chunks)
         except Damaged as error:
-            damaged = Failure(Reason.FETCH_FAILED, str(error), damaged=error.map)
-            raise GaveUp(unreachable if peer else damaged) from None
+            raise GaveUp(unreachable if peer else error.failure) from None
 
     def write(self, slot, running, assignment, records):
         attempt = running.attempt

@@ -13,6 +13,8 @@ from typing import Any, BinaryIO
 
 from zlib_ng.zlib_ng import crc32
 
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
 from mrkube.model.messages import Chunk, Slice
 
 # gRPC moves this size three times as fast as it moves 64 KiB.
@@ -28,7 +30,7 @@ class Damaged(Exception):
 
     def __init__(self, map: int, problem: object) -> None:
         super().__init__(f"the output of map {map} is unreadable: {problem}")
-        self.map = map
+        self.failure = Failure(Reason.FETCH_FAILED, str(self), damaged=map)
 
 
 class BlobWriter:

@@ -52,7 +52,7 @@ class Runner:
                 return Done(part=write_part(context, roles.map))
             return Done(output=map_to_blob(context, roles, write_blob))
         except Damaged as error:
-            return GaveUp(Failure(Reason.FETCH_FAILED, str(error), damaged=error.map))
+            return GaveUp(error.failure)
         except JobError as error:
             reason, message = error.reason, error.message
         except OSError as error:

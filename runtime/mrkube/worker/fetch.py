@@ -80,8 +80,7 @@ class Fetcher:
                     size += len(chunk.data)
         except Damaged as error:
             if not source.worker:
-                failure = Failure(Reason.FETCH_FAILED, str(error), damaged=error.map)
-                raise FetchFailed(failure) from None
+                raise FetchFailed(error.failure) from None
             raise _unreachable(source, str(error)) from None
         except RpcError as error:
             raise _unreachable(source, error.details()) from None
