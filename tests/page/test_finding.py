@@ -3,7 +3,7 @@
 from click.testing import CliRunner
 
 from mrkube.cli.app import app
-from mrkube.cli.jobs import Cluster
+from mrkube.cli.cluster import Cluster
 from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus, Phase
 

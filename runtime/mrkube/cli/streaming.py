@@ -7,6 +7,7 @@ import click
 
 from mrkube import manifest
 from mrkube.cli import jobs, options, progress, run
+from mrkube.cli.cluster import Cluster, pass_cluster
 
 # Hadoop's options pass through. A short option of ours, such as -n, would be found within them.
 _PARSING = {"ignore_unknown_options": True, "help_option_names": ["--help", "-help"]}
@@ -21,7 +22,7 @@ _PARSING = {"ignore_unknown_options": True, "help_option_names": ["--help", "-he
 @options.submitting
 @options.kubernetes(short=False)
 @options.standing
-@jobs.pass_cluster
+@pass_cluster
 def streaming(
     words: Sequence[str],
     overwrite: bool,
@@ -33,7 +34,7 @@ def streaming(
     image: str | None,
     wait: bool,
     dry_run: bool,
-    cluster: jobs.Cluster,
+    cluster: Cluster,
 ) -> None:
     """Run a Hadoop Streaming command line on this machine, or submit it.
 

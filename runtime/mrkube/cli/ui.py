@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from mrkube.cli import options, progress
-from mrkube.cli.jobs import Cluster, Jobs, pass_cluster
+from mrkube.cli.cluster import Cluster, Jobs, pass_cluster
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus, Phase
