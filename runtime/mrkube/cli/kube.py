@@ -1,24 +1,24 @@
 """Jobs in a Kubernetes cluster, found as kubectl finds them. Slow to import."""
 
-import http.client
 import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import urllib3
-from kubernetes import client, config, stream
+from kubernetes import client, config
 
+from mrkube.cli import port_forward
 from mrkube.manifest import Manifest
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure
 from mrkube.model.errors import Unreachable
 from mrkube.model.job import API_VERSION, PLURAL
 from mrkube.model.messages import JobStatus, Notice, Phase, Progress
-from mrkube.page.address import HOST, POD_PORT, SNAPSHOT
+from mrkube.page.address import SNAPSHOT
 
 _CALL_SECONDS = 30
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
@@ -107,38 +107,15 @@ class KubeJobs:
         """From the coordinator's live page, through a port-forward to whichever pod that is now."""
         found = self.get(job)
         pods = [each.pod for each in self.started_containers(found) if each.name == "coordinator"]
+        path = f"/{found['metadata']['uid']}/{SNAPSHOT}"
         faults = []
         for pod in pods:  # one that has failed may still be listed
             try:
-                return self._get_from_pod(pod, f"/{found['metadata']['uid']}/{SNAPSHOT}")
+                return port_forward.get(self.namespace, pod, path, _CALL_SECONDS)
             except Unreachable as error:
                 faults.append(f"the port-forward to {pod} failed: {error}")
         why = filter(None, [trouble(found.get("status", {})), *faults])
         raise Unreachable("\n".join(why) or "the job's coordinator is not running")
-
-    def _get_from_pod(self, pod: str, path: str) -> bytes:
-        # A port-forward alters the API client that it is given, so it gets one of its own.
-        connect = client.CoreV1Api(client.ApiClient()).connect_get_namespaced_pod_portforward
-        try:
-            forward = stream.portforward(connect, pod, self.namespace, ports=str(POD_PORT))
-        except client.ApiException as error:
-            if "Handshake status 403" in str(error.reason):
-                # A WebSocket begins with a GET, so a role that lets kubectl in may not be enough.
-                message = f"you need to get and create pods/portforward in {self.namespace}"
-                raise JobError(Reason.INVALID_JOB, message) from None
-            raise Unreachable(error.reason) from None
-        with closing(forward), closing(http.client.HTTPConnection(HOST, POD_PORT)) as connection:
-            connection.sock = forward.socket(POD_PORT)
-            connection.sock.settimeout(_CALL_SECONDS)
-            try:
-                connection.request("GET", path)
-                response = connection.getresponse()
-                body = response.read()
-            except (OSError, http.client.HTTPException) as error:
-                raise Unreachable(forward.error(POD_PORT) or str(error)) from None
-        if response.status != http.client.OK:
-            raise Unreachable(body.decode(errors="replace"))
-        return body
 
     @property
     def _jobs(self) -> tuple[str, ...]:
