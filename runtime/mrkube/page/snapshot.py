@@ -1,14 +1,13 @@
 """What the page shows. It stays small whatever the size of the job."""
 
 import heapq
-from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from mrkube.model.attempt import HEAVY_KEYS, Failure, Kind, Part
 from mrkube.model.history import Pace, StepView, Timeline, View
-from mrkube.model.job import FOLDS, Step
+from mrkube.model.job import FOLDS, IDENTITY, Step
 from mrkube.model.messages import Phase, Progress
 
 MAX_COLUMNS = 120
@@ -102,7 +101,7 @@ def _step(index: int, step: Step, view: StepView) -> StepSnapshot:
         for number, part in reduced.items()
     }
     return StepSnapshot(
-        mapper=_clip(code.mapper or "identity", MAX_NAME),
+        mapper=_clip(code.mapper or IDENTITY, MAX_NAME),
         reducer=code.reducer and _clip(code.reducer, MAX_NAME),
         combines=bool(code.combiner),
         folds=step.reducer in FOLDS,
@@ -121,17 +120,13 @@ def _spread(amounts: dict[int, int], parts: int) -> Spread | None:
         return None
     width = -(-parts // MAX_COLUMNS)
     columns = [
-        _largest([amounts[part] for part in range(first, first + width) if part in amounts])
+        max((amounts[n] for n in range(first, first + width) if n in amounts), default=None)
         for first in range(0, parts, width)
     ]
     ordered = sorted(amounts.values())
     median = ordered[(len(ordered) - 1) // 2]
     largest_part = max(amounts, key=amounts.__getitem__)
     return Spread(columns, width, sum(ordered), median, ordered[-1], largest_part)
-
-
-def _largest(amounts: Sequence[int]) -> int | None:
-    return max(amounts, default=None)
 
 
 def _heaviest(parts: dict[int, Part]) -> list[Key]:
