@@ -22,15 +22,16 @@ def prepare(job_id: str, submission: Submission) -> tuple[Job, Callable[[], Plan
     """The job at once, and its plan on demand: listing takes time, and may never be needed."""
     manifest = spec.validate_json(submission.manifest)
     job = compile_job(manifest, job_id, submission.root)
-    return job, partial(_make_plan, manifest.spec, job, submission.root)
+    return job, partial(_make_plan, manifest.spec, job)
 
 
-def _make_plan(given: spec.JobSpec, job: Job, root: str) -> Plan:
+def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
     # A file is read twice only if two inputs read it in different ways.
     found: dict[tuple[str, Input], tuple[File, int]] = {}
     splitters = []
     for index, input in enumerate(given.inputs):
-        files = list_files([fill_in(path, given.args) for path in input.paths], root, job.output)
+        paths = [fill_in(path, given.args) for path in input.paths]
+        files = list_files(paths, job.root, job.output)
         for file in files:
             found.setdefault((file.location, job.inputs[index]), (file, index))
         size = quantity.whole(input.split_size) if input.split_size else None
