@@ -17,6 +17,7 @@ def importing() -> Iterator[None]:
 def reuse_freed_blocks(largest: int) -> None:
     """glibc hands large blocks back to the system, which must then map and zero new ones.
 
-    It stops doing so for blocks below the largest that it has seen freed, up to 32 MiB.
+    It stops doing so for blocks below the largest that it has seen freed, up to 32 MiB, and then
+    keeps twice that much.
     """
     bytes(largest)

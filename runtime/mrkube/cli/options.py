@@ -37,8 +37,12 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def _memory(text: str) -> int:
-    if (size := quantity.whole(text)) < quantity.whole(MIN_MEMORY):
-        raise ValueError(f"a worker needs at least {MIN_MEMORY}")
+    try:
+        size = quantity.whole(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+    if size < quantity.whole(MIN_MEMORY):
+        raise click.BadParameter(f"a worker needs at least {MIN_MEMORY}")
     return size
 
 

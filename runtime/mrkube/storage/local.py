@@ -94,7 +94,10 @@ class _Draft(io.FileIO):
         self._unsent += size
         if sys.platform == "linux" and self._unsent >= _WRITE_BEHIND_BYTES:
             # For pages that are dirty, this advice starts their writing, and drops nothing.
-            os.posix_fadvise(self.fileno(), self.tell() - self._unsent, 0, os.POSIX_FADV_DONTNEED)
+            with suppress(OSError):
+                os.posix_fadvise(
+                    self.fileno(), self.tell() - self._unsent, 0, os.POSIX_FADV_DONTNEED
+                )
             self._unsent = 0
         return size
 

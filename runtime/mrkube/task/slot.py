@@ -20,6 +20,8 @@ from mrkube.model.messages import Chunk
 from mrkube.task.channel import BlobData, Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
 
+_REUSED_BYTES = 31 << 20
+
 
 def serve(channel: Channel, gauge: Gauge) -> None:
     folder = Path.cwd()
@@ -28,6 +30,8 @@ def serve(channel: Channel, gauge: Gauge) -> None:
         start, _ = channel.receive()
         assert isinstance(start, Start)
         if start.assignment.job:
+            if start.memory >= 2 * _REUSED_BYTES:  # or what stays would crowd out the user's code
+                tuning.reuse_freed_blocks(_REUSED_BYTES)
             runner = runner or Runner(start.assignment.job, folder, gauge)
         assert runner
         fetched = _fetched(channel) if start.assignment.sources else iter(())
@@ -56,6 +60,5 @@ def main() -> None:
     gauge = Gauge(mmap.mmap(int(sys.argv[2]), Gauge.SIZE))
     os.close(int(sys.argv[2]))
     del sys.argv[1:]
-    tuning.reuse_freed_blocks(31 << 20)
     with suppress(HungUp):
         serve(Channel(connection), gauge)
