@@ -17,6 +17,7 @@ BLUE, GREY, PALE = "#1f6feb", "#6e7781", "#c8ced4"
 # The pale ones do not run the job's Python functions.
 BARS = {
     "mrkube": ("mrkube", BLUE),
+    "mrkube-range": ("mrkube, one order", BLUE),
     "dask": ("Dask", GREY),
     "spark": ("PySpark", GREY),
     "ray": ("Ray Data", GREY),

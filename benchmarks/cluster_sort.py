@@ -43,8 +43,9 @@ def on_kind(kind):
 
 
 def here(kind):
+    """With the memory that the pods have."""
     (kind.data / "sort.json").write_text(json.dumps(SORT))
-    return measure(["env", f"--chdir={kind.data}", MRKUBE, "run", "sort.json"]).wall
+    return measure(["env", f"--chdir={kind.data}", MRKUBE, "run", "sort.json", "--memory=1Gi"]).wall
 
 
 def compare(kind, rounds):

@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks.engines import CORES
+
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MRKUBE_BENCHMARK_DATA", ROOT / "build/benchmarks"))
 MRKUBE = str(Path(sys.executable).with_name("mrkube"))
@@ -32,17 +34,16 @@ def measure(command, **env):
     def sample():
         nonlocal peak
         while not done.wait(SAMPLE_SECONDS):
-            with suppress(psutil.Error):
-                root = psutil.Process(process.pid)
-                usages = [each.memory_info() for each in [root, *root.children(recursive=True)]]
-                peak = max(peak, sum(usage.rss - getattr(usage, "shared", 0) for usage in usages))
+            peak = max(peak, _private_memory(process.pid))
 
+    # Every engine gets the same cores, however many the machine has.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     os.sync()
     cpu, started = _busy_seconds(), time.perf_counter()
     env = {**os.environ, **env}
     with (DATA / "last.log").open("w+") as log:
         process = subprocess.Popen(list(map(str, command)), env=env, stdout=log, stderr=log)
-        threading.Thread(target=sample).start()
+        threading.Thread(target=sample, daemon=True).start()
         status = process.wait()
         cost = Cost(time.perf_counter() - started, _busy_seconds() - cpu, peak / 2**20)
         done.set()
@@ -53,7 +54,7 @@ def measure(command, **env):
 
 def warm(source):
     """Reads the input, so that no run pays the disk for one that comes after it."""
-    for file in source.rglob("*"):
+    for file in [source, *source.rglob("*")]:
         if file.is_file():
             file.read_bytes()
 
@@ -62,13 +63,19 @@ def medians(costs):
     return Cost(*map(median, zip(*costs, strict=True)))
 
 
+def parts_of(output):
+    return sorted([*output.glob("part-*"), *output.glob("mr-out-*")])
+
+
+def lines_of(parts):
+    for part in parts:
+        with part.open("rb") as lines:
+            yield from lines
+
+
 def fingerprint(output):
     """Of the output's lines, whatever their order and their files."""
-    total = 0
-    for part in [*output.glob("part-*"), *output.glob("mr-out-*")]:
-        with part.open("rb") as lines:
-            total += sum(int.from_bytes(hashlib.md5(line).digest()) for line in lines)
-    return total
+    return sum(int.from_bytes(hashlib.md5(line).digest()) for line in lines_of(parts_of(output)))
 
 
 def write_job(name, code, steps, source, output, **spec):
@@ -85,6 +92,16 @@ def write_job(name, code, steps, source, output, **spec):
     path = DATA / f"{name}.json"
     path.write_text(json.dumps({**manifest, "metadata": {"name": name}, "spec": spec}))
     return [MRKUBE, "run", path]
+
+
+def _private_memory(pid):
+    total = 0
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        for process in root, *root.children(recursive=True):
+            with suppress(psutil.Error):
+                total += (usage := process.memory_info()).rss - usage.shared
+    return total
 
 
 def _busy_seconds():

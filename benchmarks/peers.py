@@ -6,10 +6,21 @@ import os
 import shutil
 import sys
 from collections import defaultdict
+from itertools import pairwise
 
 from benchmarks import inputs
 from benchmarks.engines import CORES
-from benchmarks.measure import DATA, ROOT, fingerprint, measure, medians, warm, write_job
+from benchmarks.measure import (
+    DATA,
+    ROOT,
+    fingerprint,
+    lines_of,
+    measure,
+    medians,
+    parts_of,
+    warm,
+    write_job,
+)
 
 WORKLOADS = {
     "tiny": ("wordcount", inputs.prose, 3),
@@ -24,7 +35,9 @@ PROGRAMS = {
     "duckdb": "duckdb_sql",
     "mapper": "mapper_alone",
 }
-ENGINES = ["mrkube", *PROGRAMS, "gnu-sort"]
+# For the sort alone. Their parts make one sorted whole, where others only sort each part.
+TOTAL_SORTS = ["mrkube-range", "gnu-sort"]
+ENGINES = ["mrkube", *PROGRAMS, *TOTAL_SORTS]
 # Ray, Spark and Dask look for addresses beyond this machine, so all engines get loopback alone.
 ISOLATED = [
     "unshare",
@@ -38,17 +51,25 @@ ISOLATED = [
 
 
 def command(engine, job, source, output, python):
-    if engine == "mrkube":
+    if engine.startswith("mrkube"):
         # The peers' scripts add up each word's counts in the map task too.
         reducer = "sum" if job == "wordcount" else f"job:{job}_reduce"
         code = (ROOT / "benchmarks/workloads.py").read_text()
-        steps = [{"mapper": f"job:{job}_map", "reducer": reducer}]
+        partitioner = "range" if engine == "mrkube-range" else "hash"
+        steps = [{"mapper": f"job:{job}_map", "reducer": reducer, "partitioner": partitioner}]
         return write_job(job, code, steps, source, output)
     if engine == "gnu-sort":
         output.mkdir()
         options = [f"--parallel={CORES}", "--buffer-size=4G", f"--output={output}/part-0"]
         return ["env", "LC_ALL=C", "sort", *options, *sorted(source.iterdir())]
     return [python, "-m", f"benchmarks.engines.{PROGRAMS[engine]}", job, source, output]
+
+
+def expect_sorted(engine, parts):
+    for together in [parts] if engine in TOTAL_SORTS else ([part] for part in parts):
+        keys = (line.partition(b"\t")[0] for line in lines_of(together))
+        if any(before > after for before, after in pairwise(keys)):
+            sys.exit(f"the output of {engine} is not sorted")
 
 
 def compare(workload, engines, rounds, python):
@@ -59,13 +80,15 @@ def compare(workload, engines, rounds, python):
     env |= {"SPARK_LOCAL_IP": "127.0.0.1", "RAY_USAGE_STATS_ENABLED": "0"}
     costs, results = defaultdict(list), {}
     for _ in range(rounds):
-        for engine in (engine for engine in engines if engine != "gnu-sort" or job == "sort"):
+        for engine in (engine for engine in engines if engine not in TOTAL_SORTS or job == "sort"):
             shutil.rmtree(output, ignore_errors=True)
             run = command(engine, job, source, output, python)
             warm(source)
             costs[engine].append(measure([*ISOLATED, *run], **env))
             if engine != "mapper" and engine not in results:
                 results[engine] = fingerprint(output)
+                if job == "sort":
+                    expect_sorted(engine, parts_of(output))
     if len(set(results.values())) > 1 or 0 in results.values():
         sys.exit(f"the outputs of {workload} differ: {results}")
     return {engine: medians(runs) for engine, runs in costs.items()}
@@ -80,14 +103,15 @@ def main():
     options = parser.parse_args()
     print("| Workload | Engine | Wall s | CPU s | Peak MiB | Wall time over mrkube's |")
     print("|---|---|--:|--:|--:|--:|")
-    figures = {}
+    saved = DATA / "peers.json"  # for the chart
+    figures = json.loads(saved.read_text()) if saved.exists() else {}
     for workload in options.workloads:
         costs = compare(workload, ["mrkube", *options.engines], options.rounds, options.python)
         figures[workload] = {engine: cost.wall for engine, cost in costs.items()}
         for engine, (wall, cpu, memory) in costs.items():
             cells = f"{wall:.2f} | {cpu:.1f} | {memory:.0f} | {wall / costs['mrkube'].wall:.2f}"
             print(f"| {workload} | {engine} | {cells} |", flush=True)
-    (DATA / "peers.json").write_text(json.dumps(figures))
+        saved.write_text(json.dumps(figures))
 
 
 if __name__ == "__main__":

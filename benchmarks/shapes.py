@@ -6,10 +6,11 @@ python -m benchmarks.shapes [NAME...]
 import argparse
 import gzip
 import shutil
+import sys
 from collections import defaultdict
 
 from benchmarks import inputs
-from benchmarks.measure import DATA, ROOT, measure, medians, warm, write_job
+from benchmarks.measure import DATA, ROOT, fingerprint, measure, medians, warm, write_job
 
 CODE = (
     (ROOT / "benchmarks/workloads.py").read_text()
@@ -54,9 +55,11 @@ def small_files():
     if not folder.exists():
         files = inputs.ensure(DATA, inputs.prose, 200).iterdir()
         lines = [line for file in sorted(files) for line in file.read_bytes().splitlines(True)]
+        draft = folder.with_suffix(".draft")
         for number in range(100_000):
-            (folder / str(number % 100)).mkdir(parents=True, exist_ok=True)
-            (folder / f"{number % 100}/{number}").write_bytes(b"".join(lines[number::100_000]))
+            (draft / str(number % 100)).mkdir(parents=True, exist_ok=True)
+            (draft / f"{number % 100}/{number}").write_bytes(b"".join(lines[number::100_000]))
+        draft.rename(folder)
     return folder
 
 
@@ -80,6 +83,9 @@ SHAPES = {
     "long-prefix": shape(RECORDS, "prefixed", "sort_reduce"),
     "tuple-keys": shape(RECORDS, "tuples", "sort_reduce"),
     "distinct-keys": shape(RECORDS, "distinct", "sum"),
+    "distinct-keys-python-combiner": shape(
+        RECORDS, "distinct", "wordcount_reduce", combiner="job:wordcount_reduce"
+    ),
     "hot-key": shape(RECORDS, "hot", "sort_reduce"),
     "large-values": shape(RECORDS, "large", "sort_reduce", input={"batchSize": 100}),
     "wordcount": shape(PROSE, "wordcount_map", "sum"),
@@ -95,6 +101,13 @@ SHAPES = {
         made(inputs.records, 5000), "sort_map", "sort_reduce", "--memory=512Mi"
     ),
 }
+SAME_OUTPUT = {
+    "distinct-keys-python-combiner": "distinct-keys",
+    "python-combiner": "wordcount",
+    "small-files": "wordcount",
+    "gzipped-jsonl": "sessions",
+    "sort-512mi": "sort",
+}
 
 
 def main():
@@ -103,13 +116,18 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     DATA.mkdir(parents=True, exist_ok=True)
-    costs, output = defaultdict(list), DATA / "out"
+    costs, results, output = defaultdict(list), {}, DATA / "out"
     for name in list(given.names or SHAPES) * given.rounds:
         source, step, input, options = SHAPES[name]
         shutil.rmtree(output, ignore_errors=True)
         command = write_job(name, CODE, [step], source(), output, input=input)
         warm(source())
         costs[name].append(measure([*command, *options]))
+        print(name, costs[name][-1], file=sys.stderr)
+        if len(costs[name]) == 1 and name in (*SAME_OUTPUT, *SAME_OUTPUT.values()):
+            result = fingerprint(output)
+            if results.setdefault(SAME_OUTPUT.get(name, name), result) != result or not result:
+                sys.exit(f"the output of {name} is wrong")
     print("| Shape | Wall s | CPU s | Peak MiB |\n|---|--:|--:|--:|")
     for name, runs in costs.items():
         print("| {} | {:.1f} | {:.1f} | {:.0f} |".format(name, *medians(runs)))
