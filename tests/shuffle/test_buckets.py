@@ -100,3 +100,12 @@ def test_no_damage_to_a_blob_changes_a_result_in_silence():
             for partition in range(PARTITIONS):
                 chunks = read_buckets([(0, lambda data=data: io.BytesIO(data))], partition)
                 assert reduce(chunks) == expected(1, partition)
+
+
+@pytest.mark.parametrize("damage", [(b"{", b""), (b"job", b"\xff"), (b'"index":1', b'"index":91')])
+def test_an_output_whose_label_is_damaged_is_not_found(tmp_path, folder, damage):
+    outputs = [MapOutput("job", "stage", index, 7) for index in range(2)]
+    stored = [handover.store(folder, output, io.BytesIO()) for output in outputs]
+    [label] = tmp_path.rglob("map-1-*.json")
+    label.write_bytes(label.read_bytes().replace(*damage))
+    assert handover.find_stored(folder, "stage") == stored[:1]

@@ -1,16 +1,21 @@
 """The jobs that were submitted, on the coordinator's disk, so that a restart forgets none."""
 
+import logging
 import time
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from mrkube import storage
+from mrkube.commit.damage import decode
 from mrkube.model.messages import JobStatus, Submission
+
+log = logging.getLogger(__name__)
 
 
 class _Queued(msgspec.Struct):
-    version: int
+    version: Literal[1]
     id: str
     submitted: int
     submission: Submission
@@ -30,12 +35,14 @@ class SavedQueue:
         (self._location / f"{status.id}.job").unlink(missing_ok=True)
 
     def unfinished(self) -> list[tuple[str, Submission]]:
-        """Oldest first."""
-        queued = [
-            msgspec.json.decode(file.read_bytes(), type=_Queued)
-            for file in self._location.glob("*.job")
-            if not file.with_suffix(".status").exists()
-        ]
+        """Oldest first. One that cannot be read must not hold up the others."""
+        queued = []
+        for file in self._location.glob("*.job"):
+            try:
+                if not file.with_suffix(".status").exists():
+                    queued.append(decode(file.read_bytes(), _Queued))
+            except msgspec.DecodeError as error:
+                log.warning("%s is damaged, or a newer mrkube's; it is left out: %s", file, error)
         return [(job.id, job.submission) for job in sorted(queued, key=lambda job: job.submitted)]
 
     def final_status(self, job: str) -> JobStatus | None:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
@@ -34,10 +35,14 @@ def store(folder: Folder, output: MapOutput, blob: BinaryIO) -> MapOutput:
 
 
 def find_stored(folder: Folder, stage: str) -> list[MapOutput]:
-    home = buckets_folder(stage)
-    names = sorted(name for name in folder.list(home) if name.endswith(_LABEL))
-    labels = (storage.read(folder, f"{home}/{name}") for name in names)
-    return [msgspec.json.decode(label, type=MapOutput) for label in labels if label]
+    """One whose label is damaged is left out, so its map runs again."""
+    home, found = buckets_folder(stage), []
+    for name in sorted(f"{home}/{name}" for name in folder.list(home) if name.endswith(_LABEL)):
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            output = msgspec.json.decode(storage.read(folder, name) or b"", type=MapOutput)
+            if name == _name(output.stage, output.index, output.digest) + _LABEL:
+                found.append(output)
+    return found
 
 
 def read_stored(folder: Folder, request: BucketRequest) -> Iterator[Chunk]:
