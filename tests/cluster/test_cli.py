@@ -16,8 +16,8 @@ def mapper(path, line, *, gate):
     print("saw", line)
     mrkube.count("lines")
     while not os.path.exists(gate):
-        if os.path.exists(f"{gate}-die"):
-            os.remove(f"{gate}-die")
+        if os.path.exists(f"{gate}-die-at-{line}"):
+            os.remove(f"{gate}-die-at-{line}")
             *_, worker = (p for p in psutil.Process().parents() if "--advertise" in p.cmdline())
             worker.kill()
         time.sleep(0.1)
@@ -65,7 +65,7 @@ def test_a_script_is_submitted_followed_and_explained(kind, mrkube, without_logs
     assert get(address).status == 200
     [step] = json.loads(get(f"{address}snapshot.json").body)["steps"]
     assert (step["maps"]["running"], step["maps"]["total"]) == (1, 1)
-    (kind.data / "cli/open-die").touch()
+    (kind.data / "cli/open-die-at-7").touch()
     for command in refused:
         assert 'cannot get resource "pods/log"' in command.fails(2)
     wait_for(lambda: following.stdout.count("] saw 7\n") == 2)  # from the restarted container

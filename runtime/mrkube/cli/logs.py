@@ -49,8 +49,10 @@ def logs(
         if errors or not follow:
             break
         time.sleep(POLL_SECONDS)
+    # Even after an error: a process that exits while a thread is in OpenSSL may abort.
+    deadline = time.monotonic() + 5 * POLL_SECONDS
     for printer in printers.values():
-        printer.join(0 if errors else 5 * POLL_SECONDS)
+        printer.join(max(0, deadline - time.monotonic()))
     if errors:
         raise errors[0]
     if not printers:
