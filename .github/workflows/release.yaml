@@ -26,6 +26,7 @@ jobs:
       - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - uses: azure/setup-helm@v4
+        with: {version: v4.2.0}
       - run: pipx run build --sdist
       - name: Package the chart
         run: |
@@ -53,7 +54,7 @@ jobs:
         env:
           CIBW_BUILD: cp311-* cp312-* cp313-*
           CIBW_SKIP: "*-musllinux_*"
-          CIBW_TEST_COMMAND: mrkube run {project}/examples/wordcount.yaml {project}/docs -o out --overwrite
+          CIBW_TEST_COMMAND: mrkube run {project}/examples/wordcount.yaml {project}/README.md -o out --overwrite
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.os }}

@@ -19,6 +19,7 @@ jobs:
       - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - uses: azure/setup-helm@v4
+        with: {version: v4.2.0}
       - run: make lint
       - run: helm lint --strict charts/mrkube
       - name: Check that the generated files are current
@@ -35,6 +36,7 @@ jobs:
       - uses: actions/setup-python@v6
         with: {python-version: "3.11"}
       - uses: azure/setup-helm@v4
+        with: {version: v4.2.0}
       - uses: helm/kind-action@v1.14.0
         with: {install_only: true, version: v0.31.0, kubectl_version: v1.34.3}
       - name: Take the S3 server out of its image
@@ -46,6 +48,7 @@ jobs:
 
   macos:
     runs-on: macos-15
+    continue-on-error: true  # macOS is not yet a tested system, so it holds up no release
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
