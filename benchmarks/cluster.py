@@ -13,7 +13,7 @@ from statistics import median
 from tests.cluster.kind import METRICS, OPERATOR, Kind, run, until
 
 SUSPENDED_JOBS = 500
-IDLE_SECONDS = 60
+IDLE_SECONDS = 30
 MIB = 1 << 20
 CODE = """
 def words(path, line):
