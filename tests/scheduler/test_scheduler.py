@@ -196,6 +196,15 @@ def test_a_map_whose_output_is_always_damaged_does_not_run_for_ever(story):
     assert story.failure().message == "bad checksum\nThis happened 7 times."
 
 
+def test_a_late_report_of_damage_does_not_cost_the_output_that_was_made_since(reducing):
+    damaged = Failure(Reason.FETCH_FAILED, "bad checksum", damaged=0)
+    reducing.fail("a", damaged)
+    assert reducing.doing() == {"a": "map 0", "b": "reduce 1"}
+    reducing.finish("a")
+    reducing.fail("b", damaged)
+    assert all(task.startswith("reduce") for task in reducing.doing().values())
+
+
 def test_a_restarted_coordinator_keeps_reduces_held_maps_and_running_attempts(reducing):
     reducing.finish("a")
     started = len(reducing.told(events.Assign))

@@ -31,7 +31,7 @@ from mrkube.scheduler.events import (
 from mrkube.scheduler.roster import Roster
 from mrkube.scheduler.stage import Stage
 from mrkube.scheduler.tasks import Task
-from mrkube.scheduler.workers import Worker
+from mrkube.scheduler.workers import Work, Worker
 
 
 class ScheduledJob:
@@ -111,13 +111,14 @@ class ScheduledJob:
         if task.failures:
             self.notify(f"{attempt} succeeded after a failure: {task.last_failure}")
 
-    def note_failure(self, task: Task, attempt: Attempt, failure: Failure) -> None:
+    def note_failure(self, work: Work, failure: Failure) -> None:
         assert self.stage
-        self._emit(Log(self.job.id, f"{attempt} failed: {failure.message}"))
+        self._emit(Log(self.job.id, f"{work.attempt} failed: {failure.message}"))
         if failure.reason is not Reason.FETCH_FAILED:
             self.bulletin.last_failure = failure
-            self._fail_if(retries.charge_failure(task, failure, self.job.limits))
-        elif failure.damaged is not None and self.stage.maps.all[failure.damaged].done:
+            self._fail_if(retries.charge_failure(work.task, failure, self.job.limits))
+        # Many reduces meet the same damage, and the map may have run again before the last tells.
+        elif failure.damaged is not None and self.stage.outputs.are_as_given(work.assignment):
             culprit = self.stage.maps.all[failure.damaged]
             self.stage.lose_output(culprit.index)
             self._fail_if(retries.charge_loss(culprit, failure, self.job.limits))

@@ -166,7 +166,7 @@ class Scheduler:
         job = self.jobs[work.attempt.job]
         if not blameless:
             job.history.note_failure(slot.worker.id, work.attempt, event.failure, self._date)
-        job.note_failure(work.task, work.attempt, event.failure)
+        job.note_failure(work, event.failure)
         self._shun_holder(event.failure)
 
     def _slot(self, turn: Turn) -> Slot | None:

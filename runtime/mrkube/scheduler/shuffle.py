@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from hashlib import blake2b
 
-from mrkube.model.attempt import MapOutput, Source, Tally, add_up
+from mrkube.model.attempt import Assignment, MapOutput, Source, Tally, add_up
 from mrkube.scheduler.workers import Worker
 
 # A worker, or None for storage.
@@ -51,6 +51,10 @@ class MapOutputs:
 
     def tally(self) -> Tally:
         return add_up(self._outputs[index][0].tally for index in range(len(self._outputs)))
+
+    def are_as_given(self, reduce: Assignment | None) -> bool:
+        """Whether none has been lost, moved or made again since that reduce was assigned."""
+        return reduce is not None and reduce.sources is self._sources
 
     def sources(self) -> tuple[Source, ...]:
         """Shared by all reduces, so that state does not grow with maps times reduces."""
