@@ -126,6 +126,13 @@ class Project:
                     found.append(process)
         return found
 
+    def separate_workers(self):
+        """A local run's workers must then fetch from each other, as if on different machines."""
+        for worker in self.processes("worker"):
+            with suppress(psutil.Error):
+                for link in Path(worker.cmdline()[-1]).glob("shelf-*"):
+                    link.unlink(missing_ok=True)
+
     def parts(self, out="out"):
         return {part.name: part.read_bytes() for part in (self.folder / out).glob("mr-out-*")}
 

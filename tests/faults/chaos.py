@@ -56,6 +56,8 @@ def outcome(seed, struck):
         for _ in range(0 if seed is None else MAX_BLOWS):
             if has_ended(run, within=random.uniform(0.1, 1.2)):
                 break
+            if seed % 2:
+                project.separate_workers()
             role, signal = random.choice(BLOWS)
             if role == "run":
                 run.process.kill()

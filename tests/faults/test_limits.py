@@ -3,9 +3,12 @@
 import os
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
+
+from tests.project import wait_for
 
 MIB = 1 << 20
 
@@ -67,13 +70,16 @@ def test_the_attempt_that_takes_too_much_memory_is_killed_and_named(project):
 
 
 def peak_memory(project, run):
-    """Of any one worker with its slots."""
+    """Of any one worker with its slots, and with the blobs that it has in memory."""
     peak, workers = 0, []
     while run.process.poll() is None:
         workers = workers if len(workers) == 2 else project.processes("worker")
         for worker in workers:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(p.memory_info().rss for p in [worker, *worker.children()]))
+            with suppress(psutil.Error, FileNotFoundError):
+                files = Path(worker.cwd()).iterdir()
+                blobs = sum(file.stat().st_size for file in files if file.is_symlink())
+                resident = sum(p.memory_info().rss for p in [worker, *worker.children()])
+                peak = max(peak, blobs + resident)
         with suppress(subprocess.TimeoutExpired):
             run.process.wait(0.05)
     return peak
@@ -94,6 +100,8 @@ def test_memory_stays_within_the_budget_whatever_the_shuffle(project, keys, mega
     """
     project.job(code, tasks={"maxAttempts": 1})
     run = project.run("--memory", "256Mi", "--workers", 2, "--partitions", 2)
+    wait_for(lambda: len(project.processes("task")) == 2 and "status page" in run.stderr)
+    project.separate_workers()
     assert 64 * MIB < peak_memory(project, run) <= 256 * MIB
     run.ends()
     assert project.report()["counters"]["bytes"] == megabytes * MIB

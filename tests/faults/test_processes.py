@@ -75,16 +75,55 @@ def test_a_worker_told_to_stop_hands_its_buckets_over(project):
     assert job.runs("maps").total() == FILES
 
 
+def cut_off_both_workers(job):
+    for task in job.held:
+        worker = psutil.Process(job.reach(task)[1])
+        os.unlink(worker.cmdline()[-4].removeprefix("unix:"))
+
+
+def test_workers_on_one_machine_read_each_others_buckets_in_place(project):
+    job = Gated(project, "map-0", "map-1")
+    run = project.run("--workers", 2)
+    cut_off_both_workers(job)
+    job.release()
+    assert "storage" not in run.ends().stderr
+    job.check_result()
+    assert project.report()["steps"][0]["bytesFromPeers"] > 0
+
+
 def test_a_worker_that_peers_cannot_reach_moves_its_buckets_to_storage(project):
     job = Gated(project, "map-0", "map-1")
     run = project.run("--workers", 2)
-    for task in job.held:
-        worker = psutil.Process(job.reach(task)[1])
-        os.unlink(worker.cmdline()[-3].removeprefix("unix:"))
+    cut_off_both_workers(job)
+    project.separate_workers()
     job.release()
     assert "will move them to storage" in run.ends().stderr
     job.check_result()
     assert job.runs("maps").total() == FILES
+
+
+@pytest.mark.parametrize("separate", [False, True])
+@pytest.mark.parametrize("damage", ["flipped", "emptied", "removed"])
+def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
+    job = Gated(project, "map-0", "map-1")
+    run = project.run("--workers", 2)
+    for task in job.held:
+        job.reach(task)
+    if separate:
+        project.separate_workers()
+    project.allow("map-0")
+    (blob,) = wait_for(lambda: list(project.scratch.glob("*/blob-*-0-*")))
+    match damage:
+        case "flipped":
+            blob.write_bytes(bytes([(data := blob.read_bytes())[0] ^ 1]) + data[1:])
+        case "emptied":
+            blob.write_bytes(b"")
+        case "removed":
+            blob.unlink()
+    job.release()
+    run.ends()
+    job.check_result()
+    assert job.runs("maps").total() == FILES + 1
 
 
 def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project):

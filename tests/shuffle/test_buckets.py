@@ -8,9 +8,10 @@ from mrkube.model.attempt import MapOutput
 from mrkube.model.job import PRIVATE, WORK_MARK
 from mrkube.model.messages import BucketRequest
 from mrkube.shuffle import blob, handover, inbox
-from mrkube.shuffle.blob import BlobWriter, Damaged, read_buckets
+from mrkube.shuffle.blob import BlobWriter, Damaged, pack, read_buckets, unpack
 from mrkube.shuffle.inbox import Inbox
-from mrkube.shuffle.store import BucketStore
+from mrkube.shuffle.shelf import Shelf
+from mrkube.shuffle.store import BucketStore, read_held
 from mrkube.storage import folder_at
 from tests.kernel import harness, model
 
@@ -29,11 +30,12 @@ def write_map(map, write):
     return MapOutput("job", "stage", map, writer.close())
 
 
-def reduce(chunks, budget=1 << 20):
+def reduce(portions, budget=1 << 20):
     with tempfile.TemporaryFile() as scratch:
         received = Inbox(budget, scratch)
-        for chunk in chunks:
-            received.receive(chunk)
+        for chunk in pack(portions):
+            for portion in unpack(chunk):
+                received.receive(*portion)
         groups = Groups(Gauge(), received.merger())
         return harness.drain(lambda sink: groups.reduce(lambda k, v: [(k, list(v))], sink))
 
@@ -53,8 +55,10 @@ def folder(tmp_path):
 def fill(store, folder, maps):
     outputs = []
     for map in reversed(range(maps)):
-        held = store.new_blob()
-        outputs.append(store.keep(write_map(map, held.write), held, folder))
+        with store.shelf.draft(1 << 20) as draft:
+            with draft.writer() as write:
+                output = write_map(map, write)
+            outputs.append(store.keep(output, draft, folder))
     return BucketRequest("stage", 1, *zip(*[(o.index, o.digest) for o in outputs], strict=True))
 
 
@@ -65,24 +69,23 @@ def test_values_come_in_input_order_whatever_the_memory(
 ):
     monkeypatch.setattr(blob, "CHUNK_BYTES", 50)
     monkeypatch.setattr(inbox, "MERGE_BYTES", 3 * inbox.WINDOW_BYTES)
-    store = BucketStore(store_bytes, tmp_path)
+    store = BucketStore(Shelf(tmp_path, store_bytes))
     request = fill(store, folder, maps=10)
-    assert bool(list(tmp_path.glob("blob-*"))) == (store_bytes < 1 << 20)
-    assert reduce(store.read(request), inbox_bytes) == expected(10, 1)
+    assert reduce(read_held(store.shelf.open, request), inbox_bytes) == expected(10, 1)
 
 
 def test_dropping_a_stage_frees_its_disk_and_its_memory(tmp_path, folder):
-    store = BucketStore(3000, tmp_path)
+    store = BucketStore(Shelf(tmp_path, 3000))
     request = fill(store, folder, maps=10)
     store.drop("stage")
     with pytest.raises(Damaged):
-        store.read(request)
-    fill(store, folder, maps=2)
+        reduce(read_held(store.shelf.open, request))
+    assert store.shelf.memory == 0
     assert not list(tmp_path.glob("blob-*"))
 
 
 def test_handed_over_outputs_can_be_found_and_read_without_their_worker(tmp_path, folder):
-    store = BucketStore(3000, tmp_path)
+    store = BucketStore(Shelf(tmp_path, 3000))
     request = fill(store, folder, maps=10)
     store.hand_over()
     assert not list(tmp_path.glob("blob-*"))
@@ -92,14 +95,16 @@ def test_handed_over_outputs_can_be_found_and_read_without_their_worker(tmp_path
 
 
 def test_no_damage_to_a_blob_changes_a_result_in_silence():
-    write_map(0, (file := io.BytesIO()).write)
+    digest = write_map(0, (file := io.BytesIO()).write).digest
+    write_map(1, (another := io.BytesIO()).write)
     whole = file.getvalue()
     flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
-    for data in [*flipped, bytes(len(whole)), whole[:-1], whole[1:], b""]:
+    for data in [*flipped, bytes(len(whole)), whole[:-1], whole[1:], b"", another.getvalue()]:
         with pytest.raises(Damaged):
             for partition in range(PARTITIONS):
-                chunks = read_buckets([(0, lambda data=data: io.BytesIO(data))], partition)
-                assert reduce(chunks) == expected(1, partition)
+                request = BucketRequest("stage", partition, (0,), (digest,))
+                portions = read_buckets(lambda *_, data=data: io.BytesIO(data), request)
+                assert reduce(portions) == expected(1, partition)
 
 
 @pytest.mark.parametrize("damage", [(b"{", b""), (b"job", b"\xff"), (b'"index":1', b'"index":91')])

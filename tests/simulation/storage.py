@@ -107,3 +107,21 @@ class MemoryFolder:
 
     def sync(self):
         pass
+
+
+class MemoryShelf:
+    """Its drafts are BytesIO."""
+
+    def __init__(self):
+        self.blobs = {}
+
+    def keep(self, draft, name):
+        self.blobs[name] = draft.getvalue()
+
+    def open(self, name):
+        if name not in self.blobs:
+            raise FileNotFoundError(name)
+        return io.BytesIO(self.blobs[name])
+
+    def remove(self, name):
+        self.blobs.pop(name, None)

@@ -5,6 +5,7 @@ it gets, so a right result holds each record exactly once.
 """
 
 import hashlib
+import io
 from dataclasses import dataclass
 
 from mrkube import __version__
@@ -22,9 +23,9 @@ from mrkube.model.messages import (
 )
 from mrkube.shuffle import handover
 from mrkube.shuffle.blob import BlobWriter, Damaged
-from mrkube.shuffle.store import BucketStore
+from mrkube.shuffle.store import BucketStore, read_held
 from tests.simulation.clock import Connection, Process
-from tests.simulation.storage import MemoryFolder
+from tests.simulation.storage import MemoryFolder, MemoryShelf
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Worker(Process):
         super().__init__(world, name)
         self.run = run
         self.folder = MemoryFolder(world.disk)
-        self.store = BucketStore(1 << 20, scratch=None)
+        self.store = BucketStore(MemoryShelf())
         self.slots = [Slot(Turn(name, number, 0)) for number in range(self.random.randint(1, 2))]
         self.connection = None
         self.registered = self.leaving = self.handed_over = False
@@ -188,10 +189,11 @@ class Worker(Process):
         if peer and peer is not self and not (peer.alive and peer.reachable and not peer.backlog):
             raise GaveUp(unreachable)
         try:
-            chunks = (
-                peer.store.read(request) if peer else handover.read_stored(self.folder, request)
-            )
-            return b"".join(chunk.data for chunk in chunks)
+            if peer:
+                portions = read_held(peer.store.shelf.open, request)
+            else:
+                portions = handover.read_stored(self.folder, request)
+            return b"".join(data for _, data in portions)
         except Damaged as error:
             raise GaveUp(unreachable if peer else error.failure) from None
 
@@ -210,7 +212,7 @@ class Worker(Process):
 
     def deal(self, attempt, records, partitions, tally):
         offset = self.random.randrange(partitions) if self.world.maps_vary else 0
-        blob = self.store.new_blob()
+        blob = io.BytesIO()
         writer = BlobWriter(partitions, blob.write)
         for partition in range(partitions):
             writer.write(bytes(r for r in records if (r + offset) % partitions == partition))

@@ -11,6 +11,7 @@ import pytest
 
 from mrkube import storage
 from mrkube.model.attempt import MapOutput
+from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
 from mrkube.storage import objects
 from tests.faults.gated import FILES, STEP, Gated, wait_for_parts
@@ -203,10 +204,11 @@ def test_a_part_above_the_copy_limit_is_moved_without_a_copy_request(s3, monkeyp
 
 
 def test_a_worker_that_is_stopped_after_its_job_has_ended_leaves_nothing(s3, tmp_path):
-    store = BucketStore(1 << 20, tmp_path)
-    store.keep(
-        MapOutput("job", "stage", 0, 0), store.new_blob(), storage.folder_at(f"{s3.url}/out")
-    )
+    store = BucketStore(Shelf(tmp_path, 1 << 20))
+    with store.shelf.draft(1) as draft:
+        with draft.writer() as write:
+            write(b"x")
+        store.keep(MapOutput("job", "stage", 0, 0), draft, storage.folder_at(f"{s3.url}/out"))
     store.hand_over()
     assert s3.output() == []
 

@@ -102,7 +102,7 @@ def worker(
     try:
         address = f"{_bracketed(host)}:{port}"
         tls = Credentials.load(credentials)
-        asyncio.run(serve(coordinator, listen, address, tls, budget, guard.folder))
+        asyncio.run(serve(coordinator, listen, address, tls, budget, guard.folder, guard.folder))
     finally:
         guard.close()
 

@@ -84,9 +84,8 @@ class LocalCluster:
 
     def _start_worker(self, cpus: int) -> Child:
         address = f"unix:{self._folder}/buckets-{next(self._socket_numbers)}"
-        return Child(
-            "mrkube.worker", [self.address, address, str(cpus), str(self._memory)], env=self._env
-        )
+        arguments = [self.address, address, str(cpus), str(self._memory), str(self._folder)]
+        return Child("mrkube.worker", arguments, env=self._env)
 
     def _close_children(self) -> None:
         for child in self._children.values():

@@ -6,7 +6,7 @@ The scheduler, the tasks and the commit are the usual ones, and so are the bytes
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import chdir, closing
 from functools import partial
 from itertools import count
@@ -20,8 +20,6 @@ from mrkube.kernel import Gauge
 from mrkube.model.attempt import Assignment, Kind
 from mrkube.model.job import Job
 from mrkube.model.messages import (
-    BucketRequest,
-    Chunk,
     Failed,
     Finished,
     Heartbeat,
@@ -33,9 +31,9 @@ from mrkube.model.messages import (
 )
 from mrkube.processes import Guard
 from mrkube.scheduler import Scheduler, events
-from mrkube.shuffle import handover
+from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
-from mrkube.task.channel import GaveUp
+from mrkube.task.channel import Done, GaveUp, Start
 from mrkube.task.runner import Runner
 
 WORKER = "sequential"
@@ -77,7 +75,7 @@ class _Slot:
     def __init__(self, job: Job, folder: Path) -> None:
         self._folder = folder
         self._output = storage.folder_at(job.output.location)
-        self._store = BucketStore(MEMORY_BYTES, folder)
+        self._store = BucketStore(Shelf(folder.parent, MEMORY_BYTES))
         self._runner = Runner(job, folder, Gauge())
         self._has_sampled = False
 
@@ -88,22 +86,15 @@ class _Slot:
         if self._has_sampled and attempt.kind is not Kind.SAMPLE:
             self._runner.forget_code()  # where a worker would start another process
         self._has_sampled = attempt.kind is Kind.SAMPLE
-        blob = self._store.new_blob()
-        with chdir(self._folder):
+        start = Start(assignment, MEMORY_BYTES, WORKER, shelves={WORKER: str(self._folder.parent)})
+        with chdir(self._folder), self._store.shelf.draft(MEMORY_BYTES) as draft:
             outcome = self._runner.run(
-                assignment, self._fetch(assignment), blob.write, MEMORY_BYTES
+                replace(start, draft=draft) if assignment.writes_blob else start
             )
+            if isinstance(outcome, Done) and outcome.output:
+                self._store.keep(outcome.output, draft, self._output)
         running = Running(turn, attempt)
         if isinstance(outcome, GaveUp):
             return Failed(running, outcome.failure)
-        output = outcome.output and self._store.keep(outcome.output, blob, self._output)
         part = outcome.part and replace(outcome.part, worker=WORKER)
-        return Finished(running, output, part, outcome.sample)
-
-    def _fetch(self, assignment: Assignment) -> Iterator[Chunk]:
-        for source in assignment.sources:
-            request = BucketRequest.of(assignment.attempt, source)
-            if source.worker:
-                yield from self._store.read(request)
-            else:
-                yield from handover.read_stored(self._output, request)
+        return Finished(running, outcome.output, part, outcome.sample)

@@ -83,6 +83,10 @@ class Assignment(Struct, frozen=True):
     boundaries: tuple[bytes, ...] = ()
     schemas: tuple[bytes, ...] = ()  # of the earlier step's pairs
 
+    @property
+    def writes_blob(self) -> bool:
+        return self.attempt.kind is Kind.MAP and self.partitions > 0
+
 
 class Skipped(Struct, frozen=True):
     path: str

@@ -70,3 +70,7 @@ def too_many_bad_records(allowed: int, example: str) -> JobError:
 
 class Unreachable(Exception):
     """Whoever knows about the job did not answer. They may yet."""
+
+
+def no_scratch(error: OSError) -> JobError:
+    return JobError(Reason.STORAGE_ERROR, f"cannot use the scratch folder: {error}")

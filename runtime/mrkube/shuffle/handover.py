@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from typing import BinaryIO
 
 import msgspec
@@ -11,8 +10,8 @@ import msgspec
 from mrkube import storage
 from mrkube.model.attempt import MapOutput, buckets_folder
 from mrkube.model.job import WORK_MARK
-from mrkube.model.messages import BucketRequest, Chunk
-from mrkube.shuffle.blob import CHUNK_BYTES, read_buckets
+from mrkube.model.messages import BucketRequest
+from mrkube.shuffle.blob import CHUNK_BYTES, Portion, read_buckets
 from mrkube.storage import Folder
 
 _LABEL = ".json"
@@ -45,9 +44,5 @@ def find_stored(folder: Folder, stage: str) -> list[MapOutput]:
     return found
 
 
-def read_stored(folder: Folder, request: BucketRequest) -> Iterator[Chunk]:
-    blobs = (
-        (map, partial(folder.open, _name(request.stage, map, digest)))
-        for map, digest in zip(request.maps, request.digests, strict=True)
-    )
-    return read_buckets(blobs, request.partition)
+def read_stored(folder: Folder, request: BucketRequest) -> Iterator[Portion]:
+    return read_buckets(lambda map, digest: folder.open(_name(request.stage, map, digest)), request)

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 from zlib_ng.zlib_ng import crc32
 
 from mrkube.kernel import Merger
-from mrkube.model.messages import Chunk, Slice
+from mrkube.model.messages import Slice
 from mrkube.shuffle.blob import Damaged
 
 WINDOW_BYTES = 32 << 10
@@ -41,24 +41,8 @@ class Inbox:
         self._runs: dict[tuple[int, int], _Run] = {}
         self.size = 0
 
-    def receive(self, chunk: Chunk) -> None:
-        at = 0
-        for slice in chunk.slices:
-            self._receive_slice(slice, chunk.data[at : at + slice.length])
-            at += slice.length
-        self.size += at
-
-    def merger(self) -> Merger:
-        for map, _ in self._arriving:
-            raise Damaged(map, "a run ends early")
-        # By map, then spill: ties go to the earlier run, so a key's values come in input order.
-        runs = [run for _, run in sorted(self._runs.items())]
-        self._runs.clear()
-        while len(batches := _batches(runs)) > 1:
-            runs = [self._merge_to_disk(batch) for batch in batches]
-        return Merger([run.place for run in runs], WINDOW_BYTES)
-
-    def _receive_slice(self, slice: Slice, data: bytes) -> None:
+    def receive(self, slice: Slice, data: bytes) -> None:
+        self.size += len(data)
         key = slice.map, slice.run
         run = self._arriving.pop(key, None) or self._make_room(slice.run_size)
         if run.offset is None:
@@ -76,6 +60,16 @@ class Inbox:
             self._runs[key] = _Run(b"".join(run.pieces), slice.longest_key)
         else:
             self._runs[key] = _Run(self._extent(run.offset, run.size), slice.longest_key)
+
+    def merger(self) -> Merger:
+        for map, _ in self._arriving:
+            raise Damaged(map, "a run ends early")
+        # By map, then spill: ties go to the earlier run, so a key's values come in input order.
+        runs = [run for _, run in sorted(self._runs.items())]
+        self._runs.clear()
+        while len(batches := _batches(runs)) > 1:
+            runs = [self._merge_to_disk(batch) for batch in batches]
+        return Merger([run.place for run in runs], WINDOW_BYTES)
 
     def _make_room(self, size: int) -> _Arriving:
         if 2 * size <= self._free:  # joining its pieces holds it twice for a moment

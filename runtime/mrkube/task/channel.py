@@ -6,13 +6,23 @@ import struct
 import msgspec
 from msgspec import Struct
 
-from mrkube.model.attempt import Assignment, Failure, MapOutput, Part, Sample
+from mrkube.model.attempt import Assignment, Failure, MapOutput, Part, Sample, Source
 from mrkube.model.messages import Slice
+from mrkube.shuffle.shelf import Draft
 
 
 class Start(Struct, tag=True):
     assignment: Assignment
-    memory: int  # for the runs that a reduce fetches
+    memory: int  # for the runs that a reduce gathers
+    worker: str
+    draft: Draft | None = None  # for a map's blob
+    shelves: dict[str, str] = {}  # the folders of the sources on this machine, by worker
+
+    @property
+    def remote_sources(self) -> list[Source]:
+        """Those that the worker fetches. The slot reads the others for itself."""
+        sources = self.assignment.sources
+        return [source for source in sources if source.worker and source.worker not in self.shelves]
 
 
 class Fetched(Struct, tag=True):
@@ -23,10 +33,6 @@ class Fetched(Struct, tag=True):
 
 class FetchEnded(Struct, tag=True):
     complete: bool
-
-
-class BlobData(Struct, tag=True):
-    """The payload continues a map's output."""
 
 
 class Done(Struct, tag=True):
@@ -42,7 +48,7 @@ class GaveUp(Struct, tag=True):
 
 
 Outcome = Done | GaveUp
-Message = Start | Fetched | FetchEnded | BlobData | Outcome
+Message = Start | Fetched | FetchEnded | Outcome
 
 _SIZES = struct.Struct("QQ")
 _DECODER: msgspec.msgpack.Decoder[Message] = msgspec.msgpack.Decoder(Message)

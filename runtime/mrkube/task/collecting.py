@@ -1,11 +1,11 @@
 """A map that feeds a shuffle: its pairs are partitioned, combined and sorted into a blob."""
 
-from collections.abc import Callable
-
 from mrkube.kernel import Collector, Groups, Merger
 from mrkube.model.attempt import MapOutput
+from mrkube.model.errors import no_scratch
 from mrkube.model.job import FOLDS, RANGE
 from mrkube.shuffle.blob import BlobWriter
+from mrkube.shuffle.shelf import Draft
 from mrkube.task.context import Context
 from mrkube.task.roles import Reduce, Roles
 
@@ -15,9 +15,19 @@ SPILL_BYTES = 48 << 20
 COMBINE_BYTES = 16 << 20
 
 
-def map_to_blob(context: Context, roles: Roles, write: Callable[[bytes], object]) -> MapOutput:
+def map_to_blob(context: Context, roles: Roles, draft: Draft) -> MapOutput:
+    def write(data: bytes) -> None:
+        try:
+            write_draft(data)
+        except OSError as error:  # or the function that yielded the pair would get the blame
+            raise no_scratch(error) from None
+
+    with draft.writer() as write_draft:
+        return _collect(context, roles, BlobWriter(context.assignment.partitions, write))
+
+
+def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:
     step, partitions = context.step, context.assignment.partitions
-    blob = BlobWriter(partitions, write)
     collector = first = Collector(
         context.gauge,
         blob,

@@ -1,18 +1,19 @@
 """Runs attempts of one job in this process."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Kind
+from mrkube.model.attempt import Failure, Kind
+from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk
-from mrkube.shuffle.blob import Damaged
+from mrkube.shuffle.blob import FetchFailed
 from mrkube.task import requirements
-from mrkube.task.channel import Done, GaveUp, Outcome
+from mrkube.task.channel import Done, GaveUp, Outcome, Start
 from mrkube.task.collecting import map_to_blob
 from mrkube.task.context import Context
 from mrkube.task.functions import Library
@@ -29,13 +30,8 @@ class Runner:
         self._folder = folder
         self._gauge = gauge
 
-    def run(
-        self,
-        assignment: Assignment,
-        fetched: Iterable[Chunk],
-        write_blob: Callable[[bytes], object],
-        memory: int,
-    ) -> Outcome:
+    def run(self, start: Start, fetched: Iterable[Chunk] = ()) -> Outcome:
+        assignment = start.assignment
         attempt = assignment.attempt
         try:
             context = Context(
@@ -47,16 +43,16 @@ class Runner:
             if attempt.kind is Kind.SAMPLE:
                 return Done(sample=sample_split(context, roles))
             if attempt.kind is Kind.REDUCE:
-                return Done(part=reduce_to_part(context, roles, fetched, memory))
-            if not context.step.shuffles:
-                return Done(part=write_part(context, roles.map))
-            return Done(output=map_to_blob(context, roles, write_blob))
-        except Damaged as error:
+                return Done(part=reduce_to_part(context, roles, start, fetched))
+            if start.draft:
+                return Done(output=map_to_blob(context, roles, start.draft))
+            return Done(part=write_part(context, roles.map))
+        except FetchFailed as error:
             return GaveUp(error.failure)
         except JobError as error:
             reason, message = error.reason, error.message
         except OSError as error:
-            reason, message = Reason.STORAGE_ERROR, f"cannot use the scratch folder: {error}"
+            reason, message = Reason.STORAGE_ERROR, no_scratch(error).message
         except MemoryError:
             reason, message = Reason.OUT_OF_MEMORY, "the task ran out of memory"
         if not reason.is_invalid_job:

@@ -10,14 +10,13 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from mrkube import tuning
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
 from mrkube.model.messages import Chunk
-from mrkube.task.channel import BlobData, Channel, Fetched, FetchEnded, HungUp, Start
+from mrkube.task.channel import Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
 
 _REUSED_BYTES = 31 << 20
@@ -34,9 +33,8 @@ def serve(channel: Channel, gauge: Gauge) -> None:
                 tuning.reuse_freed_blocks(_REUSED_BYTES)
             runner = runner or Runner(start.assignment.job, folder, gauge)
         assert runner
-        fetched = _fetched(channel) if start.assignment.sources else iter(())
-        write_blob = partial(channel.send, BlobData())
-        outcome = runner.run(start.assignment, fetched, write_blob, start.memory)
+        fetched = _fetched(channel) if start.remote_sources else iter(())
+        outcome = runner.run(start, fetched)
         with suppress(JobError):
             deque(fetched, maxlen=0)  # what a failed reduce left unread
         with suppress(OSError, ValueError):

@@ -11,6 +11,6 @@ with tuning.importing():
     from mrkube.worker.budget import Budget
     from mrkube.worker.server import serve
 
-coordinator, address, cpus, memory = sys.argv[1:]
+coordinator, address, cpus, memory, shared = sys.argv[1:]
 budget = Budget.of(int(cpus), int(memory))
-asyncio.run(serve(coordinator, address, address, None, budget, Path.cwd()))
+asyncio.run(serve(coordinator, address, address, None, budget, Path.cwd(), Path(shared)))

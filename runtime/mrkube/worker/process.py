@@ -5,7 +5,7 @@ import os
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -65,12 +65,10 @@ class SlotProcess:
             self._receiver = None
             self._channel.send(FetchEnded(complete))
 
-    def outcome(self, write_blob: Callable[[bytes], None]) -> Outcome:
+    def outcome(self) -> Outcome:
         """Blocks until the attempt ends."""
-        message, data = self._channel.receive()
-        while not isinstance(message, Outcome):
-            write_blob(data)
-            message, data = self._channel.receive()
+        message, _ = self._channel.receive()
+        assert isinstance(message, Outcome)
         output = self.take_output()
         if isinstance(message, GaveUp):
             return GaveUp(replace(message.failure, output=output))

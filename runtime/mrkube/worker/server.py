@@ -27,8 +27,12 @@ async def serve(
     credentials: Credentials | None,
     budget: Budget,
     scratch: Path,
+    shared: Path,
 ) -> None:
-    """`advertise` is where peers reach it. A port of 0 there means the one that it listens on."""
+    """`advertise` is where peers reach it. A port of 0 there means the one that it listens on.
+
+    Workers with the same `shared` folder read each other's buckets in place.
+    """
     tuning.reuse_freed_blocks(8 * CHUNK_BYTES)
     loop = asyncio.get_running_loop()
     # A slot ties up a thread for each fetch, and peers must still be served.
@@ -38,14 +42,17 @@ async def serve(
         loop.add_signal_handler(number, told_to_stop.set)
 
     # The id is this process's alone: a restarted worker holds nothing of what its namesake did.
-    worker = Worker(f"{socket.gethostname()}-{os.urandom(4).hex()}", budget, scratch, credentials)
+    name = f"{socket.gethostname()}-{os.urandom(4).hex()}"
+    worker = Worker(name, budget, scratch, shared, credentials)
     service = services.handler("Shuffle", FetchBuckets=worker.fetcher.serve)
     server, port = transport.bind(service, listen, credentials)
     await server.start()
     advertise = transport.with_port(advertise, port)
     try:
         async with asyncio.TaskGroup() as group:
-            watchdog = group.create_task(Watchdog(worker.slots, worker.store, budget.memory).run())
+            watchdog = group.create_task(
+                Watchdog(worker.slots, worker.store.shelf, budget.memory).run()
+            )
             working = group.create_task(worker.work_for(coordinator, advertise))
             await told_to_stop.wait()
             await worker.leave()

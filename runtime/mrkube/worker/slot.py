@@ -16,10 +16,12 @@ from mrkube.model.attempt import Assignment, Failure, Kind, Place
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
 from mrkube.processes import describe_status, with_last_lines
-from mrkube.shuffle.store import Blob, BucketStore
+from mrkube.shuffle.blob import FetchFailed
+from mrkube.shuffle.store import BucketStore
 from mrkube.task.channel import Done, GaveUp, HungUp, Outcome, Start
 from mrkube.worker.budget import MIB, Budget
-from mrkube.worker.fetch import Fetcher, FetchFailed
+from mrkube.worker.fetch import Fetcher
+from mrkube.worker.neighbours import Neighbours
 from mrkube.worker.process import SlotProcess
 
 
@@ -30,7 +32,7 @@ class Underway:
     running: Running
     job: Job
     assignment: Assignment
-    fetching: asyncio.Task[int] | None = None
+    fetching: asyncio.Task[None] | None = None
     in_process: bool = True
     stopped: bool = False
     verdict: Failure | None = None  # why it was stopped, if that is the task's failure
@@ -38,7 +40,13 @@ class Underway:
 
 class Slot:
     def __init__(
-        self, turn: Turn, scratch: Path, budget: Budget, store: BucketStore, fetcher: Fetcher
+        self,
+        turn: Turn,
+        scratch: Path,
+        budget: Budget,
+        store: BucketStore,
+        fetcher: Fetcher,
+        neighbours: Neighbours,
     ) -> None:
         self.turn = turn
         self.job: Job | None = None
@@ -49,6 +57,7 @@ class Slot:
         self._budget = budget
         self._store = store
         self._fetcher = fetcher
+        self._neighbours = neighbours
 
     @property
     def loaded_job(self) -> str:
@@ -84,10 +93,9 @@ class Slot:
         return process.close() if process else 0
 
     async def _attempt(self, underway: Underway) -> Finished | Failed | None:
-        blob = self._store.new_blob()
         failure: Failure | None
         try:
-            outcome = await self._converse(underway, blob)
+            outcome = await self._converse(underway)
             if isinstance(outcome, Finished):
                 return outcome
             failure = outcome
@@ -95,16 +103,13 @@ class Slot:
             failure = await self._post_mortem(underway)
         except (OSError, JobError) as error:
             self.close_process()
-            message = (
-                f"{underway.running.attempt}: the worker {self.turn.worker} cannot write: {error}"
-            )
-            failure = Failure(Reason.STORAGE_ERROR, message)
+            cause = f"the worker {self.turn.worker} cannot write: {error}"
+            failure = Failure(Reason.STORAGE_ERROR, f"{underway.running.attempt}: {cause}")
         finally:
             underway.in_process = False
-        blob.delete()
         return Failed(underway.running, failure) if failure else None
 
-    async def _converse(self, underway: Underway, blob: Blob) -> Finished | Failure:
+    async def _converse(self, underway: Underway) -> Finished | Failure:
         if underway.stopped:
             raise HungUp
         samples = underway.running.attempt.kind is Kind.SAMPLE
@@ -114,33 +119,56 @@ class Slot:
         process = self._process_for(underway.job.id, underway.job.env)
         assignment = replace(underway.assignment, job=None if process.job else underway.job)
         process.job = underway.job.id
-        start = Start(assignment, self._budget.inbox)
-        fetched: int | Failure = 0
-        if assignment.sources:
-            await asyncio.to_thread(process.begin, start)
-            fetched = await self._fetch(underway, process)
-            outcome = await asyncio.to_thread(process.outcome, blob.write)
+        shelves = self._neighbours.shelves_of(assignment.sources)
+        start = Start(assignment, self._budget.inbox, self.turn.worker, shelves=shelves)
+        if start.remote_sources:
+            outcome = await self._run_fetching(underway, process, start)
         else:
-            outcome = await asyncio.to_thread(self._run_through, underway.job, process, start, blob)
+            outcome = await asyncio.to_thread(self._run_through, underway.job, process, start)
         underway.in_process = False
-        if isinstance(fetched, Failure):
-            return fetched
         if isinstance(outcome, GaveUp):
-            self.close_process()  # for the same reason
+            if outcome.failure.reason is not Reason.FETCH_FAILED:
+                self.close_process()  # for the same reason
             return outcome.failure
-        part = outcome.part and replace(
-            outcome.part, worker=self.turn.worker, bytes_from_peers=fetched
-        )
+        part = outcome.part and replace(outcome.part, worker=self.turn.worker)
         return Finished(underway.running, outcome.output, part, outcome.sample)
 
-    def _run_through(self, job: Job, process: SlotProcess, start: Start, blob: Blob) -> Outcome:
+    def _run_through(self, job: Job, process: SlotProcess, start: Start) -> Outcome:
         """All in one thread, since each trip to one costs as much as a small task."""
-        process.begin(start)
-        outcome = process.outcome(blob.write)
-        if isinstance(outcome, Done) and outcome.output:
-            folder = storage.folder_at(job.output.location)
-            return Done(self._store.keep(outcome.output, blob, folder))
-        return outcome
+        if not start.assignment.writes_blob:
+            process.begin(start)
+            return process.outcome()
+        with self._store.shelf.draft(start.memory) as draft:
+            process.begin(replace(start, draft=draft))
+            outcome = process.outcome()
+            if isinstance(outcome, Done) and outcome.output:
+                folder = storage.folder_at(job.output.location)
+                return Done(self._store.keep(outcome.output, draft, folder))
+            return outcome
+
+    async def _run_fetching(
+        self, underway: Underway, process: SlotProcess, start: Start
+    ) -> Outcome:
+        attempt = start.assignment.attempt
+
+        async def deliver(chunk: Chunk) -> None:
+            await asyncio.to_thread(process.deliver, attempt.id, chunk)
+
+        await asyncio.to_thread(process.begin, start)
+        underway.fetching = asyncio.create_task(
+            self._fetcher.fetch(attempt, start.remote_sources, deliver)
+        )
+        await asyncio.wait([underway.fetching])
+        if underway.fetching.cancelled():
+            raise HungUp
+        gave_up = None
+        try:
+            underway.fetching.result()
+        except FetchFailed as error:
+            gave_up = GaveUp(error.failure)
+        await asyncio.to_thread(process.end_delivery, complete=not gave_up)
+        outcome = await asyncio.to_thread(process.outcome)
+        return gave_up or outcome
 
     def _process_for(self, job: str, env: Mapping[str, str]) -> SlotProcess:
         process = self.process
@@ -150,23 +178,6 @@ class Slot:
         self.close_process()
         self.process = SlotProcess(self._scratch, env)
         return self.process
-
-    async def _fetch(self, underway: Underway, process: SlotProcess) -> int | Failure:
-        async def deliver(chunk: Chunk) -> None:
-            await asyncio.to_thread(process.deliver, underway.running.attempt.id, chunk)
-
-        underway.fetching = asyncio.create_task(
-            self._fetcher.fetch(underway.job, underway.assignment, deliver)
-        )
-        await asyncio.wait([underway.fetching])
-        if underway.fetching.cancelled():
-            raise HungUp
-        try:
-            fetched: int | Failure = underway.fetching.result()
-        except FetchFailed as error:
-            fetched = error.failure
-        await asyncio.to_thread(process.end_delivery, complete=isinstance(fetched, int))
-        return fetched
 
     async def _post_mortem(self, underway: Underway) -> Failure | None:
         place = self.process.gauge.place if self.process else None

@@ -9,7 +9,7 @@ import psutil
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
-from mrkube.shuffle.store import BucketStore
+from mrkube.shuffle.shelf import Shelf
 from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
 from mrkube.worker.slot import Slot, Underway
@@ -53,9 +53,9 @@ class _Watch:
 
 
 class Watchdog:
-    def __init__(self, slots: Sequence[Slot], store: BucketStore, memory: int) -> None:
+    def __init__(self, slots: Sequence[Slot], shelf: Shelf, memory: int) -> None:
         self._slots = slots
-        self._store = store
+        self._shelf = shelf
         self._memory = memory
         self._usage = psutil.Process()
         self._watches: dict[Slot, _Watch] = {}
@@ -87,7 +87,7 @@ class Watchdog:
             if not slot.underway:
                 slot.close_process()
         with suppress(OSError):
-            await asyncio.to_thread(self._store.spill)
+            await asyncio.to_thread(self._shelf.spill)
         self._check_attempts(0)
         if not self._watches or any(watch.underway.stopped for watch in self._watches.values()):
             return
@@ -100,7 +100,7 @@ class Watchdog:
             largest.stop(Failure(Reason.OUT_OF_MEMORY, message))
 
     def _used(self) -> int:
-        return _memory(self._usage) + sum(map(self._slot_memory, self._slots))
+        return _memory(self._usage) + self._shelf.memory + sum(map(self._slot_memory, self._slots))
 
     def _slot_memory(self, slot: Slot) -> int:
         children = self._watches[slot].children_memory if slot in self._watches else 0

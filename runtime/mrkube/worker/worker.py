@@ -13,10 +13,12 @@ from mrkube.model.attempt import Assignment
 from mrkube.model.messages import Heartbeat, Inventory, Orders, TaskRequest, Turn
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
+from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
 from mrkube.task import requirements
 from mrkube.worker.budget import Budget
 from mrkube.worker.fetch import Fetcher
+from mrkube.worker.neighbours import Neighbours
 from mrkube.worker.slot import Slot
 
 HEARTBEAT_SECONDS = 1
@@ -27,13 +29,19 @@ log = logging.getLogger(__name__)
 
 class Worker:
     def __init__(
-        self, name: str, budget: Budget, scratch: Path, credentials: Credentials | None
+        self,
+        name: str,
+        budget: Budget,
+        scratch: Path,
+        shared: Path,
+        credentials: Credentials | None,
     ) -> None:
         self.id = name
-        self.store = BucketStore(budget.store, scratch)
-        self.fetcher = Fetcher(name, self.store, credentials)
+        self.store = BucketStore(Shelf(scratch, budget.store))
+        self.fetcher = Fetcher(self.store, credentials)
+        neighbours = Neighbours(shared, name, scratch)
         self.slots = [
-            Slot(Turn(name, number, 0), scratch, budget, self.store, self.fetcher)
+            Slot(Turn(name, number, 0), scratch, budget, self.store, self.fetcher, neighbours)
             for number in range(budget.slots)
         ]
         self._scratch = scratch

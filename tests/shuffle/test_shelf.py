@@ -1,0 +1,86 @@
+import os
+import subprocess
+
+import psutil
+import pytest
+
+from mrkube.shuffle.shelf import Shelf
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="all blobs are on disk")
+
+
+def put(shelf, name, *pieces, room=1000):
+    with shelf.draft(room) as draft:
+        with draft.writer() as write:
+            for piece in pieces:
+                write(piece)
+        shelf.keep(draft, name)
+
+
+def on_disk(shelf):
+    return {path.name for path in shelf.folder.iterdir() if not path.is_symlink()}
+
+
+def read_by_another_process(shelf, name):
+    return subprocess.check_output(["cat", shelf.folder / name])
+
+
+def test_blobs_are_in_memory_up_to_the_budget_and_can_be_read_wherever_they_are(tmp_path):
+    shelf = Shelf(tmp_path, 100)
+    for name in "abc":
+        put(shelf, name, name.encode() * 15, b"." * 25)
+    assert (on_disk(shelf), shelf.memory) == ({"c"}, 80)
+    for name in "abc":
+        assert read_by_another_process(shelf, name) == name.encode() * 15 + b"." * 25
+
+
+def test_a_draft_counts_as_memory_until_it_outgrows_its_room(tmp_path):
+    shelf = Shelf(tmp_path, 1 << 30)
+    with shelf.draft(1 << 20) as draft, draft.writer() as write:
+        write(bytes(1 << 20))
+        assert shelf.memory == 1 << 20
+        write(b"x")
+        assert shelf.memory == 0
+
+
+def test_drafts_that_were_promised_the_same_room_do_not_both_keep_it(tmp_path):
+    shelf = Shelf(tmp_path, 100)
+    with shelf.draft(100) as draft:
+        with draft.writer() as write:
+            write(b"a" * 70)
+        put(shelf, "b", b"b" * 70)
+        shelf.keep(draft, "a")
+    assert (on_disk(shelf), shelf.memory) == ({"a"}, 70)
+    assert read_by_another_process(shelf, "a") == b"a" * 70
+
+
+def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
+    shelf = Shelf(tmp_path, 100)
+    put(shelf, "a", b"first")
+    with shelf.open("a") as early:
+        shelf.spill()
+        put(shelf, "b", b"second")
+        assert early.read() == read_by_another_process(shelf, "a") == b"first"
+    assert (on_disk(shelf), shelf.memory) == ({"a"}, 6)
+
+
+def test_nothing_is_left_of_blobs_that_are_abandoned_replaced_or_removed(tmp_path):
+    shelf, descriptors = Shelf(tmp_path, 100), psutil.Process().num_fds()
+    for size in 10, 200:
+        with pytest.raises(KeyError), shelf.draft(100) as draft, draft.writer() as write:
+            write(bytes(size))
+            raise KeyError
+    for content in b"old", bytes(200), b"new":
+        put(shelf, "a", content)
+        assert read_by_another_process(shelf, "a") == content
+    shelf.remove("a")
+    assert (os.listdir(tmp_path), shelf.memory) == ([], 0)
+    assert psutil.Process().num_fds() <= descriptors
+
+
+def test_many_small_blobs_leave_half_of_the_descriptors_free(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "sysconf", lambda name: 8)
+    shelf = Shelf(tmp_path, 100)
+    for name in "abcdef":
+        put(shelf, name, b".")
+    assert on_disk(shelf) == {"e", "f"}
