@@ -1,6 +1,6 @@
 """Takes pairs through the kernel, from collector to reducer."""
 
-from mrkube.kernel import Collector, Gauge, Groups, Merger, PairWriter, decode_pairs
+from mrkube.kernel import Collector, Gauge, Groups, Merger, PairWriter, Table, decode_pairs
 
 
 class Runs:
@@ -17,7 +17,7 @@ class Runs:
 def collect(pairs, partitions=1, capacity=1 << 20, **options):
     """Each partition's runs."""
     runs = Runs()
-    collector = Collector(Gauge(), runs, partitions, capacity, **options)
+    collector = Collector(Gauge(), runs, partitions, Table(capacity), **options)
     collector.extend(pairs)
     collector.flush()
     return [runs.all[partition:-1:partitions] for partition in range(partitions)]

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrkube.kernel import CorruptData, Gauge, Groups, Merger, PairError, hash_key
+from mrkube.kernel import Collector, CorruptData, Gauge, Groups, Merger, PairError, Table, hash_key
 from tests.kernel import harness, model
 
 capacities = st.sampled_from([1, 400, 1 << 20])
@@ -63,6 +63,29 @@ def test_folds_give_what_python_gives(name, values, data, capacity):
     pairs = data.draw(pairs_of(values))
     expected = [(key, model.FOLDS[name](values)) for key, values in model.shuffle(pairs)]
     assert model.exactly(harness.fold(pairs, name, capacity=capacity)) == model.exactly(expected)
+
+
+def test_a_string_is_one_key_whatever_its_length_its_bytes_and_its_class():
+    class Text(str):
+        pass
+
+    keys = {
+        "k" * before + odd + "k" * after
+        for before in range(26)
+        for after in range(26 - before)
+        for odd in ["", "\0", "\1", "\2", "\x7f", "\x80"]
+    }
+    pairs = [(kind(key), 1) for key in sorted(keys, reverse=True) for kind in (str, Text, str)]
+    assert harness.fold(pairs, "sum") == [(key, 3) for key in sorted(keys)]
+
+
+def test_a_table_keeps_nothing_of_a_collector_that_was_abandoned():
+    table, runs = Table(1 << 20), harness.Runs()
+    Collector(Gauge(), harness.Runs(), 1, table).extend((n, "old") for n in range(1000))
+    collector = Collector(Gauge(), runs, 1, table)
+    collector.extend([(1, "new")])
+    collector.flush()
+    assert harness.reduce(runs.all) == [(1, ["new"])]
 
 
 def test_a_sum_of_numpy_integers_does_not_wrap():

@@ -3,7 +3,7 @@ import tempfile
 
 import pytest
 
-from mrkube.kernel import Collector, Gauge, Groups
+from mrkube.kernel import Collector, Gauge, Groups, Table
 from mrkube.model.attempt import MapOutput
 from mrkube.model.job import PRIVATE, WORK_MARK
 from mrkube.model.messages import BucketRequest
@@ -24,7 +24,7 @@ def pairs_of(map):
 
 def write_map(map, write):
     writer = BlobWriter(PARTITIONS, write)
-    collector = Collector(Gauge(), writer, PARTITIONS, 900, partitioner=lambda key: key % 3)
+    collector = Collector(Gauge(), writer, PARTITIONS, Table(900), partitioner=lambda key: key % 3)
     collector.extend(pairs_of(map))
     collector.flush()
     return MapOutput("job", "stage", map, writer.close())

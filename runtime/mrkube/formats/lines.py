@@ -1,11 +1,12 @@
 """The `lines` format. A line belongs to the piece in which it starts."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import AnyStr, BinaryIO
 
 from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import MAX_RECORD, BadRecord, Block, Records, too_long
+from mrkube.kernel import split_lines
 from mrkube.model.job import BYTES, Input, Piece
 
 BLOCK_BYTES = 1 << 16
@@ -14,7 +15,7 @@ BLOCK_BYTES = 1 << 16
 def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
     blocks = _own_bytes(file, piece)
     if input.encoding == BYTES:
-        for block in _split(blocks, b"\r", b"\n"):
+        for block in _split(blocks, b"\n", _split_bytes):
             if block.first == 1 and not piece.start:
                 block.records[0] = block.records[0].removeprefix(codecs.BOM_UTF8)
             yield block
@@ -29,7 +30,7 @@ def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
             suspect = suspect or not decoding.is_clean(text)
             yield text if at or piece.start else text.removeprefix(BOM)
 
-    for block in _split(checked(), "\r", "\n"):
+    for block in _split(checked(), "\n", split_lines):
         if not suspect or decoding.is_clean("".join(block.records)):
             yield block
             continue
@@ -98,7 +99,13 @@ def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
         yield block
 
 
-def _split(texts: Iterator[AnyStr], cr: AnyStr, lf: AnyStr) -> Iterator[Block]:
+def _split_bytes(data: bytes) -> list[bytes]:
+    return (data.replace(b"\r\n", b"\n") if b"\r" in data else data).split(b"\n")[:-1]
+
+
+def _split(
+    texts: Iterator[AnyStr], lf: AnyStr, split: Callable[[AnyStr], list[AnyStr]]
+) -> Iterator[Block]:
     number = 1
     unfinished: list[AnyStr] = []
     length = 0
@@ -108,8 +115,8 @@ def _split(texts: Iterator[AnyStr], cr: AnyStr, lf: AnyStr) -> Iterator[Block]:
             unfinished.append(text[:end])
             whole = lf[:0].join(unfinished)
             unfinished, length = [], 0
-            lines = (whole.replace(cr + lf, lf) if cr in whole else whole).split(lf)
-            del lines[-1], whole
+            lines = split(whole)
+            del whole
             yield Block(number, lines)
             number += len(lines)
         unfinished.append(text[end:])

@@ -14,6 +14,7 @@ from mrkube.kernel._native import (
     PairError,
     PairWriter,
     Sink,
+    Table,
     TextWriter,
     Writer,
     brief,
@@ -25,6 +26,7 @@ from mrkube.kernel._native import (
     hash_key,
     next_lines,
     pairs_as_lines,
+    split_lines,
     write_lines,
 )
 
@@ -42,6 +44,7 @@ __all__ = [
     "PairError",
     "PairWriter",
     "Sink",
+    "Table",
     "TextWriter",
     "Writer",
     "brief",
@@ -53,5 +56,6 @@ __all__ = [
     "hash_key",
     "next_lines",
     "pairs_as_lines",
+    "split_lines",
     "write_lines",
 ]

@@ -10,12 +10,14 @@ cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.exc cimport PyErr_SetFromErrno
 from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.genobject cimport PyGen_CheckExact
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
-from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE, PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (
-    PyUnicode_1BYTE_DATA, PyUnicode_AsEncodedString, PyUnicode_DecodeUTF8, PyUnicode_GET_LENGTH,
-    PyUnicode_New,
+    PyUnicode_1BYTE_DATA, PyUnicode_AsEncodedString, PyUnicode_DecodeUTF8, PyUnicode_FindChar,
+    PyUnicode_GET_LENGTH, PyUnicode_New, PyUnicode_Substring,
 )
 from libc.math cimport INFINITY, floor, isfinite, isnan
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
@@ -25,7 +27,6 @@ from posix.unistd cimport pread
 import json
 import reprlib
 import sys
-from bisect import bisect
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 

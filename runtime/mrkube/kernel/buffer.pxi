@@ -7,7 +7,8 @@ cdef extern from *:
     #else
     #define big_endian(word) (word)
     #endif
-    #define prefetch(at) (__builtin_prefetch(at), __builtin_prefetch((const char *)(at) + 31))
+    // Without the asm, GCC finds that a function which only prefetches does nothing, and drops it.
+    #define prefetch(at) do { __builtin_prefetch(at); __asm__ volatile(""); } while (0)
     #include <sys/mman.h>
     static void use_huge_pages(void *start, size_t size) {
     #ifdef MADV_HUGEPAGE
@@ -18,7 +19,7 @@ cdef extern from *:
     """
     # For memory that is read at random. The first 2 MiB or so are left, to keep small tasks cheap.
     void use_huge_pages(void* start, size_t size) noexcept
-    void prefetch(const void* start) noexcept  # a Group with a short key may span two cache lines
+    void prefetch(const void* at) noexcept
     uint64_t big_endian(uint64_t word) noexcept
     bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* total) noexcept
 
@@ -92,8 +93,11 @@ cdef class Buffer:
         return 0
 
     cdef inline int put_sized(self, const void* source, size_t size) except -1:
-        self.put_varint(size)
-        return self.put(source, size)
+        cdef uint8_t* at = self.reserve(MAX_VARINT + size)
+        cdef size_t prefix = write_varint(at, size)
+        self.size += prefix + size
+        memcpy(at + prefix, source, size)
+        return 0
 
     cdef inline int put_fixed(self, uint64_t number, int width) except -1:
         """The number's last `width` bytes, most significant first."""
@@ -139,6 +143,12 @@ cdef inline int take_byte(Span* source) except -1:
 
 
 cdef inline uint64_t take_varint(Span* source) except? 0:
+    if source.at < source.end and source.at[0] < 0x80:
+        return take_byte(source)
+    return take_long_varint(source)
+
+
+cdef uint64_t take_long_varint(Span* source) except? 0:
     cdef uint64_t number = 0
     cdef int byte, group
     for group in range(MAX_VARINT):
@@ -166,6 +176,10 @@ cdef inline uint64_t word_at(const uint8_t* at) noexcept:
     return word
 
 
+cdef inline void put_word(uint8_t* at, uint64_t word) noexcept:
+    memcpy(at, &word, 8)
+
+
 cdef inline uint64_t first_word(const uint8_t* data, size_t size) noexcept:
     """Up to eight bytes, as a number that compares as they do."""
     if size >= 8:
@@ -178,8 +192,20 @@ cdef inline uint64_t first_word(const uint8_t* data, size_t size) noexcept:
 
 
 cdef inline int compare(Span a, Span b) noexcept:
-    cdef int order = memcmp(a.at, b.at, min(length(a), length(b)))
+    cdef size_t i, shared = min(length(a), length(b))
+    cdef uint64_t ours, theirs
+    cdef int order = 0
+    if 8 <= shared <= 16:  # two words, which may overlap, are compared sooner than memcmp is called
+        i = 0 if word_at(a.at) != word_at(b.at) else shared - 8
+        ours, theirs = big_endian(word_at(a.at + i)), big_endian(word_at(b.at + i))
+        order = (ours > theirs) - (ours < theirs)
+    else:
+        order = memcmp(a.at, b.at, shared)
     return order if order else (length(a) > length(b)) - (length(a) < length(b))
+
+
+cdef inline bint starts_with(Span data, Span start) noexcept:
+    return length(data) >= length(start) and compare(span(data.at, length(start)), start) == 0
 
 
 cdef inline void invert(uint8_t* data, size_t size) noexcept:

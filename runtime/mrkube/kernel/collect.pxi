@@ -4,7 +4,8 @@
 # value's size and bytes.
 
 cdef enum:
-    BATCH = 32
+    BATCH = 256
+    STRIDE = 8
 
 
 cdef struct Waiting:
@@ -20,14 +21,13 @@ cdef struct Waiting:
 
 @cython.final
 cdef class Collector(Sink):
-    """Groups pairs by key. Whenever it holds `capacity` bytes, it writes a run for each partition.
+    """Groups pairs by key. Whenever its table is full, it writes a run for each partition.
 
     What fills it is counted from the data alone, so the same pairs always give the same runs.
     """
 
     cdef object runs
     cdef uint32_t partitions
-    cdef size_t capacity
     cdef Fold fold
     cdef object partitioner
     cdef tuple boundaries
@@ -40,6 +40,7 @@ cdef class Collector(Sink):
     cdef Waiting[BATCH] batch
     cdef size_t waiting
     cdef Buffer staged
+    cdef size_t most_staged
     # Once it folds objects, a pair can fail, and so must go in while its record is still known.
     cdef bint folds_objects
 
@@ -47,7 +48,7 @@ cdef class Collector(Sink):
     cdef readonly bint string_keys
 
     def __cinit__(
-        self, gauge, runs, uint32_t partitions, size_t capacity, *,
+        self, gauge, runs, uint32_t partitions, Table table not None, *,
         fold=None, partitioner=None, tuple boundaries=None,
         bint sort_values=False, bint descending=False,
     ):
@@ -55,7 +56,6 @@ cdef class Collector(Sink):
             raise ValueError("there are too few partitions")
         self.runs = runs
         self.partitions = partitions
-        self.capacity = capacity
         self.fold = FOLDS[fold]
         self.partitioner = partitioner
         self.boundaries = boundaries
@@ -63,12 +63,15 @@ cdef class Collector(Sink):
         self.descending = descending
         self.out = Buffer()
         self.staged = Buffer()
-        self.table = Table(capacity)
+        self.most_staged = min(table.capacity, <size_t>CHUNK)
+        self.table = table
+        table.clear()
 
     cdef int add(self, key, value) except -1:
         cdef Waiting* pair = &self.batch[self.waiting]
         cdef size_t value_at
-        self.put_sort_key(pair, key, value)
+        if not self.put_plain_key(pair, key):
+            self.put_sort_key(pair, key, value)
         if self.fold == NO_FOLD:
             pair.kind = VALUES
             value_at = self.staged.size
@@ -79,22 +82,39 @@ cdef class Collector(Sink):
             pair.number.integer = 1
         else:
             pair.kind = as_number(value, &pair.number)
-            self.folds_objects |= pair.kind == NOTHING
+            if pair.kind == NOTHING:
+                self.folds_objects = True
         self.waiting += 1
-        if self.waiting == BATCH or self.folds_objects or self.staged.size >= min(self.capacity, <size_t>CHUNK):
+        if self.waiting == BATCH or self.folds_objects or self.staged.size >= self.most_staged:
             self.settle(value)
-            if self.table.weight() >= self.capacity:
+            if self.table.is_full():
                 self.flush()
         return 0
 
-    cdef inline int put_sort_key(self, Waiting* pair, key, value) except -1:
+    cdef inline bint put_plain_key(self, Waiting* pair, key) except -1:
+        if type(key) is not str or not PyUnicode_IS_COMPACT_ASCII(key) or self.sort_values:
+            return False
+        cdef size_t size = PyUnicode_GET_LENGTH(key)
+        cdef uint8_t* at = self.staged.reserve(size + 2 + PADDING)
+        if size == 0 or not write_plain_key(at, <str>key):
+            return False
+        size += 2
+        memset(at + size, 0, PADDING)
+        pair.key_at = self.staged.size
+        pair.key_size = pair.size = size
+        self.staged.size += size + PADDING
+        return True
+
+    cdef int put_sort_key(self, Waiting* pair, key, value) except -1:
         pair.key_at = self.staged.size
         put_key(self.staged, key)
         pair.key_size = self.staged.size - pair.key_at
         if self.sort_values:
             put_value_order(self.staged, value)
         pair.size = self.staged.size - pair.key_at
-        return self.staged.put_fixed(0, 8)
+        memset(self.staged.reserve(PADDING), 0, PADDING)
+        self.staged.size += PADDING
+        return 0
 
     cdef int settle(self, last_value) except -1:
         """Puts the waiting pairs into the table. Only the last one's value can be an object."""
@@ -102,24 +122,23 @@ cdef class Collector(Sink):
         cdef Waiting* pair
         cdef Span key
         cdef uint32_t group
+        cdef const uint8_t* staged = self.staged.data
         cdef size_t i, count = self.waiting
         self.waiting = self.staged.size = 0
         for i in range(count):
             pair = &self.batch[i]
-            pair.hashed = table_hash(span(self.staged.data + pair.key_at, pair.size))
-            prefetch(table.first_slot(pair.hashed))
+            pair.hashed = table_hash(span(staged + pair.key_at, pair.size))
+            if i < 3 * STRIDE:
+                prefetch(table.first_slot(pair.hashed))
+        for i in range(min(count, <size_t>(2 * STRIDE))):
+            table.prefetch_group(<uint32_t>table.first_slot(self.batch[i].hashed)[0])
         for i in range(count):
-            prefetch(table.group_at(<uint32_t>table.first_slot(self.batch[i].hashed)[0]))
-        for i in range(count if self.fold == NO_FOLD else 0):
-            group = <uint32_t>table.first_slot(self.batch[i].hashed)[0]
-            if group:
-                prefetch(table.link_at(table.group_at(group).content.values.last))
-        for i in range(count):
+            self.look_ahead(i, count)
             pair = &self.batch[i]
-            key = span(self.staged.data + pair.key_at, pair.size)
+            key = span(staged + pair.key_at, pair.size)
             group = table.find(key, pair.key_size, pair.hashed)
             if pair.kind == VALUES:
-                table.append(group, span(key.end + 8, pair.value_size))
+                table.append(group, span(key.end + PADDING, pair.value_size))
             elif pair.kind == NOTHING:
                 self.fold_object(group, last_value)
             elif not fold_in_place(self.fold, table.group_at(group), pair.kind, pair.number):
@@ -127,6 +146,18 @@ cdef class Collector(Sink):
         if self.staged.capacity > 16 * CHUNK:  # it has grown to hold large pairs
             self.staged = Buffer()
         return 0
+
+    cdef inline void look_ahead(self, size_t i, size_t count) noexcept:
+        """Asks for a later pair's slot, a nearer one's group, and the last values of one nearer still."""
+        cdef uint32_t offset
+        if i + 3 * STRIDE < count:
+            prefetch(self.table.first_slot(self.batch[i + 3 * STRIDE].hashed))
+        if i + 2 * STRIDE < count:
+            self.table.prefetch_group(<uint32_t>self.table.first_slot(self.batch[i + 2 * STRIDE].hashed)[0])
+        if self.fold == NO_FOLD and i + STRIDE < count:
+            offset = <uint32_t>self.table.first_slot(self.batch[i + STRIDE].hashed)[0]
+            if offset:
+                prefetch(self.table.link_at(self.table.group_at(offset).content.values.last))
 
     cdef int fold_object(self, uint32_t offset, value) except -1:
         cdef Group* group = self.table.group_at(offset)
@@ -181,18 +212,16 @@ cdef class Collector(Sink):
 
     cdef int deal(self, Item* items, Item* spare, uint32_t* ends) except -1:
         """Fills `items` with the groups by partition, and `ends` with where each partition ends."""
-        cdef size_t i, count = 0
-        cdef uint64_t entry
+        cdef size_t i, count = self.table.groups
+        cdef const uint32_t* offsets = <uint32_t*>self.table.offsets.data
+        cdef Group* group
         cdef uint32_t partition, start = 0
-        for entry in self.table.slots[:self.table.slot_count]:
-            spare[count].group = <uint32_t>entry
-            count += entry != 0
-            if count == self.table.groups:
-                break
         for i in range(count):
-            prefetch(self.table.group_at(spare[min(i + LOOKAHEAD, count - 1)].group))
-            spare[i].partition = self.place(self.table.group_at(spare[i].group))
-            ends[spare[i].partition] += 1
+            self.table.prefetch_group(offsets[min(i + LOOKAHEAD, count - 1)])
+            group = self.table.group_at(offsets[i])
+            partition = self.place(group)
+            spare[i] = Item(big_endian(word_at(<uint8_t*>(group + 1))), offsets[i], partition)
+            ends[partition] += 1
         for partition in range(self.partitions):
             start, ends[partition] = start + ends[partition], start
         for i in range(count):
@@ -208,13 +237,13 @@ cdef class Collector(Sink):
         self.number_keys |= KEY_MINUS_INFINITY <= start[0] <= KEY_INFINITY
         self.string_keys |= start[0] == KEY_STR
         if self.boundaries is not None:
-            partition = bisect(self.boundaries, to_bytes(key))
+            partition = boundaries_below(self.boundaries, key)
             if self.descending:
                 partition = self.partitions - 1 - partition
         elif self.partitioner is None:
             partition = partition_hash(key) % self.partitions
         else:
-            partition = self.partitioner(read_key(&key))
+            partition = self.partitioner(take_key(&key))
             if not 0 <= partition < self.partitions:
                 raise ValueError(f"there is no partition {partition}")
         if self.descending:
@@ -225,11 +254,15 @@ cdef class Collector(Sink):
         cdef size_t i
         cdef uint32_t longest_key = 0
         cdef Group* ahead
+        cdef uint8_t* values
         for i in range(count):
-            prefetch(self.table.group_at(items[min(i + LOOKAHEAD, count - 1)].group))
+            self.table.prefetch_group(items[min(i + LOOKAHEAD, count - 1)].group)
             ahead = self.table.group_at(items[min(i + LOOKAHEAD // 2, count - 1)].group)
             if ahead.holds == VALUES:
-                prefetch(self.table.link_at(ahead.content.values.first))
+                values = <uint8_t*>self.table.link_at(ahead.content.values.first)
+                prefetch(values)
+                prefetch(values + 64)
+                prefetch(values + 128)
             self.write_group(self.table.group_at(items[i].group))
             longest_key = max(longest_key, self.table.group_at(items[i].group).size)
         if self.out.size:
@@ -263,3 +296,15 @@ cdef class Collector(Sink):
         if out.size >= CHUNK:
             self.runs.write(out.take())
         return 0
+
+
+cdef inline size_t boundaries_below(tuple boundaries, Span key) except? 0:
+    """How many of them are at most the key."""
+    cdef size_t middle, low = 0, high = len(boundaries)
+    while low < high:
+        middle = (low + high) // 2
+        if compare(key, span_of(<bytes?>boundaries[middle])) < 0:
+            high = middle
+        else:
+            low = middle + 1
+    return low

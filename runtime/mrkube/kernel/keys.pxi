@@ -63,6 +63,31 @@ cdef int put_key(Buffer out, key, int depth=0) except -1:
     return put_key(out, base, depth)
 
 
+cdef inline size_t write_plain_key(uint8_t* at, str text) noexcept:
+    """The commonest key, a word at a time. Returns its size, or 0 if it needs escapes.
+
+    The text is ASCII and not empty. There must be room for it and two more words.
+    """
+    cdef Span rest = span(PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text))
+    cdef size_t size = length(rest) + 2
+    cdef uint64_t word, escapes = 0
+    at[0] = KEY_STR
+    at += 1
+    while length(rest) > 8:
+        word = word_at(rest.at)
+        escapes |= word - TWOS  # a byte below 2 borrows, which sets its high bit
+        put_word(at, word)
+        at += 8
+        rest.at += 8
+    # The last word may begin in the string's header, whose bytes are shifted out.
+    cdef int spare_bits = 64 - 8 * length(rest)
+    word = big_endian(word_at(rest.end - 8)) << spare_bits
+    escapes |= word - (TWOS << spare_bits)
+    put_word(at, big_endian(word))
+    at[length(rest)] = END
+    return 0 if escapes & HIGH_BITS else size
+
+
 cdef inline int put_key_string(Buffer out, uint8_t tag, Span data) except -1:
     cdef uint8_t* start = out.reserve(2 * length(data) + 2)
     cdef uint8_t* at = start + 1
@@ -157,10 +182,13 @@ cdef object take_key(Span* source, int depth=0):
         return tag == KEY_TRUE
     if tag == KEY_MINUS_INFINITY or tag == KEY_INFINITY:
         return INFINITY if tag == KEY_INFINITY else -INFINITY
-    if tag == KEY_DATE:
-        return take_date(source)
-    if tag == KEY_NAIVE or tag == KEY_AWARE:
-        return take_datetime(source, UTC if tag == KEY_AWARE else None)
+    try:
+        if tag == KEY_DATE:
+            return take_date(source)
+        if tag == KEY_NAIVE or tag == KEY_AWARE:
+            return take_datetime(source, UTC if tag == KEY_AWARE else None)
+    except NONSENSE as error:
+        raise CorruptData(f"a key makes no sense: {error}") from None
     raise CorruptData(f"no key has the tag {tag}")
 
 
@@ -188,13 +216,6 @@ cdef object take_key_number(Span* source, int tag):
         return integer + 1 - (<object>1 << (8 * width)) if negative else integer
     bits = take_fixed(source, 8)
     return real_of(~bits if negative else bits)
-
-
-cdef inline object read_key(Span* source):
-    try:
-        return take_key(source)
-    except NONSENSE as error:
-        raise CorruptData(f"a key makes no sense: {error}") from None
 
 
 cdef uint32_t partition_hash(Span key) noexcept:
@@ -227,7 +248,7 @@ def encode_key(key):
 
 def decode_key(bytes data not None):
     cdef Span source = span_of(data)
-    key = read_key(&source)
+    key = take_key(&source)
     if length(source):
         raise CorruptData("bytes follow the key")
     return key

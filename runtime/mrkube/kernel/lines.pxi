@@ -103,6 +103,16 @@ cdef int put_number_order(Buffer out, Span text) except -1:
     return 0
 
 
+def split_lines(str text not None):
+    """The lines that end in the text, without their LF or CRLF. `str.split` takes twice as long."""
+    cdef list lines = []
+    cdef Py_ssize_t end, start = 0
+    while (end := PyUnicode_FindChar(text, "\n", start, len(text), 1)) >= 0:
+        lines.append(PyUnicode_Substring(text, start, end - (end > start and text[end - 1] == "\r")))
+        start = end + 1
+    return lines
+
+
 def write_lines(Sink sink not None, bytes block not None):
     """Gives a part's sink each line as two strings, split at the first tab."""
     cdef Span rest = span_of(block), tab = span_of(b"\t"), line

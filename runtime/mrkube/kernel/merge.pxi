@@ -97,6 +97,7 @@ cdef class Merger:
         cdef uint64_t size = take_varint(&cursor.unread)
         self.fetch(cursor, size + MAX_VARINT)
         cursor.key = span(take(&cursor.unread, size), size)
+        prefetch(cursor.unread.at + 256)  # the processor follows only a few runs by itself
         cursor.word = first_word(cursor.key.at, size)
         cursor.values_left = take_varint(&cursor.unread)
         if cursor.values_left == 0:

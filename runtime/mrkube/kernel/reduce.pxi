@@ -86,7 +86,7 @@ cdef class Groups:
             self.upright.put(stored.at, length(stored))
             invert(self.upright.data, length(stored))
             rest = span(self.upright.data, length(stored))
-        self.key = read_key(&rest)
+        self.key = take_key(&rest)
         # Whatever follows the key is there to order its values.
         self.encoded.size = 0
         self.encoded.put(stored.at, length(stored) - length(rest))
@@ -95,14 +95,11 @@ cdef class Groups:
         return True
 
     cdef inline bint has_value(self) except -1:
-        cdef Merger merger = self.merger
-        if self.open and merger.heap[0].values_left == 0:
-            self.open = False
-            merger.next_group()
-            self.open = (
-                merger.live > 0
-                and length(merger.heap[0].key) >= self.encoded.size
-                and memcmp(merger.heap[0].key.at, self.encoded.data, self.encoded.size) == 0
+        if self.open and self.merger.heap[0].values_left == 0:
+            self.open = False  # in case of an error
+            self.merger.next_group()
+            self.open = self.merger.live > 0 and starts_with(
+                self.merger.heap[0].key, span(self.encoded.data, self.encoded.size)
             )
         return self.open
 

@@ -7,10 +7,10 @@ cdef class Gauge:
     cdef int64_t[::1] memory
     cdef int64_t* cells
 
-    SIZE = 24
+    SIZE = 3 * sizeof(int64_t)
 
     def __cinit__(self, memory=None):
-        self.memory = memoryview(bytearray(24) if memory is None else memory).cast("q", [3])
+        self.memory = memoryview(bytearray(self.SIZE) if memory is None else memory).cast("q", [3])
         self.cells = &self.memory[0]
 
     cpdef inline void beat(self) noexcept:
@@ -48,8 +48,10 @@ cdef class Sink:
     cdef inline int take(self, key, value) except -1:
         self.add(key, value)
         self.pairs += 1
-        self.none_keys += key is None
-        self.none_values += value is None
+        if key is None:
+            self.none_keys += 1
+        if value is None:
+            self.none_values += 1
         self.gauge.beat()
         return 0
 
@@ -57,14 +59,7 @@ cdef class Sink:
     cdef int take_all(self, pairs) except -1:
         if pairs is None:
             return 0
-        # A dict or a string can be iterated, but not to the pairs that its author had in mind.
-        if isinstance(pairs, (dict, str, bytes)):
-            raise not_pairs(pairs)
-        try:
-            iterator = iter(pairs)
-        except TypeError:
-            raise not_pairs(pairs) from None
-        for pair in iterator:
+        for pair in pairs if PyGen_CheckExact(pairs) else iterator_over(pairs):
             if not isinstance(pair, tuple) or PyTuple_GET_SIZE(pair) != 2:
                 raise not_pairs(pairs) if isinstance(pairs, tuple) else not_a_pair(pair)
             self.take(<object>PyTuple_GET_ITEM(pair, 0), <object>PyTuple_GET_ITEM(pair, 1))
@@ -108,6 +103,16 @@ cdef class CallbackSink(Sink):
     cdef int add(self, key, value) except -1:
         self.callback(key, value)
         return 0
+
+
+cdef object iterator_over(pairs):
+    # A dict or a string can be iterated, but not to the pairs that its author had in mind.
+    if isinstance(pairs, (dict, str, bytes)):
+        raise not_pairs(pairs)
+    try:
+        return iter(pairs)
+    except TypeError:
+        raise not_pairs(pairs) from None
 
 
 cdef object not_pairs(result):

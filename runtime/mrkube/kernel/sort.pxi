@@ -13,16 +13,19 @@ cdef inline Span bytes_from(const uint8_t* arena, Item item, size_t depth) noexc
 
 
 cdef void sort_items(const uint8_t* arena, Item* items, Item* spare, size_t count, size_t depth) noexcept:
-    """Sorts groups that agree in their first `depth` bytes. None is a prefix of another."""
+    """Sorts groups that agree in their first `depth` bytes. None is a prefix of another.
+
+    At depth 0, the items have their words already.
+    """
     cdef uint32_t[257] starts
     cdef uint32_t[256] free
     cdef size_t i, digit, largest
     cdef int shift
     cdef Span rest
     while count > 1:
-        if depth % 8 == 0:
+        if depth and depth % 8 == 0:
             for i in range(count):
-                prefetch(arena + items[min(i + LOOKAHEAD, count - 1)].group)
+                prefetch(arena + items[min(i + LOOKAHEAD, count - 1)].group + sizeof(Group) + depth)
                 rest = bytes_from(arena, items[i], depth)
                 items[i].word = first_word(rest.at, length(rest))
         if count < 48:

@@ -34,6 +34,8 @@ cdef struct Link:
 cdef enum:
     # What a group takes outside the arena: its share of the slots, and two Items while sorting.
     GROUP_OVERHEAD = 64
+    # Zeros, so that a key is read in whole words, and the first two without asking for its size.
+    PADDING = 16
     FEWEST_SLOTS = 1 << 8
     # A group's Links double up to this size, since following one is a cache miss.
     LARGEST_LINK = 1 << 12
@@ -41,13 +43,19 @@ cdef enum:
 
 @cython.final
 cdef class Table:
+    """Its memory is slow to come by, so one table may serve many collectors in turn."""
+
+    cdef size_t capacity
     cdef Buffer arena  # Groups and Links, found by their offsets; none is at 0
     cdef uint64_t* slots  # a hash, and a Group's offset
     cdef size_t slot_count
+    cdef Buffer offsets  # of the Groups, as they lie in the arena
     cdef size_t groups
 
     def __cinit__(self, size_t capacity):
+        self.capacity = capacity
         self.arena = Buffer()
+        self.offsets = Buffer()
         use_huge_pages(self.arena.reserve(capacity), capacity)
         self.allocate(8)
         self.resize(FEWEST_SLOTS)
@@ -55,8 +63,8 @@ cdef class Table:
     def __dealloc__(self):
         PyMem_Free(self.slots)
 
-    cdef inline size_t weight(self) noexcept:
-        return self.arena.size + self.groups * GROUP_OVERHEAD
+    cdef inline bint is_full(self) noexcept:
+        return self.arena.size + self.groups * GROUP_OVERHEAD >= self.capacity
 
     cdef inline Group* group_at(self, uint32_t offset) noexcept:
         return <Group*>(self.arena.data + offset)
@@ -67,8 +75,12 @@ cdef class Table:
     cdef inline uint64_t* first_slot(self, uint32_t hashed) noexcept:
         return self.slots + (hashed & (self.slot_count - 1))
 
+    cdef inline void prefetch_group(self, uint32_t offset) noexcept:
+        prefetch(self.group_at(offset))
+        prefetch(<uint8_t*>(self.group_at(offset) + 1) + 15)  # its key may be in the next line
+
     cdef inline uint32_t find(self, Span key, uint32_t key_size, uint32_t hashed) except 0:
-        """The offset of the key's group, which is made if need be. Zeros must follow the key."""
+        """The offset of the key's group, which is made if need be. PADDING must follow the key."""
         cdef size_t slot = hashed & (self.slot_count - 1)
         cdef Group* group
         while self.slots[slot]:
@@ -77,14 +89,18 @@ cdef class Table:
                 if group.size == length(key) and same_words(<uint8_t*>(group + 1), key):
                     return <uint32_t>self.slots[slot]
             slot = (slot + 1) & (self.slot_count - 1)
+        return self.add_group(slot, key, key_size, hashed)
+
+    cdef uint32_t add_group(self, size_t slot, Span key, uint32_t key_size, uint32_t hashed) except 0:
         cdef size_t padded = (length(key) + 7) & ~<size_t>7
         cdef uint32_t fresh = self.allocate(sizeof(Group) + padded)
-        group = self.group_at(fresh)
+        cdef Group* group = self.group_at(fresh)
         memset(group, 0, sizeof(Group))
         group.key_size = key_size
         group.size = length(key)
         memcpy(group + 1, key.at, padded)
         self.slots[slot] = <uint64_t>hashed << 32 | fresh
+        self.offsets.put(&fresh, sizeof(fresh))
         self.groups += 1
         if 2 * self.groups > self.slot_count:
             self.resize(2 * self.slot_count)
@@ -119,13 +135,14 @@ cdef class Table:
         return self.link_at(link)
 
     cdef void clear(self) noexcept:
-        memset(self.slots, 0, self.slot_count * sizeof(uint64_t))
-        self.groups = 0
+        if self.groups:
+            memset(self.slots, 0, self.slot_count * sizeof(uint64_t))
+        self.groups = self.offsets.size = 0
         self.arena.size = 8
 
     cdef inline uint32_t allocate(self, size_t size) except? 0:
         cdef size_t start = (self.arena.size + 7) & ~<size_t>7
-        self.arena.reserve(size + 8)
+        self.arena.reserve(size + PADDING)
         self.arena.size = start + size
         return start
 
@@ -153,17 +170,22 @@ cdef inline Span values_in(Link* link) noexcept:
 
 
 cdef inline bint same_words(const uint8_t* held, Span key) noexcept:
-    while key.at < key.end and word_at(held) == word_at(key.at):
-        held += 8
-        key.at += 8
-    return key.at >= key.end
+    cdef uint64_t unlike = word_at(held) ^ word_at(key.at)
+    unlike |= (word_at(held + 8) ^ word_at(key.at + 8)) & -<uint64_t>(length(key) > 8)
+    cdef size_t i
+    for i in range(16, length(key), 8):
+        unlike |= word_at(held + i) ^ word_at(key.at + i)
+    return not unlike
 
 
 cdef inline uint32_t table_hash(Span key) noexcept:
-    """Reads whole words, so zeros must follow the key."""
-    cdef uint64_t state = length(key)
-    while key.at < key.end:
-        state = (state ^ word_at(key.at)) * 0x9E3779B97F4A7C15ULL
-        state ^= state >> 32
-        key.at += 8
+    cdef uint64_t state = mix(mix(word_at(key.at)) ^ word_at(key.at + 8))
+    cdef size_t i
+    for i in range(16, length(key), 8):
+        state = mix(state ^ word_at(key.at + i))
     return (state * 0xD6E8FEB86659FD93ULL) >> 32
+
+
+cdef inline uint64_t mix(uint64_t state) noexcept:
+    state *= 0x9E3779B97F4A7C15ULL
+    return state ^ (state >> 32)

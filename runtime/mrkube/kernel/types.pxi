@@ -80,12 +80,17 @@ cdef inline bint as_int64(value, int64_t* number) except -1:
 
 
 cdef extern from "Python.h":
-    bint PyUnicode_IS_ASCII(object text)
+    bint PyUnicode_IS_COMPACT_ASCII(object text)  # then its bytes follow its header
+
+
+cdef extern from *:
+    const uint64_t TWOS "0x0202020202020202ULL"
+    const uint64_t HIGH_BITS "0x8080808080808080ULL"
 
 
 cdef inline object utf8(str text, Span* data, const char* errors):
     """Points `data` at the text's UTF-8, which lives as long as the text and the object returned."""
-    if PyUnicode_IS_ASCII(text):
+    if PyUnicode_IS_COMPACT_ASCII(text):
         data[0] = span(PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text))
         return None
     encoded = PyUnicode_AsEncodedString(text, NULL, errors)
@@ -96,21 +101,25 @@ cdef inline object utf8(str text, Span* data, const char* errors):
 cdef inline str to_str(Span data):
     # Python's decoder takes ASCII a byte at a time unless it is aligned, and ours seldom is.
     if not is_ascii(data):
-        return PyUnicode_DecodeUTF8(<char*>data.at, length(data), "surrogatepass")
+        return decode_utf8(data)
     text = PyUnicode_New(length(data), 0x7F)
     memcpy(PyUnicode_1BYTE_DATA(text), data.at, length(data))
     return text
 
 
+cdef str decode_utf8(Span data):
+    try:
+        return PyUnicode_DecodeUTF8(<char*>data.at, length(data), "surrogatepass")
+    except UnicodeDecodeError as error:
+        raise CorruptData(f"a string makes no sense: {error}") from None
+
+
 cdef inline bint is_ascii(Span data) noexcept:
-    cdef uint64_t seen = 0
-    while length(data) >= 8:
+    cdef uint64_t seen = word_at(data.end - 8) if length(data) >= 8 else first_word(data.at, length(data))
+    while length(data) > 8:
         seen |= word_at(data.at)
         data.at += 8
-    while data.at < data.end:
-        seen |= data.at[0]
-        data.at += 1
-    return not seen & 0x8080808080808080ULL
+    return not seen & HIGH_BITS
 
 
 cdef inline uint64_t bits_of(double real) noexcept:

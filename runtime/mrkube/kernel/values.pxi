@@ -20,15 +20,19 @@ cdef enum ValueTag:
 cdef object MICROSECOND = timedelta(microseconds=1)
 
 
-cdef int put_value(Buffer out, value, int depth=0) except -1:
+cdef inline int put_value(Buffer out, value, int depth=0) except -1:
     cdef Span data
     cdef int64_t small
-    kind = type(value)
     if as_int64(value, &small):
         return put_integer(out, small)
-    if kind is str:
+    if type(value) is str:
         owner = utf8(<str>value, &data, "surrogatepass")
         return put_string(out, STR, data)
+    return put_other_value(out, value, depth)
+
+
+cdef int put_other_value(Buffer out, value, int depth) except -1:
+    kind = type(value)
     if kind is tuple:
         put_count(out, TUPLE, len(<tuple>value))
         for element in <tuple>value:
@@ -95,13 +99,15 @@ cdef inline int put_real(Buffer out, double real) except -1:
 
 
 cdef inline int put_string(Buffer out, uint8_t tag, Span data) except -1:
-    out.put_byte(tag)
-    return out.put_sized(data.at, length(data))
+    put_count(out, tag, length(data))
+    return out.put(data.at, length(data))
 
 
 cdef inline int put_count(Buffer out, uint8_t tag, uint64_t count) except -1:
-    out.put_byte(tag)
-    return out.put_varint(count)
+    cdef uint8_t* at = out.reserve(1 + MAX_VARINT)
+    at[0] = tag
+    out.size += 1 + write_varint(at + 1, count)
+    return 0
 
 
 cdef object zone_of(moment):
@@ -123,7 +129,7 @@ cdef object take_value(Span* source, int depth=0):
         number = take_varint(source)
         return <int64_t>((number >> 1) ^ -(number & 1))
     if tag == TUPLE:
-        return tuple(take_elements(source, depth))
+        return take_tuple(source, depth)
     if tag == REAL:
         return real_of(take_fixed(source, 8))
     if tag == NONE:
@@ -133,15 +139,23 @@ cdef object take_value(Span* source, int depth=0):
     if tag == BYTES:
         return to_bytes(take_sized(source))
     if tag == LIST:
-        return take_elements(source, depth)
+        return list(take_tuple(source, depth))
+    try:
+        return take_rare_value(source, tag, depth)
+    except NONSENSE as error:
+        raise CorruptData(f"a value makes no sense: {error}") from None
+
+
+cdef object take_rare_value(Span* source, int tag, int depth):
+    cdef uint64_t _
     if tag == DICT:
         entries = {}
-        for number in range(take_varint(source)):
+        for _ in range(take_varint(source)):
             name = take_value(source, deeper_in_data(depth))
             entries[name] = take_value(source, deeper_in_data(depth))
         return entries
     if tag == SET:
-        return set(take_elements(source, depth))
+        return set(take_tuple(source, depth))
     if tag == HUGE:
         return int.from_bytes(to_bytes(take_sized(source)), signed=True)
     if tag == EXACT:
@@ -153,11 +167,15 @@ cdef object take_value(Span* source, int depth=0):
     raise CorruptData(f"no value has the tag {tag}")
 
 
-cdef list take_elements(Span* source, int depth):
-    cdef list elements = []
-    cdef uint64_t _
-    for _ in range(take_varint(source)):
-        elements.append(take_value(source, deeper_in_data(depth)))
+cdef tuple take_tuple(Span* source, int depth):
+    cdef uint64_t i, count = take_varint(source)
+    if count > length(source[0]):
+        raise CorruptData("the data ends early")
+    cdef tuple elements = PyTuple_New(count)
+    for i in range(count):
+        element = take_value(source, deeper_in_data(depth))
+        Py_INCREF(element)
+        PyTuple_SET_ITEM(elements, i, element)
     return elements
 
 
@@ -179,10 +197,7 @@ cdef object take_moment(Span* source):
 
 
 cdef inline object read_value(Span source):
-    try:
-        value = take_value(&source)
-    except NONSENSE as error:
-        raise CorruptData(f"a value makes no sense: {error}") from None
+    value = take_value(&source)
     if length(source):
         raise CorruptData("bytes follow the value")
     return value

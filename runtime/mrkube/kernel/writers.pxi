@@ -68,12 +68,17 @@ cdef class TextWriter(Writer):
 
 
 cdef inline int put_field(Buffer out, field) except -1:
+    if type(field) is str and PyUnicode_IS_COMPACT_ASCII(field):
+        return out.put(PyUnicode_1BYTE_DATA(field), PyUnicode_GET_LENGTH(field))
+    return put_other_field(out, field)
+
+
+cdef int put_other_field(Buffer out, field) except -1:
     cdef Span data
-    kind = type(field)
-    if kind is str:
+    if type(field) is str:
         owner = output_utf8(<str>field, &data)
         return out.put(data.at, length(data))
-    if kind is bytes:
+    if type(field) is bytes:
         return out.put_bytes(<bytes>field)
     if isinstance(field, (str, bytes)):
         return put_field(out, base_form(field))
@@ -144,10 +149,7 @@ cdef class PairWriter(Writer):
 def decode_pairs(bytes block not None):
     cdef Span source = span_of(block)
     cdef list pairs = []
-    try:
-        while length(source):
-            key = take_value(&source)
-            pairs.append((key, take_value(&source)))
-    except NONSENSE as error:
-        raise CorruptData(f"a pair makes no sense: {error}") from None
+    while length(source):
+        key = take_value(&source)
+        pairs.append((key, take_value(&source)))
     return pairs

@@ -1,6 +1,8 @@
 """A map that feeds a shuffle: its pairs are partitioned, combined and sorted into a blob."""
 
-from mrkube.kernel import Collector, Groups, Merger
+from functools import cache
+
+from mrkube.kernel import Collector, Groups, Merger, Table
 from mrkube.model.attempt import MapOutput
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import FOLDS, RANGE
@@ -13,6 +15,10 @@ from mrkube.task.roles import Reduce, Roles
 # follow the machine's memory, or the same job would give other bytes on another worker.
 SPILL_BYTES = 48 << 20
 COMBINE_BYTES = 16 << 20
+
+# Kept from one map to the next, so that the system need not find and zero their pages again.
+_table = cache(Table)
+free_tables = _table.cache_clear
 
 
 def map_to_blob(context: Context, roles: Roles, draft: Draft) -> MapOutput:
@@ -32,7 +38,7 @@ def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:
         context.gauge,
         blob,
         partitions,
-        SPILL_BYTES,
+        _table(SPILL_BYTES),
         fold=step.reducer if step.reducer in FOLDS else None,
         partitioner=roles.partition,
         boundaries=context.assignment.boundaries if step.partitioner == RANGE else None,
@@ -41,7 +47,9 @@ def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:
     )
     if roles.combine:
         combining = _Combining(context, roles.combine, collector)
-        first = Collector(context.gauge, combining, 1, COMBINE_BYTES, sort_values=step.sort_values)
+        first = Collector(
+            context.gauge, combining, 1, _table(COMBINE_BYTES), sort_values=step.sort_values
+        )
     roles.map(first)
     first.flush()
     collector.flush()

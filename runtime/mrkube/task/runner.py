@@ -14,7 +14,7 @@ from mrkube.model.messages import Chunk
 from mrkube.shuffle.blob import FetchFailed
 from mrkube.task import requirements
 from mrkube.task.channel import Done, GaveUp, Outcome, Start
-from mrkube.task.collecting import map_to_blob
+from mrkube.task.collecting import free_tables, map_to_blob
 from mrkube.task.context import Context
 from mrkube.task.functions import Library
 from mrkube.task.parts import write_part
@@ -33,6 +33,8 @@ class Runner:
     def run(self, start: Start, fetched: Iterable[Chunk] = ()) -> Outcome:
         assignment = start.assignment
         attempt = assignment.attempt
+        if not start.draft:
+            free_tables()
         try:
             context = Context(
                 self._job, self._library.of(attempt.step), assignment, self._gauge, self._folder
