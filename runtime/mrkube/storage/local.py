@@ -4,7 +4,7 @@ import errno
 import io
 import os
 import shutil
-import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_WRITE_BEHIND_BYTES = 2 << 20
+_SYNC_BYTES = 2 << 20
 
 
 class LocalFolder:
@@ -85,31 +85,48 @@ class LocalFolder:
 
 
 class _Draft(io.FileIO):
-    """Has the disk work while the file is written, so that little is left to wait for at fsync."""
+    """Syncs in a thread while it is written, so that little is left to wait for at its end."""
 
-    _unsent = 0
+    _unsynced = 0
+    _syncing: threading.Thread | None = None
+    _error: OSError | None = None
 
     def write(self, data: "ReadableBuffer") -> int:
         size = super().write(data)
-        self._unsent += size
-        if sys.platform == "linux" and self._unsent >= _WRITE_BEHIND_BYTES:
-            # For pages that are dirty, this advice starts their writing, and drops nothing.
-            with suppress(OSError):
-                os.posix_fadvise(
-                    self.fileno(), self.tell() - self._unsent, 0, os.POSIX_FADV_DONTNEED
-                )
-            self._unsent = 0
+        self._unsynced += size
+        if self._unsynced >= _SYNC_BYTES and not (self._syncing and self._syncing.is_alive()):
+            self._unsynced = 0
+            self._syncing = threading.Thread(target=self._sync_so_far, args=[self.fileno()])
+            self._syncing.start()
         return size
+
+    def sync(self) -> None:
+        os.fsync(self.fileno())
+        if self._syncing:
+            self._syncing.join()
+        if self._error:  # the system tells of a lost write only once
+            raise self._error
+
+    def close(self) -> None:
+        if self._syncing:
+            self._syncing.join()  # or it might sync the next file to get this descriptor
+        super().close()
+
+    def _sync_so_far(self, descriptor: int) -> None:
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            self._error = error
 
 
 @contextmanager
 def _replacing(path: Path, drafts: Path) -> Iterator[BinaryIO]:
     draft = _unused_name(drafts)
     try:
-        with io.BufferedWriter(_Draft(draft, "xb")) as file:
+        with io.BufferedWriter(raw := _Draft(draft, "xb")) as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            raw.sync()
         draft.replace(path)
     except BaseException:
         draft.unlink(missing_ok=True)
