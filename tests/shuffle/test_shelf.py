@@ -17,21 +17,21 @@ def put(shelf, name, *pieces, room=1000):
         shelf.keep(draft, name)
 
 
-def on_disk(shelf):
-    return {path.name for path in shelf.folder.iterdir() if not path.is_symlink()}
+def on_disk(folder):
+    return {path.name for path in folder.iterdir() if not path.is_symlink()}
 
 
-def read_by_another_process(shelf, name):
-    return subprocess.check_output(["cat", shelf.folder / name])
+def read_by_another_process(path):
+    return subprocess.check_output(["cat", path])
 
 
 def test_blobs_are_in_memory_up_to_the_budget_and_can_be_read_wherever_they_are(tmp_path):
     shelf = Shelf(tmp_path, 100)
     for name in "abc":
         put(shelf, name, name.encode() * 15, b"." * 25)
-    assert (on_disk(shelf), shelf.memory) == ({"c"}, 80)
+    assert (on_disk(tmp_path), shelf.memory) == ({"c"}, 80)
     for name in "abc":
-        assert read_by_another_process(shelf, name) == name.encode() * 15 + b"." * 25
+        assert read_by_another_process(tmp_path / name) == name.encode() * 15 + b"." * 25
 
 
 def test_a_draft_counts_as_memory_until_it_outgrows_its_room(tmp_path):
@@ -50,8 +50,8 @@ def test_drafts_that_were_promised_the_same_room_do_not_both_keep_it(tmp_path):
             write(b"a" * 70)
         put(shelf, "b", b"b" * 70)
         shelf.keep(draft, "a")
-    assert (on_disk(shelf), shelf.memory) == ({"a"}, 70)
-    assert read_by_another_process(shelf, "a") == b"a" * 70
+    assert (on_disk(tmp_path), shelf.memory) == ({"a"}, 70)
+    assert read_by_another_process(tmp_path / "a") == b"a" * 70
 
 
 def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
@@ -60,8 +60,8 @@ def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
     with shelf.open("a") as early:
         shelf.spill()
         put(shelf, "b", b"second")
-        assert early.read() == read_by_another_process(shelf, "a") == b"first"
-    assert (on_disk(shelf), shelf.memory) == ({"a"}, 6)
+        assert early.read() == read_by_another_process(tmp_path / "a") == b"first"
+    assert (on_disk(tmp_path), shelf.memory) == ({"a"}, 6)
 
 
 def test_nothing_is_left_of_blobs_that_are_abandoned_replaced_or_removed(tmp_path):
@@ -72,7 +72,7 @@ def test_nothing_is_left_of_blobs_that_are_abandoned_replaced_or_removed(tmp_pat
             raise KeyError
     for content in b"old", bytes(200), b"new":
         put(shelf, "a", content)
-        assert read_by_another_process(shelf, "a") == content
+        assert read_by_another_process(tmp_path / "a") == content
     shelf.remove("a")
     assert (os.listdir(tmp_path), shelf.memory) == ([], 0)
     assert psutil.Process().num_fds() <= descriptors
@@ -83,4 +83,4 @@ def test_many_small_blobs_leave_half_of_the_descriptors_free(tmp_path, monkeypat
     shelf = Shelf(tmp_path, 100)
     for name in "abcdef":
         put(shelf, name, b".")
-    assert on_disk(shelf) == {"e", "f"}
+    assert on_disk(tmp_path) == {"e", "f"}

@@ -1,10 +1,11 @@
 """Carries each of the model's messages as the protobuf message of the same name."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 from msgspec.structs import replace
 
@@ -42,16 +43,24 @@ def decoder(kind: type[T]) -> Callable[[bytes], T]:
 
 def _fields(message: Message) -> dict[str, Any]:
     fields = {}
-    for field in message.DESCRIPTOR.fields:
-        if field.has_presence and not message.HasField(field.name):
-            continue
-        value = getattr(message, field.name)
-        if field.message_type is None:
-            fields[field.name] = list(value) if field.is_repeated else value
-        elif not field.is_repeated:
-            fields[field.name] = _fields(value)
-        elif field.message_type.GetOptions().map_entry:
-            fields[field.name] = dict(value)
-        else:
-            fields[field.name] = [_fields(item) for item in value]
+    for name, may_be_absent, convert in _layout(message.DESCRIPTOR):
+        if not may_be_absent or message.HasField(name):
+            value = getattr(message, name)
+            fields[name] = convert(value) if convert else value
     return fields
+
+
+@cache
+def _layout(descriptor: Descriptor) -> list[tuple[str, bool, Callable[[Any], object] | None]]:
+    """Asking a descriptor takes longer than reading the field does."""
+    return [(field.name, field.has_presence, _converter(field)) for field in descriptor.fields]
+
+
+def _converter(field: FieldDescriptor) -> Callable[[Any], object] | None:
+    if field.message_type is None:
+        return list if field.is_repeated else None
+    if not field.is_repeated:
+        return _fields
+    if field.message_type.GetOptions().map_entry:
+        return dict
+    return lambda items: [_fields(item) for item in items]

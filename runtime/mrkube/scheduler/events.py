@@ -1,6 +1,6 @@
 """What the scheduler is told, and what it asks for in return."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from mrkube.model.attempt import Assignment, Failure, MapOutput
 from mrkube.model.job import Job
@@ -9,13 +9,11 @@ from mrkube.model.messages import Failed, Finished, Heartbeat, Orders, TaskReque
 from mrkube.model.report import Report
 
 
-@dataclass(frozen=True)
-class Submitted:
+class Submitted(Struct, frozen=True):
     job: Job
 
 
-@dataclass(frozen=True)
-class Opened:
+class Opened(Struct, frozen=True):
     """The job owns its output, and this is what has been done in it."""
 
     job: str
@@ -27,25 +25,21 @@ class Opened:
     resumed: bool = False
 
 
-@dataclass(frozen=True)
-class Closed:
+class Closed(Struct, frozen=True):
     job: str
     outcome: Report | Failure
     page: str = ""  # where its page was saved
 
 
-@dataclass(frozen=True)
-class Disconnected:
+class Disconnected(Struct, frozen=True):
     worker: str
 
 
-@dataclass(frozen=True)
-class Thawed:
+class Thawed(Struct, frozen=True):
     """The coordinator was frozen, so its workers may all be about to hang up and call again."""
 
 
-@dataclass(frozen=True)
-class Tick:
+class Tick(Struct, frozen=True):
     seconds: float  # the only time there is; none passes while the coordinator is frozen
 
 
@@ -63,56 +57,47 @@ Event = (
 )
 
 
-@dataclass(frozen=True)
-class Assign:
+class Assign(Struct, frozen=True):
     turn: Turn
     assignment: Assignment
 
 
-@dataclass(frozen=True)
-class Order:
+class Order(Struct, frozen=True):
     worker: str
     orders: Orders
 
 
-@dataclass(frozen=True)
-class Disconnect:
+class Disconnect(Struct, frozen=True):
     worker: str
 
 
-@dataclass(frozen=True)
-class Log:
+class Log(Struct, frozen=True):
     job: str
     text: str
 
 
-@dataclass(frozen=True)
-class Open:
+class Open(Struct, frozen=True):
     """The job's code loads, so it may take its output."""
 
     job: str
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     job: str
     entry: Entry
 
 
-@dataclass(frozen=True)
-class Release:
+class Release(Struct, frozen=True):
     job: str
     folders: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Publish:
+class Publish(Struct, frozen=True):
     job: str
     ledger: Ledger
 
 
-@dataclass(frozen=True)
-class Abandon:
+class Abandon(Struct, frozen=True):
     job: str
     failure: Failure
 

@@ -12,8 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from mrkube.shuffle.blob import CHUNK_BYTES
-
 _COPY = ".copy"
 
 
@@ -21,22 +19,21 @@ class Draft(NamedTuple):
     """A blob that a map has yet to write."""
 
     path: str
-    room: int  # how much of it may be in memory
+    room: int  # how much of it may be in memory; with none, it is on disk from the start
 
     @contextmanager
     def writer(self) -> Iterator[Callable[[bytes], None]]:
-        path = Path(self.path)
-        file = path.open("wb")
-        in_memory = path.is_symlink()
+        file = open(self.path, "wb")  # noqa: SIM115
+        in_memory = self.room > 0
 
         def write(data: bytes) -> None:
             nonlocal file, in_memory
             if in_memory and file.tell() + len(data) > self.room:
                 with file:
                     file.flush()
-                    _move_to_disk(path)
+                    _move_to_disk(self.path)
                     file.truncate(0)
-                file, in_memory = path.open("ab"), False
+                file, in_memory = open(self.path, "ab"), False  # noqa: SIM115
             file.write(data)
 
         try:
@@ -49,76 +46,81 @@ class Shelf:
     """Any thread may use it. All but `memory` can wait for the disk."""
 
     def __init__(self, folder: Path, budget: int) -> None:
-        self.folder = folder
+        self._prefix = os.path.join(folder, "")  # as pathlib would take as long as the calls do
         self._budget = budget
         # Each takes a descriptor. Where none can be in memory, the page cache has to do.
         self._most_in_memory = os.sysconf("SC_OPEN_MAX") // 2 if _can_name_memory() else 0
-        self._descriptors: dict[Path, int] = {}
-        self._drafts: set[Path] = set()
-        self._sizes: dict[Path, int] = {}  # of the finished blobs in memory
-        self._held = 0
+        # Those in memory, by their paths: a descriptor, and for a blob its size.
+        self._drafts: dict[str, int] = {}
+        self._blobs: dict[str, tuple[int, int]] = {}
+        self._held = 0  # by the blobs
         self._lock = threading.Lock()
 
     @property
     def memory(self) -> int:
         """In bytes, which are in no process's resident size."""
         drafted = 0
-        for path in self._drafts.copy():
-            with suppress(KeyError, OSError):  # it has just been finished
-                drafted += os.fstat(self._descriptors[path]).st_size
+        for descriptor in list(self._drafts.values()):
+            with suppress(OSError):  # it has just been closed
+                drafted += os.fstat(descriptor).st_size
         return self._held + drafted
 
     @contextmanager
     def draft(self, room: int) -> Iterator[Draft]:
-        """It is removed after the block, unless that keeps it. Until then, `room` is not ours."""
-        path = self.folder / f"draft-{os.urandom(8).hex()}"
+        """Unless the block keeps it, it is removed. Until then, `room` is the caller's memory."""
+        path = f"{self._prefix}draft-{os.urandom(8).hex()}"
         try:
             with self._lock:
-                room = min(room, self._budget - self._held)
-                if room > 0 and len(self._descriptors) < self._most_in_memory:
-                    self._descriptors[path] = descriptor = os.memfd_create("blob")
-                    self._drafts.add(path)
-                    path.symlink_to(f"/proc/{os.getpid()}/fd/{descriptor}")
-            yield Draft(str(path), room)
+                is_crowded = len(self._blobs) >= self._most_in_memory
+                if room := 0 if is_crowded else min(room, self._budget - self._held):
+                    self._drafts[path] = os.memfd_create("blob")
+                    os.symlink(f"/proc/{os.getpid()}/fd/{self._drafts[path]}", path)
+            yield Draft(path, room)
         finally:
-            path.with_suffix(_COPY).unlink(missing_ok=True)  # if its writer was killed in mid-move
-            self.remove(path.name)
+            _unlink(path, path + _COPY)  # its writer may have been killed in mid-move
+            if path in self._drafts:
+                os.close(self._drafts.pop(path))
 
     def keep(self, draft: Draft, name: str) -> None:
         """In place of any blob of that name."""
-        source, target = Path(draft.path), self.folder / name
+        path = self._prefix + name
         with self._lock:
-            size = source.stat().st_size
-            if source.is_symlink() and self._held + size > self._budget:
-                _move_to_disk(source)
-            source.replace(target)
-            self._release(target)
-            if target.is_symlink():
-                self._descriptors[target] = self._descriptors.pop(source)
-                self._sizes[target] = size
+            # A writer that has moved to disk leaves the memory file empty.
+            size = os.fstat(self._drafts[draft.path]).st_size if draft.room else 0
+            if self._held + size > self._budget:
+                _move_to_disk(draft.path)
+                size = 0
+            os.replace(draft.path, path)
+            self._release(path)
+            if size:
+                self._blobs[path] = self._drafts.pop(draft.path), size
                 self._held += size
 
     def open(self, name: str) -> BinaryIO:
-        return (self.folder / name).open("rb")
+        return open_blob(self._prefix, name)
 
     def remove(self, name: str) -> None:
         with self._lock:
-            (self.folder / name).unlink(missing_ok=True)
-            self._release(self.folder / name)
+            _unlink(self._prefix + name)
+            self._release(self._prefix + name)
 
     def spill(self) -> None:
-        for path in self._sizes.copy():
+        for path in list(self._blobs):
             with self._lock:
-                if path in self._sizes:
+                if path in self._blobs:
                     _move_to_disk(path)
                     self._release(path)
 
-    def _release(self, path: Path) -> None:
+    def _release(self, path: str) -> None:
         """Its link must be gone by now, since the descriptor's number will be used again."""
-        self._drafts.discard(path)
-        self._held -= self._sizes.pop(path, 0)
-        if path in self._descriptors:
-            os.close(self._descriptors.pop(path))
+        if path in self._blobs:
+            descriptor, size = self._blobs.pop(path)
+            self._held -= size
+            os.close(descriptor)
+
+
+def open_blob(folder: str, name: str) -> BinaryIO:
+    return open(os.path.join(folder, name), "rb")
 
 
 def _can_name_memory() -> bool:
@@ -126,12 +128,16 @@ def _can_name_memory() -> bool:
     return hasattr(os, "memfd_create") and os.stat("/proc/self/fd").st_uid == os.geteuid()
 
 
-def _move_to_disk(link: Path) -> None:
+def _move_to_disk(link: str) -> None:
     """Whoever opens it meanwhile gets the one or the other."""
-    copy = link.with_suffix(_COPY)
     try:
-        with link.open("rb") as source, copy.open("wb") as target:
-            shutil.copyfileobj(source, target, CHUNK_BYTES)
-        copy.replace(link)
+        shutil.copyfile(link, link + _COPY)
+        os.replace(link + _COPY, link)
     finally:
-        copy.unlink(missing_ok=True)
+        _unlink(link + _COPY)
+
+
+def _unlink(*paths: str) -> None:
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.unlink(path)

@@ -1,8 +1,8 @@
 """Fills a reduce's inbox: from shelves on this machine, from storage, and from its worker."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
-from pathlib import Path
 
 from mrkube import storage
 from mrkube.model.attempt import Source
@@ -10,6 +10,7 @@ from mrkube.model.messages import BucketRequest, Chunk
 from mrkube.shuffle import handover
 from mrkube.shuffle.blob import Damaged, Portion, Withheld, unpack
 from mrkube.shuffle.inbox import Inbox
+from mrkube.shuffle.shelf import open_blob
 from mrkube.shuffle.store import read_held
 from mrkube.task.channel import Start
 from mrkube.task.context import Context
@@ -31,13 +32,13 @@ def gather(context: Context, start: Start, fetched: Iterable[Chunk], inbox: Inbo
         if not source.worker:
             receive(handover.read_stored(storage.folder_at(context.job.output.location), request))
         elif shelf := start.shelves.get(source.worker):
-            size = receive(_from_shelf(Path(shelf), source, request))
+            size = receive(_from_shelf(shelf, source, request))
             from_peers += size if source.worker != start.worker else 0
     return from_peers + receive(chain.from_iterable(map(unpack, fetched)))
 
 
-def _from_shelf(folder: Path, source: Source, request: BucketRequest) -> Iterator[Portion]:
+def _from_shelf(folder: str, source: Source, request: BucketRequest) -> Iterator[Portion]:
     try:
-        yield from read_held(lambda name: (folder / name).open("rb"), request)
+        yield from read_held(partial(open_blob, folder), request)
     except Damaged as error:
         raise Withheld(source, error) from None
