@@ -73,7 +73,7 @@ class Coordinator:
             PollJob=self._poll_job,
             Heartbeat=self._heartbeat,
             GetTask=self._get_task,
-            FinishTask=self._report,
+            FinishTask=self._finish_tasks,
             FailTask=self._report,
         )
 
@@ -219,6 +219,12 @@ class Coordinator:
         with self._asking(request) as poll:
             await asyncio.wait([poll], timeout=services.LONG_POLL_SECONDS)
             return TaskReply(poll.result() if poll.done() else None)
+
+    async def _finish_tasks(
+        self, reports: AsyncIterator[Finished], context: Context
+    ) -> AsyncIterator[Receipt]:
+        async for report in reports:
+            yield await self._report(report, context)
 
     async def _report(self, report: Finished | Failed, context: Context) -> Receipt:
         if not self._scheduler.can_hear(report.running):

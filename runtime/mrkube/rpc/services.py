@@ -1,6 +1,8 @@
 """The two services of `mrkube.proto`, for those who call them and those who serve them."""
 
+import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import suppress
 from typing import Any, Self
 
 import grpc
@@ -127,6 +129,7 @@ class CoordinatorClient(_Client):
     def __init__(self, address: str, credentials: Credentials | None) -> None:
         # For a moment, a Service still leads to a pod that is gone. Better to try again than wait.
         super().__init__("Coordinator", transport.dial(address, credentials, connect_seconds=2))
+        self._finishing: dict[int, Any] = {}  # a stream for each slot
 
     async def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
         status: JobStatus = await self._calls["PollJob"](
@@ -145,8 +148,20 @@ class CoordinatorClient(_Client):
         return reply
 
     async def report(self, outcome: Finished | Failed) -> Receipt:
-        method = "FinishTask" if isinstance(outcome, Finished) else "FailTask"
-        receipt: Receipt = await self._calls[method](outcome, timeout=_CALL_SECONDS)
+        if isinstance(outcome, Finished):
+            return await self._finish_task(outcome)
+        receipt: Receipt = await self._calls["FailTask"](outcome, timeout=_CALL_SECONDS)
+        return receipt
+
+    async def _finish_task(self, finished: Finished) -> Receipt:
+        slot = finished.running.turn.slot
+        if slot not in self._finishing:
+            self._finishing[slot] = self._calls["FinishTask"]()
+        with suppress(asyncio.InvalidStateError):  # the stream has ended, and reading tells why
+            await self._finishing[slot].write(finished)
+        receipt = await self._finishing[slot].read()
+        if not isinstance(receipt, Receipt):
+            raise RpcError(Code.UNAVAILABLE, details="the coordinator hung up")
         return receipt
 
 
