@@ -134,6 +134,10 @@ class Piece(Struct, frozen=True):
 Split = tuple[Piece, ...]
 
 
+def size_of(split: Split) -> int:
+    return sum(piece.end - piece.start for piece in split)
+
+
 class Plan(Struct, frozen=True):
     """What follows from a job's spec and its input, and from nothing else."""
 

@@ -10,6 +10,8 @@ MAX_KEYS = 400_000
 # Sorted input needs a few sampled splits in each partition's range.
 SPLITS_PER_PARTITION = 8
 MIN_SPLITS = 64
+# A split may have a greater share of the pairs than of the bytes.
+MARGIN = 4
 
 
 def splits_to_sample(splits: int, partitions: int) -> list[int]:
@@ -17,10 +19,10 @@ def splits_to_sample(splits: int, partitions: int) -> list[int]:
     return [(2 * number + 1) * splits // (2 * count) for number in range(count)]
 
 
-def sample_size(tasks: int, partitions: int) -> int:
-    # Splits may differ greatly in size, so a few of them each take a whole share.
+def sample_size(share: float, tasks: int, partitions: int) -> int:
+    """For a split with this share of the sampled bytes."""
     keys = min(KEYS_PER_PARTITION * partitions, MAX_KEYS)
-    return max(16, min(keys, MAX_KEYS // tasks))
+    return max(16, min(int(keys * min(1, MARGIN * share)), MAX_KEYS // tasks))
 
 
 def boundaries(samples: Sequence[Sample], partitions: int) -> tuple[bytes, ...]:

@@ -14,7 +14,7 @@ from mrkube.model.attempt import (
     Sample,
     add_up,
 )
-from mrkube.model.job import RANGE, Job, Piece, Split
+from mrkube.model.job import RANGE, Job, Piece, Split, size_of
 from mrkube.model.ledger import Entry, Ledger, PartWritten, Sampled, Shuffled
 from mrkube.model.messages import Progress
 from mrkube.scheduler import ranges
@@ -42,6 +42,7 @@ class Stage:
         is_ranged = job.steps[self.step].partitioner == RANGE and self._partitions > 1
         if is_ranged and ledger.steps[self.step].boundaries is None:
             self._sampled = ranges.splits_to_sample(len(self._splits), self._partitions)
+        self._sampled_bytes = sum(size_of(self._splits[index]) for index in self._sampled)
         # A stage that samples does nothing else. The next has the same step, and its boundaries.
         self.samples = Tasks(Kind.SAMPLE, len(self._sampled))
         self._samples: dict[int, Sample] = {}
@@ -89,8 +90,10 @@ class Stage:
         given: dict[str, Any] = {}
         match kind:
             case Kind.SAMPLE:
-                size = ranges.sample_size(len(self._sampled), self._partitions)
-                given = {"pieces": self._splits[self._sampled[task.index]], "sample_size": size}
+                split = self._splits[self._sampled[task.index]]
+                share = size_of(split) / max(1, self._sampled_bytes)
+                size = ranges.sample_size(share, len(self._sampled), self._partitions)
+                given = {"pieces": split, "sample_size": size}
             case Kind.MAP:
                 boundaries = self._ledger.steps[self.step].boundaries or ()
                 given = {"pieces": self._splits[task.index], "boundaries": boundaries}

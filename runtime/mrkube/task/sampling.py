@@ -64,4 +64,4 @@ class _Sampler:
 
     def _stride(self) -> int:
         """Uneven, so that it cannot fall in step with a pattern in the data."""
-        return self._random.randrange(1, 2 * self.weight)
+        return 1 + int(self._random.random() * (2 * self.weight - 1))
