@@ -14,7 +14,7 @@ def read(path, split_size=None, **settings):
     splitter = Splitter(0, files, split_size, lambda name: reading.can_be_cut(input, name))
     records = {}
     for piece in splitter.pieces(files[0]):
-        for block in reading.read(piece, input, path.parent, lambda: None):
+        for block in reading.Reader((), path.parent, int).records(piece, input):
             found = (
                 [(block.number, block)]
                 if isinstance(block, BadRecord)

@@ -75,6 +75,7 @@ def test_gzip_under_another_name_is_named(tmp_path):
 def test_a_program_is_not_fed_a_file_that_only_hadoop_unpacks(tmp_path):
     (path := tmp_path / "part-00000.snappy").write_bytes(b"\0\0\0\5\n")
     piece = Piece(0, path.name, str(path), 5, "", 0, 5)
+    reader = reading.Reader((), tmp_path, int)
     with pytest.raises(JobError, match=r"part-00000\.snappy: only Hadoop unpacks"):
-        list(reading.read_bytes(piece, Input(), int))
-    assert b"".join(reading.read_bytes(piece, Input(compression="none"), int)) == path.read_bytes()
+        list(reader.raw_blocks(piece, Input()))
+    assert b"".join(reader.raw_blocks(piece, Input(compression="none"))) == path.read_bytes()

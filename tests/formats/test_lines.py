@@ -115,13 +115,13 @@ def test_a_position_is_the_files_own_line_number_wherever_the_piece_starts(tmp_p
     (path := tmp_path / "f").write_text("".join(f"line {n}\n" for n in range(1, 5)))
     for start in range(22):
         piece = piece_of(path, start)
-        (block,) = reading.read(piece, Input(), tmp_path, int)
+        (block,) = reading.Reader((), tmp_path, int).records(piece, Input())
         assert [reading.position(piece, Input(), 1)] == block.records[:1]
 
 
 def test_a_file_that_changes_while_it_is_read_is_named(tmp_path):
     (path := tmp_path / "log.txt").write_text("a\n")
-    blocks = reading.read(piece_of(path), Input(), tmp_path, int)
+    blocks = reading.Reader((), tmp_path, int).records(piece_of(path), Input())
     next(blocks)
     path.write_text("b\nc\n")
     with pytest.raises(JobError, match=r"log\.txt changed") as caught:

@@ -5,15 +5,20 @@ import json
 import os
 import shutil
 from signal import SIGKILL, SIGTERM
+from threading import Barrier
 
 import pyarrow.parquet
 import pytest
 
 from mrkube import storage
+from mrkube.formats.read_ahead import AT_A_TIME
+from mrkube.formats.reading import Reader
+from mrkube.model import JobError
 from mrkube.model.attempt import MapOutput
+from mrkube.model.job import Input, Piece
 from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
-from mrkube.storage import objects
+from mrkube.storage import object_files, objects
 from tests.faults.gated import FILES, STEP, Gated, wait_for_parts
 from tests.project import wait_for
 from tests.storage.s3 import Server
@@ -84,6 +89,35 @@ def test_names_globs_and_splits(project, s3):
     assert "already holds" in project.run().fails(2)
     project.run(f"{s3.url}/in/b.txt", "--overwrite").ends()
     assert s3.output() == ["_SUCCESS", "_report.html", "mr-out-0", "mr-out-1", "mr-out-2"]
+
+
+def test_small_objects_are_fetched_ahead_and_a_changed_one_fails_in_its_turn(s3, tmp_path):
+    for number in range(40):
+        s3.put(f"in/{number:02}", b"%d\n" % number)
+    files = sorted(storage.files_at(s3.url).find(f"{s3.url}/in", ""))
+    split = [Piece(0, f.path, f.location, f.size, f.stamp, 0, f.size) for f in files]
+    s3.put("in/30", b"changed\n")
+    reader, lines = Reader(split, tmp_path, int), []
+    with pytest.raises(JobError, match="in/30 changed"):
+        for piece in split:
+            lines += [line for block in reader.records(piece, Input()) for line in block.records]
+    assert lines == [str(number) for number in range(30)]
+
+
+def test_the_requests_for_small_objects_overlap(s3, tmp_path, monkeypatch):
+    together, read_whole = Barrier(AT_A_TIME, timeout=30), object_files.read_whole
+
+    def read_with_the_others(*arguments):
+        together.wait()
+        return read_whole(*arguments)
+
+    monkeypatch.setattr(object_files, "read_whole", read_with_the_others)
+    s3.put("a", b"x")
+    split = [Piece(0, str(n), f"{s3.url}/a", 1, "", 0, 1) for n in range(AT_A_TIME)]
+    reader = Reader(split, tmp_path, int)
+    assert [list(reader.raw_blocks(piece, Input(format="stream"))) for piece in split] == [
+        [b"x"]
+    ] * AT_A_TIME
 
 
 def test_credentials_may_be_in_the_manifest_and_without_any_the_job_says_so(

@@ -1,15 +1,16 @@
 """Reads a piece of a file in its input's format, and says where in the file a record is."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from mrkube import storage
 from mrkube.formats import decoding, lines
+from mrkube.formats.read_ahead import ReadAhead, is_small
 from mrkube.formats.records import Block, Records, Unreadable
 from mrkube.model import JobError, Reason
 from mrkube.model.job import COMPRESSED, TEXT_FORMATS, Input, Job, Piece
@@ -52,40 +53,69 @@ def can_be_cut(input: Input, path: str) -> bool:
     return input.format == "parquet"
 
 
-def read(piece: Piece, input: Input, scratch: Path, beat: Callable[[], None]) -> Records:
-    """`beat` is called as bytes are read, by whomever."""
-    if input.format == "path":
-        with local_path(piece, input, scratch) as path:
-            yield Block(1, [path])
-        return
-    with _decompressed(piece, input, beat) as file:
-        if not file:
+class Reader:
+    """Reads a split's pieces, in their order. `beat` is called as bytes are read, by whomever."""
+
+    def __init__(self, split: Iterable[Piece], scratch: Path, beat: Callable[[], None]) -> None:
+        self._ahead = ReadAhead(split)
+        self._scratch = scratch
+        self._beat = beat
+
+    def records(self, piece: Piece, input: Input) -> Records:
+        if input.format == "path":
+            with self.local_path(piece, input) as path:
+                yield Block(1, [path])
             return
-        if not piece.start and input.format in TEXT_FORMATS:
-            decoding.expect_encoding(file.peek(), input)
-        module, _, name = _READERS[input.format].partition(".")
-        yield from getattr(import_module(f"mrkube.formats.{module}"), name)(file, piece, input)
+        with _explained(piece, input), self._open(piece, input) as packed:
+            if not (file := self._unpacked(packed, piece, input)):
+                return
+            if not piece.start and input.format in TEXT_FORMATS:
+                decoding.expect_encoding(file.peek(), input)
+            yield from _reader(input.format)(file, piece, input)
 
+    def raw_blocks(self, piece: Piece, input: Input) -> Iterator[bytes]:
+        """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
+        with _explained(piece, input), self._open(piece, input) as packed:
+            file = self._unpacked(packed, piece, input)
+            if file and input.format == "lines":
+                if input.compression != "none" and piece.path.lower().endswith(_HADOOP_CODECS):
+                    codecs = ", ".join(COMPRESSED)
+                    raise Unreadable(f"only Hadoop unpacks that kind of file; use one of {codecs}")
+                yield from lines.read_line_blocks(file, piece)
+            elif file:
+                yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")
 
-def read_bytes(piece: Piece, input: Input, beat: Callable[[], None]) -> Iterator[bytes]:
-    """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
-    with _decompressed(piece, input, beat) as file:
-        if file and input.format == "lines":
-            if input.compression != "none" and piece.path.lower().endswith(_HADOOP_CODECS):
-                codecs = ", ".join(COMPRESSED)
-                raise Unreadable(f"only Hadoop unpacks that kind of file; use one of {codecs}")
-            yield from lines.read_line_blocks(file, piece)
-        elif file:
-            yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")
+    @contextmanager
+    def local_path(self, piece: Piece, input: Input) -> Iterator[str]:
+        files = storage.files_at(piece.location)
+        with ExitStack() as stack:
+            with _explained(piece, input), self._open(piece, input) as file:
+                path = stack.enter_context(files.local_copy(file, piece.location, self._scratch))
+            yield path
 
+    @contextmanager
+    def _open(self, piece: Piece, input: Input) -> Iterator[io.BufferedReader]:
+        self._beat()
+        if (contents := self._ahead.contents(piece)) is not None:
+            yield io.BufferedReader(_InMemory(contents, piece.path))
+            return
+        with _open(piece) as raw:
+            if is_small(piece):  # watching it would take longer than reading it does
+                yield io.BufferedReader(_InMemory(raw.read(), piece.path))
+            else:
+                yield io.BufferedReader(_Watched(raw, piece, input, self._beat))
 
-@contextmanager
-def local_path(piece: Piece, input: Input, scratch: Path) -> Iterator[str]:
-    with ExitStack() as stack:
-        with _explained(piece, input), _open(piece) as raw:
-            copy = storage.files_at(piece.location).local_copy(raw, piece.location, scratch)
-            path = stack.enter_context(copy)
-        yield path
+    def _unpacked(
+        self, file: io.BufferedReader, piece: Piece, input: Input
+    ) -> io.BufferedReader | None:
+        """None for a compressed file of no bytes."""
+        if not (suffix := _compression(input, piece.path)):
+            return file
+        if not piece.size:
+            return None
+        from mrkube.formats.compression import decompress
+
+        return io.BufferedReader(_Watched(decompress(file, suffix), piece, input, self._beat))
 
 
 def where(piece: Piece, input: Input, number: int) -> str:
@@ -140,27 +170,24 @@ class _Watched(io.RawIOBase):
         return self._file.seekable()
 
 
-@contextmanager
-def _decompressed(
-    piece: Piece, input: Input, beat: Callable[[], None]
-) -> "Iterator[io.BufferedReader[_Watched] | None]":
-    """None for a compressed file of no bytes."""
-    with _explained(piece, input), _open(piece) as raw:
-        file = io.BufferedReader(_Watched(raw, piece, input, beat))
-        if not (suffix := _compression(input, piece.path)):
-            yield file
-        elif piece.size:
-            from mrkube.formats.compression import decompress
+class _InMemory(io.BytesIO):
+    def __init__(self, contents: bytes, name: str) -> None:
+        super().__init__(contents)
+        self.name = name
 
-            yield io.BufferedReader(_Watched(decompress(file, suffix), piece, input, beat))
-        else:
-            yield None
+
+@cache
+def _reader(format: str) -> Callable[[BinaryIO, Piece, Input], Records]:
+    module, _, name = _READERS[format].partition(".")
+    reader: Callable[..., Records] = getattr(import_module(f"mrkube.formats.{module}"), name)
+    return reader
 
 
 def _compression(input: Input, path: str) -> str | None:
     if input.compression == "none" or input.format in ("path", "parquet"):
         return None
-    return next((suffix for suffix in COMPRESSED if path.lower().endswith(suffix)), None)
+    _, dot, ending = path.rpartition(".")
+    return suffix if (suffix := dot + ending.lower()) in COMPRESSED else None
 
 
 @lru_cache(maxsize=1)

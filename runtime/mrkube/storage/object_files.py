@@ -56,6 +56,16 @@ class ObjectFiles:
             yield str(path)
 
 
+def read_whole(location: str, stamp: str) -> bytes:
+    """With one request, so the object must be small enough to come before its time-out."""
+    bucket, key = clouds.split(location)
+    with plain_errors():
+        got = clouds.connect(bucket).get(key)
+        if stamp and stamp != _stamp(got.meta["size"], got.meta["e_tag"]):
+            raise FileNotFoundError(location)
+        return bytes(got.bytes())
+
+
 def _head(url: str) -> "ObjectMeta | None":
     bucket, key = clouds.split(url)
     with suppress(FileNotFoundError), plain_errors():

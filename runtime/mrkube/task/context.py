@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mrkube import counting
 from mrkube.formats.columns import Columns
+from mrkube.formats.reading import Reader
 from mrkube.kernel import Gauge
 from mrkube.model.attempt import Assignment, Skipped, Tally, add_up, built_in_counter
 from mrkube.model.job import Job
@@ -22,6 +23,7 @@ class Context:
         self.step = job.steps[self.attempt.step]
         self.gauge = gauge
         self.scratch = scratch
+        self.reader = Reader(assignment.pieces, scratch, gauge.beat)
         earlier = add_up([Tally(assignment.counters)]).counters
         self.counts = counting.begin(earlier, gauge.beat)
         self.skipped: list[Skipped] = []

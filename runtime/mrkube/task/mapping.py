@@ -11,6 +11,7 @@ from mrkube.kernel import Sink, brief
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
+from mrkube.model.job import size_of
 from mrkube.task.blame import blame, summary
 from mrkube.task.context import Context
 from mrkube.task.trial import Trial, is_records_fault
@@ -23,7 +24,7 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
     with Trial(context) as trial:
         mappers = (_PieceMapper(context, sink, trial, index) for index in range(len(pieces)))
         records = sum(mapper.run(thin) for mapper in mappers)
-    context.count(input_records=records, input_bytes=sum(p.end - p.start for p in pieces))
+    context.count(input_records=records, input_bytes=size_of(pieces))
 
 
 class _PieceMapper:
@@ -53,8 +54,7 @@ class _PieceMapper:
         return self._count
 
     def _blocks(self) -> Iterator[Block]:
-        context = self._context
-        for block in reading.read(self._piece, self._input, context.scratch, context.gauge.beat):
+        for block in self._context.reader.records(self._piece, self._input):
             if isinstance(block, BadRecord):
                 self._count += 1
                 self._skip(block.number, block.problem)

@@ -28,10 +28,10 @@ class Feed(ExitStack):
         return self
 
     def __iter__(self) -> Iterator[bytes]:
-        piece, input, beat = self._piece, self._input, self._context.gauge.beat
+        piece, input, reader = self._piece, self._input, self._context.reader
         if input.format == "path":
             # A copy from an object store must stay until the mapper has ended.
-            path = self.enter_context(reading.local_path(piece, input, self._context.scratch))
+            path = self.enter_context(reader.local_path(piece, input))
             if "\n" in path:
                 message = f"the name {piece.path!r} has a line break; rename the file"
                 raise JobError(Reason.BAD_RECORD, message)
@@ -39,13 +39,13 @@ class Feed(ExitStack):
             yield os.fsencode(path) + b"\n"
         elif input.format == "stream":
             self.records = 1
-            yield from reading.read_bytes(piece, input, beat)
+            yield from reader.raw_blocks(piece, input)
         elif input.format == "lines" and _needs_no_decoding(input):
-            for block in reading.read_bytes(piece, input, beat):
+            for block in reader.raw_blocks(piece, input):
                 self.records += block.count(b"\n")
                 yield block
         else:
-            for records in reading.read(piece, input, self._context.scratch, beat):
+            for records in reader.records(piece, input):
                 if isinstance(records, BadRecord):
                     place = reading.where(piece, input, records.number)
                     raise JobError(Reason.BAD_RECORD, f"cannot read {place}: {records.problem}")

@@ -5,7 +5,7 @@ from functools import partial
 
 from mrkube.formats import reading
 from mrkube.kernel import CorruptData, Groups, PairError, Sink, next_lines, write_lines
-from mrkube.model.job import Piece, Streaming
+from mrkube.model.job import Piece, Streaming, size_of
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
 from mrkube.task.roles import Roles
@@ -45,7 +45,7 @@ class _Programs:
             with Feed(context, piece, input) as feed:
                 self._run("mapper", command, feed, take, piece)
             records += feed.records
-        context.count(input_records=records, input_bytes=sum(p.end - p.start for p in pieces))
+        context.count(input_records=records, input_bytes=size_of(pieces))
 
     def combine(self, groups: Groups, sink: Sink) -> None:
         take = partial(keys.of_combiner(self._streaming).shuffle_lines, sink)

@@ -1,0 +1,40 @@
+"""Fetches a split's small objects many at a time, since each costs a round trip."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from mrkube.model.job import Piece, is_url
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+SMALL_BYTES = 1 << 20
+AT_A_TIME = 16
+
+
+class ReadAhead:
+    def __init__(self, split: Iterable[Piece]) -> None:
+        self._waiting = (piece for piece in split if is_small(piece) and is_url(piece.location))
+        self._fetching: dict[Piece, Future[bytes]] = {}
+
+    def contents(self, piece: Piece) -> bytes | None:
+        """None unless it is a small object. Pieces must be asked for in the split's order."""
+        for later in islice(self._waiting, AT_A_TIME - len(self._fetching)):
+            from mrkube.storage.object_files import read_whole
+
+            self._fetching[later] = _threads().submit(read_whole, later.location, later.stamp)
+        fetching = self._fetching.pop(piece, None)
+        return fetching.result() if fetching else None
+
+
+def is_small(piece: Piece) -> bool:
+    return piece.start == 0 and piece.end == piece.size <= SMALL_BYTES
+
+
+@cache
+def _threads() -> "Executor":
+    from concurrent.futures import ThreadPoolExecutor  # a slot starts sooner without it
+
+    return ThreadPoolExecutor(AT_A_TIME)
