@@ -7,6 +7,7 @@ import argparse
 import re
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -26,6 +27,17 @@ import os, psutil
 others = [each for each in psutil.process_iter() if each.pid not in (1, os.getpid())]
 print(sum(each.memory_full_info().pss for each in others))
 """
+
+
+@contextmanager
+def own_cluster():
+    with tempfile.TemporaryDirectory() as folder:
+        kind = Kind("mrkube-benchmark", Path(folder))
+        try:
+            kind.up()
+            yield kind
+        finally:
+            kind.delete()
 
 
 def job(name, **spec):
@@ -120,13 +132,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9)
     rounds = parser.parse_args().rounds
-    with tempfile.TemporaryDirectory() as folder:
-        kind = Kind("mrkube-benchmark", Path(folder))
-        try:
-            kind.up()
-            figures = measure(kind, rounds)
-        finally:
-            kind.delete()
+    with own_cluster() as kind:
+        figures = measure(kind, rounds)
     print("| What | Result |\n|---|---|")
     for what, result in figures.items():
         print(f"| {what} | {result} |")

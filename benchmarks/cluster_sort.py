@@ -6,16 +6,13 @@ It makes a kind cluster of its own, which also idles beside the local runs, and 
 import argparse
 import json
 import shutil
-import tempfile
 import time
 from collections import defaultdict
-from pathlib import Path
 from statistics import median
 
 from benchmarks import inputs
-from benchmarks.cluster import clear, job
+from benchmarks.cluster import clear, job, own_cluster
 from benchmarks.measure import DATA, MRKUBE, ROOT, measure, warm
-from tests.cluster.kind import Kind
 
 ONE_ON_EACH_NODE = {
     "maxSkew": 1,
@@ -67,13 +64,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
-    with tempfile.TemporaryDirectory() as folder:
-        kind = Kind("mrkube-benchmark", Path(folder))
-        try:
-            kind.up()
-            figures = compare(kind, rounds)
-        finally:
-            kind.delete()
+    with own_cluster() as kind:
+        figures = compare(kind, rounds)
     print("| Where | Wall s | Of that, in the job | MB from peers |\n|---|--:|--:|--:|")
     for where, medians in figures.items():
         print("| {} | {:.1f} | {:.1f} | {:.0f} |".format(where.replace("_", " "), *medians))

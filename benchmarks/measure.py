@@ -25,7 +25,7 @@ SAMPLE_SECONDS = 0.25
 class Cost(NamedTuple):
     wall: float
     cpu: float  # of the whole machine, since engines leave processes that nobody waits for
-    memory: float  # the peak, in MiB, of the processes' resident memory that is not shared
+    memory: float  # the peak, in MiB, of the processes' own memory and of what they share
 
 
 def measure(command, **env):
@@ -34,11 +34,12 @@ def measure(command, **env):
     def sample():
         nonlocal peak
         while not done.wait(SAMPLE_SECONDS):
-            peak = max(peak, _private_memory(process.pid))
+            peak = max(peak, _private_memory(process.pid) + _shared_memory() - shared)
 
     # Every engine gets the same cores, however many the machine has.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     os.sync()
+    shared = _shared_memory()
     cpu, started = _busy_seconds(), time.perf_counter()
     env = {**os.environ, **env}
     with (DATA / "last.log").open("w+") as log:
@@ -78,6 +79,12 @@ def fingerprint(output):
     return sum(int.from_bytes(hashlib.md5(line).digest()) for line in lines_of(parts_of(output)))
 
 
+def expect_same(name, fingerprints):
+    """They are by whatever made each output."""
+    if len(set(fingerprints.values())) > 1 or 0 in fingerprints.values():
+        sys.exit(f"the outputs of {name} differ, or are empty: {fingerprints}")
+
+
 def write_job(name, code, steps, source, output, **spec):
     """Returns the command that runs it."""
     spec = {
@@ -102,6 +109,11 @@ def _private_memory(pid):
             with suppress(psutil.Error):
                 total += (usage := process.memory_info()).rss - usage.shared
     return total
+
+
+def _shared_memory():
+    """The whole machine's. It holds mrkube's blobs, and Ray's object store."""
+    return psutil.virtual_memory().shared
 
 
 def _busy_seconds():

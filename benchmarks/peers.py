@@ -13,6 +13,7 @@ from benchmarks.engines import CORES
 from benchmarks.measure import (
     DATA,
     ROOT,
+    expect_same,
     fingerprint,
     lines_of,
     measure,
@@ -89,8 +90,7 @@ def compare(workload, engines, rounds, python):
                 results[engine] = fingerprint(output)
                 if job == "sort":
                     expect_sorted(engine, parts_of(output))
-    if len(set(results.values())) > 1 or 0 in results.values():
-        sys.exit(f"the outputs of {workload} differ: {results}")
+    expect_same(workload, results)
     return {engine: medians(runs) for engine, runs in costs.items()}
 
 

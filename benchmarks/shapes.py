@@ -10,7 +10,16 @@ import sys
 from collections import defaultdict
 
 from benchmarks import inputs
-from benchmarks.measure import DATA, ROOT, fingerprint, measure, medians, warm, write_job
+from benchmarks.measure import (
+    DATA,
+    ROOT,
+    expect_same,
+    fingerprint,
+    measure,
+    medians,
+    warm,
+    write_job,
+)
 
 CODE = (
     (ROOT / "benchmarks/workloads.py").read_text()
@@ -116,7 +125,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     given = parser.parse_args()
     DATA.mkdir(parents=True, exist_ok=True)
-    costs, results, output = defaultdict(list), {}, DATA / "out"
+    costs, results, output = defaultdict(list), defaultdict(dict), DATA / "out"
     for name in list(given.names or SHAPES) * given.rounds:
         source, step, input, options = SHAPES[name]
         shutil.rmtree(output, ignore_errors=True)
@@ -125,9 +134,9 @@ def main():
         costs[name].append(measure([*command, *options]))
         print(name, costs[name][-1], file=sys.stderr)
         if len(costs[name]) == 1 and name in (*SAME_OUTPUT, *SAME_OUTPUT.values()):
-            result = fingerprint(output)
-            if results.setdefault(SAME_OUTPUT.get(name, name), result) != result or not result:
-                sys.exit(f"the output of {name} is wrong")
+            original = SAME_OUTPUT.get(name, name)
+            results[original][name] = fingerprint(output)
+            expect_same(original, results[original])
     print("| Shape | Wall s | CPU s | Peak MiB |\n|---|--:|--:|--:|")
     for name, runs in costs.items():
         print("| {} | {:.1f} | {:.1f} | {:.0f} |".format(name, *medians(runs)))

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.measure import DATA, MRKUBE, fingerprint, measure, medians, warm
+from benchmarks.measure import DATA, MRKUBE, expect_same, fingerprint, measure, medians, warm
 
 MRJOB = Path(find_spec("mrjob").origin).with_name("examples") / "mr_word_freq_count.py"
 MAPPER = r"tr -s ' ' '\n'"
@@ -47,8 +47,7 @@ def compare(workload, megabytes, rounds):
             costs[engine].append(measure(command, PYTHONUNBUFFERED=""))
             if engine not in results:
                 results[engine] = fingerprint(output)
-    if len(set(results.values())) > 1 or 0 in results.values():
-        sys.exit(f"the outputs of {workload} differ: {results}")
+    expect_same(workload, results)
     return {engine: medians(runs) for engine, runs in costs.items()}
 
 
