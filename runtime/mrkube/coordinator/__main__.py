@@ -1,9 +1,12 @@
 """A local run's coordinator. It starts sooner than `mrkube coordinator`, having no options."""
 
+import os
 import sys
 from pathlib import Path
 
 from mrkube import tuning
+
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # to find them, it reads every installed package
 
 with tuning.importing():
     import asyncio

@@ -14,7 +14,10 @@ from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
 from mrkube.worker.slot import Slot, Underway
 
-INTERVAL = 0.05
+# It looks less often while no slot could use up the memory that is left before the next look.
+SHORTEST_INTERVAL = 0.05
+LONGEST_INTERVAL = 0.25
+FASTEST_GROWTH = 8 << 30  # of a slot, in bytes a second
 # Of CPU time and children. Finding those means reading all of the system's processes.
 SURVEY_INTERVAL = 1.0
 # Where the limit is a container's, reaching it kills every process in it.
@@ -62,11 +65,13 @@ class Watchdog:
 
     async def run(self) -> NoReturn:
         loop = asyncio.get_running_loop()
+        room = 0.0
         while True:
-            before = loop.time()
-            await asyncio.sleep(INTERVAL)
-            self._check_attempts(min(loop.time() - before, 10 * INTERVAL))
-            if self._watches and self._used() > MEMORY_SHARE * self._memory:
+            before, seconds_left = loop.time(), room / FASTEST_GROWTH / len(self._slots)
+            await asyncio.sleep(min(max(SHORTEST_INTERVAL, seconds_left), LONGEST_INTERVAL))
+            self._check_attempts(min(loop.time() - before, 2 * LONGEST_INTERVAL))
+            room = self._room() if self._watches else 0
+            if room < 0:
                 await self._make_room()
 
     def _check_attempts(self, seconds: float) -> None:
@@ -91,7 +96,7 @@ class Watchdog:
         self._check_attempts(0)
         if not self._watches or any(watch.underway.stopped for watch in self._watches.values()):
             return
-        if self._used() > MEMORY_SHARE * self._memory:
+        if self._room() < 0:
             largest = max(self._watches, key=self._slot_memory)
             message = (
                 f"it took {self._slot_memory(largest) // MIB} MiB, and its worker neared the"
@@ -99,8 +104,9 @@ class Watchdog:
             )
             largest.stop(Failure(Reason.OUT_OF_MEMORY, message))
 
-    def _used(self) -> int:
-        return _memory(self._usage) + self._shelf.memory + sum(map(self._slot_memory, self._slots))
+    def _room(self) -> float:
+        used = _memory(self._usage) + self._shelf.memory + sum(map(self._slot_memory, self._slots))
+        return MEMORY_SHARE * self._memory - used
 
     def _slot_memory(self, slot: Slot) -> int:
         children = self._watches[slot].children_memory if slot in self._watches else 0
