@@ -77,9 +77,9 @@ def _snapshot(jobs: Jobs, job: str) -> "Snapshot":
 
 def _saved(status: JobStatus, cluster: Cluster) -> str:
     said = f"its page is saved as {status.page or os.path.join(status.output, PAGE)}"
-    if status.page or status.phase is Phase.SUCCEEDED:
-        return said
     if cluster.coordinator:
-        return "it left no page"
+        return said if status.page else "it left no page"
     # A job's status in Kubernetes does not tell.
+    if status.phase is Phase.SUCCEEDED:
+        return said
     return f"if a task failed it, {said}, or as {FAILED_PAGE} beside an earlier result"
