@@ -15,8 +15,10 @@ from benchmarks.measure import (
     ROOT,
     expect_same,
     fingerprint,
+    lines_of,
     measure,
     medians,
+    parts_of,
     warm,
     write_job,
 )
@@ -118,6 +120,14 @@ SAME_OUTPUT = {
     "sort-512mi": "sort",
 }
 
+# The rest keep each pair, so they are checked by how many they write.
+PAIRS = {
+    **dict.fromkeys(["long-prefix", "tuple-keys", "hot-key"], 5_000_000),
+    "large-values": 50_000,
+    "empty-tasks": 0,
+    "sort-512mi-tenfold": 50_000_000,
+}
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -137,6 +147,10 @@ def main():
             original = SAME_OUTPUT.get(name, name)
             results[original][name] = fingerprint(output)
             expect_same(original, results[original])
+        if len(costs[name]) == 1 and name in PAIRS:
+            lines = sum(1 for _ in lines_of(parts_of(output)))
+            if lines != PAIRS[name]:
+                sys.exit(f"the output of {name} has {lines:,} lines")
     print("| Shape | Wall s | CPU s | Peak MiB |\n|---|--:|--:|--:|")
     for name, runs in costs.items():
         print("| {} | {:.1f} | {:.1f} | {:.0f} |".format(name, *medians(runs)))
