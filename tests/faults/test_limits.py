@@ -1,6 +1,7 @@
 """Time-outs, memory, and disks that fill."""
 
 import os
+import resource
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -122,6 +123,41 @@ def test_large_values_from_many_maps_are_not_all_held_at_once(project, sort_valu
     assert project.lines() == ["key\t100"]
 
 
+def test_what_a_large_pair_took_is_free_again_for_the_next_map(project):
+    project.inputs("150\n", "0\n")
+    code = """
+        import mrkube, psutil
+        def mapper(path, line):
+            if line == "0":
+                mrkube.count("resident", psutil.Process().memory_info().rss)
+            yield line, bytes(int(line) << 20)
+    """
+    project.job(code, {"mapper": "job:mapper", "reducer": "first"}, output={"format": "frames"})
+    project.run("--sequential").ends()
+    assert 0 < project.report()["counters"]["resident"] < 150 * MIB
+
+
+@pytest.mark.parametrize("how", ["--workers=1", "--sequential"])
+def test_many_maps_leave_enough_descriptors(project, how):
+    project.inputs("x\n" * 300)
+    code = """
+        def mapper(path, line):
+            yield line, 1
+        def reducer(key, values):
+            files = [open(__file__) for _ in range(40)]
+            yield key, sum(values)
+    """
+    project.job(code, input={"splitSize": 2}, tasks={"maxAttempts": 1})
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (90 + 12 * os.cpu_count(), limits[1]))
+    try:
+        run = project.run(how)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    run.ends()
+    assert project.lines() == ["x\t300"]
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     (disk := tmp_path / "disk").mkdir()
@@ -138,6 +174,14 @@ def mapper(path, line):
     for n in range(int(os.environ["KILOBYTES"])):
         yield n, "v" * 1024
 """
+
+
+def test_a_blob_that_fits_in_memory_needs_no_disk(project, small_disk):
+    project.inputs("x\n")
+    project.job(BULK, {"mapper": "job:mapper", "reducer": "identity", "partitions": 4})
+    options = "--workers", os.cpu_count(), "--memory", "512Mi"  # a slot each, and 101 MiB of store
+    project.run(*options, KILOBYTES="80000", TMPDIR=str(small_disk)).ends()
+    assert len(project.lines()) == 80000
 
 
 @pytest.mark.parametrize("full", ["output", "scratch"])

@@ -55,7 +55,7 @@ def folder(tmp_path):
 def fill(store, folder, maps):
     outputs = []
     for map in reversed(range(maps)):
-        with store.shelf.draft(1 << 20) as draft:
+        with store.shelf.draft() as draft:
             with draft.writer() as write:
                 output = write_map(map, write)
             outputs.append(store.keep(output, draft, folder))
@@ -69,13 +69,13 @@ def test_values_come_in_input_order_whatever_the_memory(
 ):
     monkeypatch.setattr(blob, "CHUNK_BYTES", 50)
     monkeypatch.setattr(inbox, "MERGE_BYTES", 3 * inbox.WINDOW_BYTES)
-    store = BucketStore(Shelf(tmp_path, store_bytes))
+    store = BucketStore(Shelf(tmp_path, store_bytes, descriptors=20))
     request = fill(store, folder, maps=10)
     assert reduce(read_held(store.shelf.open, request), inbox_bytes) == expected(10, 1)
 
 
 def test_dropping_a_stage_frees_its_disk_and_its_memory(tmp_path, folder):
-    store = BucketStore(Shelf(tmp_path, 3000))
+    store = BucketStore(Shelf(tmp_path, 3000, descriptors=20))
     request = fill(store, folder, maps=10)
     store.drop("stage")
     with pytest.raises(Damaged):
@@ -85,7 +85,7 @@ def test_dropping_a_stage_frees_its_disk_and_its_memory(tmp_path, folder):
 
 
 def test_handed_over_outputs_can_be_found_and_read_without_their_worker(tmp_path, folder):
-    store = BucketStore(Shelf(tmp_path, 3000))
+    store = BucketStore(Shelf(tmp_path, 3000, descriptors=20))
     request = fill(store, folder, maps=10)
     store.hand_over()
     assert not list(tmp_path.glob("blob-*"))

@@ -9,8 +9,8 @@ from mrkube.shuffle.shelf import Shelf
 pytestmark = pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="all blobs are on disk")
 
 
-def put(shelf, name, *pieces, room=1000):
-    with shelf.draft(room) as draft:
+def put(shelf, name, *pieces):
+    with shelf.draft() as draft:
         with draft.writer() as write:
             for piece in pieces:
                 write(piece)
@@ -26,7 +26,7 @@ def read_by_another_process(path):
 
 
 def test_blobs_are_in_memory_up_to_the_budget_and_can_be_read_wherever_they_are(tmp_path):
-    shelf = Shelf(tmp_path, 100)
+    shelf = Shelf(tmp_path, 100, descriptors=20)
     for name in "abc":
         put(shelf, name, name.encode() * 15, b"." * 25)
     assert (on_disk(tmp_path), shelf.memory) == ({"c"}, 80)
@@ -35,8 +35,8 @@ def test_blobs_are_in_memory_up_to_the_budget_and_can_be_read_wherever_they_are(
 
 
 def test_a_draft_counts_as_memory_until_it_outgrows_its_room(tmp_path):
-    shelf = Shelf(tmp_path, 1 << 30)
-    with shelf.draft(1 << 20) as draft, draft.writer() as write:
+    shelf = Shelf(tmp_path, 4 << 20, descriptors=20)
+    with shelf.draft(at_a_time=4) as draft, draft.writer() as write:
         write(bytes(1 << 20))
         assert shelf.memory == 1 << 20
         write(b"x")
@@ -44,8 +44,8 @@ def test_a_draft_counts_as_memory_until_it_outgrows_its_room(tmp_path):
 
 
 def test_drafts_that_were_promised_the_same_room_do_not_both_keep_it(tmp_path):
-    shelf = Shelf(tmp_path, 100)
-    with shelf.draft(100) as draft:
+    shelf = Shelf(tmp_path, 100, descriptors=20)
+    with shelf.draft() as draft:
         with draft.writer() as write:
             write(b"a" * 70)
         put(shelf, "b", b"b" * 70)
@@ -55,7 +55,7 @@ def test_drafts_that_were_promised_the_same_room_do_not_both_keep_it(tmp_path):
 
 
 def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
-    shelf = Shelf(tmp_path, 100)
+    shelf = Shelf(tmp_path, 100, descriptors=20)
     put(shelf, "a", b"first")
     with shelf.open("a") as early:
         shelf.spill()
@@ -65,9 +65,9 @@ def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
 
 
 def test_nothing_is_left_of_blobs_that_are_abandoned_replaced_or_removed(tmp_path):
-    shelf, descriptors = Shelf(tmp_path, 100), psutil.Process().num_fds()
+    shelf, descriptors = Shelf(tmp_path, 100, descriptors=20), psutil.Process().num_fds()
     for size in 10, 200:
-        with pytest.raises(KeyError), shelf.draft(100) as draft, draft.writer() as write:
+        with pytest.raises(KeyError), shelf.draft() as draft, draft.writer() as write:
             write(bytes(size))
             raise KeyError
     for content in b"old", bytes(200), b"new":
@@ -78,9 +78,37 @@ def test_nothing_is_left_of_blobs_that_are_abandoned_replaced_or_removed(tmp_pat
     assert psutil.Process().num_fds() <= descriptors
 
 
-def test_many_small_blobs_leave_half_of_the_descriptors_free(tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "sysconf", lambda name: 8)
-    shelf = Shelf(tmp_path, 100)
-    for name in "abcdef":
-        put(shelf, name, b".")
-    assert on_disk(tmp_path) == {"e", "f"}
+@pytest.mark.parametrize(("own", "room"), [(0, 20), (50, 70), (500, 80)])
+def test_a_drafts_room_is_its_share_and_its_own_memory_but_no_more_than_is_free(
+    tmp_path, own, room
+):
+    shelf = Shelf(tmp_path, 100, descriptors=20)
+    put(shelf, "a", bytes(20))
+    with shelf.draft(at_a_time=4, own_memory=own) as draft:
+        assert draft.room == room
+
+
+def test_blobs_and_drafts_keep_to_their_descriptors(tmp_path):
+    shelf = Shelf(tmp_path, 100, descriptors=4)
+    with shelf.draft():
+        for name in "abcde":
+            put(shelf, name, b".")
+    assert on_disk(tmp_path) == {"d", "e"}
+
+
+@pytest.mark.parametrize("fault", ["no memfd", "no links", "another's /proc"])
+def test_where_memory_cannot_be_named_blobs_are_on_disk(tmp_path, monkeypatch, fault):
+    def refuse(*_):
+        raise PermissionError
+
+    match fault:
+        case "no memfd":
+            monkeypatch.delattr(os, "memfd_create")
+        case "no links":
+            monkeypatch.setattr(os, "symlink", refuse)
+        case _:
+            monkeypatch.setattr(os, "getpid", os.getppid)
+    shelf = Shelf(tmp_path, 100, descriptors=4)
+    monkeypatch.undo()
+    put(shelf, "a", b"kept")
+    assert (os.listdir(tmp_path), on_disk(tmp_path)) == (["a"], {"a"})

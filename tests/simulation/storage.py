@@ -109,9 +109,12 @@ class MemoryFolder:
         pass
 
 
-class MemoryShelf:
-    """Its drafts are BytesIO."""
+class MemoryDraft(io.BytesIO):
+    def open(self):
+        return io.BytesIO(self.getvalue())
 
+
+class MemoryShelf:
     def __init__(self):
         self.blobs = {}
 

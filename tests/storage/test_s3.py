@@ -238,8 +238,8 @@ def test_a_part_above_the_copy_limit_is_moved_without_a_copy_request(s3, monkeyp
 
 
 def test_a_worker_that_is_stopped_after_its_job_has_ended_leaves_nothing(s3, tmp_path):
-    store = BucketStore(Shelf(tmp_path, 1 << 20))
-    with store.shelf.draft(1) as draft:
+    store = BucketStore(Shelf(tmp_path, 1 << 20, descriptors=20))
+    with store.shelf.draft() as draft:
         with draft.writer() as write:
             write(b"x")
         store.keep(MapOutput("job", "stage", 0, 0), draft, storage.folder_at(f"{s3.url}/out"))

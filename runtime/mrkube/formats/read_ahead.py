@@ -22,9 +22,7 @@ class ReadAhead:
     def contents(self, piece: Piece) -> bytes | None:
         """None unless it is a small object. Pieces must be asked for in the split's order."""
         for later in islice(self._waiting, AT_A_TIME - len(self._fetching)):
-            from mrkube.storage.object_files import read_whole
-
-            self._fetching[later] = _threads().submit(read_whole, later.location, later.stamp)
+            self._fetching[later] = _fetch(later)
         fetching = self._fetching.pop(piece, None)
         return fetching.result() if fetching else None
 
@@ -33,8 +31,14 @@ def is_small(piece: Piece) -> bool:
     return piece.start == 0 and piece.end == piece.size <= SMALL_BYTES
 
 
+def _fetch(piece: Piece) -> "Future[bytes]":
+    from mrkube.storage.object_files import read_whole  # a slot starts sooner without obstore
+
+    return _threads().submit(read_whole, piece.location, piece.stamp)
+
+
 @cache
 def _threads() -> "Executor":
-    from concurrent.futures import ThreadPoolExecutor  # a slot starts sooner without it
+    from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(AT_A_TIME)

@@ -99,8 +99,9 @@ class Reader:
         if (contents := self._ahead.contents(piece)) is not None:
             yield io.BufferedReader(_InMemory(contents, piece.path))
             return
-        with _open(piece) as raw:
-            if is_small(piece):  # watching it would take longer than reading it does
+        with _stored_file(piece) as raw:
+            # Watching a small file takes longer than reading it does, if it is to be read at all.
+            if is_small(piece) and input.format not in ("path", "stream"):
                 yield io.BufferedReader(_InMemory(raw.read(), piece.path))
             else:
                 yield io.BufferedReader(_Watched(raw, piece, input, self._beat))
@@ -192,11 +193,11 @@ def _compression(input: Input, path: str) -> str | None:
 
 @lru_cache(maxsize=1)
 def _lines_before(piece: Piece) -> int:
-    with _open(piece) as file:
+    with _stored_file(piece) as file:
         return lines.lines_before(file, piece)
 
 
-def _open(piece: Piece) -> AbstractContextManager[BinaryIO]:
+def _stored_file(piece: Piece) -> AbstractContextManager[BinaryIO]:
     return storage.files_at(piece.location).open(piece.location, piece.stamp)
 
 

@@ -63,13 +63,12 @@ cdef int put_key(Buffer out, key, int depth=0) except -1:
     return put_key(out, base, depth)
 
 
-cdef inline size_t write_plain_key(uint8_t* at, str text) noexcept:
-    """The commonest key, a word at a time. Returns its size, or 0 if it needs escapes.
+cdef inline bint write_plain_key(uint8_t* at, str text) noexcept:
+    """The commonest key, a word at a time. Returns False if it needs escapes.
 
     The text is ASCII and not empty. There must be room for it and two more words.
     """
     cdef Span rest = span(PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text))
-    cdef size_t size = length(rest) + 2
     cdef uint64_t word, escapes = 0
     at[0] = KEY_STR
     at += 1
@@ -85,7 +84,7 @@ cdef inline size_t write_plain_key(uint8_t* at, str text) noexcept:
     escapes |= word - (TWOS << spare_bits)
     put_word(at, big_endian(word))
     at[length(rest)] = END
-    return 0 if escapes & HIGH_BITS else size
+    return not escapes & HIGH_BITS
 
 
 cdef inline int put_key_string(Buffer out, uint8_t tag, Span data) except -1:

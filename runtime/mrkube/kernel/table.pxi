@@ -54,10 +54,8 @@ cdef class Table:
 
     def __cinit__(self, size_t capacity):
         self.capacity = capacity
-        self.arena = Buffer()
         self.offsets = Buffer()
-        use_huge_pages(self.arena.reserve(capacity), capacity)
-        self.allocate(8)
+        self.new_arena()
         self.resize(FEWEST_SLOTS)
 
     def __dealloc__(self):
@@ -134,11 +132,20 @@ cdef class Table:
         group.holds = VALUES
         return self.link_at(link)
 
-    cdef void clear(self) noexcept:
+    cdef int new_arena(self) except -1:
+        self.arena = Buffer()
+        use_huge_pages(self.arena.reserve(self.capacity), self.capacity)
+        self.arena.size = 8
+        return 0
+
+    cdef int clear(self) except -1:
         if self.groups:
             memset(self.slots, 0, self.slot_count * sizeof(uint64_t))
         self.groups = self.offsets.size = 0
+        if self.arena.size > self.capacity + 4 * CHUNK:  # what a large pair took is not kept
+            return self.new_arena()
         self.arena.size = 8
+        return 0
 
     cdef inline uint32_t allocate(self, size_t size) except? 0:
         cdef size_t start = (self.arena.size + 7) & ~<size_t>7

@@ -17,7 +17,8 @@ from msgspec.structs import replace
 from mrkube import __version__, manifest, plan, storage
 from mrkube.coordinator.keeper import Keeper
 from mrkube.kernel import Gauge
-from mrkube.model.attempt import Assignment, Kind
+from mrkube.model.attempt import Assignment, Failure, Kind
+from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.model.messages import (
     Failed,
@@ -33,11 +34,12 @@ from mrkube.processes import Guard
 from mrkube.scheduler import Scheduler, events
 from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
-from mrkube.task.channel import Done, GaveUp, Start
+from mrkube.task.channel import Done, GaveUp, Outcome, Start
 from mrkube.task.runner import Runner
 
 WORKER = "sequential"
 MEMORY_BYTES = 256 << 20  # for buckets, and again for a reduce's runs
+DESCRIPTORS = 32  # for blobs in memory: few, since the user's code needs its own
 
 
 def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]) -> JobStatus:
@@ -75,7 +77,7 @@ class _Slot:
     def __init__(self, job: Job, folder: Path) -> None:
         self._folder = folder
         self._output = storage.folder_at(job.output.location)
-        self._store = BucketStore(Shelf(folder.parent, MEMORY_BYTES))
+        self._store = BucketStore(Shelf(folder.parent, MEMORY_BYTES, DESCRIPTORS))
         self._runner = Runner(job, folder, Gauge())
         self._has_sampled = False
 
@@ -87,14 +89,21 @@ class _Slot:
             self._runner.forget_code()  # where a worker would start another process
         self._has_sampled = attempt.kind is Kind.SAMPLE
         start = Start(assignment, MEMORY_BYTES, WORKER, shelves={WORKER: str(self._folder.parent)})
-        with chdir(self._folder), self._store.shelf.draft(MEMORY_BYTES) as draft:
-            outcome = self._runner.run(
-                replace(start, draft=draft) if assignment.writes_blob else start
-            )
-            if isinstance(outcome, Done) and outcome.output:
-                self._store.keep(outcome.output, draft, self._output)
+        with chdir(self._folder):
+            outcome = self._map(start) if assignment.writes_blob else self._runner.run(start)
         running = Running(turn, attempt)
         if isinstance(outcome, GaveUp):
             return Failed(running, outcome.failure)
         part = outcome.part and replace(outcome.part, worker=WORKER)
         return Finished(running, outcome.output, part, outcome.sample)
+
+    def _map(self, start: Start) -> Outcome:
+        try:
+            with self._store.shelf.draft() as draft:
+                outcome = self._runner.run(replace(start, draft=draft))
+                if isinstance(outcome, Done) and outcome.output:
+                    self._store.keep(outcome.output, draft, self._output)
+                return outcome
+        except OSError as error:
+            problem = no_scratch(error)
+            return GaveUp(Failure(problem.reason, problem.message))

@@ -21,6 +21,9 @@ class Draft(NamedTuple):
     path: str
     room: int  # how much of it may be in memory; with none, it is on disk from the start
 
+    def open(self) -> BinaryIO:
+        return open(self.path, "rb")
+
     @contextmanager
     def writer(self) -> Iterator[Callable[[bytes], None]]:
         file = open(self.path, "wb")  # noqa: SIM115
@@ -45,11 +48,12 @@ class Draft(NamedTuple):
 class Shelf:
     """Any thread may use it. All but `memory` can wait for the disk."""
 
-    def __init__(self, folder: Path, budget: int) -> None:
+    def __init__(self, folder: Path, budget: int, descriptors: int) -> None:
+        """Each blob in memory takes one of the descriptors."""
         self._prefix = os.path.join(folder, "")  # as pathlib would take as long as the calls do
         self._budget = budget
-        # Each takes a descriptor. Where none can be in memory, the page cache has to do.
-        self._most_in_memory = os.sysconf("SC_OPEN_MAX") // 2 if _can_name_memory() else 0
+        # Where none can be in memory, the page cache has to do.
+        self._descriptors = descriptors if _can_name_memory(self._prefix + "probe") else 0
         # Those in memory, by their paths: a descriptor, and for a blob its size.
         self._drafts: dict[str, int] = {}
         self._blobs: dict[str, tuple[int, int]] = {}
@@ -66,15 +70,20 @@ class Shelf:
         return self._held + drafted
 
     @contextmanager
-    def draft(self, room: int) -> Iterator[Draft]:
-        """Unless the block keeps it, it is removed. Until then, `room` is the caller's memory."""
+    def draft(self, at_a_time: int = 1, own_memory: int = 0) -> Iterator[Draft]:
+        """Unless the block keeps it, it is removed.
+
+        Its room is a share of what is free, and any memory that its writer can spare.
+        """
         path = f"{self._prefix}draft-{os.urandom(8).hex()}"
         try:
             with self._lock:
-                is_crowded = len(self._blobs) >= self._most_in_memory
-                if room := 0 if is_crowded else min(room, self._budget - self._held):
+                is_crowded = len(self._blobs) + len(self._drafts) >= self._descriptors
+                free = 0 if is_crowded else self._budget - self._held
+                room = min(free, free // at_a_time + own_memory)
+                if room:
                     self._drafts[path] = os.memfd_create("blob")
-                    os.symlink(f"/proc/{os.getpid()}/fd/{self._drafts[path]}", path)
+                    _link(path, self._drafts[path])
             yield Draft(path, room)
         finally:
             _unlink(path, path + _COPY)  # its writer may have been killed in mid-move
@@ -101,7 +110,8 @@ class Shelf:
 
     def remove(self, name: str) -> None:
         with self._lock:
-            _unlink(self._prefix + name)
+            with suppress(OSError):  # on a disk that has failed, the memory can still be freed
+                os.unlink(self._prefix + name)
             self._release(self._prefix + name)
 
     def spill(self) -> None:
@@ -112,7 +122,7 @@ class Shelf:
                     self._release(path)
 
     def _release(self, path: str) -> None:
-        """Its link must be gone by now, since the descriptor's number will be used again."""
+        """Its link should be gone by now, since the descriptor's number will be used again."""
         if path in self._blobs:
             descriptor, size = self._blobs.pop(path)
             self._held -= size
@@ -123,9 +133,21 @@ def open_blob(folder: str, name: str) -> BinaryIO:
     return open(os.path.join(folder, name), "rb")
 
 
-def _can_name_memory() -> bool:
-    """Not on macOS, nor in a Python with capabilities, whose descriptors only root may open."""
-    return hasattr(os, "memfd_create") and os.stat("/proc/self/fd").st_uid == os.geteuid()
+def _link(path: str, descriptor: int) -> None:
+    os.symlink(f"/proc/{os.getpid()}/fd/{descriptor}", path)
+
+
+def _can_name_memory(probe: str) -> bool:
+    """It takes Linux, a /proc that is ours, and a file system that has links and follows them."""
+    with suppress(AttributeError, OSError), open(os.memfd_create("probe"), "rb") as memory:
+        _link(probe, memory.fileno())
+        try:
+            is_found = os.path.samestat(os.stat(probe), os.fstat(memory.fileno()))
+        finally:
+            os.unlink(probe)
+        # Only root may open the descriptors of a Python that has capabilities.
+        return is_found and os.stat("/proc/self/fd").st_uid == os.geteuid()
+    return False
 
 
 def _move_to_disk(link: str) -> None:

@@ -27,65 +27,73 @@ class BucketStore:
         self.shelf = shelf
         self._stages: dict[str, _Stage] = {}
         self._lock = threading.Lock()
+        # Held while a name comes or goes. That can wait for the disk, and heartbeats must not.
+        self._naming = threading.Lock()
         self._handing_over = False
 
     def keep(self, output: MapOutput, draft: Draft, folder: Folder) -> MapOutput:
         """Once a handover has begun, new outputs go straight to storage."""
-        name = _name(output.stage, output.index, output.digest)
-        self.shelf.keep(draft, name)
-        with self._lock:
-            stage = self._stages.setdefault(output.stage, _Stage(output.job, folder))
-            stage.job = output.job  # a job that resumes another has the same stages
+        with self._naming:
             if not self._handing_over:
-                stage.outputs[name] = output
-                return output
-        return self._move_to_storage(stage, name, output)
+                self.shelf.keep(draft, _name_of(output))
+                return self._note(output, folder)
+        with draft.open() as blob:
+            return self._note(handover.store(folder, output, blob), folder)
 
     def stages(self) -> dict[str, str]:
         with self._lock:
             return {name: stage.job for name, stage in self._stages.items()}
 
     def inventory(self) -> tuple[MapOutput, ...]:
-        return tuple(output for _, _, output in self._contents())
+        return tuple(output for _, output in self._contents())
 
     def drop(self, stage_name: str) -> None:
-        with self._lock:
-            stage = self._stages.pop(stage_name, None)
-            names = list(stage.outputs) if stage else []
-        for name in names:
-            self.shelf.remove(name)
+        with self._naming:
+            with self._lock:
+                stage = self._stages.pop(stage_name, None)
+                names = list(stage.outputs) if stage else []
+            for name in names:
+                self.shelf.remove(name)
 
     def hand_over(self) -> None:
         """Moves every output to its job's storage. One that cannot be moved is dropped."""
-        with self._lock:
+        with self._naming:
             self._handing_over = True
-        for stage, name, output in self._contents():
+        for stage, output in self._contents():
             if not output.stored:
-                with suppress(OSError, JobError):
-                    self._move_to_storage(stage, name, output)
+                self._move_to_storage(stage, output)
 
-    def _move_to_storage(self, stage: _Stage, name: str, output: MapOutput) -> MapOutput:
-        try:
-            with self.shelf.open(name) as blob:
-                output = handover.store(stage.folder, output, blob)
-        finally:
-            with self._lock:
-                if output.stored:
-                    stage.outputs[name] = output
-                elif name in stage.outputs and not stage.outputs[name].stored:
-                    del stage.outputs[name]
-            self.shelf.remove(name)
+    def _note(self, output: MapOutput, folder: Folder) -> MapOutput:
+        with self._lock:
+            stage = self._stages.setdefault(output.stage, _Stage(output.job, folder))
+            stage.job = output.job  # a job that resumes another has the same stages
+            stage.outputs[_name_of(output)] = output
         return output
 
-    def _contents(self) -> list[tuple[_Stage, str, MapOutput]]:
+    def _move_to_storage(self, stage: _Stage, output: MapOutput) -> None:
+        name, stored = _name_of(output), None
+        with suppress(OSError, JobError), self.shelf.open(name) as blob:
+            stored = handover.store(stage.folder, output, blob)
+        with self._lock:
+            if stored:
+                stage.outputs[name] = stored
+            elif stage.outputs[name] is output:  # and not one that has been stored since
+                del stage.outputs[name]
+        self.shelf.remove(name)
+
+    def _contents(self) -> list[tuple[_Stage, MapOutput]]:
         with self._lock:
             stages = self._stages.values()
-            return [(stage, *named) for stage in stages for named in stage.outputs.items()]
+            return [(stage, output) for stage in stages for output in stage.outputs.values()]
 
 
 def read_held(open_blob: Callable[[str], BinaryIO], request: BucketRequest) -> Iterator[Portion]:
     """From a store's shelf, by any process that can open the files there."""
     return read_buckets(lambda map, digest: open_blob(_name(request.stage, map, digest)), request)
+
+
+def _name_of(output: MapOutput) -> str:
+    return _name(output.stage, output.index, output.digest)
 
 
 def _name(stage: str, map: int, digest: int) -> str:

@@ -96,8 +96,10 @@ class _Draft(io.FileIO):
         self._unsynced += size
         if self._unsynced >= _SYNC_BYTES and not (self._syncing and self._syncing.is_alive()):
             self._unsynced = 0
-            self._syncing = threading.Thread(target=self._sync_so_far, args=[self.fileno()])
-            self._syncing.start()
+            thread = threading.Thread(target=self._sync_so_far, args=[self.fileno()])
+            with suppress(RuntimeError):  # where no thread may start, all is synced at the end
+                thread.start()
+                self._syncing = thread
         return size
 
     def sync(self) -> None:

@@ -13,7 +13,7 @@ from mrkube.shuffle.shelf import Draft
 
 class Start(Struct, tag=True):
     assignment: Assignment
-    memory: int  # for the runs that a reduce gathers
+    memory: int  # for the runs that a reduce gathers, or else to spare
     worker: str
     draft: Draft | None = None  # for a map's blob
     shelves: dict[str, str] = {}  # the folders of the sources on this machine, by worker

@@ -1,11 +1,14 @@
-"""Divides a worker's memory among its slots and its buckets."""
+"""Divides a worker's memory and file descriptors among its slots and its buckets."""
 
+import os
 from typing import NamedTuple, Self
 
 MIB = 1 << 20
 # What each needs before it holds any buckets: Python, gRPC's buffers, a full collector.
 _WORKER_BYTES = 96 * MIB
 _SLOT_BYTES = 112 * MIB
+_WORKER_DESCRIPTORS = 64
+_SLOT_DESCRIPTORS = 12
 
 
 class Budget(NamedTuple):
@@ -13,10 +16,13 @@ class Budget(NamedTuple):
     slots: int
     store: int  # for finished map outputs
     inbox: int  # for each reduce's fetched runs
+    descriptors: int  # for blobs in memory
 
     @classmethod
     def of(cls, cpus: int, memory: int) -> Self:
         slots = max(1, min(cpus, (memory - _WORKER_BYTES) // _SLOT_BYTES))
         spare = max(0, memory - _WORKER_BYTES - slots * _SLOT_BYTES)
         # Half of what is spare is left for user code.
-        return cls(memory, slots, store=spare // 3, inbox=16 * MIB + spare // 6 // slots)
+        store, inbox = spare // 3, 16 * MIB + spare // 6 // slots
+        unused = os.sysconf("SC_OPEN_MAX") - _WORKER_DESCRIPTORS - slots * _SLOT_DESCRIPTORS
+        return cls(memory, slots, store, inbox, max(0, unused) // 2)  # half is left for peers

@@ -128,7 +128,7 @@ class Slot:
         underway.in_process = False
         if isinstance(outcome, GaveUp):
             if outcome.failure.reason is not Reason.FETCH_FAILED:
-                self.close_process()  # for the same reason
+                self.close_process()  # the next attempt must not find what this one has left
             return outcome.failure
         part = outcome.part and replace(outcome.part, worker=self.turn.worker)
         return Finished(underway.running, outcome.output, part, outcome.sample)
@@ -138,7 +138,7 @@ class Slot:
         if not start.assignment.writes_blob:
             process.begin(start)
             return process.outcome()
-        with self._store.shelf.draft(start.memory) as draft:
+        with self._store.shelf.draft(self._budget.slots, own_memory=start.memory) as draft:
             process.begin(replace(start, draft=draft))
             outcome = process.outcome()
             if isinstance(outcome, Done) and outcome.output:

@@ -37,7 +37,7 @@ class Worker:
         credentials: Credentials | None,
     ) -> None:
         self.id = name
-        self.store = BucketStore(Shelf(scratch, budget.store))
+        self.store = BucketStore(Shelf(scratch, budget.store, budget.descriptors))
         self.fetcher = Fetcher(self.store, credentials)
         neighbours = Neighbours(shared, name, scratch)
         self.slots = [
