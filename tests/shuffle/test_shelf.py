@@ -43,9 +43,9 @@ def test_a_draft_counts_as_memory_until_it_outgrows_its_room(tmp_path):
         assert shelf.memory == 0
 
 
-def test_drafts_that_were_promised_the_same_room_do_not_both_keep_it(tmp_path):
+def test_a_draft_that_no_longer_fits_is_kept_on_disk(tmp_path):
     shelf = Shelf(tmp_path, 100, descriptors=20)
-    with shelf.draft() as draft:
+    with shelf.draft(at_a_time=4, own_memory=50) as draft:
         with draft.writer() as write:
             write(b"a" * 70)
         put(shelf, "b", b"b" * 70)
@@ -88,9 +88,17 @@ def test_a_drafts_room_is_its_share_and_its_own_memory_but_no_more_than_is_free(
         assert draft.room == room
 
 
+def test_a_drafts_share_is_set_aside_until_it_ends(tmp_path):
+    shelf = Shelf(tmp_path, 100, descriptors=20)
+    with shelf.draft(at_a_time=2):
+        put(shelf, "a", bytes(60))
+    put(shelf, "b", bytes(100))
+    assert (on_disk(tmp_path), shelf.memory) == ({"a"}, 100)
+
+
 def test_blobs_and_drafts_keep_to_their_descriptors(tmp_path):
     shelf = Shelf(tmp_path, 100, descriptors=4)
-    with shelf.draft():
+    with shelf.draft(at_a_time=2):
         for name in "abcde":
             put(shelf, name, b".")
     assert on_disk(tmp_path) == {"d", "e"}

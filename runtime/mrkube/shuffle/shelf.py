@@ -58,6 +58,7 @@ class Shelf:
         self._drafts: dict[str, int] = {}
         self._blobs: dict[str, tuple[int, int]] = {}
         self._held = 0  # by the blobs
+        self._shares: dict[str, int] = {}  # of the budget, set aside for drafts
         self._lock = threading.Lock()
 
     @property
@@ -79,14 +80,16 @@ class Shelf:
         try:
             with self._lock:
                 is_crowded = len(self._blobs) + len(self._drafts) >= self._descriptors
-                free = 0 if is_crowded else self._budget - self._held
+                free = 0 if is_crowded else self._free()
                 room = min(free, free // at_a_time + own_memory)
                 if room:
+                    self._shares[path] = free // at_a_time
                     self._drafts[path] = os.memfd_create("blob")
                     _link(path, self._drafts[path])
             yield Draft(path, room)
         finally:
             _unlink(path, path + _COPY)  # its writer may have been killed in mid-move
+            self._shares.pop(path, None)
             if path in self._drafts:
                 os.close(self._drafts.pop(path))
 
@@ -96,7 +99,8 @@ class Shelf:
         with self._lock:
             # A writer that has moved to disk leaves the memory file empty.
             size = os.fstat(self._drafts[draft.path]).st_size if draft.room else 0
-            if self._held + size > self._budget:
+            self._shares.pop(draft.path, None)
+            if size > self._free():
                 _move_to_disk(draft.path)
                 size = 0
             os.replace(draft.path, path)
@@ -110,8 +114,7 @@ class Shelf:
 
     def remove(self, name: str) -> None:
         with self._lock:
-            with suppress(OSError):  # on a disk that has failed, the memory can still be freed
-                os.unlink(self._prefix + name)
+            _unlink(self._prefix + name)
             self._release(self._prefix + name)
 
     def spill(self) -> None:
@@ -120,6 +123,9 @@ class Shelf:
                 if path in self._blobs:
                     _move_to_disk(path)
                     self._release(path)
+
+    def _free(self) -> int:
+        return self._budget - self._held - sum(self._shares.copy().values())
 
     def _release(self, path: str) -> None:
         """Its link should be gone by now, since the descriptor's number will be used again."""
@@ -161,5 +167,5 @@ def _move_to_disk(link: str) -> None:
 
 def _unlink(*paths: str) -> None:
     for path in paths:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # even where the disk has failed, memory must be freed
             os.unlink(path)
