@@ -97,11 +97,9 @@ class JobsClient:
             self._channel = None
 
     def _call(self, method: str, request: Submission | Poll, timeout: float) -> Any:
-        if not self._channel:
-            self._channel = transport.dial(self._address, self._credentials, grpc)
-            self._calls = _calls("Coordinator", self._channel)
+        self._channel = self._channel or transport.dial(self._address, self._credentials, grpc)
         try:
-            return self._calls[method](request, timeout=timeout)
+            return _calls("Coordinator", self._channel)[method](request, timeout=timeout)
         except grpc.RpcError as error:
             self.close()
             if error.code() in (Code.INVALID_ARGUMENT, Code.NOT_FOUND):
