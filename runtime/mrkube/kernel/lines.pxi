@@ -104,7 +104,7 @@ cdef int put_number_order(Buffer out, Span text) except -1:
 
 
 def split_lines(str text not None):
-    """The lines that end in the text, without their LF or CRLF. `str.split` takes twice as long."""
+    """The lines that end in the text, without their LF or CRLF. `str.split` is slower."""
     cdef list lines = []
     cdef Py_ssize_t end, start = 0
     while (end := PyUnicode_FindChar(text, "\n", start, len(text), 1)) >= 0:
