@@ -1,4 +1,8 @@
-"""A job that a test can hold at any task, and that notes each task that it finishes."""
+"""A job that a test can hold at any task, and that notes each task that it finishes.
+
+Every map has a bucket for every reduce. So wherever the reduces run, they need all of the workers
+that have run a map.
+"""
 
 from collections import Counter
 from functools import partial
@@ -18,7 +22,7 @@ def mapper(path, text):
     hold(f"map-{path[3]}")
     for number in range(int(path[3]), 600, 6):
         mrkube.count("numbers")
-        yield random.randrange(3) if "VARY" in os.environ else number % 3, number
+        yield random.randrange(3) if "VARY" in os.environ else number // 6 % 3, number
     probe.note("maps", path)
 
 def reducer(key, numbers):
@@ -67,7 +71,7 @@ class Gated:
 
     def check_result(self, in_order=True):
         numbers = [int(line) for line in self.project.lines()]
-        expected = sorted(range(600), key=lambda number: (number % 3, number % 6))
+        expected = sorted(range(600), key=lambda number: (number // 6 % 3, number % 6))
         assert numbers == expected if in_order else sorted(numbers) == sorted(expected)
         assert self.project.report()["counters"]["numbers"] == 600
         assert not (self.project.out / "_mrkube").exists()
