@@ -70,6 +70,27 @@ def test_the_attempt_that_takes_too_much_memory_is_killed_and_named(project):
     assert "map 0 at in/0.txt, line 1" in error and "limit of 256 MiB" in error
 
 
+def test_what_a_map_has_written_so_far_makes_room_for_its_code(project):
+    project.inputs("x\n")
+    code = """
+        import probe
+        from pathlib import Path
+        def mapper(path, line):
+            yield from ((number, "v" * (1 << 20)) for number in range(260))
+            (draft,) = Path.cwd().parent.glob("draft-*")
+            probe.note("in memory", draft.stat().st_size >> 20)
+            hoard = b"x" * (680 << 20)
+            probe.until(lambda: not draft.stat().st_size)
+            yield from ((number, "v" * (1 << 20)) for number in range(40))
+        def reducer(key, values):
+            yield None, sum(map(len, values))
+    """
+    project.job(code, tasks={"maxAttempts": 1})
+    project.run("--memory", "1Gi", "--workers", os.cpu_count()).ends()
+    assert project.noted("in memory")[0] > 200
+    assert sum(map(int, project.lines())) == 300 * MIB
+
+
 def peak_memory(project, run):
     """Of any one worker with its slots, and with the blobs that it has in memory."""
     peak, workers = 0, []

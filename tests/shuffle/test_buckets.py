@@ -56,8 +56,8 @@ def fill(store, folder, maps):
     outputs = []
     for map in reversed(range(maps)):
         with store.shelf.draft() as draft:
-            with draft.writer() as write:
-                output = write_map(map, write)
+            with draft.writer() as file:
+                output = write_map(map, file.write)
             outputs.append(store.keep(output, draft, folder))
     return BucketRequest("stage", 1, *zip(*[(o.index, o.digest) for o in outputs], strict=True))
 

@@ -1,5 +1,6 @@
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -11,9 +12,9 @@ pytestmark = pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="all blo
 
 def put(shelf, name, *pieces):
     with shelf.draft() as draft:
-        with draft.writer() as write:
+        with draft.writer() as file:
             for piece in pieces:
-                write(piece)
+                file.write(piece)
         shelf.keep(draft, name)
 
 
@@ -34,20 +35,55 @@ def test_blobs_are_in_memory_up_to_the_budget_and_can_be_read_wherever_they_are(
         assert read_by_another_process(tmp_path / name) == name.encode() * 15 + b"." * 25
 
 
-def test_a_draft_counts_as_memory_until_it_outgrows_its_room(tmp_path):
+def test_a_draft_takes_no_more_memory_than_its_room_and_beyond_it_is_kept_on_disk(tmp_path):
     shelf = Shelf(tmp_path, 4 << 20, descriptors=20)
-    with shelf.draft(at_a_time=4) as draft, draft.writer() as write:
-        write(bytes(1 << 20))
-        assert shelf.memory == 1 << 20
-        write(b"x")
-        assert shelf.memory == 0
+    with shelf.draft(at_a_time=4) as draft:
+        with draft.writer() as file:
+            for letter in b"a", b"b":
+                file.write(letter * (1 << 20))
+                assert shelf.memory == 1 << 20
+        shelf.keep(draft, "a")
+        assert (os.listdir(tmp_path), on_disk(tmp_path), shelf.memory) == (["a"], {"a"}, 0)
+    assert read_by_another_process(tmp_path / "a") == b"a" * (1 << 20) + b"b" * (1 << 20)
+
+
+@pytest.mark.parametrize("room", [5, 100])
+@pytest.mark.parametrize("spills", [{0}, {1}, {2}, {3}, {1, 2, 3}], ids=str)
+def test_a_draft_can_be_spilled_after_any_write(tmp_path, room, spills):
+    shelf = Shelf(tmp_path, room, descriptors=20)
+    with shelf.draft() as draft:
+        with draft.writer() as file:
+            for number, piece in enumerate([b"", b"one ", b"two ", b"three"]):
+                file.write(piece)
+                file.flush()
+                if number in spills:
+                    shelf.spill()
+                if number >= min(spills):
+                    assert shelf.memory == 0
+        shelf.keep(draft, "a")
+    assert os.listdir(tmp_path) == ["a"]
+    assert read_by_another_process(tmp_path / "a") == b"one two three"
+
+
+def test_a_draft_that_is_spilled_in_mid_write_loses_nothing(tmp_path):
+    pieces = [bytes([number]) * (256 << 10) for number in range(32)]
+    shelf = Shelf(tmp_path, 16 << 20, descriptors=20)
+    with ThreadPoolExecutor(1) as thread:
+        for begun in range(0, 8 << 20, 512 << 10):
+            writing = thread.submit(put, shelf, "a", *pieces)
+            while shelf.memory <= begun and not writing.done():
+                os.sched_yield()
+            shelf.spill()
+            writing.result()
+            assert (tmp_path / "a").read_bytes() == b"".join(pieces)
+            shelf.remove("a")
 
 
 def test_a_draft_that_no_longer_fits_is_kept_on_disk(tmp_path):
     shelf = Shelf(tmp_path, 100, descriptors=20)
     with shelf.draft(at_a_time=4, own_memory=50) as draft:
-        with draft.writer() as write:
-            write(b"a" * 70)
+        with draft.writer() as file:
+            file.write(b"a" * 70)
         put(shelf, "b", b"b" * 70)
         shelf.keep(draft, "a")
     assert (on_disk(tmp_path), shelf.memory) == ({"a"}, 70)
@@ -67,8 +103,8 @@ def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
 def test_nothing_is_left_of_blobs_that_are_abandoned_replaced_or_removed(tmp_path):
     shelf, descriptors = Shelf(tmp_path, 100, descriptors=20), psutil.Process().num_fds()
     for size in 10, 200:
-        with pytest.raises(KeyError), shelf.draft() as draft, draft.writer() as write:
-            write(bytes(size))
+        with pytest.raises(KeyError), shelf.draft() as draft, draft.writer() as file:
+            file.write(bytes(size))
             raise KeyError
     for content in b"old", bytes(200), b"new":
         put(shelf, "a", content)

@@ -109,11 +109,6 @@ class MemoryFolder:
         pass
 
 
-class MemoryDraft(io.BytesIO):
-    def open(self):
-        return io.BytesIO(self.getvalue())
-
-
 class MemoryShelf:
     def __init__(self):
         self.blobs = {}

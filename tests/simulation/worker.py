@@ -5,6 +5,7 @@ it gets, so a right result holds each record exactly once.
 """
 
 import hashlib
+import io
 from dataclasses import dataclass
 
 from mrkube import __version__
@@ -24,7 +25,7 @@ from mrkube.shuffle import handover
 from mrkube.shuffle.blob import BlobWriter, Damaged
 from mrkube.shuffle.store import BucketStore, read_held
 from tests.simulation.clock import Connection, Process
-from tests.simulation.storage import MemoryDraft, MemoryFolder, MemoryShelf
+from tests.simulation.storage import MemoryFolder, MemoryShelf
 
 
 @dataclass
@@ -211,7 +212,7 @@ class Worker(Process):
 
     def deal(self, attempt, records, partitions, tally):
         offset = self.random.randrange(partitions) if self.world.maps_vary else 0
-        blob = MemoryDraft()
+        blob = io.BytesIO()
         writer = BlobWriter(partitions, blob.write)
         for partition in range(partitions):
             writer.write(bytes(r for r in records if (r + offset) % partitions == partition))

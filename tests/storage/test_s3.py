@@ -240,8 +240,8 @@ def test_a_part_above_the_copy_limit_is_moved_without_a_copy_request(s3, monkeyp
 def test_a_worker_that_is_stopped_after_its_job_has_ended_leaves_nothing(s3, tmp_path):
     store = BucketStore(Shelf(tmp_path, 1 << 20, descriptors=20))
     with store.shelf.draft() as draft:
-        with draft.writer() as write:
-            write(b"x")
+        with draft.writer() as file:
+            file.write(b"x")
         store.keep(MapOutput("job", "stage", 0, 0), draft, storage.folder_at(f"{s3.url}/out"))
     store.hand_over()
     assert s3.output() == []

@@ -34,8 +34,9 @@ from mrkube.processes import Guard
 from mrkube.scheduler import Scheduler, events
 from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
-from mrkube.task.channel import Done, GaveUp, Outcome, Start
+from mrkube.task.channel import GaveUp, Start
 from mrkube.task.runner import Runner
+from mrkube.worker.keeping import run_and_keep
 
 WORKER = "sequential"
 MEMORY_BYTES = 256 << 20  # for buckets, and again for a reduce's runs
@@ -76,7 +77,7 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
 class _Slot:
     def __init__(self, job: Job, folder: Path) -> None:
         self._folder = folder
-        self._output = storage.folder_at(job.output.location)
+        self._job = job
         self._store = BucketStore(Shelf(folder.parent, MEMORY_BYTES, DESCRIPTORS))
         self._runner = Runner(job, folder, Gauge())
         self._has_sampled = False
@@ -89,21 +90,14 @@ class _Slot:
             self._runner.forget_code()  # where a worker would start another process
         self._has_sampled = attempt.kind is Kind.SAMPLE
         start = Start(assignment, MEMORY_BYTES, WORKER, shelves={WORKER: str(self._folder.parent)})
-        with chdir(self._folder):
-            outcome = self._map(start) if assignment.writes_blob else self._runner.run(start)
+        try:
+            with chdir(self._folder):
+                outcome = run_and_keep(self._runner.run, self._job, start, self._store, slots=1)
+        except OSError as error:
+            problem = no_scratch(error)
+            outcome = GaveUp(Failure(problem.reason, problem.message))
         running = Running(turn, attempt)
         if isinstance(outcome, GaveUp):
             return Failed(running, outcome.failure)
         part = outcome.part and replace(outcome.part, worker=WORKER)
         return Finished(running, outcome.output, part, outcome.sample)
-
-    def _map(self, start: Start) -> Outcome:
-        try:
-            with self._store.shelf.draft() as draft:
-                outcome = self._runner.run(replace(start, draft=draft))
-                if isinstance(outcome, Done) and outcome.output:
-                    self._store.keep(outcome.output, draft, self._output)
-                return outcome
-        except OSError as error:
-            problem = no_scratch(error)
-            return GaveUp(Failure(problem.reason, problem.message))

@@ -4,45 +4,16 @@ Each is a file in one folder. For a blob in memory, that is a link to a memory f
 holds open. So slots write and read blobs by name, and no byte passes through the worker.
 """
 
+import fcntl
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-_COPY = ".copy"
-
-
-class Draft(NamedTuple):
-    """A blob that a map has yet to write."""
-
-    path: str
-    room: int  # how much of it may be in memory; with none, it is on disk from the start
-
-    def open(self) -> BinaryIO:
-        return open(self.path, "rb")
-
-    @contextmanager
-    def writer(self) -> Iterator[Callable[[bytes], None]]:
-        file = open(self.path, "wb")  # noqa: SIM115
-        in_memory = self.room > 0
-
-        def write(data: bytes) -> None:
-            nonlocal file, in_memory
-            if in_memory and file.tell() + len(data) > self.room:
-                with file:
-                    file.flush()
-                    _move_to_disk(self.path)
-                    file.truncate(0)
-                file, in_memory = open(self.path, "ab"), False  # noqa: SIM115
-            file.write(data)
-
-        try:
-            yield write
-        finally:
-            file.close()
+from mrkube.shuffle.draft import Draft
 
 
 class Shelf:
@@ -54,11 +25,11 @@ class Shelf:
         self._budget = budget
         # Where none can be in memory, the page cache has to do.
         self._descriptors = descriptors if _can_name_memory(self._prefix + "probe") else 0
-        # Those in memory, by their paths: a descriptor, and for a blob its size.
-        self._drafts: dict[str, int] = {}
+        # Those in memory: a draft's descriptor, and by its path a blob's descriptor and size.
+        self._drafts: dict[Draft, int] = {}
         self._blobs: dict[str, tuple[int, int]] = {}
         self._held = 0  # by the blobs
-        self._shares: dict[str, int] = {}  # of the budget, set aside for drafts
+        self._shares: dict[Draft, int] = {}  # of the budget, set aside for drafts
         self._lock = threading.Lock()
 
     @property
@@ -76,37 +47,38 @@ class Shelf:
 
         Its room is a share of what is free, and any memory that its writer can spare.
         """
-        path = f"{self._prefix}draft-{os.urandom(8).hex()}"
+        draft = Draft(f"{self._prefix}draft-{os.urandom(8).hex()}", 0)
         try:
             with self._lock:
                 is_crowded = len(self._blobs) + len(self._drafts) >= self._descriptors
                 free = 0 if is_crowded else self._free()
-                room = min(free, free // at_a_time + own_memory)
-                if room:
-                    self._shares[path] = free // at_a_time
-                    self._drafts[path] = os.memfd_create("blob")
-                    _link(path, self._drafts[path])
-            yield Draft(path, room)
+                draft = draft._replace(room=min(free, free // at_a_time + own_memory))
+                if draft.room:
+                    self._shares[draft] = free // at_a_time
+                    self._drafts[draft] = _new_memory_file()
+                    _link(draft.path, self._drafts[draft])
+            yield draft
         finally:
-            _unlink(path, path + _COPY)  # its writer may have been killed in mid-move
-            self._shares.pop(path, None)
-            if path in self._drafts:
-                os.close(self._drafts.pop(path))
+            with self._lock:
+                _unlink(draft.path, draft.overflow)
+                self._shares.pop(draft, None)
+                if draft in self._drafts:
+                    os.close(self._drafts.pop(draft))
 
     def keep(self, draft: Draft, name: str) -> None:
         """In place of any blob of that name."""
         path = self._prefix + name
         with self._lock:
-            # A writer that has moved to disk leaves the memory file empty.
-            size = os.fstat(self._drafts[draft.path]).st_size if draft.room else 0
-            self._shares.pop(draft.path, None)
-            if size > self._free():
-                _move_to_disk(draft.path)
-                size = 0
+            self._shares.pop(draft, None)
+            size = os.fstat(self._drafts[draft]).st_size if draft.room else 0
+            if size > self._free() or os.path.exists(draft.overflow):
+                self._spill_head(draft)
+                os.replace(draft.overflow, draft.path)
+                os.close(self._drafts.pop(draft))
             os.replace(draft.path, path)
             self._release(path)
-            if size:
-                self._blobs[path] = self._drafts.pop(draft.path), size
+            if draft in self._drafts:
+                self._blobs[path] = self._drafts.pop(draft), size
                 self._held += size
 
     def open(self, name: str) -> BinaryIO:
@@ -118,14 +90,27 @@ class Shelf:
             self._release(self._prefix + name)
 
     def spill(self) -> None:
+        """Frees all of its memory, even that of maps which are still writing."""
+        # Drafts first, since one may become a blob meanwhile.
+        for draft in list(self._drafts):
+            with self._lock:
+                if draft in self._drafts:
+                    self._spill_head(draft)
         for path in list(self._blobs):
             with self._lock:
                 if path in self._blobs:
                     _move_to_disk(path)
                     self._release(path)
 
+    def _spill_head(self, draft: Draft) -> None:
+        descriptor = self._drafts[draft]
+        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW)
+        with open(draft.path, "rb") as head, open(draft.open_overflow(), "wb") as overflow:
+            shutil.copyfileobj(head, overflow)
+        os.ftruncate(descriptor, 0)
+
     def _free(self) -> int:
-        return self._budget - self._held - sum(self._shares.copy().values())
+        return self._budget - self._held - sum(self._shares.values())
 
     def _release(self, path: str) -> None:
         """Its link should be gone by now, since the descriptor's number will be used again."""
@@ -139,13 +124,17 @@ def open_blob(folder: str, name: str) -> BinaryIO:
     return open(os.path.join(folder, name), "rb")
 
 
+def _new_memory_file() -> int:
+    return os.memfd_create("blob", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+
+
 def _link(path: str, descriptor: int) -> None:
     os.symlink(f"/proc/{os.getpid()}/fd/{descriptor}", path)
 
 
 def _can_name_memory(probe: str) -> bool:
     """It takes Linux, a /proc that is ours, and a file system that has links and follows them."""
-    with suppress(AttributeError, OSError), open(os.memfd_create("probe"), "rb") as memory:
+    with suppress(AttributeError, OSError), open(_new_memory_file(), "rb") as memory:
         _link(probe, memory.fileno())
         try:
             is_found = os.path.samestat(os.stat(probe), os.fstat(memory.fileno()))
@@ -158,11 +147,12 @@ def _can_name_memory(probe: str) -> bool:
 
 def _move_to_disk(link: str) -> None:
     """Whoever opens it meanwhile gets the one or the other."""
+    copy = link + ".copy"
     try:
-        shutil.copyfile(link, link + _COPY)
-        os.replace(link + _COPY, link)
+        shutil.copyfile(link, copy)
+        os.replace(copy, link)
     finally:
-        _unlink(link + _COPY)
+        _unlink(copy)
 
 
 def _unlink(*paths: str) -> None:

@@ -1,5 +1,6 @@
 """The map outputs that a worker holds, until they are dropped or handed over."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,7 +12,8 @@ from mrkube.model.attempt import MapOutput
 from mrkube.model.messages import BucketRequest
 from mrkube.shuffle import handover
 from mrkube.shuffle.blob import Portion, read_buckets
-from mrkube.shuffle.shelf import Draft, Shelf
+from mrkube.shuffle.draft import Draft
+from mrkube.shuffle.shelf import Shelf
 from mrkube.storage import Folder
 
 
@@ -37,8 +39,12 @@ class BucketStore:
             if not self._handing_over:
                 self.shelf.keep(draft, _name_of(output))
                 return self._note(output, folder)
-        with draft.open() as blob:
-            return self._note(handover.store(folder, output, blob), folder)
+        self.shelf.keep(draft, name := f"leaving-{os.urandom(8).hex()}")
+        try:
+            with self.shelf.open(name) as blob:
+                return self._note(handover.store(folder, output, blob), folder)
+        finally:
+            self.shelf.remove(name)
 
     def stages(self) -> dict[str, str]:
         with self._lock:

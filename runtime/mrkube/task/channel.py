@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from mrkube.model.attempt import Assignment, Failure, MapOutput, Part, Sample, Source
 from mrkube.model.messages import Slice
-from mrkube.shuffle.shelf import Draft
+from mrkube.shuffle.draft import Draft
 
 
 class Start(Struct, tag=True):

@@ -7,7 +7,7 @@ from mrkube.model.attempt import MapOutput
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import FOLDS, RANGE
 from mrkube.shuffle.blob import BlobWriter
-from mrkube.shuffle.shelf import Draft
+from mrkube.shuffle.draft import Draft
 from mrkube.task.context import Context
 from mrkube.task.roles import Reduce, Roles
 
@@ -24,11 +24,11 @@ free_tables = _table.cache_clear
 def map_to_blob(context: Context, roles: Roles, draft: Draft) -> MapOutput:
     def write(data: bytes) -> None:
         try:
-            write_draft(data)
+            file.write(data)
         except OSError as error:  # or the function that yielded the pair would get the blame
             raise no_scratch(error) from None
 
-    with draft.writer() as write_draft:
+    with draft.writer() as file:
         return _collect(context, roles, BlobWriter(context.assignment.partitions, write))
 
 

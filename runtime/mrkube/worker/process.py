@@ -49,6 +49,10 @@ class SlotProcess:
     def is_alive(self) -> bool:
         return not self._killed and self.child.status is None
 
+    def run(self, start: Start) -> Outcome:
+        self.begin(start)
+        return self.outcome()
+
     def begin(self, start: Start) -> None:
         self.gauge.point_at(0, 0)
         self._receiver = start.assignment.attempt.id

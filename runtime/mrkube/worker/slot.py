@@ -9,7 +9,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from mrkube import storage
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure, Kind, Place
@@ -18,9 +17,10 @@ from mrkube.model.messages import Chunk, Failed, Finished, Running, Turn
 from mrkube.processes import describe_status, with_last_lines
 from mrkube.shuffle.blob import FetchFailed
 from mrkube.shuffle.store import BucketStore
-from mrkube.task.channel import Done, GaveUp, HungUp, Outcome, Start
+from mrkube.task.channel import GaveUp, HungUp, Outcome, Start
 from mrkube.worker.budget import MIB, Budget
 from mrkube.worker.fetch import Fetcher
+from mrkube.worker.keeping import run_and_keep
 from mrkube.worker.neighbours import Neighbours
 from mrkube.worker.process import SlotProcess
 
@@ -123,8 +123,10 @@ class Slot:
         start = Start(assignment, self._budget.inbox, self.turn.worker, shelves=shelves)
         if start.remote_sources:
             outcome = await self._run_fetching(underway, process, start)
-        else:
-            outcome = await asyncio.to_thread(self._run_through, underway.job, process, start)
+        else:  # all in one thread, since each trip to one costs as much as a small task
+            outcome = await asyncio.to_thread(
+                run_and_keep, process.run, underway.job, start, self._store, self._budget.slots
+            )
         underway.in_process = False
         if isinstance(outcome, GaveUp):
             if outcome.failure.reason is not Reason.FETCH_FAILED:
@@ -132,19 +134,6 @@ class Slot:
             return outcome.failure
         part = outcome.part and replace(outcome.part, worker=self.turn.worker)
         return Finished(underway.running, outcome.output, part, outcome.sample)
-
-    def _run_through(self, job: Job, process: SlotProcess, start: Start) -> Outcome:
-        """All in one thread, since each trip to one costs as much as a small task."""
-        if not start.assignment.writes_blob:
-            process.begin(start)
-            return process.outcome()
-        with self._store.shelf.draft(self._budget.slots, own_memory=start.memory) as draft:
-            process.begin(replace(start, draft=draft))
-            outcome = process.outcome()
-            if isinstance(outcome, Done) and outcome.output:
-                folder = storage.folder_at(job.output.location)
-                return Done(self._store.keep(outcome.output, draft, folder))
-            return outcome
 
     async def _run_fetching(
         self, underway: Underway, process: SlotProcess, start: Start
