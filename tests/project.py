@@ -14,6 +14,7 @@ import psutil
 APPS = Path(__file__).parent / "apps"
 MRKUBE = str(Path(sys.executable).with_name("mrkube"))
 PROBE = (APPS / "probe.py").read_text()
+ONE_SLOT_EACH = "--memory", "256Mi"  # however many CPUs the workers have
 
 
 def wait_for(condition, seconds=60):

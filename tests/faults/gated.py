@@ -40,16 +40,18 @@ def again(key, number):
 STEP = {"mapper": "job:mapper", "reducer": "job:reducer", "partitions": 3, "partitioner": "job:own"}
 
 
-def wait_for_parts(count, read_journal):
-    wait_for(lambda: sum(page.count(b"PartWritten") for page in read_journal()) >= count)
+def wait_for_entries(kind, count, read_journal):
+    wait_for(lambda: sum(page.count(kind.encode()) for page in read_journal()) >= count)
 
 
 class Gated:
-    def __init__(self, project, *held, steps=(STEP,), **spec):
+    def __init__(self, project, *held, steps=(STEP,), tasks=None, **spec):
         self.project = project
         self.held = held
         project.inputs(*["x"] * FILES)
-        project.job(CODE, *steps, input={"format": "file"}, **spec)
+        # On a slow machine, a held task would be taken for a straggler.
+        tasks = {"backups": False, **(tasks or {})}
+        project.job(CODE, *steps, input={"format": "file"}, tasks=tasks, **spec)
         for name in held:
             project.allow(f"hold-{name}")
 
@@ -58,9 +60,10 @@ class Gated:
         wait_for(lambda: len(self.project.notes(f"at-{name}")) >= attempts)
         return self.project.notes(f"at-{name}")[-1][1:]
 
-    def journaled(self, parts):
+    def journaled(self, parts=0, workers=0):
         pages = partial(self.project.out.glob, "_mrkube/owner-*/journal-*")
-        wait_for_parts(parts, lambda: map(Path.read_bytes, pages()))
+        for kind, count in ("PartWritten", parts), ("Enlisted", workers):
+            wait_for_entries(kind, count, lambda: map(Path.read_bytes, pages()))
 
     def release(self):
         for name in self.held:

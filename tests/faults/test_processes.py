@@ -1,13 +1,16 @@
 """Real processes, killed and frozen in mid-job."""
 
+import json
 import os
+import re
 from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM
 
 import psutil
 import pytest
 
 from tests.faults.gated import FILES, STEP, Gated
-from tests.project import wait_for
+from tests.page.asking import get
+from tests.project import ONE_SLOT_EACH, wait_for
 
 
 def test_a_killed_slot_costs_its_attempt_alone(project):
@@ -52,7 +55,9 @@ def test_a_killed_coordinator_costs_nothing(project, task):
     job = Gated(project, task)
     run = project.run("--workers", 2)
     job.reach(task)
-    job.journaled(parts=2 if task == "reduce-2" else 0)
+    wait_for(lambda: len(project.notes("maps")) >= FILES - 1)
+    workers = {worker for *_, worker in project.notes("maps") + project.notes(f"at-{task}")}
+    job.journaled(parts=2 if task == "reduce-2" else 0, workers=len(workers))
     (coordinator,) = project.processes("coordinator")
     coordinator.kill()
     wait_for(lambda: "resuming" in run.stderr)
@@ -83,7 +88,7 @@ def cut_off_both_workers(job):
 
 def test_workers_on_one_machine_read_each_others_buckets_in_place(project):
     job = Gated(project, "map-0", "map-1")
-    run = project.run("--workers", 2)
+    run = project.run("--workers", 2, *ONE_SLOT_EACH)
     cut_off_both_workers(job)
     job.release()
     assert "storage" not in run.ends().stderr
@@ -93,7 +98,7 @@ def test_workers_on_one_machine_read_each_others_buckets_in_place(project):
 
 def test_a_worker_that_peers_cannot_reach_moves_its_buckets_to_storage(project):
     job = Gated(project, "map-0", "map-1")
-    run = project.run("--workers", 2)
+    run = project.run("--workers", 2, *ONE_SLOT_EACH)
     cut_off_both_workers(job)
     project.separate_workers()
     job.release()
@@ -106,7 +111,7 @@ def test_a_worker_that_peers_cannot_reach_moves_its_buckets_to_storage(project):
 @pytest.mark.parametrize("damage", ["flipped", "emptied", "removed"])
 def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
     job = Gated(project, "map-0", "map-1")
-    run = project.run("--workers", 2)
+    run = project.run("--workers", 2, *ONE_SLOT_EACH)
     for task in job.held:
         job.reach(task)
     if separate:
@@ -114,8 +119,9 @@ def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
     project.allow("map-0")
     (blob,) = wait_for(lambda: list(project.scratch.glob("*/blob-*-0-*")))
     match damage:
-        case "flipped":
-            blob.write_bytes(bytes([(data := blob.read_bytes())[0] ^ 1]) + data[1:])
+        case "flipped":  # in all three runs, so that both workers meet it
+            data, index = blob.read_bytes(), 3 * 28 + 20
+            blob.write_bytes(bytes(byte ^ 1 for byte in data[:-index]) + data[-index:])
         case "emptied":
             blob.write_bytes(b"")
         case "removed":
@@ -127,7 +133,7 @@ def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
 
 
 def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project):
-    job = Gated(project, "map-0", "reduce-2", tasks={"backups": False})
+    job = Gated(project, "map-0", "reduce-2")
     run = project.run("--workers", 2)
     _, worker = job.reach("map-0")
     os.kill(worker, SIGSTOP)
@@ -135,13 +141,15 @@ def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project)
     project.allow("map-0")
     job.reach("reduce-2")
     os.kill(worker, SIGCONT)
+    page = re.search("status page: (.+)", run.stderr)[1]
+    wait_for(lambda: json.loads(get(f"{page}snapshot.json").body)["workers"] == 2)
     job.release()
     run.ends()
     job.check_result()
 
 
 def test_a_frozen_slot_is_overtaken_by_a_backup(project):
-    job = Gated(project, "map-0")
+    job = Gated(project, "map-0", tasks={"backups": True})
     run = project.run("--workers", 2)
     slot, _ = job.reach("map-0")
     os.kill(slot, SIGSTOP)

@@ -134,7 +134,7 @@ def test_a_restarted_coordinator_keeps_its_queue_and_all_finished_work(project, 
 
 
 def test_a_coordinator_that_was_frozen_for_long_repeats_nothing(project, cluster):
-    job = Gated(project, "map-5", tasks={"backups": False})
+    job = Gated(project, "map-5")
     workers = [cluster.add_worker(), cluster.add_worker()]
     submitted = cluster.submit()
     job.reach("map-5")

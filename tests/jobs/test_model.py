@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 import mrkube
-from tests.project import MRKUBE
+from tests.project import MRKUBE, ONE_SLOT_EACH
 
 ECHO = "def mapper(path, line): yield line, None"
 RANGE = {"mapper": "job:mapper", "reducer": "identity", "partitioner": "range", "partitions": 12}
@@ -27,7 +27,8 @@ def test_args_reach_functions_and_paths(project):
     """
     args = {"day": "never", "seen": [None], "scale": 0}
     project.job(code, input={"paths": ["in/${day}"]}, output={"path": "out-${scale}"}, args=args)
-    project.run("--arg", "day=2024-01-02", "--arg-json", "scale=2.5", "--workers", 1).ends()
+    given = "--arg", "day=2024-01-02", "--arg-json", "scale=2.5"
+    project.run(*given, "--workers", 1, *ONE_SLOT_EACH).ends()
     assert project.lines("out-2.5") == [f'{line}\t[[null,"{line}"],2.5,"default"]' for line in "ab"]
 
 

@@ -1,8 +1,9 @@
 """A real S3 server on loopback: SeaweedFS's `weed`."""
 
+import os
 import socket
 import subprocess
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import timedelta
 
 from obstore.exceptions import BaseError
@@ -14,19 +15,19 @@ BUCKET = "data"
 _SERVICES = ("master", "volume", "filer", "s3")
 
 
-def _free_ports(count):
-    with ExitStack() as stack:
-        sockets = [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
-        ]
-        return [each.getsockname()[1] for each in sockets]
+def _free_ports():
+    """Below those that the system hands out, or another test might get one while weed is down."""
+    for port in range(20000 + os.getpid() % 500 * 20, 32768):
+        with suppress(OSError):
+            socket.create_server(("127.0.0.1", port)).close()
+            yield port
 
 
 class Server:
     def __init__(self, folder):
         self.folder = folder
         flags = [f"{service}.port{kind}" for service in _SERVICES for kind in ("", ".grpc")]
-        self.ports = dict(zip(flags, _free_ports(len(flags)), strict=True))
+        self.ports = dict(zip(flags, _free_ports(), strict=False))
         self.env = {
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "testtest",

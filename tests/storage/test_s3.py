@@ -19,7 +19,7 @@ from mrkube.model.job import Input, Piece
 from mrkube.shuffle.shelf import Shelf
 from mrkube.shuffle.store import BucketStore
 from mrkube.storage import object_files, objects
-from tests.faults.gated import FILES, STEP, Gated, wait_for_parts
+from tests.faults.gated import FILES, STEP, Gated, wait_for_entries
 from tests.project import wait_for
 from tests.storage.s3 import Server
 
@@ -166,7 +166,9 @@ def gated(project, s3, *held, **spec):
 
 
 def journaled(s3, parts):
-    wait_for_parts(parts, lambda: [s3.get(name) for name in s3.output() if "/journal-" in name])
+    wait_for_entries(
+        "PartWritten", parts, lambda: [s3.get(name) for name in s3.output() if "/journal-" in name]
+    )
 
 
 def check_result(project, s3):
@@ -192,7 +194,7 @@ def test_the_journal_and_handed_over_buckets_let_a_stopped_run_resume(project, s
 
 
 def test_a_job_outlasts_a_server_that_goes_away(project, s3):
-    job = gated(project, s3, "reduce-2", tasks={"maxAttempts": 1, "backups": False})
+    job = gated(project, s3, "reduce-2", tasks={"maxAttempts": 1})
     run = project.run()
     journaled(s3, parts=2)
     s3.server.stop()
