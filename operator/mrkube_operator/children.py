@@ -7,9 +7,9 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mrkube.model.job import API_VERSION, KIND
+from mrkube.model.job import API_VERSION, GROUP, KIND
 from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
-from mrkube.spec.job import GROUP, MUTABLE
+from mrkube.spec.job import MUTABLE
 from mrkube_operator import pods
 from mrkube_operator.cluster import (
     BATCH_JOB,

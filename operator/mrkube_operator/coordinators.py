@@ -3,9 +3,10 @@
 It goes by the coordinator's container, since a sidecar keeps a pod Running after that has ended.
 """
 
+from mrkube.model.job import ROLE_LABEL
 from mrkube_operator.cluster import Object
 from mrkube_operator.crashes import Crash
-from mrkube_operator.owner import ROLE_LABEL, Role
+from mrkube_operator.owner import Role
 from mrkube_operator.pods import COORDINATOR_PORT
 
 

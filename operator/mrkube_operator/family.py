@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
+from mrkube.model.job import ROLE_LABEL
 from mrkube_operator import children, clock
 from mrkube_operator.children import COORDINATOR, ISOLATION, WORKERS, Child
 from mrkube_operator.cluster import POD, Cluster, Invalid, Object
-from mrkube_operator.owner import ROLE_LABEL, Owner, Role
+from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
 # A pod that is still there so long after its grace period is on a node that is lost.

@@ -1,19 +1,18 @@
 """What the operator tells Prometheus."""
 
 from collections.abc import Awaitable, Callable, Iterator
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from prometheus_client import REGISTRY, Counter, Histogram, Metric, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from mrkube.spec.status import Status
+from mrkube.spec.status import Phase, Status
 from mrkube_operator.owner import Key
 
 T = TypeVar("T")
 
 PORT = 9090
-_PHASES = ("Pending", "Running", "Suspended", "Succeeded", "Failed")
 
 _SECONDS = Histogram("mrkube_reconcile_seconds", "How long each look at a job took")
 _ERRORS = Counter("mrkube_reconcile_errors", "Looks at a job that failed, and were retried")
@@ -27,7 +26,7 @@ class _Jobs(Collector):
         statuses = self.statuses.copy()  # this is the server's thread
 
         jobs = GaugeMetricFamily("mrkube_jobs", "MapReduceJobs by phase", labels=["phase"])
-        for phase in _PHASES:
+        for phase in get_args(Phase):
             jobs.add_metric([phase], sum(status.phase == phase for status in statuses.values()))
 
         labels = ["namespace", "name", "kind"]

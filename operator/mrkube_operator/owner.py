@@ -4,13 +4,8 @@ import hashlib
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from mrkube.model.job import API_VERSION, KIND
-from mrkube.spec.job import GROUP
+from mrkube.model.job import API_VERSION, JOB_LABEL, KIND, ROLE_LABEL, UID_LABEL
 from mrkube_operator.cluster import Object
-
-JOB_LABEL = f"{GROUP}/job"
-UID_LABEL = f"{GROUP}/uid"
-ROLE_LABEL = f"{GROUP}/role"
 
 # With our hash, the role and a Deployment's two suffixes, a pod's name comes to 63 characters.
 _PREFIX_LENGTH = 30

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
+from mrkube.model.job import ROLE_LABEL
 from mrkube_operator import clock
 from mrkube_operator.cluster import EVENT, Cluster, Object
-from mrkube_operator.owner import ROLE_LABEL, Role
+from mrkube_operator.owner import Role
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 # Longer than the kubelet's back-off, so that a worker which keeps being killed has one reason.

@@ -10,8 +10,9 @@ from typing import Any
 
 import kopf
 
+from mrkube.model.job import JOB_LABEL
 from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, MAPREDUCE_JOB, POD
-from mrkube_operator.owner import JOB_LABEL, Key
+from mrkube_operator.owner import Key
 
 HEALTH_ENDPOINT = "http://0.0.0.0:8080/healthz"
 _RETRY_SECONDS = 5.0

@@ -12,18 +12,16 @@ import urllib3
 from kubernetes import client, config
 
 from mrkube.cli import port_forward
+from mrkube.cli.kube_status import Object, job_status, trouble
 from mrkube.manifest import Manifest
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Failure
 from mrkube.model.errors import Unreachable
-from mrkube.model.job import API_VERSION, PLURAL
-from mrkube.model.messages import JobStatus, Notice, Phase, Progress
+from mrkube.model.job import GROUP, PLURAL, ROLE_LABEL, UID_LABEL, VERSION
+from mrkube.model.messages import JobStatus
 from mrkube.page.address import SNAPSHOT
 
 _CALL_SECONDS = 30
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-
-Object = dict[str, Any]
 
 
 class Container(NamedTuple):
@@ -66,7 +64,7 @@ class KubeJobs:
 
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:
         time.sleep(wait_seconds)
-        return _job_status(self.get(job))
+        return job_status(self.get(job))
 
     def get(self, job: str) -> Object:
         with _explained({404: f"there is no job {job} in the namespace {self.namespace}"}):
@@ -77,7 +75,7 @@ class KubeJobs:
 
     def started_containers(self, job: Object) -> list[Container]:
         """mrkube's own, each of which is named after its pod's role."""
-        selector = f"mrkube.io/uid={job['metadata']['uid']}"
+        selector = f"{UID_LABEL}={job['metadata']['uid']}"
         with _explained({}):
             pods = self._core.list_namespaced_pod(
                 self.namespace, label_selector=selector, _request_timeout=_CALL_SECONDS
@@ -86,7 +84,7 @@ class KubeJobs:
             Container(pod.metadata.name, each.name, each.container_id)
             for pod in pods.items
             for each in pod.status.container_statuses or ()
-            if each.name == pod.metadata.labels["mrkube.io/role"] and each.container_id
+            if each.name == pod.metadata.labels[ROLE_LABEL] and each.container_id
         ]
 
     def log(self, container: Container, follow: bool) -> Iterator[bytes]:
@@ -119,7 +117,7 @@ class KubeJobs:
 
     @property
     def _jobs(self) -> tuple[str, ...]:
-        return *API_VERSION.split("/"), self.namespace, PLURAL
+        return GROUP, VERSION, self.namespace, PLURAL
 
 
 def _namespace_of(file: str, context: str | None) -> str:
@@ -146,39 +144,3 @@ def _plain(refusal: str) -> str:
     """Without CEL's boilerplate, and with the flag for the one field that only a cluster needs."""
     refusal = refusal.replace(': Invalid value: "object":', ":")
     return refusal.replace("spec.claimName:", "--claim (spec.claimName)")
-
-
-def trouble(status: Object) -> str | None:
-    return f"{status['reason']}: {status['message']}" if "message" in status else None
-
-
-def _job_status(job: Object) -> JobStatus:
-    status = job.get("status", {})
-    step, steps = _fraction(status.get("step"))
-    maps, reduces = (_fraction(status.get(tasks)) for tasks in ("maps", "reduces"))
-    failed = [
-        c for c in status.get("conditions", []) if (c["type"], c["status"]) == ("Failed", "True")
-    ]
-    reasons = {reason.value: reason for reason in Reason}
-    return JobStatus(
-        id=job["metadata"]["uid"],
-        name=job["metadata"]["name"],
-        phase=Phase[status.get("phase", "Pending").upper()],
-        step=step,
-        steps=steps,
-        maps=Progress(done=maps[0], total=maps[1]),
-        reduces=Progress(done=reduces[0], total=reduces[1]),
-        workers=status.get("workers", 0),
-        notices=(Notice(0, said),) if (said := trouble(status)) and not failed else (),
-        counters=status.get("counters", {}),
-        warnings=tuple(status.get("warnings", ())),
-        failure=next(
-            (Failure(reasons.get(c["reason"], Reason.INTERNAL), c["message"]) for c in failed), None
-        ),
-        output=job["spec"]["output"]["path"],
-    )
-
-
-def _fraction(text: str | None) -> tuple[int, int]:
-    done, _, total = (text or "0/0").partition("/")
-    return int(done), int(total)

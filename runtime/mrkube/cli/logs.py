@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mrkube.cli import options, progress
+from mrkube.cli.kube_status import trouble
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 
@@ -27,7 +28,7 @@ def logs(
     job: str, follow: bool, namespace: str | None, context: str | None, kubeconfig: Path | None
 ) -> None:
     """Print what a job's pods have printed or, once they are gone, what its last failure did."""
-    from mrkube.cli.kube import KubeJobs, trouble
+    from mrkube.cli.kube import KubeJobs
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     jobs = KubeJobs(kubeconfig, context, namespace)

@@ -5,8 +5,12 @@ import re
 from msgspec import Struct
 
 API_VERSION = "mrkube.io/v1alpha1"
+GROUP, VERSION = API_VERSION.split("/")
 KIND = "MapReduceJob"
 PLURAL = "mapreducejobs"
+JOB_LABEL = f"{GROUP}/job"
+UID_LABEL = f"{GROUP}/uid"
+ROLE_LABEL = f"{GROUP}/role"
 
 IDENTITY = "identity"
 HASH = "hash"

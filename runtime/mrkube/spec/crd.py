@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 from pydantic import BaseModel
 
-from mrkube.model.job import KIND, PLURAL
-from mrkube.spec.job import GROUP, VERSION, JobSpec, MapReduceJob, Metadata
+from mrkube.model.job import GROUP, KIND, PLURAL, VERSION
+from mrkube.spec.job import JobSpec, MapReduceJob, Metadata
 from mrkube.spec.rules import RULES
 from mrkube.spec.status import Status
 

@@ -6,12 +6,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, field_validator
 
-from mrkube.model.job import API_VERSION, MAX_FILES_BYTES
+from mrkube.model.job import MAX_FILES_BYTES
 from mrkube.spec.base import Positive, Section, Text
 from mrkube.spec.pods import EnvVar, PodTemplate, Resources
 from mrkube.spec.work import Input, Output, Step, Tasks
-
-GROUP, VERSION = API_VERSION.split("/")
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, FOLDS, HASH, IDENTITY, MIN_MEMORY, RANGE
+from mrkube.model.job import BYTES, FOLDS, GROUP, HASH, IDENTITY, MIN_MEMORY, RANGE
 from mrkube.spec.base import Section
-from mrkube.spec.job import GROUP, MUTABLE, NO_INPUT_FOR_COMMANDS, NO_SKIPPING_FOR_COMMANDS, JobSpec
+from mrkube.spec.job import MUTABLE, NO_INPUT_FOR_COMMANDS, NO_SKIPPING_FOR_COMMANDS, JobSpec
 from mrkube.spec.pods import RESOURCE_NAME, EnvVar, PodMetadata, Resources
 from mrkube.spec.streaming import SHUFFLE_FIELDS, Streaming
 from mrkube.spec.work import BUILT_IN, FORMATS_WITH, FUNCTION, Input, Output, Step

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, WithJsonSchema
 
 from mrkube.spec.base import Section
 
+Phase = Literal["Pending", "Running", "Suspended", "Succeeded", "Failed"]
 Number = Annotated[int | float, WithJsonSchema({"type": "number"})]
 
 
@@ -34,7 +35,7 @@ class Condition(_Stored):
 class Status(_Stored):
     """What the operator last saw of the job."""
 
-    phase: Literal["Pending", "Running", "Suspended", "Succeeded", "Failed"] | None = None
+    phase: Phase | None = None
     """Pending until the coordinator has planned the job. Succeeded and Failed are final."""
 
     reason: str | None = None

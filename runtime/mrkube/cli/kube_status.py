@@ -1,0 +1,45 @@
+"""Reads the status that the operator wrote."""
+
+from typing import Any
+
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure
+from mrkube.model.messages import JobStatus, Notice, Phase, Progress
+
+Object = dict[str, Any]
+
+
+def trouble(status: Object) -> str | None:
+    return f"{status['reason']}: {status['message']}" if "message" in status else None
+
+
+def job_status(job: Object) -> JobStatus:
+    status = job.get("status", {})
+    step, steps = _fraction(status.get("step"))
+    maps, reduces = (_fraction(status.get(tasks)) for tasks in ("maps", "reduces"))
+    failed = [
+        c for c in status.get("conditions", []) if (c["type"], c["status"]) == ("Failed", "True")
+    ]
+    reasons = {reason.value: reason for reason in Reason}
+    return JobStatus(
+        id=job["metadata"]["uid"],
+        name=job["metadata"]["name"],
+        phase=Phase[status.get("phase", "Pending").upper()],
+        step=step,
+        steps=steps,
+        maps=Progress(done=maps[0], total=maps[1]),
+        reduces=Progress(done=reduces[0], total=reduces[1]),
+        workers=status.get("workers", 0),
+        notices=(Notice(0, said),) if (said := trouble(status)) and not failed else (),
+        counters=status.get("counters", {}),
+        warnings=tuple(status.get("warnings", ())),
+        failure=next(
+            (Failure(reasons.get(c["reason"], Reason.INTERNAL), c["message"]) for c in failed), None
+        ),
+        output=job["spec"]["output"]["path"],
+    )
+
+
+def _fraction(text: str | None) -> tuple[int, int]:
+    done, _, total = (text or "0/0").partition("/")
+    return int(done), int(total)
