@@ -4,7 +4,8 @@ import gzip
 import json
 import os
 import shutil
-from signal import SIGKILL, SIGTERM
+import socket
+from signal import SIGINT, SIGKILL, SIGTERM
 from threading import Barrier
 
 import pyarrow.parquet
@@ -203,6 +204,15 @@ def test_a_job_outlasts_a_server_that_goes_away(project, s3):
     s3.server.start()
     run.ends()
     check_result(project, s3)
+
+
+def test_ctrl_c_ends_cat_while_its_server_is_silent(project, s3):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        endpoint = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        command = project.start("cat", f"{s3.url}/out", AWS_ENDPOINT_URL=endpoint)
+        with silent.accept()[0]:
+            command.process.send_signal(SIGINT)
+            command.ends(-SIGINT)
 
 
 def test_a_mapper_may_be_slower_than_the_clients_time_out(project, s3):

@@ -18,6 +18,7 @@ def cat(output: str) -> None:
     from mrkube.local.results import Result
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as for `| head`
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for a silent store
     result, out = Result(output), sys.stdout.buffer
     if result.report.format == "parquet":
         writer = JsonLinesWriter(Gauge(), out.write, False)
