@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,13 @@ def reference():
 def project(tmp_path):
     with Project(tmp_path) as project:
         yield project
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("mounting a small disk takes root on Linux")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)

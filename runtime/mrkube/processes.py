@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # Waits for the end of its input, which the system closes when the parent dies. A thread in the
@@ -92,7 +92,23 @@ class Child:
             self._process.wait(max(0, seconds))
 
     def kill(self) -> None:
-        """With all that it started, even what has made a group or a session of its own."""
+        self._signal_all(signal.SIGKILL)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._signal_all(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._signal_all(signal.SIGCONT)
+
+    def close(self) -> int:
+        self.kill()
+        self._guard.close()
+        return self._process.wait()
+
+    def _signal_all(self, number: int) -> None:
+        """It and all that it started, even what has made a group or a session of its own."""
         import psutil
 
         sessions = {self.pid}
@@ -102,17 +118,12 @@ class Child:
                     sessions.add(_session_of(descendant.pid) or self.pid)
         # macOS refuses to signal a group that has only zombies.
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, signal.SIGKILL)
+            os.killpg(self.pid, number)
         marks = _marks_in(self._guard.folder)  # mostly none, and to look for them is slow
         for pid in psutil.pids():
             if _session_of(pid) in sessions or (marks and mark_of(pid) in marks):
                 with suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, signal.SIGKILL)
-
-    def close(self) -> int:
-        self.kill()
-        self._guard.close()
-        return self._process.wait()
+                    os.kill(pid, number)
 
 
 def mark_of(pid: int) -> str:

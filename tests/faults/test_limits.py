@@ -80,7 +80,8 @@ def test_what_a_map_has_written_so_far_makes_room_for_its_code(project):
             (draft,) = Path.cwd().parent.glob("draft-*")
             probe.note("in memory", draft.stat().st_size >> 20)
             hoard = b"x" * (680 << 20)
-            probe.until(lambda: not draft.stat().st_size)
+            probe.until(Path(f"{draft}.overflow").exists)
+            assert not draft.stat().st_size, "it could have taken more memory during the spill"
             yield from ((number, "v" * (1 << 20)) for number in range(40))
         def reducer(key, values):
             yield None, sum(map(len, values))
@@ -179,16 +180,6 @@ def test_many_maps_leave_enough_descriptors(project, how):
     assert project.lines() == ["x\t300"]
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("mounting a small disk takes root on Linux")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
 BULK = """
 import os
 def mapper(path, line):
@@ -203,6 +194,22 @@ def test_a_blob_that_fits_in_memory_needs_no_disk(project, small_disk):
     options = "--workers", os.cpu_count(), "--memory", "512Mi"  # a slot each, and 101 MiB of store
     project.run(*options, KILOBYTES="80000", TMPDIR=str(small_disk)).ends()
     assert len(project.lines()) == 80000
+
+
+def test_an_attempt_that_is_killed_for_want_of_a_disk_to_spill_to_says_so(project, small_disk):
+    project.inputs("x\n")
+    code = """
+        import signal
+        def mapper(path, line):
+            yield from ((number, "v" * (1 << 20)) for number in range(260))
+            hoard = b"x" * (700 << 20)
+            while True:
+                signal.pause()
+    """
+    project.job(code, {"mapper": "job:mapper", "reducer": "first"}, tasks={"maxAttempts": 1})
+    run = project.run("--memory", "1Gi", "--workers", os.cpu_count(), TMPDIR=str(small_disk))
+    error = run.fails(1)
+    assert "limit of 1024 MiB" in error and "scratch folder: [Errno 28]" in error
 
 
 @pytest.mark.parametrize("full", ["output", "scratch"])

@@ -39,9 +39,9 @@ def test_a_draft_takes_no_more_memory_than_its_room_and_beyond_it_is_kept_on_dis
     shelf = Shelf(tmp_path, 4 << 20, descriptors=20)
     with shelf.draft(at_a_time=4) as draft:
         with draft.writer() as file:
-            for letter in b"a", b"b":
+            for letter, memory in (b"a", 1 << 20), (b"b", 0):
                 file.write(letter * (1 << 20))
-                assert shelf.memory == 1 << 20
+                assert shelf.memory == memory
         shelf.keep(draft, "a")
         assert (os.listdir(tmp_path), on_disk(tmp_path), shelf.memory) == (["a"], {"a"}, 0)
     assert read_by_another_process(tmp_path / "a") == b"a" * (1 << 20) + b"b" * (1 << 20)
@@ -77,6 +77,18 @@ def test_a_draft_that_is_spilled_in_mid_write_loses_nothing(tmp_path):
             writing.result()
             assert (tmp_path / "a").read_bytes() == b"".join(pieces)
             shelf.remove("a")
+
+
+def test_a_draft_that_the_disk_has_no_room_for_goes_on_in_memory(small_disk):
+    shelf, half = Shelf(small_disk, 32 << 20, descriptors=20), b"a" * (10 << 20)
+    with shelf.draft() as draft:
+        with draft.writer() as file:
+            file.write(half)
+            with pytest.raises(OSError, match="No space"):
+                shelf.spill()
+            file.write(half)
+        shelf.keep(draft, "a")
+    assert (on_disk(small_disk), (small_disk / "a").read_bytes()) == (set(), 2 * half)
 
 
 def test_a_draft_that_no_longer_fits_is_kept_on_disk(tmp_path):

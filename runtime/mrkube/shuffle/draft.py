@@ -1,11 +1,14 @@
-"""A blob while its map writes it: the head in memory, and the rest in an overflow file.
+"""A blob while its map writes it: the head in memory, until it moves to an overflow file.
 
-The head ends where its room does, or where the worker seals it to take its memory back. Each byte
-has the same offset in both files, so the worker can fill in the head while the map writes on.
+The map moves the head when it outgrows its room, and the worker does to take its memory back.
+Each byte has the same offset in both files, so they may both be at it, and the map may write on.
 """
 
+import errno
+import fcntl
 import io
 import os
+import shutil
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -20,6 +23,17 @@ class Draft(NamedTuple):
 
     def writer(self) -> BinaryIO:
         return io.BufferedWriter(_Overflowing(self)) if self.room else open(self.path, "wb")
+
+    def move_head(self) -> None:
+        with open(self.path, "r+b") as head:
+            # A seal is for good, and would fail a map that needs no disk.
+            folder = os.path.dirname(self.path)
+            if os.fstat(head.fileno()).st_size > shutil.disk_usage(folder).free:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
+            fcntl.fcntl(head, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW)
+            with open(self.open_overflow(), "wb") as overflow:
+                shutil.copyfileobj(head, overflow)
+            head.truncate(0)
 
     def open_overflow(self) -> int:
         """Whoever comes first creates it, and neither may empty it."""
@@ -40,6 +54,7 @@ class _Overflowing(io.RawIOBase):
             if size + len(data) <= self._draft.room:
                 with suppress(PermissionError):  # it has been sealed
                     return self._head.write(data)
+            self._draft.move_head()
             self._file = io.FileIO(self._draft.open_overflow(), "w")
             self._file.seek(size)
         return self._file.write(data)

@@ -1,10 +1,9 @@
 """Where a worker's blobs lie: in memory up to a budget, and on its disk beyond it.
 
 Each is a file in one folder. For a blob in memory, that is a link to a memory file which the worker
-holds open. So slots write and read blobs by name, and no byte passes through the worker.
+holds open. So slots write and read blobs by name, and the worker copies only what it spills.
 """
 
-import fcntl
 import os
 import shutil
 import threading
@@ -72,7 +71,7 @@ class Shelf:
             self._shares.pop(draft, None)
             size = os.fstat(self._drafts[draft]).st_size if draft.room else 0
             if size > self._free() or os.path.exists(draft.overflow):
-                self._spill_head(draft)
+                draft.move_head()
                 os.replace(draft.overflow, draft.path)
                 os.close(self._drafts.pop(draft))
             os.replace(draft.path, path)
@@ -95,19 +94,12 @@ class Shelf:
         for draft in list(self._drafts):
             with self._lock:
                 if draft in self._drafts:
-                    self._spill_head(draft)
+                    draft.move_head()
         for path in list(self._blobs):
             with self._lock:
                 if path in self._blobs:
                     _move_to_disk(path)
                     self._release(path)
-
-    def _spill_head(self, draft: Draft) -> None:
-        descriptor = self._drafts[draft]
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_GROW)
-        with open(draft.path, "rb") as head, open(draft.open_overflow(), "wb") as overflow:
-            shutil.copyfileobj(head, overflow)
-        os.ftruncate(descriptor, 0)
 
     def _free(self) -> int:
         return self._budget - self._held - sum(self._shares.values())

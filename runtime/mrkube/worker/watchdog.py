@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NoReturn
 
 import psutil
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
+from mrkube.model.errors import no_scratch
 from mrkube.shuffle.shelf import Shelf
 from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
@@ -91,8 +92,19 @@ class Watchdog:
         for slot in self._slots:
             if not slot.underway:
                 slot.close_process()
-        with suppress(OSError):
-            await asyncio.to_thread(self._shelf.spill)
+        with ExitStack() as pauses:  # or they could reach the limit before the disk is done
+            for slot in self._slots:
+                if slot.process:
+                    pauses.enter_context(slot.process.child.paused())
+            try:
+                await asyncio.to_thread(self._shelf.spill)
+            except OSError as error:
+                self._stop_largest(f"\nIts worker {no_scratch(error).message}")
+            else:
+                self._stop_largest()
+
+    def _stop_largest(self, remark: str = "") -> None:
+        """If there is still no room."""
         self._check_attempts(0)
         if not self._watches or any(watch.underway.stopped for watch in self._watches.values()):
             return
@@ -102,7 +114,7 @@ class Watchdog:
                 f"it took {self._slot_memory(largest) // MIB} MiB, and its worker neared the"
                 f" limit of {self._memory // MIB} MiB; raise resources.limits.memory, or --memory"
             )
-            largest.stop(Failure(Reason.OUT_OF_MEMORY, message))
+            largest.stop(Failure(Reason.OUT_OF_MEMORY, message + remark))
 
     def _room(self) -> float:
         used = _memory(self._usage) + self._shelf.memory + sum(map(self._slot_memory, self._slots))
