@@ -91,24 +91,17 @@ class Child:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0, seconds))
 
-    def kill(self) -> None:
-        self._signal_all(signal.SIGKILL)
-
     @contextmanager
     def paused(self) -> Iterator[None]:
-        self._signal_all(signal.SIGSTOP)
+        """Not its programs: a stop cuts a write to a pipe short, and `python -u` drops the rest."""
+        self._process.send_signal(signal.SIGSTOP)
         try:
             yield
         finally:
-            self._signal_all(signal.SIGCONT)
+            self._process.send_signal(signal.SIGCONT)
 
-    def close(self) -> int:
-        self.kill()
-        self._guard.close()
-        return self._process.wait()
-
-    def _signal_all(self, number: int) -> None:
-        """It and all that it started, even what has made a group or a session of its own."""
+    def kill(self) -> None:
+        """With all that it started, even what has made a group or a session of its own."""
         import psutil
 
         sessions = {self.pid}
@@ -118,12 +111,17 @@ class Child:
                     sessions.add(_session_of(descendant.pid) or self.pid)
         # macOS refuses to signal a group that has only zombies.
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, number)
+            os.killpg(self.pid, signal.SIGKILL)
         marks = _marks_in(self._guard.folder)  # mostly none, and to look for them is slow
         for pid in psutil.pids():
             if _session_of(pid) in sessions or (marks and mark_of(pid) in marks):
                 with suppress(ProcessLookupError, PermissionError):
-                    os.kill(pid, number)
+                    os.kill(pid, signal.SIGKILL)
+
+    def close(self) -> int:
+        self.kill()
+        self._guard.close()
+        return self._process.wait()
 
 
 def mark_of(pid: int) -> str:

@@ -12,6 +12,7 @@ import pytest
 from tests.project import wait_for
 
 MIB = 1 << 20
+needs_memfd = pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="all blobs are on disk")
 
 
 def test_an_attempt_that_does_nothing_times_out_and_is_tried_again(project):
@@ -70,18 +71,23 @@ def test_the_attempt_that_takes_too_much_memory_is_killed_and_named(project):
     assert "map 0 at in/0.txt, line 1" in error and "limit of 256 MiB" in error
 
 
+@needs_memfd
 def test_what_a_map_has_written_so_far_makes_room_for_its_code(project):
     project.inputs("x\n")
     code = """
-        import probe
+        import probe, subprocess, sys
         from pathlib import Path
         def mapper(path, line):
+            command = [sys.executable, "-c", "print(end='x' * 1000000)"]
+            program = subprocess.Popen(command, stdout=subprocess.PIPE)
+            program.stdout.peek()  # it is in mid-write from here on
             yield from ((number, "v" * (1 << 20)) for number in range(260))
             (draft,) = Path.cwd().parent.glob("draft-*")
             probe.note("in memory", draft.stat().st_size >> 20)
             hoard = b"x" * (680 << 20)
             probe.until(Path(f"{draft}.overflow").exists)
             assert not draft.stat().st_size, "it could have taken more memory during the spill"
+            assert len(program.stdout.read()) == 1000000
             yield from ((number, "v" * (1 << 20)) for number in range(40))
         def reducer(key, values):
             yield None, sum(map(len, values))

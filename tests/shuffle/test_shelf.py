@@ -81,6 +81,7 @@ def test_a_draft_that_is_spilled_in_mid_write_loses_nothing(tmp_path):
 
 def test_a_draft_that_the_disk_has_no_room_for_goes_on_in_memory(small_disk):
     shelf, half = Shelf(small_disk, 32 << 20, descriptors=20), b"a" * (10 << 20)
+    put(shelf, "small", b"b")
     with shelf.draft() as draft:
         with draft.writer() as file:
             file.write(half)
@@ -88,7 +89,7 @@ def test_a_draft_that_the_disk_has_no_room_for_goes_on_in_memory(small_disk):
                 shelf.spill()
             file.write(half)
         shelf.keep(draft, "a")
-    assert (on_disk(small_disk), (small_disk / "a").read_bytes()) == (set(), 2 * half)
+    assert (on_disk(small_disk), (small_disk / "a").read_bytes()) == ({"small"}, 2 * half)
 
 
 def test_a_draft_that_no_longer_fits_is_kept_on_disk(tmp_path):

@@ -90,16 +90,18 @@ class Shelf:
 
     def spill(self) -> None:
         """Frees all of its memory, even that of maps which are still writing."""
-        # Drafts first, since one may become a blob meanwhile.
-        for draft in list(self._drafts):
-            with self._lock:
-                if draft in self._drafts:
-                    draft.move_head()
-        for path in list(self._blobs):
-            with self._lock:
-                if path in self._blobs:
-                    _move_to_disk(path)
-                    self._release(path)
+        try:
+            # Drafts first, since one may become a blob meanwhile.
+            for draft in list(self._drafts):
+                with self._lock:
+                    if draft in self._drafts:
+                        draft.move_head()
+        finally:  # the disk may have room for blobs, if not for a draft
+            for path in list(self._blobs):
+                with self._lock:
+                    if path in self._blobs:
+                        _move_to_disk(path)
+                        self._release(path)
 
     def _free(self) -> int:
         return self._budget - self._held - sum(self._shares.values())
