@@ -6,14 +6,14 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from mrkube.model import quantity
-from mrkube.model.job import API_VERSION, MIN_MEMORY
+from mrkube.model.job import GROUP, MIN_MEMORY
 from mrkube.spec.base import Quantity, Section
 
 DEFAULT_CPU = 1
 DEFAULT_MEMORY = "1Gi"
 RESOURCE_NAME = "^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$"
 
-_OUR_LABELS = API_VERSION.partition("/")[0] + "/"
+_OUR_LABELS = f"{GROUP}/"
 # What a template may not set on our containers, since it follows from the job's other fields.
 _OURS = {
     "worker": ("image", "command", "args", "resources"),
