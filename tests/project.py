@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -40,6 +41,10 @@ class Command:
     @property
     def stdout(self):
         return self.log.with_suffix(".out").read_text()
+
+    @property
+    def live_page(self):
+        return wait_for(lambda: re.search("status page: (.+)\n", self.stderr))[1]
 
     def ends(self, status=0):
         assert self.process.wait() == status, self.stderr

@@ -2,12 +2,12 @@
 
 import json
 import os
-import re
 from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM
 
 import psutil
 import pytest
 
+from mrkube.shuffle.blob import _RUN, _SEAL, _SHAPE
 from tests.faults.gated import FILES, STEP, Gated
 from tests.page.asking import get
 from tests.project import ONE_SLOT_EACH, wait_for
@@ -120,7 +120,7 @@ def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
     (blob,) = wait_for(lambda: list(project.scratch.glob("*/blob-*-0-*")))
     match damage:
         case "flipped":  # in all three runs, so that both workers meet it
-            data, index = blob.read_bytes(), 3 * 28 + 20
+            data, index = blob.read_bytes(), 3 * (_RUN.size + _SEAL) + _SHAPE.size + _SEAL
             blob.write_bytes(bytes(byte ^ 1 for byte in data[:-index]) + data[-index:])
         case "emptied":
             blob.write_bytes(b"")
@@ -141,8 +141,7 @@ def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project)
     project.allow("map-0")
     job.reach("reduce-2")
     os.kill(worker, SIGCONT)
-    page = re.search("status page: (.+)", run.stderr)[1]
-    wait_for(lambda: json.loads(get(f"{page}snapshot.json").body)["workers"] == 2)
+    wait_for(lambda: json.loads(get(f"{run.live_page}snapshot.json").body)["workers"] == 2)
     job.release()
     run.ends()
     job.check_result()

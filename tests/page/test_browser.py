@@ -15,7 +15,6 @@ from mrkube.page.document import render
 from mrkube.page.snapshot import Key, Spread, snapshot_of
 from mrkube.scheduler import Scheduler, events
 from tests.page import stories
-from tests.project import wait_for
 
 pytestmark = pytest.mark.xdist_group("browser")
 expect.set_options(timeout=60_000)
@@ -90,7 +89,7 @@ def test_a_run_is_followed_live_through_a_restart_and_then_saved(project, page):
     project.inputs("a\n", "b\n")
     project.job(CODE)
     run = project.run()
-    page.goto(wait_for(lambda: re.search("status page: (.+)\n", run.stderr))[1])
+    page.goto(run.live_page)
     expect(page.locator(".phase")).to_have_text("Running")
     expect(page.locator("#steps tr").nth(1)).to_contain_text(re.compile("2 / 2.*B/s"))
     expect(page.locator("#counters li").first).to_have_text(f"{MARKUP}2")

@@ -39,12 +39,13 @@ def test_a_draft_takes_no_more_memory_than_its_room_and_beyond_it_is_kept_on_dis
     shelf = Shelf(tmp_path, 4 << 20, descriptors=20)
     with shelf.draft(at_a_time=4) as draft:
         with draft.writer() as file:
-            for letter, memory in (b"a", 1 << 20), (b"b", 0):
-                file.write(letter * (1 << 20))
+            for piece, memory in (b"a" * (1 << 20), 1 << 20), (b"b", 0):
+                file.write(piece)
+                file.flush()
                 assert shelf.memory == memory
         shelf.keep(draft, "a")
         assert (os.listdir(tmp_path), on_disk(tmp_path), shelf.memory) == (["a"], {"a"}, 0)
-    assert read_by_another_process(tmp_path / "a") == b"a" * (1 << 20) + b"b" * (1 << 20)
+    assert read_by_another_process(tmp_path / "a") == b"a" * (1 << 20) + b"b"
 
 
 @pytest.mark.parametrize("room", [5, 100])
