@@ -119,8 +119,11 @@ class Project:
         return self.commands[-1]
 
     def python(self, code, *arguments):
+        return self.script("-c", code, *arguments)
+
+    def script(self, *arguments):
         env = {**os.environ, "TMPDIR": str(self.scratch), "PYTHONHASHSEED": "0"}
-        command = [sys.executable, "-c", code, *map(str, arguments)]
+        command = [sys.executable, *map(str, arguments)]
         return subprocess.run(command, cwd=self.folder, env=env)
 
     def run(self, *options, job="test.yaml", **env):

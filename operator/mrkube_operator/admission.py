@@ -17,8 +17,9 @@ def admit(job: Object) -> JobSpec:
     outputs = [output.path for output in spec.outputs]
     for path in outputs:
         fill_in(path, spec.args, paths.check_output)
-    for path in (*(path for input in spec.inputs for path in input.paths), *outputs):
-        if not is_url(fill_in(path, spec.args)) and spec.claim_name is None:
+    inputs = [*(path for input in spec.inputs for path in input.paths), *spec.side_inputs.values()]
+    for path in (*(fill_in(path, spec.args) for path in inputs + outputs), *spec.include):
+        if not is_url(path) and spec.claim_name is None:
             raise JobError(
                 Reason.INVALID_JOB,
                 f"spec.claimName is required for the path {path}: name a PersistentVolumeClaim "

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from mrkube.version import __version__
 
-__all__ = ["JobError", "__version__", "count", "counters", "read", "round", "run"]
+__all__ = ["JobError", "__version__", "count", "counters", "read", "round", "run", "submit"]
 
 if TYPE_CHECKING:
+    from mrkube.api import run, submit
     from mrkube.counting import count, counters, round
     from mrkube.local.results import read
-    from mrkube.local.running import run
     from mrkube.model import JobError
 
 # Every slot imports this package, and must not pay for gRPC or pydantic.
@@ -20,7 +20,8 @@ _HOMES = {
     "counters": "counting",
     "read": "local.results",
     "round": "counting",
-    "run": "local.running",
+    "run": "api",
+    "submit": "api",
 }
 
 

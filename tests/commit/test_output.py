@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from mrkube.commit import OutputFolder, Superseded
+from mrkube.commit.journal import recover
 from mrkube.commit.ownership import Ownership, read_epochs
 from mrkube.coordinator.committer import Committer
 from mrkube.model import JobError, Reason
@@ -37,11 +38,15 @@ class Coordinator:
         self.text, self.job = id, job
         self.output = OutputFolder(self.folder, job, lambda: os.urandom(4).hex())
         self.opening = self.output.open(lambda: plan(parts, stamp), 0, Preflight())
+        if getattr(self.opening, "preflight", None):
+            self.opening = self.output.open(lambda: plan(parts, stamp), 0, Preflight())
 
     def write_parts(self, most=99):
         execution, (node,) = self.opening.execution, ONE_MAP
         missing = set(range(execution.part_count(node))) - set(execution.of(node).parts)
         for index in sorted(missing)[:most]:
+            with self.folder.writer(f"{execution.dependencies_folder(node.name)}/{index}"):
+                pass
             name = f"{parts_folder(execution.stage(node))}/{index}"
             data = f"{self.text} {index}".encode()
             with self.folder.writer(name) as file:
@@ -202,7 +207,7 @@ def test_a_file_that_mrkube_did_not_write_is_never_replaced(tmp_path, name):
     ("change", "notice", "kept"),
     [
         ({}, "resuming", "first 0"),
-        ({"code": "other"}, "starting afresh: the code", "second 0"),
+        ({"code": "other"}, "starting afresh: env, the image", "second 0"),
         ({"stamp": "later"}, "starting afresh: the input", "second 0"),
     ],
 )
@@ -239,13 +244,22 @@ def test_a_journal_of_a_later_version_is_left_alone(tmp_path):
     assert page.exists()
 
 
-@pytest.mark.parametrize(("version", "first_part"), [("v1", "second 0"), ("v2", "first 0")])
-def test_what_earlier_versions_stored_still_opens(tmp_path, version, first_part):
+@pytest.mark.parametrize(("version", "parts"), [("v1", None), ("v2", [0])])
+def test_what_earlier_versions_stored_still_opens(tmp_path, version, parts):
     """Each folder has a result, and half of a run that was to replace it. Never edit one."""
     out = shutil.copytree(STORED / version, tmp_path / "out")
     assert result(out) == ["old 0", "old 1", "old 2"]
-    Coordinator(out, "second", code="same").finish()
-    assert result(out) == [first_part, "second 1"]
+    ledger = recover(folder := folder_at(str(out)), read_epochs(folder)).ledger
+    assert (ledger and list(ledger.of("step1").parts)) == parts
+    Coordinator(out, "second").finish()
+    assert result(out) == ["second 0", "second 1"]
+
+
+def test_work_whose_record_of_dependencies_is_lost_is_done_again(tmp_path):
+    Coordinator(tmp_path, "first", code="same").write_parts(1)
+    shutil.rmtree(next(tmp_path.glob("_mrkube/work/*-dependencies")))
+    Coordinator(tmp_path, "second", code="same").finish()
+    assert result(tmp_path) == ["second 0", "second 1"]
 
 
 def test_what_an_earlier_version_began_to_publish_is_completed(tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from mrkube.shuffle.blob import _RUN, _SEAL, _SHAPE
 from tests.faults.gated import FILES, STEP, Gated
 from tests.page.asking import get
-from tests.project import ONE_SLOT_EACH, wait_for
+from tests.project import ONE_SLOT_EACH, PROBE, wait_for
 
 
 def test_a_killed_slot_costs_its_attempt_alone(project):
@@ -211,7 +211,7 @@ def test_a_finished_step_is_kept_and_its_buckets_are_freed(project):
     assert job.runs("maps").total() == FILES
 
 
-@pytest.mark.parametrize("changed", ["the code", "the input"])
+@pytest.mark.parametrize("changed", ["probe.py", "the input"])
 def test_a_changed_job_starts_afresh_and_says_so(project, changed):
     job = Gated(project, "reduce-2")
     run = project.run()
@@ -219,9 +219,9 @@ def test_a_changed_job_starts_afresh_and_says_so(project, changed):
     run.process.kill()
     wait_for(lambda: not project.processes())
     job.release()
-    project.write("in/0.txt" if changed == "the input" else "more.py", "yy")
-    again = project.run(*(["--file", "more.py"] if changed == "the code" else []))
-    assert f"starting afresh: {changed}" in again.ends().stderr
+    project.write(*(("in/0.txt", "yy") if changed == "the input" else (changed, f"{PROBE}#")))
+    again = project.run(*(["--file", changed] if changed == "probe.py" else []))
+    assert f"starting afresh: {changed} has changed" in again.ends().stderr
     job.check_result()
     assert job.runs("reduces").total() == 5
 

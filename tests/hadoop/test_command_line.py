@@ -11,7 +11,7 @@ import pytest
 from mrkube import manifest, spec
 from mrkube.manifest.hadoop.command_line import manifest_of_command_line
 from mrkube.model import JobError
-from mrkube.model.job import MAX_FILES_BYTES
+from mrkube.model.files import MAX_FILES_BYTES
 
 LIB = "org.apache.hadoop.mapred.lib"
 PATHS = "-input in -output out"

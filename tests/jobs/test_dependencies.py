@@ -12,11 +12,13 @@ import pathlib, sys
 from mrkube.model.attempt import Assignment, Attempt, Kind
 from mrkube.model.job import Edge, Input, Job, Node, Output, Step
 from mrkube.task.dependencies import Dependencies
+from mrkube.task.working_folder import WorkingFolder
 
 args = {"query": "from 'rates.csv'"}
 nodes = (Node("step1", Step(mapper="own_package:mapper"), (Edge(""),)),)
 job = Job("job", "job", "", (Input(),), nodes, Output("out", "out"), args=args)
-dependencies = Dependencies(job, pathlib.Path("scratch/slot").absolute())
+folder = WorkingFolder(job, pathlib.Path("scratch/slot").absolute(), (), lambda: None)
+dependencies = Dependencies(folder, lambda path: None)
 attempt = Attempt("a", "job", "", "step1", "step1", Kind.MAP, 0)
 assignment = Assignment(attempt, 0, dependencies={"step1": "seen"})
 if code := sys.argv[1]:

@@ -16,7 +16,7 @@ MISTAKES = {
         2,
         GOOD,
         {"mapper": "jobs:mapper"},
-        ["no module jobs; add jobs.py to files"],
+        ["no module jobs; add the file or folder of jobs to include"],
     ),
     "missing function": (
         2,

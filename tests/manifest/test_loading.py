@@ -105,7 +105,7 @@ def test_env_is_expanded_as_in_a_pod(load):
 @pytest.mark.parametrize(("name", "resumes"), [("TAG", False), ("AWS_SESSION_TOKEN", True)])
 def test_a_changed_variable_is_other_work_unless_it_is_a_credential(load, name, resumes):
     jobs = [load(f"{EXAMPLE}  env: [{{name: {name}, value: {value}}}]") for value in "ab"]
-    old, new = (compile_job(job, "id", "/").fingerprint for job in jobs)
+    old, new = (compile_job(job, "id", "/").environment for job in jobs)
     assert (old == new) == resumes
 
 

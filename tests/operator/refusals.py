@@ -104,6 +104,7 @@ REFUSED_AT_APPLY = {
     "idle-separator": Case(output(format="jsonl", separator=","), "has no effect"),
     "separator": Case(output(separator="a\n"), "cannot contain a line break"),
     "file-above": Case({"files": {"../job.py": ""}}, "must be a relative name"),
+    "side-input-above": Case({"sideInputs": {"../a": "a"}}, "must be a relative name"),
     "file-absolute": Case({"files": {"/job.py": ""}}, "must be a relative name"),
     "binary-above": Case({"binaryFiles": {"../a": "YQ=="}}, "must be a relative name"),
     "binary-text": Case({"binaryFiles": {"a": "#!/bin/sh"}}, "spec.binaryFiles"),
@@ -165,6 +166,7 @@ REFUSED_BY_THE_OPERATOR = {
     "codec": Case(source(encoding="utf-9"), "is no text encoding"),
     "handler": Case(source(encodingErrors="skip"), "is no handler"),
     "columns": Case(source(format="csv", columns=["a", "a"]), "has a name twice"),
+    "side-input-as-file": Case({"files": {"a": ""}, "sideInputs": {"a": "b"}}, "would be called"),
     "file-in-file": Case({"files": {"a": "", "a/b": ""}}, "inside another"),
     "file-in-binary": Case({"files": {"a/b": ""}, "binaryFiles": {"a": ""}}, "inside another"),
     "binary-cut-off": Case({"binaryFiles": {"a": "YQ"}}, "is not Base64"),
@@ -197,6 +199,7 @@ ACCEPTED = {
         mapper="my-lib.wörter:Zähler.map", combiner="a:b", reducer="a:c", sortValues=True
     ),
     "files": {"files": {".hidden": "", "lib/..a/b.py": ""}},
+    "code-and-side-data": {"include": ["src/a"], "sideInputs": {"b/c": "s3://bucket/c"}},
     "binary-files": {"files": {"a": ""}, "binaryFiles": {"b": "AAEC\nAw==\n", "c": ""}},
     "commands": streaming(
         {"partitions": 2, "descending": True, "sortValues": True},

@@ -181,6 +181,8 @@ class Worker(Process):
             self.world.reach("sampled")
             drawn = self.random.sample(records, len(records) // 2)  # Each attempt draws others.
             return Finished(running, sample=Sample(tuple(bytes([r]) for r in drawn), 2))
+        if attempt.step != "step1":
+            self.world.note_later_step()
         if attempt.round > 1:
             self.world.reach("a later round")
         counters = {f"{attempt.step}, {attempt.kind.name}, lookup {lookup}": len(records)}

@@ -29,6 +29,7 @@ LOGGED = (
     "starting afresh",
     "starting afresh: the lookup",
     "done again, since the lookup",
+    "done again, since the settings",
     "left;",
     "was lost",
     "is unreadable",
@@ -102,6 +103,7 @@ class World:
         self.disk_fills = random.random() < 0.15
         self.filled = self.troubled = False
         self.submissions = random.choice((1, 1, 2, 2, 3))
+        self.reruns_late = random.random() < 0.2
         self.submit()
         for _ in range(self.submissions - 1):
             self.clock.after(random.uniform(0, self.calm_at), self.submit)
@@ -133,14 +135,23 @@ class World:
             MemoryFolder(self.disk, coordinator.pause) if coordinator else MemoryFolder(self.disk)
         )
 
-    def submit(self):
+    def note_later_step(self):
+        """A run that comes now may keep some steps, and redo others."""
+        if self.reruns_late:
+            self.reruns_late = False
+            self.submissions += 1
+            self.clock.after(self.random.random(), self.submit, True)
+
+    def submit(self, is_rerun=False):
         random, job_id = self.random, f"job{len(self.runs) + 1}"
-        if self.runs and random.random() < 0.4:  # the same work again
+        if is_rerun or (self.runs and random.random() < 0.4):  # the same work again
             earlier = self.runs[-1]
             job = replace(earlier.job, id=job_id, name=job_id)
             changed = random.choice((0, 1, 1, 2, 3))  # from this step on, if there is one
             versions = enumerate(earlier.lookups.items())
             lookups = {step: old + (at >= changed) for at, (step, old) in versions}
+            if random.random() < 0.4:  # The manifest shows the change, and so do the keys.
+                job = replace(job, nodes=tuple(_edited(node, lookups) for node in job.nodes))
             self.runs.append(Run(self, job, earlier.plan, lookups))
             return
         graph, counts = self.draw_graph()
@@ -307,6 +318,11 @@ class World:
     def tell(self, text):
         if self.telling:
             print(f"{self.clock.now:8.3f} {text}")
+
+
+def _edited(node, lookups):
+    version = lookups[node.step.name]
+    return replace(node, step=replace(node.step, mapper=f"v{version}")) if version else node
 
 
 def explore(seeds):

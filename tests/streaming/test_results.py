@@ -14,6 +14,8 @@ import pytest
 
 import mrkube
 from mrkube.model import JobError, Reason
+from mrkube.model.job import Piece, Plan
+from mrkube.model.keys import keys_of
 from mrkube.plan.job import compile_job
 from mrkube.spec import validate
 from mrkube.task import collecting
@@ -322,18 +324,17 @@ def test_partitioning_and_sorting_by_fields(project, run, combiner):
     assert homes == Counter(range(12))
 
 
-def test_work_is_resumed_only_with_the_same_commands_files_and_names():
+def test_work_is_resumed_only_with_the_same_commands_and_names():
     changes = [
         {},
         {"steps": [step(None, "cat")]},
         {"steps": [step(None, "uniq")]},
         {"steps": [step(None, "cat", sortBy="-n")]},
-        {"binaryFiles": {"a": "YQ=="}},
-        {"binaryFiles": {"a": "Yg=="}},
         {"output": {"path": "out", "partNames": "hadoop"}},
     ]
     jobs = [compile_job(validate(manifest(**change)), "id", "/") for change in changes]
-    assert len({job.fingerprint for job in jobs}) == len(changes)
+    plan = Plan(((Piece(0, "in", "in", 1, "", 0, 1),),), {"step1": 1})
+    assert len({keys_of(job, plan)["step1"] for job in jobs}) == len(changes)
 
 
 def test_other_jobs_import_none_of_this():

@@ -1,14 +1,18 @@
 """The cluster that a command's options name: Kubernetes, or a standing one."""
 
+import time
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-import click
-
 from mrkube import manifest
 from mrkube.cli import options
+from mrkube.model import JobError, Reason
+from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus
+
+POLL_SECONDS = 0.5
 
 
 class Jobs(Protocol):
@@ -32,7 +36,8 @@ class Cluster(NamedTuple):
 
     def expect_pods_for(self, *pod_options: object) -> None:
         if self.coordinator and any(pod_options):
-            raise click.UsageError("--workers, --memory, --claim and --image are for Kubernetes")
+            message = "--workers, --memory, --claim and --image are for Kubernetes"
+            raise JobError(Reason.INVALID_JOB, message)
 
     def connect(self) -> Jobs:
         if not self.coordinator:
@@ -40,10 +45,22 @@ class Cluster(NamedTuple):
 
             return KubeJobs(self.kubeconfig, self.context, self.namespace)
         if self.has_kube_options:
-            raise click.UsageError("--kubeconfig, --context and --namespace are for Kubernetes")
+            message = "--kubeconfig, --context and --namespace are for Kubernetes"
+            raise JobError(Reason.INVALID_JOB, message)
         from mrkube.cli.standing import StandingJobs
 
         return StandingJobs(self.coordinator, self.credentials)
+
+
+def follow(jobs: Jobs, job: str, show: Callable[[JobStatus], None]) -> JobStatus:
+    while True:
+        try:
+            show(latest := jobs.poll(job, POLL_SECONDS))
+        except Unreachable:  # The job goes on without whoever tells of it.
+            time.sleep(POLL_SECONDS)
+            continue
+        if latest.done:
+            return latest
 
 
 def pass_cluster(command: options.Command) -> options.Command:

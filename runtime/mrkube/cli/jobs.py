@@ -1,17 +1,14 @@
 """`mrkube submit` and `mrkube status`, for Kubernetes or for a standing cluster."""
 
-import time
+from pathlib import Path
 from typing import Any
 
 import click
 
 from mrkube import manifest
 from mrkube.cli import options, progress
-from mrkube.cli.cluster import Cluster, Jobs, pass_cluster
-from mrkube.model.errors import Unreachable
+from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster
 from mrkube.model.messages import JobStatus
-
-POLL_SECONDS = 0.5
 
 
 @click.command(cls=options.WithJobArgs, epilog=options.ABOUT_JOB)
@@ -35,20 +32,20 @@ def submit(
     """Start a job in the current kube context, and print the name or id to ask for it by."""
     cluster.expect_pods_for(workers, memory, claim, image)
     fields = {"workers": workers, "claimName": claim, "image": image}
-    hand_in(options.load_job(**job, memory=memory, fields=fields), cluster, dry_run, wait)
+    given = options.load_job(**job, memory=memory, fields=fields)
+    hand_in(given, cluster, dry_run, wait, source=job["job"])
 
 
-def hand_in(given: manifest.Manifest, cluster: Cluster, dry_run: bool, wait: bool) -> None:
-    from mrkube import spec
+def hand_in(
+    given: manifest.Manifest,
+    cluster: Cluster,
+    dry_run: bool,
+    wait: bool,
+    source: Path | None = None,
+) -> None:
+    from mrkube.cli.submitting import check
 
-    spec.validate_json(manifest.submission(given).manifest)
-    if not cluster.coordinator:
-        own = given["metadata"].get("namespace")
-        if own and cluster.namespace and own != cluster.namespace:
-            raise click.BadParameter(f"the job's namespace is {own}", param_hint="--namespace")
-        if namespace := cluster.namespace or own:
-            given["metadata"]["namespace"] = namespace
-            cluster = cluster._replace(namespace=namespace)
+    cluster = check(given, cluster, source, progress.note)
     if dry_run:
         print(manifest.dump(given), end="")
         return
@@ -84,11 +81,4 @@ def status(job: str, wait: bool, cluster: Cluster) -> None:
 
 def _follow(jobs: Jobs, job: str) -> JobStatus:
     with progress.display() as show:
-        while True:
-            try:
-                show(latest := jobs.poll(job, POLL_SECONDS))
-            except Unreachable:  # the job goes on without whoever tells of it
-                time.sleep(POLL_SECONDS)
-                continue
-            if latest.done:
-                return latest
+        return follow(jobs, job, show)

@@ -21,6 +21,7 @@ from mrkube.model.resource import GROUP, PLURAL, ROLE_LABEL, UID_LABEL, VERSION
 from mrkube.page.address import SNAPSHOT
 
 _CALL_SECONDS = 30
+_MAX_OBJECT_BYTES = 1536 << 10  # etcd's limit, whose refusal reads like an outage
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
@@ -56,6 +57,12 @@ class KubeJobs:
         absent = (
             f"mrkube is not installed in this cluster, or there is no namespace {self.namespace}"
         )
+        if (size := len(json.dumps(manifest, ensure_ascii=False).encode())) > _MAX_OBJECT_BYTES:
+            raise JobError(
+                Reason.INVALID_JOB,
+                f"the job and its files come to {size >> 10:,} KiB, and Kubernetes stores"
+                f" {_MAX_OBJECT_BYTES >> 10:,}; name data in sideInputs, and give include a URL",
+            )
         with _explained({404: absent, 409: taken}):
             self._objects.create_namespaced_custom_object(
                 *self._jobs, manifest, field_validation="Strict", _request_timeout=_CALL_SECONDS

@@ -11,11 +11,13 @@ import click
 from mrkube import manifest
 from mrkube.cli import progress
 from mrkube.model import quantity
-from mrkube.model.job import MIN_MEMORY, InputFormat, OutputFormat
+from mrkube.model.job import InputFormat, OutputFormat
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
+CREDENTIALS = Path(click.get_app_dir("mrkube"), "credentials")
+CREDENTIALS_VARIABLE = "MRKUBE_CREDENTIALS"
 PATH = click.Path(path_type=Path)
 COUNT: dict[str, Any] = {"type": click.IntRange(min=1), "metavar": "N"}
 
@@ -38,12 +40,9 @@ def together(*decorators: Decorator) -> Decorator:
 
 def _memory(text: str) -> int:
     try:
-        size = quantity.whole(text)
+        return quantity.memory(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
-    if size < quantity.whole(MIN_MEMORY):
-        raise click.BadParameter(f"a worker needs at least {MIN_MEMORY}")
-    return size
 
 
 memory = click.option(
@@ -54,8 +53,8 @@ wait = click.option("--wait", is_flag=True, help="Follow the job to its end.")
 credentials = click.option(
     "--credentials",
     type=PATH,
-    default=Path(click.get_app_dir("mrkube"), "credentials"),
-    envvar="MRKUBE_CREDENTIALS",
+    default=CREDENTIALS,
+    envvar=CREDENTIALS_VARIABLE,
     show_default=True,
     show_envvar=True,
     help="The folder with the cluster's certificate and key.",
@@ -107,7 +106,7 @@ job = together(
         "files",
         type=PATH,
         multiple=True,
-        help="A file for the tasks' working folder. May be repeated.",
+        help="A file or folder for the tasks' working folder. May be repeated.",
     ),
     overwrite,
     click.option(

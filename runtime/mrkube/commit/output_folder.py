@@ -73,7 +73,7 @@ class OutputFolder:
             if report := self.own_report():
                 self._tidy(epochs, report)
                 return report
-            if self._would_oust(epochs, plan) and not preflight:
+            if self._needs_preflight(epochs, plan) and not preflight:
                 return Opening(Execution.start(self._job, plan(), "", now), preflight={})
             self._take(epochs)
         if old := self._unfinished:
@@ -87,7 +87,7 @@ class OutputFolder:
         if old and old.state.commit:
             # The same work may have been meant for other further outputs than this job's.
             runs = _runs_of(old.state)
-            is_own = not old.reason and all(each.has_result_of(runs) for each in self._further)
+            is_own = old.is_same_work and all(each.has_result_of(runs) for each in self._further)
             self._finish_commit(old.state.ledger, old.state.commit, is_own)
             old = None
         if report := self.own_report():
@@ -100,9 +100,9 @@ class OutputFolder:
             output.open({self._job.id, *runs}, self._new_token, self._ownership)
         opening = self._resume_or_start(old, plan, now)
         execution = opening.execution
-        execution.ledger.runs = runs
-        self._journal.begin(State(execution.ledger))
         needed = execution.needed_folders(execution.current())
+        execution.ledger.runs, execution.ledger.retained = runs, tuple(sorted(needed))
+        self._journal.begin(State(execution.ledger))
         kept = [ownership.keep_only(needed) for ownership in self._ownerships()]
         self._worth_keeping = any(kept)
         return opening
@@ -174,7 +174,7 @@ class OutputFolder:
             else:
                 self._conclude(report)
 
-    def _would_oust(self, epochs: list[Epoch], plan: Callable[[], Plan]) -> bool:
+    def _needs_preflight(self, epochs: list[Epoch], plan: Callable[[], Plan]) -> bool:
         """Finds faults before the output is taken, so that a faulty job ruins no other's work."""
         expect_not_displaced(epochs, self._job)
         if any(epoch.job == self._job.id for epoch in epochs):
@@ -186,7 +186,7 @@ class OutputFolder:
             result.replaceable_report(self._folder, self._job.output)
             for output in self._further:
                 output.expect_writable(_runs_of(state))
-        return state is not None and resume.would_discard(state, self._job)
+        return state is not None or self._job.needs_preflight
 
     def _finish_commit(self, ledger: Ledger | None, commit: Commit, is_own: bool) -> None:
         assert self._ownership

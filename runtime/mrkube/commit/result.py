@@ -153,6 +153,7 @@ def _warnings(execution: Execution, total: Tally) -> list[str]:
         ' and 42 and "42" are different keys'
         for step in mixed
     ]
+    warnings += total.warnings.values()
     for loop in execution.job.loops:
         own = execution.total(node for node in execution.nodes if node.name in loop.nodes)
         if loop.counter and loop.counter not in own.counters:

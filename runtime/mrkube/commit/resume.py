@@ -1,6 +1,10 @@
 """Which of the work that a journal tells of may be taken over, and whether it is still there."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+
+from msgspec.structs import replace
 
 from mrkube.commit.damage import expect
 from mrkube.commit.journal import NONSENSE, State
@@ -9,6 +13,7 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import MapOutput
 from mrkube.model.execution import Execution, Result
 from mrkube.model.job import Job, Node, Plan, step_label
+from mrkube.model.keys import Key, keys_of
 from mrkube.model.ledger import Ledger
 from mrkube.model.report import Resumption
 from mrkube.shuffle import handover
@@ -29,34 +34,44 @@ class Unfinished:
         self.state = state
         self.stored: list[MapOutput] = []
         self._job = job
-        self._plan = plan
         self._folders = folders
         self._execution: Execution | None = None
         self._stale: dict[str, str] = {}  # by a node's id, why its work must be done again
-        # Why some of it is of no use.
-        self.reason = _difference(state.ledger, job, plan)
-        if state.ledger and not self.reason:
+        self.reason: str | None = None  # why some of it is of no use
+        if state.ledger is None:
+            self.reason = "the unfinished work is an older mrkube's, or for a further output"
+        elif self.is_same_run:
+            # A restarted coordinator keeps its plan, even if its patterns now find more files.
             _expect_fit(state.ledger, job)
-            self._execution = execution = Execution(job, state.ledger)
-            _expect_sense(execution)
-            # A task records what it has read before its result appears. So the results that are
-            # found now are covered by the records that a preflight finds later.
-            self.stored = _stored_outputs(execution, folders[0])
-            self.note_changes(_failed_steps(execution))
+            self._examine(state.ledger, state.ledger.plan)
+        elif job.resume == "never":
+            self.reason = "resume is set to never"
+        else:
+            self._examine(state.ledger, plan())
 
     @property
     def is_same_run(self) -> bool:
         return self.state.ledger is not None and self.state.ledger.job == self._job.id
+
+    @property
+    def is_same_work(self) -> bool:
+        old, new = self.state.ledger, self._execution
+        return bool(old and new and old.keys == new.ledger.keys and not self.reason)
 
     def folders_to_check(self) -> dict[str, str]:
         """The dependencies that a worker must check, since only it can see what tasks see."""
         if not (execution := self._execution) or self.is_same_run:
             return {}
         stale, current = self._first_stale(execution), execution.current()
-        nodes = execution.before(stale) if stale else execution.up_to(current)
-        steps = dict.fromkeys(node.step.name for node in nodes)
-        folders = {step: execution.dependencies_folder(step) for step in steps}
-        return {step: folder for step, folder in folders.items() if self._folders[0].list(folder)}
+        folders, unrecorded = {}, {}
+        for node in execution.before(stale) if stale else execution.up_to(current):
+            step = node.step.name
+            if step in folders or self._folders[0].list(execution.dependencies_folder(step)):
+                folders[step] = execution.dependencies_folder(step)
+            elif execution.of(node).parts or (node.id == current.id and self.stored):
+                unrecorded[step] = _MISSING
+        self.note_changes(unrecorded)
+        return folders
 
     def note_changes(self, changes: Mapping[str, str]) -> None:
         """Each of these steps starts again whole, for the reason given."""
@@ -70,14 +85,13 @@ class Unfinished:
         # A lower atMost must not cost the later rounds, which a higher one can still resume.
         if execution.unsettled and not self._first_stale(execution):
             raise execution.unsettled.error()
-        # Other results have been released, and may be on their way out.
+        is_intact = cache(partial(self._is_intact, execution))
         needed = execution.needed_results(execution.current())
-        intact = {result for result in needed if self._is_intact(execution, result)}
-        missing = {result.node.id: _MISSING for result in needed - intact}
+        missing = {result.node.id: _MISSING for result in needed if not is_intact(result)}
         self._note_stale(execution, missing | self._stale)
         if stale := self._first_stale(execution):
             earlier = reversed(execution.up_to(stale))
-            first = next(node for node in earlier if execution.needed_to_start(node) <= intact)
+            first = next(n for n in earlier if all(map(is_intact, execution.needed_to_start(n))))
             if not execution.before(first):
                 return None
             execution.forget_from(first, lineage)
@@ -88,7 +102,28 @@ class Unfinished:
             self._inherit(execution)
         return execution
 
+    def _examine(self, old: Ledger, plan: Plan) -> None:
+        """Only the nodes before the first one with another key can be kept."""
+        keys = keys_of(self._job, plan)
+        equal, change = _compare(self._job, old.keys, keys)
+        if not equal:
+            self.reason = change
+            return
+        nodes = {id: node for id, node in old.nodes.items() if _name_in(id) in equal}
+        ledger = replace(old, keys=keys, plan=plan, nodes=nodes)
+        self._execution = execution = Execution(self._job, ledger)
+        _expect_sense(execution)
+        # A task records what it has read before its result appears. So the results that are
+        # found now are covered by the records that a preflight finds later.
+        self.stored = _stored_outputs(execution, self._folders[0])
+        self.note_changes(_failed_steps(execution))
+        if change:
+            first = next(node for node in execution.nodes if node.name not in equal)
+            self._note_stale(execution, {first.id: change})
+
     def _is_intact(self, execution: Execution, result: Result) -> bool:
+        if execution.folder(result) not in execution.ledger.retained:
+            return not execution.parts(result)
         output = None if result.side_output else result.node.output
         return has_parts(execution, result, self._folders[output or 0])
 
@@ -103,7 +138,7 @@ class Unfinished:
 
     def _inherit(self, execution: Execution) -> None:
         ledger, current = execution.ledger, execution.current()
-        ledger.job, ledger.plan, ledger.idle_restarts = self._job.id, self._plan(), 0
+        ledger.job, ledger.idle_restarts = self._job.id, 0
         ledger.roster.clear()
         ledger.failures.clear()
         ledger.inherited_maps = {output.digest for output in self.stored}
@@ -119,24 +154,25 @@ class Unfinished:
         )
 
 
-def would_discard(state: State, job: Job) -> bool:
-    """Whether the job, by its spec alone, has no use for this work."""
-    return not state.ledger or state.ledger.fingerprint != job.fingerprint or job.resume == "never"
+def _compare(job: Job, old: dict[str, Key], new: dict[str, Key]) -> tuple[list[str], str | None]:
+    """The names of the nodes that both runs begin with, and how the next one differs."""
+    equal: list[str] = []
+    olds = iter(old.items())
+    for node in job.nodes:
+        name, key = next(olds, ("", None))
+        if key and key.environment != job.environment:
+            return equal, "env, the image, the requirements or a version has changed"
+        if name != node.name or not key or key.definition != new[name].definition:
+            return equal, f"the settings of {step_label(node.step.name)} have changed"
+        if key != new[name]:
+            return equal, "the input has changed"
+        equal.append(name)
+    return equal, None
 
 
-def _difference(ledger: Ledger | None, job: Job, plan: Callable[[], Plan]) -> str | None:
-    if ledger is None:
-        return "the unfinished work is an older mrkube's, or for another job's further output"
-    if ledger.fingerprint != job.fingerprint:
-        return "the code or the settings have changed"
-    if ledger.job == job.id:
-        # A restarted coordinator keeps its plan, even if its patterns now find more files.
-        return None
-    if job.resume == "never":
-        return "resume is set to never"
-    if (ledger.plan.splits, ledger.plan.partitions) != (plan().splits, plan().partitions):
-        return "the input has changed"
-    return None
+def _name_in(id: str) -> str:
+    """A node's id without its round."""
+    return re.sub(r"\.[0-9]+$", "", id)
 
 
 def _failed_steps(execution: Execution) -> dict[str, str]:
@@ -161,7 +197,7 @@ def _stored_outputs(execution: Execution, folder: Folder) -> list[MapOutput]:
 
 
 def _expect_fit(ledger: Ledger, job: Job) -> None:
-    """The fingerprints are equal, so only damage can make it another job's."""
+    """This very job has written the ledger, so only damage can make it another's."""
     partitions = {step: bool(count) for step, count in ledger.plan.partitions.items()}
     expect(partitions == {step.name: step.shuffles for step in job.steps}, NONSENSE)
     inputs = {split[0].input for split in ledger.plan.splits}

@@ -1,13 +1,9 @@
 """Runs one job on a local cluster, replacing its processes as they die."""
 
-import json
-import os
 import time
 from collections.abc import Callable
 from contextlib import closing
 from copy import deepcopy
-from pathlib import Path
-from typing import Any
 
 from mrkube import manifest
 from mrkube.local.cluster import LocalCluster
@@ -19,23 +15,6 @@ from mrkube.processes import describe_status
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 0.005
 MAX_IDLE_DEATHS = 50
-
-
-def run(
-    job: manifest.Manifest | str | os.PathLike[str],
-    *,
-    workers: int | None = None,
-    memory: int | None = None,
-) -> dict[str, Any]:
-    """Runs a job, given as a manifest or its path, on this machine. Returns its report.
-
-    `memory` is each worker's, in bytes. A job that is invalid or fails raises `JobError`.
-    """
-    given = job if isinstance(job, dict) else manifest.load(Path(job))
-    status = run_job(given, workers, memory, lambda status: None)
-    status.raise_if_failed()
-    report: dict[str, Any] = json.loads(status.report)
-    return report
 
 
 def run_job(

@@ -4,6 +4,8 @@ The scheduler, the tasks and the commit are the usual ones, and so are the bytes
 """
 
 import os
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -12,11 +14,13 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from mrkube import manifest, plan, storage, tuning
 from mrkube.coordinator.committer import Committer
 from mrkube.kernel import Gauge
+from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
@@ -30,7 +34,8 @@ from mrkube.model.messages import (
     TaskRequest,
     Turn,
 )
-from mrkube.processes import Guard
+from mrkube.model.report import SUCCESS
+from mrkube.processes import Guard, describe_status
 from mrkube.scheduler import Scheduler, events
 from mrkube.shuffle.blob_store import BlobStore
 from mrkube.shuffle.store import MapOutputStore
@@ -75,6 +80,28 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
                     pending += slot.run(assign.turn, assign.assignment), TaskRequest(next(turns))
 
 
+def run_in_child(given: manifest.Manifest) -> JobStatus:
+    """The child has this process's terminal, a slot's hashes, and modules of its own."""
+    with closing(Guard()) as guard:
+        (file := guard.folder / "manifest").write_bytes(msgspec.json.encode(given))
+        command = [sys.executable, "-P", "-m", __name__, str(file)]
+        child = subprocess.run(command, env={**os.environ, "PYTHONHASHSEED": "0"})
+        if child.returncode or not (file := file.with_name("answer")).exists():
+            raise JobError(Reason.CRASHED, f"the job's process {describe_status(child.returncode)}")
+        return msgspec.json.decode(file.read_bytes(), type=JobStatus)
+
+
+def _serve_parent(file: Path) -> None:
+    try:
+        status = run_sequentially(msgspec.json.decode(file.read_bytes()), lambda status: None)
+    except JobError as error:
+        status = JobStatus("", "", failure=Failure(error.reason, error.message))
+    if not status.failure:
+        report = storage.read(storage.folder_at(status.output), SUCCESS)
+        status = replace(status, report=report or b"{}")
+    file.with_name("answer").write_bytes(msgspec.json.encode(status))
+
+
 class _InlineSlot(Slot):
     def __init__(self, job: Job, folder: Path) -> None:
         super().__init__(
@@ -88,7 +115,7 @@ class _InlineSlot(Slot):
         attempt = assignment.attempt
         for stage in self._store.stages().keys() - {attempt.stage}:
             self._store.drop(stage)
-        if self.needs_fresh_code(attempt):
+        if self.needs_fresh_code(self._job, attempt):
             self._runner.forget_code()  # A worker would start another process instead.
         start = Start(
             assignment, MEMORY_BYTES, WORKER, blob_folders={WORKER: str(self._folder.parent)}
@@ -100,3 +127,7 @@ class _InlineSlot(Slot):
             problem = no_scratch(error)
             outcome = GaveUp(Failure(problem.reason, problem.message))
         return report_of(Running(turn, attempt), outcome)
+
+
+if __name__ == "__main__":
+    _serve_parent(Path(sys.argv.pop()))

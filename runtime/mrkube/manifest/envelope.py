@@ -1,4 +1,4 @@
-"""What surrounds the spec of a job that was not written as a manifest."""
+"""A manifest as plain data, before it has been checked."""
 
 import re
 from collections.abc import Callable
@@ -14,3 +14,19 @@ Note = Callable[[str], None]
 def manifest_around(spec: dict[str, Any], title: str) -> Manifest:
     name = re.sub("[^a-z0-9]+", "-", title.lower())[:63].strip("-") or "job"
     return {"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec}
+
+
+def section(manifest: Manifest, *names: str) -> dict[str, Any]:
+    """A mapping within the spec. Anything else is left alone, for validation to explain."""
+    found = manifest
+    for name in ("spec", *names):
+        if found.get(name) is None:
+            found[name] = {}
+        found = found[name] if isinstance(found[name], dict) else {}
+    return found
+
+
+def listed(manifest: Manifest, field: str) -> list[dict[str, Any]]:
+    """The mappings in one of the spec's lists."""
+    items = section(manifest).get(field)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

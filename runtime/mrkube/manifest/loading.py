@@ -1,6 +1,5 @@
 """Reads a job from a file, and applies what the command line says on top of it."""
 
-import base64
 import io
 import json
 import os
@@ -10,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from mrkube.manifest import yaml
-from mrkube.manifest.envelope import Manifest, Note
+from mrkube.manifest.envelope import Manifest, Note, listed, section
+from mrkube.manifest.packing import pack_file, pack_included
 from mrkube.manifest.script import expect_no_job_args, manifest_of_script
 from mrkube.model import JobError, Reason
 from mrkube.model.env import plain_env
-from mrkube.model.job import MAX_FILES_BYTES
+from mrkube.model.files import MAX_FILES_BYTES
 from mrkube.model.messages import Submission
 from mrkube.model.resource import KIND
 
@@ -43,12 +43,9 @@ def load(
 ) -> Manifest:
     overrides = overrides or Overrides()
     try:
-        for file in path, *overrides.files:
-            if file.stat().st_size > MAX_FILES_BYTES:
-                message = (
-                    f"{file} is above the limit of {MAX_FILES_BYTES >> 20} MiB for a job's files"
-                )
-                raise JobError(Reason.INVALID_JOB, message)
+        if path.stat().st_size > MAX_FILES_BYTES:
+            message = f"{path} is above the limit of {MAX_FILES_BYTES >> 20} MiB for a job's files"
+            raise JobError(Reason.INVALID_JOB, message)
         if path.suffix.lower() != ".py":
             expect_no_job_args(path, overrides.job_args)
             return apply(_read_yaml(path), overrides)
@@ -56,7 +53,7 @@ def load(
         if not overrides.inputs or not overrides.output:
             message = f"{path} needs input and an output, as in: {path} 'data/*.txt' -o out"
             raise JobError(Reason.INVALID_JOB, message)
-        needed = _section(manifest, "input").get("format")
+        needed = section(manifest, "input").get("format")
         if needed and overrides.format not in (None, needed):
             message = f"{path} has a mapper_raw, which needs the format {needed}; remove --format"
             raise JobError(Reason.INVALID_JOB, message)
@@ -106,20 +103,18 @@ def _read_yaml(path: Path) -> Manifest:
 
 def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
     if overrides.inputs:
-        _section(manifest, "input")["paths"] = list(overrides.inputs)
+        section(manifest, "input")["paths"] = list(overrides.inputs)
     if overrides.output is not None:
-        _section(manifest, "output")["path"] = overrides.output
+        section(manifest, "output")["path"] = overrides.output
     if overrides.format:
-        _section(manifest, "input")["format"] = overrides.format
+        section(manifest, "input")["format"] = overrides.format
     if overrides.output_format:
-        _section(manifest, "output")["format"] = overrides.output_format
+        section(manifest, "output")["format"] = overrides.output_format
     if overrides.overwrite:
-        more = _section(manifest).get("moreOutputs")
-        for output in _section(manifest, "output"), *(more if isinstance(more, list) else ()):
-            if isinstance(output, dict):
-                output["overwrite"] = True
+        for output in section(manifest, "output"), *listed(manifest, "moreOutputs"):
+            output["overwrite"] = True
     if overrides.resume:
-        _section(manifest)["resume"] = overrides.resume
+        section(manifest)["resume"] = overrides.resume
     if overrides.name:
         metadata = manifest.get("metadata")
         manifest["metadata"] = {
@@ -127,19 +122,17 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
             "name": overrides.name,
         }
     for bound in ("requests", "limits") if overrides.memory else ():
-        _section(manifest, "resources", bound)["memory"] = overrides.memory
-    _section(manifest).update(
+        section(manifest, "resources", bound)["memory"] = overrides.memory
+    section(manifest).update(
         {k: value for k, value in overrides.fields.items() if value is not None}
     )
     if overrides.args:
-        _section(manifest, "args").update(overrides.args)
+        section(manifest, "args").update(overrides.args)
+    pack_included(manifest)
     for file in overrides.files:
-        _add_file(manifest, file)
+        pack_file(manifest, file)
     if overrides.partitions is not None:
-        steps = _section(manifest).get("steps")
-        steps = (
-            [step for step in steps if isinstance(step, dict)] if isinstance(steps, list) else []
-        )
+        steps = listed(manifest, "steps")
         # Where no step reduces, validation says why the number would have no effect.
         for step in list(filter(_reduces, steps)) or steps:
             step["partitions"] = overrides.partitions
@@ -149,27 +142,3 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
 def _reduces(step: dict[str, Any]) -> bool:
     streaming = step.get("streaming")
     return bool((streaming if isinstance(streaming, dict) else step).get("reducer"))
-
-
-def _section(manifest: Manifest, *names: str) -> dict[str, Any]:
-    """A mapping within the spec. Anything else is left alone, for validation to explain."""
-    section = manifest
-    for name in ("spec", *names):
-        if section.get(name) is None:
-            section[name] = {}
-        section = section[name] if isinstance(section[name], dict) else {}
-    return section
-
-
-def _name_in_job(file: Path) -> str:
-    return file.name if file.is_absolute() or ".." in file.parts else file.as_posix()
-
-
-def _add_file(manifest: Manifest, file: Path) -> None:
-    content, name = file.read_bytes(), _name_in_job(file)
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        _section(manifest, "binaryFiles")[name] = base64.b64encode(content).decode()
-    else:
-        _section(manifest, "files")[name] = text

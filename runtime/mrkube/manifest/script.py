@@ -9,6 +9,8 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from mrkube.manifest.envelope import Manifest, Note, manifest_around
+from mrkube.manifest.imports import modules_beside
+from mrkube.manifest.packing import pack_modules
 from mrkube.model import JobError, Reason
 
 _ROLES = ("mapper", "combiner", "reducer", "partitioner")
@@ -37,7 +39,9 @@ def manifest_of_script(path: Path, job_args: Sequence[str], note: Note) -> Manif
     functions = [symbol.get_name() for symbol in symbols if symbol.is_namespace()]
     _expect_roles(path, step, [] if "reducer" in defined else functions)
     spec = {"files": {f"{module}.py": _as_utf8(source)}, "steps": [step]}
-    return manifest_around(spec, path.stem)
+    manifest = manifest_around(spec, path.stem)
+    pack_modules(manifest, modules_beside(path), path.parent)
+    return manifest
 
 
 def expect_no_job_args(path: Path, job_args: Sequence[str]) -> None:

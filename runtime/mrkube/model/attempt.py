@@ -8,7 +8,7 @@ from typing import Self
 from msgspec import Struct, field
 
 from mrkube.model.errors import Reason
-from mrkube.model.job import IDENTITY, Job, Piece, step_label
+from mrkube.model.job import IDENTITY, Job, Piece, SideInput, step_label
 
 Counters = dict[str, int | float]
 HEAVY_KEYS = 8  # that a part names
@@ -107,6 +107,7 @@ class Assignment(Struct, frozen=True):
     mapper: str = IDENTITY  # for that source
     broadcasts: tuple[Broadcast, ...] = ()
     step_counters: tuple[StepCounters, ...] = ()
+    side_inputs: tuple[SideInput, ...] = ()
 
     @property
     def writes_blob(self) -> bool:
@@ -140,6 +141,7 @@ class Tally(Struct, frozen=True):
     string_keys: bool = False
     schemas: tuple[bytes, ...] = ()  # the columns of pairs that are to be written as Parquet
     side_parts: tuple[SidePart, ...] = ()
+    warnings: dict[str, str] = {}  # by topic, so that many tasks give one of each
 
     def built_in(self, step: str, kind: Kind, name: str) -> int:
         return int(self.counters.get(built_in_counter(step, kind, name), 0))
@@ -158,6 +160,7 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         any(tally.string_keys for tally in tallies),
         tuple(dict.fromkeys(schema for tally in tallies for schema in tally.schemas)),
         tuple(part for tally in tallies for part in tally.side_parts),
+        {topic: text for tally in tallies for topic, text in tally.warnings.items()},
     )
 
 

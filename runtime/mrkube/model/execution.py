@@ -16,7 +16,8 @@ from msgspec.structs import replace
 from mrkube.model import layout
 from mrkube.model.attempt import Part, SidePart, Skipped, Tally, add_up
 from mrkube.model.errors import JobError, Reason
-from mrkube.model.job import UNNAMED, Edge, Job, Loop, Node, Piece, Plan, Split, step_label
+from mrkube.model.job import Edge, Job, Loop, Node, Piece, Plan, Split, step_label
+from mrkube.model.keys import keys_of, splits_by_input
 from mrkube.model.ledger import Ledger, NodeLedger
 
 
@@ -50,15 +51,12 @@ class Execution:
         self.job = job
         self.ledger = ledger
         self._tallies: dict[str, Tally] = {}  # of nodes that are done
-        self._input_splits: dict[str, list[Split]] = {}
-        for split in ledger.plan.splits:
-            name = job.inputs[split[0].input or 0].name or UNNAMED
-            self._input_splits.setdefault(name, []).append(split)
+        self._input_splits = splits_by_input(job, ledger.plan)
         self.unroll()
 
     @classmethod
     def start(cls, job: Job, plan: Plan, lineage: str, now: float) -> Self:
-        return cls(job, Ledger(job.id, job.fingerprint, plan, now, lineage))
+        return cls(job, Ledger(job.id, keys_of(job, plan), plan, now, lineage))
 
     def of(self, node: Node) -> NodeLedger:
         return self.ledger.of(node.id)
@@ -173,7 +171,8 @@ class Execution:
     def stage(self, node: Node) -> str:
         """Names the node with its exact input, which may differ if earlier work was redone."""
         files = [part.file for result in self._read_by(node) for part in self.parts(result)]
-        identity = msgspec.msgpack.encode([self.of(node).lineage, files, self.boundaries(node)])
+        key, lineage = self.ledger.keys[node.name], self.of(node).lineage
+        identity = msgspec.msgpack.encode([key, lineage, files, self.boundaries(node)])
         return f"{node.id}-{blake2b(identity, digest_size=8).hexdigest()}"
 
     # Storage
@@ -197,11 +196,11 @@ class Execution:
     def needed_results(self, current: Node) -> set[Result]:
         needed = self.needed_to_start(current)
         needed.update(Result(current, name) for name in (None, *current.step.side_outputs))
-        if loop := self.job.loop_of(current):
-            # If the loop must start again, the steps before it need not.
-            first = self.first_of(self.job.node(loop.nodes[0]).step.name)
-            needed.update(self._read_by(first))
-        return needed
+        # If the latest of the user's steps, or its loop, must start again, those before need not.
+        latest = next(node for node in reversed(self.up_to(current)) if not node.blames)
+        if loop := self.job.loop_of(latest):
+            latest = self.job.node(loop.nodes[0])
+        return needed | self.needed_to_start(self.first_of(latest.step.name))
 
     def needed_folders(self, current: Node) -> set[str]:
         """While this node is the current one, all else in the work folders may go."""

@@ -31,9 +31,6 @@ CODECS = {
 SUFFIXES = {codec: suffixes[0] for codec, suffixes in CODECS.items()}
 MAX_PARTITIONS = 100_000
 MAX_ROUNDS = 1000
-MIN_MEMORY = "128Mi"  # of a worker
-# Of a job's `files` and `binaryFiles` together.
-MAX_FILES_BYTES = 16 << 20
 
 
 class Input(Struct, frozen=True):
@@ -116,6 +113,10 @@ class Node(Struct, frozen=True):
         ]
         return [(role, function) for role, function in roles if ":" in function]
 
+    @property
+    def modules(self) -> set[str]:
+        return {function.partition(":")[0] for _, function in self.functions}
+
 
 class Loop(Struct, frozen=True):
     nodes: tuple[str, ...]
@@ -146,7 +147,7 @@ class Limits(Struct, frozen=True):
 class Job(Struct, frozen=True):
     id: str
     name: str
-    fingerprint: str  # of all but the input that decides the result
+    environment: str  # a digest of what all steps run in: versions, image, packages, variables
     inputs: tuple[Input, ...]
     nodes: tuple[Node, ...]  # in the order in which they run
     output: Output
@@ -186,6 +187,11 @@ class Job(Struct, frozen=True):
         return self.steps.index(step) + 1
 
     @property
+    def needs_preflight(self) -> bool:
+        """Whether later steps have modules that the first step's tasks must not depend on."""
+        return any(node.modules - self.nodes[0].modules for node in self.nodes)
+
+    @property
     def has_programs(self) -> bool:
         return any(step.streaming for step in self.steps)
 
@@ -217,9 +223,20 @@ def size_of(split: Split) -> int:
     return sum(piece.end - piece.start for piece in split)
 
 
+class SideInput(Struct, frozen=True):
+    """A file or a folder in storage, which appears in the tasks' working folder."""
+
+    name: str
+    path: str  # as the user spells it
+    location: str
+    stamp: str  # changes when any of its files does
+    is_code: bool = False  # whether it is one of `include`, which nobody has packed
+
+
 class Plan(Struct, frozen=True):
     """What follows from a job's spec and its input, and from nothing else."""
 
     splits: tuple[Split, ...]
     partitions: dict[str, int]  # by step; 0 where there is no reducer
     warnings: tuple[str, ...] = ()
+    side_inputs: tuple[SideInput, ...] = ()

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from mrkube.model.attempt import Part, Tally, add_up
 from mrkube.model.job import Plan
+from mrkube.model.keys import Key
 from mrkube.model.report import Resumption
 
 
@@ -24,6 +25,12 @@ class PartWritten(Struct, frozen=True, tag=True):
     node: str
     index: int
     part: Part
+
+
+class Retained(Struct, frozen=True, tag=True):
+    """All other work folders are released, and may be on their way out."""
+
+    folders: tuple[str, ...]
 
 
 class CodeFailed(Struct, frozen=True, tag=True):
@@ -47,7 +54,9 @@ class Progressed(Struct, frozen=True, tag=True):
     """A task has finished since the coordinator started."""
 
 
-Entry = Sampled | Shuffled | PartWritten | CodeFailed | Enlisted | Discharged | Progressed
+Entry = (
+    Sampled | Shuffled | PartWritten | Retained | CodeFailed | Enlisted | Discharged | Progressed
+)
 
 
 class NodeLedger(Struct):
@@ -66,11 +75,12 @@ class NodeLedger(Struct):
 
 class Ledger(Struct):
     job: str
-    fingerprint: str
+    keys: dict[str, Key]
     plan: Plan
     started: float
     lineage: str  # for the nodes that have yet to begin
     nodes: dict[str, NodeLedger] = {}  # by id
+    retained: tuple[str, ...] = ()
     failures: dict[str, str] = {}  # by step, the allowances of the run that its code has failed
     runs: set[str] = field(default_factory=set)  # the earlier jobs that were left unfinished here
     roster: set[str] = field(default_factory=set)
@@ -97,6 +107,8 @@ class Ledger(Struct):
                 )
             case PartWritten():
                 self.of(entry.node).parts[entry.index] = entry.part
+            case Retained():
+                self.retained = entry.folders
             case CodeFailed():
                 self.failures[entry.step] = entry.allowances
             case Enlisted():

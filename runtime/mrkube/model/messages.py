@@ -76,7 +76,7 @@ class Heartbeat(Struct, frozen=True):
     inventory: Inventory | None = None
     leaving: bool = False
     handed_over: bool = False  # peers can fetch nothing from it, now or later
-    jobs: tuple[str, ...] = ()  # whose code its slots have loaded
+    jobs: tuple[str, ...] = ()  # those whose code it has loaded or fetched
 
 
 class Orders(Struct, frozen=True):

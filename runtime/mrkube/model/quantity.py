@@ -4,6 +4,7 @@ import math
 import re
 from fractions import Fraction
 
+MIN_MEMORY = "128Mi"  # of a worker
 PATTERN = r"^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$"
 
 _UNITS: dict[str, Fraction | int] = {
@@ -24,3 +25,10 @@ def parse(quantity: int | str) -> Fraction:
 def whole(quantity: int | str) -> int:
     """The quantity rounded up, as Kubernetes rounds bytes."""
     return math.ceil(parse(quantity))
+
+
+def memory(given: int | str) -> int:
+    """A worker's, in bytes."""
+    if (size := whole(given)) < whole(MIN_MEMORY):
+        raise ValueError(f"a worker needs at least {MIN_MEMORY}")
+    return size

@@ -29,11 +29,12 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
     _expect_own_folders(outputs)
     paths = [output.path for output in given.outputs]
     paths += (path for input in given.inputs for path in input.paths)
+    paths += given.side_inputs.values()
     env = plain_env([variable.model_dump(by_alias=True) for variable in given.env])
     return Job(
         id=job_id,
         name=manifest.metadata.name,
-        fingerprint=_fingerprint(given, env),
+        environment=_environment(given, env),
         inputs=msgspec.convert(given.inputs, tuple[Input, ...], from_attributes=True),
         nodes=graph.nodes,
         loops=graph.loops,
@@ -69,21 +70,14 @@ def _expect_own_folders(outputs: list[Output]) -> None:
             raise JobError(Reason.INVALID_JOB, message)
 
 
-def _fingerprint(given: spec.JobSpec, env: dict[str, str]) -> str:
-    """Finished work is resumed only by a job for which this, and the input, are the same."""
-    code = {"files", "binary_files", "requirements", "args", "steps", "image"}
-    fields = given.model_dump(include={"input", "more_inputs", *code})
-    fields["outputs"] = [each.model_dump(exclude={"path", "overwrite"}) for each in given.outputs]
-    for repeat in filter(None, (step["repeat"] for step in fields["steps"])):
-        if repeat["while_"]:  # Then atMost is only a limit, and a higher one resumes the job.
-            del repeat["at_most"]
+def _environment(given: spec.JobSpec, env: dict[str, str]) -> str:
     # The clouds' variables set up storage. If the job's code reads one, its tasks record that.
-    fields["env"] = {
+    variables = {
         name: value
         for name, value in env.items()
         if not (is_credential(name) or name.startswith(("AWS_", "AZURE_", "GOOGLE_")))
     }
-    return _digest([__version__, sys.version_info[:2], fields])
+    return _digest([__version__, sys.version_info[:2], given.image, given.requirements, variables])
 
 
 def _allowances(given: spec.JobSpec) -> str:

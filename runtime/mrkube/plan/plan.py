@@ -12,6 +12,7 @@ from mrkube.plan import hive
 from mrkube.plan.headers import expect_headers
 from mrkube.plan.job import compile_job
 from mrkube.plan.listing import list_files, warn_of_left_out
+from mrkube.plan.side_inputs import find_side_inputs
 from mrkube.plan.splits import Splitter, make_splits
 from mrkube.spec.arguments import fill_in
 from mrkube.storage import File
@@ -54,4 +55,5 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
     default = min(max(1, round(total / PARTITION_BYTES)), MAX_DEFAULT_PARTITIONS)
     partitions = {s.name: (s.partitions or default) if s.shuffles else 0 for s in job.steps}
     warnings = [warning for listing in listings for warning in listing.warnings]
-    return Plan(tuple(splits), partitions, (*warnings, *warn_of_left_out(listings)))
+    warnings += warn_of_left_out(listings)
+    return Plan(tuple(splits), partitions, tuple(warnings), tuple(find_side_inputs(given, job)))

@@ -281,7 +281,7 @@ class Limits(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., timeout_seconds: _Optional[int] = ..., deadline_seconds: _Optional[int] = ..., backups: _Optional[bool] = ..., max_bad_records: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "fingerprint", "inputs", "nodes", "output", "limits", "files", "env", "root", "requirements", "args", "path_args", "binary_files", "resume", "allowances", "loops", "more_outputs")
+    __slots__ = ("id", "name", "environment", "inputs", "nodes", "output", "limits", "files", "env", "root", "requirements", "args", "path_args", "binary_files", "resume", "allowances", "loops", "more_outputs")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -312,7 +312,7 @@ class Job(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
-    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     NODES_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
@@ -330,7 +330,7 @@ class Job(_message.Message):
     MORE_OUTPUTS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
-    fingerprint: str
+    environment: str
     inputs: _containers.RepeatedCompositeFieldContainer[Input]
     nodes: _containers.RepeatedCompositeFieldContainer[Node]
     output: Output
@@ -346,7 +346,7 @@ class Job(_message.Message):
     allowances: str
     loops: _containers.RepeatedCompositeFieldContainer[Loop]
     more_outputs: _containers.RepeatedCompositeFieldContainer[Output]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ..., binary_files: _Optional[_Mapping[str, bytes]] = ..., resume: _Optional[str] = ..., allowances: _Optional[str] = ..., loops: _Optional[_Iterable[_Union[Loop, _Mapping]]] = ..., more_outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ...) -> None: ...
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., environment: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ..., binary_files: _Optional[_Mapping[str, bytes]] = ..., resume: _Optional[str] = ..., allowances: _Optional[str] = ..., loops: _Optional[_Iterable[_Union[Loop, _Mapping]]] = ..., more_outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ...) -> None: ...
 
 class Turn(_message.Message):
     __slots__ = ("worker", "slot", "number")
@@ -459,8 +459,22 @@ class StepCounters(_message.Message):
     counters: _containers.ScalarMap[str, float]
     def __init__(self, step: _Optional[str] = ..., counters: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
+class SideInput(_message.Message):
+    __slots__ = ("name", "path", "location", "stamp", "is_code")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    LOCATION_FIELD_NUMBER: _ClassVar[int]
+    STAMP_FIELD_NUMBER: _ClassVar[int]
+    IS_CODE_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    path: str
+    location: str
+    stamp: str
+    is_code: bool
+    def __init__(self, name: _Optional[str] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., stamp: _Optional[str] = ..., is_code: _Optional[bool] = ...) -> None: ...
+
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -490,6 +504,7 @@ class Assignment(_message.Message):
     MAPPER_FIELD_NUMBER: _ClassVar[int]
     BROADCASTS_FIELD_NUMBER: _ClassVar[int]
     STEP_COUNTERS_FIELD_NUMBER: _ClassVar[int]
+    SIDE_INPUTS_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     partitions: int
     counters: _containers.ScalarMap[str, float]
@@ -505,7 +520,8 @@ class Assignment(_message.Message):
     mapper: str
     broadcasts: _containers.RepeatedCompositeFieldContainer[Broadcast]
     step_counters: _containers.RepeatedCompositeFieldContainer[StepCounters]
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ...) -> None: ...
+    side_inputs: _containers.RepeatedCompositeFieldContainer[SideInput]
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")
@@ -538,7 +554,7 @@ class SidePart(_message.Message):
     def __init__(self, name: _Optional[str] = ..., file: _Optional[str] = ..., size: _Optional[int] = ..., schemas: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Tally(_message.Message):
-    __slots__ = ("counters", "skipped", "number_keys", "string_keys", "schemas", "side_parts")
+    __slots__ = ("counters", "skipped", "number_keys", "string_keys", "schemas", "side_parts", "warnings")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -546,19 +562,28 @@ class Tally(_message.Message):
         key: str
         value: float
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    class WarningsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
     COUNTERS_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_FIELD_NUMBER: _ClassVar[int]
     NUMBER_KEYS_FIELD_NUMBER: _ClassVar[int]
     STRING_KEYS_FIELD_NUMBER: _ClassVar[int]
     SCHEMAS_FIELD_NUMBER: _ClassVar[int]
     SIDE_PARTS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     counters: _containers.ScalarMap[str, float]
     skipped: _containers.RepeatedCompositeFieldContainer[Skipped]
     number_keys: bool
     string_keys: bool
     schemas: _containers.RepeatedScalarFieldContainer[bytes]
     side_parts: _containers.RepeatedCompositeFieldContainer[SidePart]
-    def __init__(self, counters: _Optional[_Mapping[str, float]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., number_keys: _Optional[bool] = ..., string_keys: _Optional[bool] = ..., schemas: _Optional[_Iterable[bytes]] = ..., side_parts: _Optional[_Iterable[_Union[SidePart, _Mapping]]] = ...) -> None: ...
+    warnings: _containers.ScalarMap[str, str]
+    def __init__(self, counters: _Optional[_Mapping[str, float]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., number_keys: _Optional[bool] = ..., string_keys: _Optional[bool] = ..., schemas: _Optional[_Iterable[bytes]] = ..., side_parts: _Optional[_Iterable[_Union[SidePart, _Mapping]]] = ..., warnings: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class MapOutput(_message.Message):
     __slots__ = ("job", "stage", "index", "digest", "tally", "stored")

@@ -9,7 +9,7 @@ from mrkube.model import Reason
 from mrkube.model.attempt import Attempt, Failure, MapOutput, Part, Preflight, Sample, Tally
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job
-from mrkube.model.ledger import CodeFailed, Entry, Progressed
+from mrkube.model.ledger import CodeFailed, Entry, Progressed, Retained
 from mrkube.scheduler import retries
 from mrkube.scheduler.events import (
     Abandon,
@@ -171,8 +171,9 @@ class ScheduledJob:
         needed = execution.needed_folders(done)
         execution.unroll()
         if (following := execution.current()).id != done.id:
-            spent = needed - execution.needed_folders(following)
-            self._emit(Release(self.job.id, tuple(sorted(spent))))
+            retained = execution.needed_folders(following)
+            self._record(Retained(tuple(sorted(retained))))
+            self._emit(Release(self.job.id, tuple(sorted(needed - retained))))
             self._enter_current_node()
         elif execution.unsettled:
             error = execution.unsettled.error()

@@ -27,7 +27,7 @@ class PreflightStage(_Preliminary):
     def __init__(self, execution: Execution, dependencies: dict[str, str]) -> None:
         super().__init__(execution, execution.current(), lambda entry: None)
         self._tasks = Tasks(Kind.PREFLIGHT, 1)
-        self._shared = {"dependencies": dependencies}
+        self._shared = {"dependencies": dependencies, "side_inputs": self._shared["side_inputs"]}
 
     def _input_of(self, task: Task) -> dict[str, Any]:
         return {}

@@ -45,6 +45,7 @@ class Stage:
             "step_counters": tuple(starmap(StepCounters, latest.items())),
             "schemas": execution.schemas(node),
             "dependencies": {node.step.name: execution.dependencies_folder(node.step.name)},
+            "side_inputs": execution.ledger.plan.side_inputs,
             "broadcasts": tuple(
                 Broadcast(edge.name, tuple(execution.pieces(edge))) for edge in node.broadcasts
             ),

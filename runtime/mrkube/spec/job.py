@@ -1,6 +1,7 @@
 """The MapReduceJob resource. The CRD is generated from this model."""
 
 import base64
+from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
@@ -13,9 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from mrkube.model.job import MAX_FILES_BYTES
+from mrkube.model.files import MAX_FILES_BYTES, included_name
 from mrkube.spec.base import Positive, Section, Text
 from mrkube.spec.graph import Graph
+from mrkube.spec.paths import InputPath
 from mrkube.spec.pods import EnvVar, PodTemplate, Resources
 from mrkube.spec.work import Input, Output, Step, Tasks
 
@@ -63,6 +65,13 @@ class JobSpec(Section):
 
     binary_files: Annotated[dict[str, Base64], Field(max_length=10_000)] = {}
     """Name to Base64, for files that are not text. They are laid beside files."""
+
+    include: Annotated[list[InputPath], Field(max_length=100)] = []
+    """Files and folders of code, laid beside files under their last names. mrkube submit packs
+    them. After kubectl apply, they start where the input's paths do."""
+
+    side_inputs: Annotated[dict[str, InputPath], Field(max_length=100)] = {}
+    """Name to a file or folder in storage, of any size. It appears beside files, read-only."""
 
     requirements: list[Text] = []
     """Lines of a pip requirements file, installed for the job alone before its tasks start.
@@ -145,13 +154,26 @@ class JobSpec(Section):
             for name in sorted(files.keys() & texts.keys()):
                 raise ValueError(f"{name!r} is in files too; remove one")
         if size > MAX_FILES_BYTES:
-            raise ValueError(f"the limit is {MAX_FILES_BYTES >> 20} MiB; put more in the image")
-        for name in (names := texts | files):
-            if "\0" in name or {"", ".", ".."} & set(name.split("/")):
-                raise ValueError(f"{name!r} must be a relative name, such as job.py or lib/util.py")
-            if any(str(folder) in names for folder in PurePosixPath(name).parents):
-                raise ValueError(f"{name!r} is inside another of the files")
+            raise ValueError(
+                f"the limit is {MAX_FILES_BYTES >> 20} MiB; name large data in sideInputs"
+            )
+        _check_names(texts | files)
         return files
+
+    @field_validator("include", "side_inputs")
+    @classmethod
+    def _own_names(cls, given: Any, info: ValidationInfo) -> Any:
+        fields = info.data | {str(info.field_name): given}
+        names = {*fields.get("files", ()), *fields.get("binary_files", ())}
+        for path in fields.get("include", ()):
+            if included_name(path) in ("", ".", ".."):
+                raise ValueError(f"{path} has no last name; list the files and folders in it")
+        for name in *map(included_name, fields.get("include", ())), *fields.get("side_inputs", ()):
+            if any(f"{other}/".startswith(f"{name}/") for other in names):
+                raise ValueError(f"two things in the working folder would be called {name!r}")
+            names.add(name)
+        _check_names(names)
+        return given
 
     @field_validator("steps")
     @classmethod
@@ -181,6 +203,14 @@ class JobSpec(Section):
     def _outputs_have_sources(self) -> Self:
         self.graph.check_outputs(self.outputs)
         return self
+
+
+def _check_names(names: Collection[str]) -> None:
+    for name in names:
+        if "\0" in name or {"", ".", ".."} & set(name.split("/")):
+            raise ValueError(f"{name!r} must be a relative name, such as job.py or lib/util.py")
+        if any(str(folder) in names for folder in PurePosixPath(name).parents):
+            raise ValueError(f"{name!r} is inside another of the files")
 
 
 def _inputs_so_far(info: ValidationInfo) -> list[Input]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from mrkube.model import quantity
-from mrkube.model.job import MIN_MEMORY
+from mrkube.model.quantity import MIN_MEMORY
 from mrkube.model.resource import GROUP
 from mrkube.spec.base import Quantity, Section
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, CODECS, FOLDS, HASH, IDENTITY, MIN_MEMORY, RANGE
+from mrkube.model.job import BYTES, CODECS, FOLDS, HASH, IDENTITY, RANGE
+from mrkube.model.quantity import MIN_MEMORY
 from mrkube.model.resource import GROUP
 from mrkube.spec.base import Section
 from mrkube.spec.graph import NAME_TWICE, NO_INPUT_FOR_COMMANDS, UNKNOWN_SOURCE
@@ -61,7 +62,7 @@ def _job() -> Iterator[Rule]:
             new, old = f"self.{field}", f"oldSelf.{field}"
             yield _rule(field, f"has({new}) ? has({old}) && {new} == {old} : !has({old})", message)
     outside = r"r'(^|/)\.{0,2}(/|$)|\x00'"
-    for field in "files", "binaryFiles":
+    for field in "files", "binaryFiles", "sideInputs":
         holds = f"!has(self.{field}) || self.{field}.all(name, !name.matches({outside}))"
         yield _rule(field, holds, "each must be a relative name, such as job.py or lib/util.py")
     yield _rule(

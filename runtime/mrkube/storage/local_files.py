@@ -2,8 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,11 @@ class LocalFiles:
         location = self.locate(start, root)
         if os.path.exists(location):
             yield from _walk(start, location, segments, frozenset())
+
+    def walk(self, location: str, skips: Callable[[str], bool]) -> Iterator[File]:
+        """The file, or those in the folder, whose paths start at the location."""
+        if os.path.exists(location):
+            yield from _walk_all(location, skips, frozenset())
 
     def has_folder(self, location: str) -> bool:
         return os.path.isdir(location)
@@ -81,6 +87,16 @@ def _walk(
             yield from inside
         elif not patterns.is_bookkeeping(name) and _has_data(inside):
             yield LeftOut(os.path.join(path, name))
+
+
+def _walk_all(location: str, skips: Callable[[str], bool], above: frozenset[str]) -> Iterator[File]:
+    status = os.stat(location)
+    if stat.S_ISREG(status.st_mode):
+        yield File("", location, status.st_size, _stamp(status))
+    elif stat.S_ISDIR(status.st_mode) and (folder := os.path.realpath(location)) not in above:
+        for name in filterfalse(skips, os.listdir(folder)):
+            for file in _walk_all(os.path.join(folder, name), skips, above | {folder}):
+                yield file._replace(path=f"{name}/{file.path}".rstrip("/"))
 
 
 def _children(folder: str, segments: Sequence[str]) -> list[tuple[str, Sequence[str]]]:

@@ -1,7 +1,7 @@
 """Finding and opening input files in an object store."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from itertools import compress
 from pathlib import Path
@@ -30,11 +30,7 @@ class ObjectFiles:
         """With one listing, however many files there are."""
         bucket, key = bucket_and_key(pattern)
         start, segments = patterns.split(pattern)
-        exact = refusal = None
-        try:
-            exact = bucket.head(key) if key and not pattern.endswith("/") else None
-        except PermissionError as error:  # keys for team/* may not ask about team
-            refusal = error
+        exact, refusal = (None, None) if pattern.endswith("/") else _head(bucket, key)
         if exact and _is_file(bucket, exact):
             yield _file(pattern, bucket, exact)
             return
@@ -56,6 +52,19 @@ class ObjectFiles:
                 yield LeftOut(join(start, *hidden))
         for below, entry in _readable_files(bucket, wanted).items():
             yield _file(join(start, below), bucket, entry)
+
+    def walk(self, location: str, skips: Callable[[str], bool]) -> Iterator[File]:
+        bucket, key = bucket_and_key(location)
+        exact, refusal = _head(bucket, key)
+        if exact and _is_file(bucket, exact):
+            yield _file("", bucket, exact)
+            return
+        inside, _ = _list(bucket, key, [])
+        if refusal and not inside:
+            raise refusal
+        wanted = {b: entry for b, entry in inside.items() if not any(map(skips, b.split("/")))}
+        for below, entry in _readable_files(bucket, wanted).items():
+            yield _file(below, bucket, entry)
 
     def has_folder(self, location: str) -> bool:
         bucket, key = bucket_and_key(location)
@@ -83,6 +92,14 @@ def read_whole(location: str, stamp: str) -> bytes:
     if stamp not in ("", _stamp(entry)):
         raise FileNotFoundError(location)
     return bytes(data)
+
+
+def _head(bucket: Bucket, key: str) -> tuple[Entry | None, PermissionError | None]:
+    """A refusal may not matter: credentials for team/* need not allow asking about team."""
+    try:
+        return bucket.head(key) if key else None, None
+    except PermissionError as error:
+        return None, error
 
 
 def _is_file(bucket: Bucket, entry: Entry) -> bool:

@@ -54,6 +54,9 @@ class WebFiles:
             raise JobError(Reason.INPUT_NOT_FOUND, f"cannot read {path}: {error}") from None
         yield File(path, url, version.size, version.stamp)
 
+    def walk(self, location: str, skips: Callable[[str], bool]) -> Iterator[File]:
+        return (file._replace(path="") for file in self.find(location, ""))
+
     def has_folder(self, location: str) -> bool:
         return False  # The web has no way to ask.
 

@@ -5,8 +5,19 @@ import struct
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from mrkube.model.attempt import Assignment, Failure, MapOutput, Part, Preflight, Sample, Source
+from mrkube.model.attempt import (
+    Assignment,
+    Failure,
+    MapOutput,
+    Part,
+    Preflight,
+    Sample,
+    Source,
+    Tally,
+    add_up,
+)
 from mrkube.model.messages import Slice
 from mrkube.shuffle.draft import Draft
 
@@ -42,6 +53,14 @@ class Done(Struct, tag=True):
     part: Part | None = None
     sample: Sample | None = None
     preflight: Preflight | None = None
+
+    def adding(self, tally: Tally) -> "Done":
+        """To the result's own tally. A sample has none, since its work is done again."""
+        if output := self.output:
+            return Done(output=replace(output, tally=add_up([output.tally, tally])))
+        if part := self.part:
+            return Done(part=replace(part, tally=add_up([part.tally, tally])))
+        return self
 
 
 class GaveUp(Struct, tag=True):

@@ -1,4 +1,4 @@
-"""Lays out a job's files, and finds the functions that its steps name."""
+"""Finds the functions that a job's steps name."""
 
 import importlib
 import importlib.util
@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Kind
+from mrkube.model.attempt import Assignment, Attempt, Kind
 from mrkube.model.job import Job, Node, Step, step_label
 from mrkube.task.blame import blame
 
@@ -33,40 +33,53 @@ class Functions(NamedTuple):
 
 class _Loaded(NamedTuple):
     function: Function
-    keywords: list[str]  # the arguments and broadcasts that it takes
+    keywords: list[str]  # the arguments and broadcasts that it could take
 
 
 class Library:
-    """The functions of all steps, so that a misspelt reducer is found out by the first map."""
-
-    def __init__(self, job: Job, folder: Path) -> None:
-        os.chdir(folder)
+    def __init__(self, job: Job, folder: Path, note_argument: Callable[[str], None]) -> None:
+        self._job = job
         self._args = job.args
+        self._folder = folder
+        self._note_argument = note_argument
+        self._cwd = str(folder)
+        self._unloaded = list(job.nodes)
         self._loaded: dict[tuple[str, str, str], _Loaded] = {}  # by step, role and reference
-        for node in job.nodes:
-            self._load_node(node, folder)
-        self._cwd = os.getcwd()  # a module may have chosen another
-        taken = {name for loaded in self._loaded.values() for name in loaded.keywords}
-        if job.has_programs:
-            taken.update(job.args)  # as environment variables
-        for name in sorted(job.args.keys() - taken - set(job.path_args)):
-            raise JobError(
-                Reason.INVALID_JOB,
-                f"nothing uses the argument {name}; give a function the keyword-only parameter"
-                f" (as in `def mapper(path, record, *, {name})`), or put ${{{name}}} in a path",
-            )
+
+    def load(self, attempt: Attempt) -> None:
+        """Imports the modules of the attempt's step and of those before it.
+
+        With a later step's module, its work would count for no run in which that is mended. So
+        a preflight checks those. If there are none, the first map finds a misspelt reducer.
+        """
+        os.chdir(self._cwd)
+        job, unloaded = self._job, self._unloaded
+        if not unloaded:
+            return
+        loop = job.loop_of(job.node(attempt.node))
+        last = job.node(loop.nodes[-1] if loop else attempt.node)
+        if attempt.kind is Kind.PREFLIGHT or not job.needs_preflight:
+            last = job.nodes[-1]
+        while last in unloaded:
+            self._load_node(unloaded[0])
+            if len(unloaded) == 1:
+                self._expect_args_used()
+            del unloaded[0]
+        self._cwd = os.getcwd()  # A module may have chosen another.
 
     def of(self, step: Step, assignment: Assignment, broadcast: Callable[[str], Any]) -> Functions:
-        """Those that the attempt calls, with arguments and a folder that no other has changed."""
-        os.chdir(self._cwd)
+        """Those that the attempt calls, with arguments that no other has changed."""
 
         def bound(role: str, reference: str | None) -> Function | None:
             if not (loaded := self._loaded.get((step.name, role, reference or ""))):
                 return None
-            values = {
-                name: json.loads(self._args[name]) if name in self._args else broadcast(name)
-                for name in loaded.keywords
-            }
+            values = {}
+            for name in loaded.keywords:
+                self._note_argument(name)
+                if name in self._args:
+                    values[name] = json.loads(self._args[name])
+                elif any(each.name == name for each in assignment.broadcasts):
+                    values[name] = broadcast(name)
             return partial(loaded.function, **values) if values else loaded.function
 
         if assignment.attempt.kind is Kind.REDUCE:
@@ -77,10 +90,22 @@ class Library:
             partitioner=bound("partitioner", step.partitioner),
         )
 
-    def _load_node(self, node: Node, folder: Path) -> None:
+    def _expect_args_used(self) -> None:
+        job = self._job
+        taken = {name for loaded in self._loaded.values() for name in loaded.keywords}
+        if job.has_programs:
+            taken.update(job.args)  # as environment variables
+        for name in sorted(job.args.keys() - taken - set(job.path_args)):
+            raise JobError(
+                Reason.INVALID_JOB,
+                f"nothing uses the argument {name}; give a function the keyword-only parameter"
+                f" (as in `def mapper(path, record, *, {name})`), or put ${{{name}}} in a path",
+            )
+
+    def _load_node(self, node: Node) -> None:
         taken = set()
         for role, reference in node.functions:
-            function = _find(reference, role, folder)
+            function = _find(reference, role, self._folder, self._job.root)
             keywords = self._keywords_of(function, node, role, reference)
             self._loaded[node.step.name, role, reference] = _Loaded(function, keywords)
             taken.update(keywords)
@@ -124,7 +149,7 @@ class Library:
                 f"the {role} {reference} must be a function of ({', '.join(expected)}), with any of"
                 f" args after a *: {error}",
             ) from None
-        return names
+        return [keyword.name for keyword in keywords]
 
 
 def _parameters(node: Node, role: str, reference: str) -> list[str]:
@@ -135,21 +160,9 @@ def _parameters(node: Node, role: str, reference: str) -> list[str]:
     return ["key", {"mapper": "value", "partitioner": "partitions"}.get(role, "values")]
 
 
-def lay_files(job: Job, folder: Path) -> None:
-    texts = {name: text.encode() for name, text in job.files.items()}
-    for name, data in (texts | job.binary_files).items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-        if data.startswith(b"#!") or name in job.binary_files:
-            path.chmod(0o755)
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-
-
-def _find(reference: str, role: str, folder: Path) -> Function:
+def _find(reference: str, role: str, folder: Path, root: str) -> Function:
     module_name, _, name = reference.partition(":")
-    module = _import(module_name, folder, f"the {role} {reference}")
+    module = _import(module_name, folder, root, f"the {role} {reference}")
     try:
         function: Function = operator.attrgetter(name)(module)
     except AttributeError:
@@ -160,24 +173,34 @@ def _find(reference: str, role: str, folder: Path) -> Function:
     return function
 
 
-def _import(name: str, folder: Path, needed_by: str) -> ModuleType:
+def _import(name: str, folder: Path, root: str, needed_by: str) -> ModuleType:
     try:
         module = importlib.import_module(name)
         own = folder / f"{name}.py"
         if own.is_file() and getattr(module, "__file__", None) != str(own):
             return _import_beside(name, own)
     except ModuleNotFoundError as error:
+        advice = _how_to_bring(error.name or name, folder, root)
         if f"{name}.".startswith(f"{error.name}."):
-            message = f"{needed_by} is missing: there is no module {name}; add {name}.py to files"
-            raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
-        advice = f"add {error.name} to files (as with --file), or to requirements"
-        message = f"{blame(error, f'importing {name} failed')}\nTo mend this, {advice}."
+            message = f"{needed_by} is missing: there is no module {name}; {advice}"
+        else:
+            message = f"{blame(error, f'importing {name} failed')}\nTo mend this, {advice}."
         raise JobError(Reason.FUNCTION_NOT_FOUND, message) from None
     except SyntaxError as error:
         raise JobError(Reason.INVALID_JOB, str(blame(error, f"importing {name} failed"))) from None
     except BaseException as error:
         raise blame(error, f"importing {name} failed") from None
     return module
+
+
+def _how_to_bring(module: str, folder: Path, root: str) -> str:
+    top = module.partition(".")[0]
+    if (folder / top).is_dir():
+        return f"check its name, and that include has all of the folder {top}"
+    for path in top, f"{top}.py", f"src/{top}", f"src/{top}.py":
+        if os.path.exists(os.path.join(root, path)):
+            return f"add {path} to include (or give --file {path})"
+    return f"add the file or folder of {top} to include, or its package to requirements"
 
 
 def _import_beside(name: str, file: Path) -> ModuleType:

@@ -2,37 +2,46 @@
 
 import sys
 from collections.abc import Iterable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Failure, Kind, Preflight
+from mrkube.model.attempt import Assignment, Failure, Kind, Preflight, Tally
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk
 from mrkube.shuffle.blob import FetchFailed
-from mrkube.task import requirements
+from mrkube.task import requirements, side_inputs
+from mrkube.task.advice import Advice
 from mrkube.task.broadcasts import Broadcasts
 from mrkube.task.channel import Done, GaveUp, Outcome, Start
 from mrkube.task.collecting import free_tables, map_to_blob
 from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
-from mrkube.task.functions import Library, lay_files
+from mrkube.task.functions import Library
 from mrkube.task.parts import write_part
 from mrkube.task.reducing import reduce_to_part
 from mrkube.task.roles import Roles, function_roles
 from mrkube.task.sampling import sample_split
 from mrkube.task.side_outputs import with_side_outputs
+from mrkube.task.working_folder import WorkingFolder
 
 
 class Runner:
-    def __init__(self, job: Job, folder: Path, gauge: Gauge) -> None:
-        """`folder` is its own, and its parent is shared with the worker's other slots."""
+    # These are set by the first attempt.
+    _folder: WorkingFolder
+    _advice: Advice
+    _dependencies: Dependencies
+    _library: Library
+
+    def __init__(self, job: Job, path: Path, gauge: Gauge) -> None:
+        """`path` is its own folder, whose parent is shared with the worker's other slots."""
         self._job = job
-        self._folder = folder
+        self._path = path
         self._gauge = gauge
         self._broadcasts = Broadcasts()
+        self._is_set_up = False
 
     def run(self, start: Start, fetched: Iterable[Chunk] = ()) -> Outcome:
         assignment = start.assignment
@@ -40,19 +49,9 @@ class Runner:
         if not start.draft:
             free_tables()
         try:
-            self._dependencies.begin(assignment)
-            library = self._library
-            if attempt.kind is Kind.PREFLIGHT:
-                changes = self._dependencies.find_changes(assignment, self._gauge.beat)
-                return Done(preflight=Preflight(changes))
-            context = Context(self._job, assignment, self._gauge, self._folder)
-            self._broadcasts.keep_only(assignment.broadcasts)
-            broadcast = partial(self._broadcasts.get, context)
-            context.functions = library.of(context.step, assignment, broadcast)
-            perform = partial(_perform, context, start, fetched)
-            done = with_side_outputs(context, perform) if context.step.side_outputs else perform()
-            self._dependencies.save(assignment)
-            return done
+            if not self._is_set_up:
+                self._set_up(assignment)
+            return self._run(start, fetched)
         except FetchFailed as error:
             return GaveUp(error.failure)
         except JobError as error:
@@ -64,37 +63,64 @@ class Runner:
         if not reason.is_invalid_job:
             message = f"{attempt}: {message}"
         # The job's files are known to their author by the names that the manifest gives them.
-        message = message.replace(f"{self._folder}/", "")
+        message = message.replace(f"{self._path}/", "")
+        if self._is_set_up and reason is Reason.USER_ERROR:
+            message += self._advice.on_failure(message, (p.path for p in assignment.pieces))
         return GaveUp(Failure(reason, message.encode(errors="backslashreplace").decode()))
 
     def forget_code(self) -> None:
         """The job's own modules will be imported anew."""
-        for name, module in list(sys.modules.items()):
-            if (getattr(module, "__file__", None) or "").startswith(f"{self._folder}/"):
-                del sys.modules[name]
-        vars(self).pop("_library", None)
+        own = [name for name, module in [*sys.modules.items()] if _lies_in(module, self._path)]
+        for name in own:
+            del sys.modules[name]
+        self._dependencies.forget_modules()
+        self._library = Library(self._job, self._path, self._dependencies.note_argument)
         self._broadcasts = Broadcasts()  # They may hold instances of the old classes.
 
-    @cached_property
-    def _dependencies(self) -> Dependencies:
-        """It watches from when the job's code is in place, and before any of it has run."""
+    def _set_up(self, assignment: Assignment) -> None:
         if self._job.requirements:
-            requirements.provide(self._job, self._folder.parent)
-        lay_files(self._job, self._folder)
-        return Dependencies(self._job, self._folder)
-
-    @cached_property
-    def _library(self) -> Library:
-        library = Library(self._job, self._folder)
+            requirements.provide(self._job, self._path.parent)
+        folder = WorkingFolder(self._job, self._path, assignment.side_inputs, self._gauge.beat)
+        self._folder, self._job, self._advice = folder, folder.job, Advice(folder)
+        # It watches from when the job's code is in place, and before any of it has run.
+        self._dependencies = Dependencies(folder, self._advice.note_miss)
+        self._library = Library(self._job, self._path, self._dependencies.note_argument)
         if self._job.has_programs:
             from mrkube.task import streaming
 
-            streaming.prepare(self._job, self._folder)
-        return library
+            streaming.prepare(self._job, self._path)
+        self._is_set_up = True
+
+    def _run(self, start: Start, fetched: Iterable[Chunk]) -> Done:
+        assignment = start.assignment
+        # A coordinator that dies before it has journaled its plan is followed by one with another.
+        for changed in set(assignment.side_inputs) - set(self._folder.side_inputs):
+            raise side_inputs.has_changed(changed)
+        self._dependencies.begin(assignment)
+        self._library.load(assignment.attempt)
+        if assignment.attempt.kind is Kind.PREFLIGHT:
+            changes = self._dependencies.find_changes(assignment, self._gauge.beat)
+            return Done(preflight=Preflight(changes))
+        context = Context(self._job, assignment, self._gauge, self._path)
+        self._broadcasts.keep_only(assignment.broadcasts)
+        broadcast = partial(self._broadcasts.get, context)
+        context.functions = self._library.of(context.step, assignment, broadcast)
+        perform = partial(_perform, context, self._roles(context), start, fetched)
+        done = with_side_outputs(context, perform) if context.step.side_outputs else perform()
+        self._folder.expect_side_inputs_intact()
+        self._dependencies.save(assignment)
+        warnings = self._advice.take_warnings(context.step.name)
+        return done.adding(Tally(warnings=warnings)) if warnings else done
+
+    def _roles(self, context: Context) -> Roles:
+        if not context.step.streaming:
+            return function_roles(context)
+        from mrkube.task import streaming  # A slot starts sooner without it.
+
+        return streaming.program_roles(context, context.step.streaming, self._folder, self._advice)
 
 
-def _perform(context: Context, start: Start, fetched: Iterable[Chunk]) -> Done:
-    roles = _roles(context)
+def _perform(context: Context, roles: Roles, start: Start, fetched: Iterable[Chunk]) -> Done:
     if context.attempt.kind is Kind.SAMPLE:
         return Done(sample=sample_split(context, roles))
     if context.attempt.kind is Kind.REDUCE:
@@ -104,9 +130,8 @@ def _perform(context: Context, start: Start, fetched: Iterable[Chunk]) -> Done:
     return Done(part=write_part(context, roles.map))
 
 
-def _roles(context: Context) -> Roles:
-    if not context.step.streaming:
-        return function_roles(context)
-    from mrkube.task import streaming  # a slot starts sooner without it
-
-    return streaming.program_roles(context, context.step.streaming)
+def _lies_in(module: object, folder: Path) -> bool:
+    """A namespace package has folders, and no file."""
+    found = getattr(module, "__dict__", {})
+    places = [found["__file__"]] if found.get("__file__") else found.get("__path__", ())
+    return any(str(place).startswith(f"{folder}/") for place in places)

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from msgspec.structs import replace
-
 from mrkube.kernel import CallbackSink, PairError, Sink, brief
-from mrkube.model.attempt import Kind, SidePart, built_in_counter
+from mrkube.model.attempt import Counters, Kind, SidePart, Tally, built_in_counter
 from mrkube.task.channel import Done
 from mrkube.task.context import Context
 from mrkube.task.parts import PartWriter
@@ -33,16 +31,9 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
     with ExitStack() as stack:
         context.side_output = sink_of
         done = perform()
-    if not (result := done.output or done.part):
-        return done
-    counters = {
+    counters: Counters = {
         built_in_counter(attempt.step, attempt.kind, f"side_pairs.{name}"): sink.pairs
         for name, sink in sinks.items()
     }
     parts = (SidePart(name, part.name, part.size, part.schemas) for name, part in writers.items())
-    tally = replace(
-        result.tally, counters=result.tally.counters | counters, side_parts=tuple(parts)
-    )
-    if done.output:
-        return Done(output=replace(done.output, tally=tally))
-    return Done(part=done.part and replace(done.part, tally=tally))
+    return done.adding(Tally(counters, side_parts=tuple(parts)))

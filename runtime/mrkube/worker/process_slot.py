@@ -99,7 +99,7 @@ class ProcessSlot(Slot):
     async def _converse(self, active: ActiveAttempt) -> Outcome:
         if active.stopped:
             raise HungUp
-        if self.needs_fresh_code(active.assignment.attempt):
+        if self.needs_fresh_code(active.job, active.assignment.attempt):
             self.close_process()
         process = self._process_for(active.job.id, active.job.env)
         assignment = replace(active.assignment, job=None if process.job else active.job)

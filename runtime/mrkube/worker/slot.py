@@ -17,12 +17,17 @@ class Slot:
         """`siblings` is how many slots share the store, this one included."""
         self._store = store
         self._siblings = siblings
-        self._has_sampled = False
+        self._preliminary: Kind | None = None  # the last attempt's kind, if it has left traces
 
-    def needs_fresh_code(self, attempt: Attempt) -> bool:
-        """A mapper may remember the records that it has seen, and a sample's would come again."""
-        had_sampled, self._has_sampled = self._has_sampled, attempt.kind is Kind.SAMPLE
-        return had_sampled and not self._has_sampled
+    def needs_fresh_code(self, job: Job, attempt: Attempt) -> bool:
+        """A mapper may remember the records that it has seen, and a sample's would come again.
+
+        A preflight has imported later steps' modules, on which this attempt must not depend.
+        """
+        before, kind = self._preliminary, attempt.kind
+        leaves_traces = kind is Kind.SAMPLE or (kind is Kind.PREFLIGHT and job.needs_preflight)
+        self._preliminary = kind if leaves_traces else None
+        return before not in (None, kind)
 
     def run_and_keep(self, run: Callable[[Start], Outcome], job: Job, start: Start) -> Outcome:
         """Gives a map a draft to write its blob in, and keeps what it wrote."""

@@ -13,7 +13,7 @@ from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
 from mrkube.shuffle.blob_store import BlobStore
 from mrkube.shuffle.store import MapOutputStore
-from mrkube.task import requirements
+from mrkube.task import requirements, side_inputs
 from mrkube.worker import state
 from mrkube.worker.budget import Budget
 from mrkube.worker.fetch import Fetcher
@@ -54,6 +54,7 @@ class Worker:
         self._beat_now = asyncio.Event()
         self._handed_over = asyncio.Event()
         self._connected = False
+        self._jobs: set[str] = set()  # those that may have processes or files here
 
     async def work_for(self, coordinator: str, address: str) -> None:
         """Returns once the worker has left."""
@@ -82,6 +83,7 @@ class Worker:
         for instruction in self._state.handle(event):
             match instruction:
                 case state.Run(running, job, assignment):
+                    self._jobs.add(job.id)
                     attempt = self.slots[running.turn.slot].begin(running, job, assignment)
                     self._group.create_task(self._see_through(running.turn, attempt))
                 case state.Stop(slot):
@@ -101,11 +103,15 @@ class Worker:
         await self._handle(state.Ended(turn, await attempt))
 
     async def _unload(self, job: str) -> None:
+        if any(slot.active and slot.active.job.id == job for slot in self.slots):
+            return  # The order comes again with the next heartbeat.
+        self._jobs.discard(job)
         for slot in self.slots:
             if slot.loaded_job == job and not slot.active:
                 slot.close_process()  # This ends whatever the job's code has left running.
-        installed = requirements.folder_for(job, self._scratch)
-        await asyncio.to_thread(shutil.rmtree, installed, ignore_errors=True)
+        for kept in requirements, side_inputs:
+            folder = kept.folder_for(job, self._scratch)
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
     async def _hand_over(self) -> None:
         await asyncio.to_thread(self.store.hand_over)
@@ -133,8 +139,8 @@ class Worker:
         while not last:
             self._beat_now.clear()
             last = self._state.has_left
-            jobs = {slot.loaded_job for slot in self.slots} - {""}
-            yield self._state.heartbeat(address, self.store.stages(), self.store.inventory, jobs)
+            stages = self.store.stages()
+            yield self._state.heartbeat(address, stages, self.store.inventory, self._jobs)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat_now.wait(), 0 if last else HEARTBEAT_SECONDS)
 

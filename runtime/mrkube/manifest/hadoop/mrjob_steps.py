@@ -8,12 +8,12 @@ from pathlib import Path
 from mrkube.manifest.envelope import Manifest, Note, manifest_around
 from mrkube.manifest.hadoop import settings as names
 from mrkube.manifest.hadoop import translation
-from mrkube.manifest.hadoop.imports import modules_beside
 from mrkube.manifest.hadoop.mrjob_description import Description, Step, describe
 from mrkube.manifest.hadoop.refusal import NO_JAVA, unsupported
 from mrkube.manifest.hadoop.settings import Settings
 from mrkube.manifest.hadoop.shipping import Shipment
 from mrkube.manifest.hadoop.translation import Fields, Programs, expect_text, grouped
+from mrkube.manifest.imports import modules_beside
 from mrkube.model import JobError, Reason
 
 _SORT_VALUES = {

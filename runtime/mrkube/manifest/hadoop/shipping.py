@@ -11,11 +11,10 @@ from typing import IO
 
 from mrkube.manifest.hadoop.paths import path_of
 from mrkube.manifest.hadoop.refusal import unsupported
+from mrkube.manifest.imports import files_in
 from mrkube.model import JobError, Reason
-from mrkube.model.job import MAX_FILES_BYTES
+from mrkube.model.files import MAX_FILES_BYTES
 from mrkube.model.paths import is_url, without_secrets
-
-_CLUTTER = ("__pycache__", ".git")
 
 
 class Shipment:
@@ -74,12 +73,6 @@ class Shipment:
         if self._contents.setdefault(str(name), content) != content:
             message = f"two of the job's files are called {name}; rename one, as in PATH#NAME"
             raise JobError(Reason.INVALID_JOB, message)
-
-
-def files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = sorted(name for name in folders if name not in _CLUTTER)
-        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names)))
 
 
 def _local(url: str) -> Path:

@@ -5,35 +5,41 @@ output folder before it reports a result. A new run's preflight takes the same d
 """
 
 from collections.abc import Callable
-from pathlib import Path
 
 from mrkube import storage
 from mrkube.model.attempt import Assignment
 from mrkube.model.errors import cannot_write
-from mrkube.model.job import Job
 from mrkube.task import requirements
 from mrkube.task.dependencies import hooks, records
 from mrkube.task.dependencies.recorder import Recorder
-from mrkube.task.dependencies.sources import Sources
+from mrkube.task.dependencies.sources import Kind, Sources
+from mrkube.task.working_folder import WorkingFolder
 
 
 class Dependencies:
     """Those of all the attempts in this process, since a global may carry data between them."""
 
-    def __init__(self, job: Job, folder: Path) -> None:
-        self._job = job
-        self._folder = folder
+    def __init__(self, folder: WorkingFolder, on_miss: Callable[[str], None]) -> None:
+        self._job = job = folder.job
+        self._folder = folder.path
         self._output = storage.folder_at(job.output.location)
-        self._sources = Sources(requirements.folder_for(job.id, folder.parent))
-        self._log = records.Log(folder)
-        self._recorder = Recorder(job, folder, self._sources, self._log)
+        self._sources = Sources(folder, requirements.folder_for(job.id, folder.path.parent))
+        self._log = records.Log(folder.path)
+        self._recorder = Recorder(folder, self._sources, self._log, on_miss)
         self._recorder.start()
+
+    def note_argument(self, name: str) -> None:
+        self._recorder.note_once(Kind.ARGUMENT, name)
+
+    def forget_modules(self) -> None:
+        self._recorder.own.forget_modules()
 
     def begin(self, assignment: Assignment) -> None:
         self._recorder.paths.inputs = {piece.location for piece in assignment.pieces}
         if commands := self._job.node(assignment.attempt.node).step.streaming:
             from mrkube.task.streaming import environment
 
+            self._recorder.note_once(Kind.ARGUMENTS, "")
             env = environment.of_job(self._job, self._folder)
             for command in filter(None, [commands.mapper, commands.combiner, commands.reducer]):
                 self._recorder.note_command(command, str(self._folder), env)
@@ -42,6 +48,7 @@ class Dependencies:
         folder = assignment.dependencies[assignment.attempt.step]
         try:
             self._recorder.note_children()
+            self._recorder.own.note_side_inputs()
             self._log.save(self._output, folder, assignment.attempt.id)
         except OSError as error:
             raise cannot_write(self._job.output.path, error) from None

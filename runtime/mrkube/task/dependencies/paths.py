@@ -3,18 +3,22 @@
 import os
 from collections.abc import Container
 from contextlib import suppress
-from pathlib import Path
 
+from mrkube.task.dependencies.own import OwnFiles
 from mrkube.task.dependencies.places import Owner, owner_of
 from mrkube.task.dependencies.records import Log
 from mrkube.task.dependencies.sources import Kind, Sources
+from mrkube.task.working_folder import WorkingFolder
 
 # Forgetting a file only costs a repeated note, and code may open millions.
 _MAX_REMEMBERED = 50_000
 
 
 class Paths:
-    def __init__(self, scratch: Path, sources: Sources, log: Log) -> None:
+    def __init__(self, folder: WorkingFolder, own: OwnFiles, sources: Sources, log: Log) -> None:
+        scratch = folder.path.parent
+        self._folder = folder
+        self._own = own
         self.inputs: Container[str] = ()  # The plan's stamps vouch for these files.
         self._scratch = f"{os.path.realpath(scratch)}/", f"{scratch}/"
         self._sources = sources
@@ -25,6 +29,8 @@ class Paths:
     def note(self, kind: Kind, path: str) -> None:
         """A file is noted again if it has changed, since tasks then have seen both versions."""
         path = os.path.abspath(path)
+        if (name := self._folder.name_of(path)) is not None:
+            self._own.note(name)
         if not self._counts(path):
             return
         stamp: tuple[int, ...] = ()

@@ -2,14 +2,11 @@
 
 import glob
 import os
-import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.util import source_from_cache
-from pathlib import Path
 from typing import Any
 
-from mrkube.model.job import Job
 from mrkube.task.dependencies import hooks
 from mrkube.task.dependencies.children import Reports
 from mrkube.task.dependencies.frames import (
@@ -20,10 +17,12 @@ from mrkube.task.dependencies.frames import (
     is_importing,
     package_of,
 )
+from mrkube.task.dependencies.own import OwnFiles
 from mrkube.task.dependencies.paths import Paths
 from mrkube.task.dependencies.places import Owner, owner_of
 from mrkube.task.dependencies.records import Log
 from mrkube.task.dependencies.sources import Kind, Sources, bears_on_results
+from mrkube.task.working_folder import WorkingFolder
 
 _READ_DATASETS = {"pandas", "polars", "pyarrow"}
 # These open files where Python cannot see it, so the job's text must tell which, as for a command.
@@ -31,14 +30,20 @@ _OPEN_UNSEEN = {"cv2", "duckdb", "fasttext", "h5py", "lxml", "netCDF4", "onnxrun
 
 
 class Recorder:
-    def __init__(self, job: Job, folder: Path, sources: Sources, log: Log) -> None:
-        """`folder` has the job's own files, and its parent is the worker's scratch folder."""
-        self.paths = Paths(folder.parent, sources, log)
+    def __init__(
+        self, folder: WorkingFolder, sources: Sources, log: Log, on_miss: Callable[[str], None]
+    ) -> None:
+        """`on_miss` hears of the paths at which the user's own code finds nothing."""
+        job = folder.job
+        self.own = OwnFiles(folder, sources, log)
+        self.paths = Paths(folder, self.own, sources, log)
+        self._folder = folder
+        self._tell_of_miss = on_miss
         self._own_code = OwnCode(job, sources)
         self._sources = sources
         self._log = log
-        self._reports = Reports(folder)
-        self._own_modules = {re.split("[./]", name)[0] for name in job.files}
+        self._reports = Reports(folder.path)
+        self._own_modules = {name.removesuffix(".py") for name in folder.top_names}
         self._texts = *(t for n, t in job.files.items() if n.endswith(".py")), *job.args.values()
         self._noted: set[tuple[Kind, str]] = set()
 
@@ -64,17 +69,27 @@ class Recorder:
             }
         )
         self._reports.ask_for()
-        self._note_once(Kind.VARIABLE, "TZ")  # The C library reads it for every local time.
+        self.note_once(Kind.VARIABLE, "TZ")  # The C library reads it for every local time.
+        self.note_once(Kind.OWN_DATA, "")
+        self.own.note_data()
 
     def note_command(self, command: str, cwd: str, env: Mapping[str, str]) -> None:
+        paths = self._note_named(command, cwd, env)
+        if "python" in command or any(map(self._folder.name_of, paths)):
+            self.own.note_modules()
+
+    def _note_named(self, command: str, cwd: str, env: Mapping[str, str]) -> list[str]:
+        """Returns the paths among what it names."""
         with hooks.paused():
             from mrkube.task.dependencies.commands import named_in  # Few jobs run any.
 
-            for kind, name in named_in(command, cwd, env):
+            names = list(named_in(command, cwd, env))
+            for kind, name in names:
                 if kind is not Kind.VARIABLE:
                     self.paths.note(kind, name)
                 elif bears_on_results(name):
-                    self._note_once(kind, name)
+                    self.note_once(kind, name)
+            return [name for kind, name in names if kind is not Kind.VARIABLE]
 
     def note_children(self) -> None:
         with hooks.paused():
@@ -104,7 +119,7 @@ class Recorder:
         if owner_of(source) is Owner.USER and not self._sources.is_installed(source):
             for kind, name in variables_in(script_at(source), os.environ):
                 if bears_on_results(name):
-                    self._note_once(kind, name)
+                    self.note_once(kind, name)
 
     # Files
 
@@ -122,7 +137,7 @@ class Recorder:
             if not os.path.isdir(path):  # tempfile names the folder in which it will make a file.
                 self._on_make(frame, path)
         elif flags & os.O_ACCMODE != os.O_WRONLY:
-            self.paths.note(Kind.FILE, path)
+            self._note_sought(frame, Kind.FILE, path)
         else:
             self.paths.appended_to(path)
 
@@ -138,12 +153,12 @@ class Recorder:
             from urllib.parse import unquote, urlsplit
 
             path = unquote(urlsplit(path).path)
-        self.paths.note(Kind.FILE, path)
+        self._note_sought(frame, Kind.FILE, path)
         self.paths.note(Kind.CONTENTS, f"{path}-wal")  # SQLite's latest commits may be only here.
 
     def _on_miss(self, frame: Frame, path: Any) -> None:
         if self._own_code.runs_in(caller_of(frame)):
-            self.paths.note(Kind.CONTENTS, os.fsdecode(path))
+            self._note_sought(frame, Kind.CONTENTS, os.fsdecode(path))
 
     def _on_expand(self, frame: Frame, path: Any) -> None:
         """pyarrow and Polars open files where Python cannot see it, but expand each path first."""
@@ -160,7 +175,13 @@ class Recorder:
             path = os.fsdecode(path or ".")
             is_own = self._own_code.runs_in(caller_of(frame)) and package_of(frame) != "importlib"
             if is_own or path not in sys.path:
-                self.paths.note(Kind.FOLDER, path)
+                self._note_sought(frame, Kind.FOLDER, path)
+
+    def _note_sought(self, frame: Frame, kind: Kind, path: str) -> None:
+        self.paths.note(kind, path)
+        is_missing = not (os.path.isabs(path) or os.path.lexists(path))
+        if is_missing and self._own_code.runs_in(caller_of(frame)):
+            self._tell_of_miss(path)
 
     def _on_make(self, frame: Frame, path: Any) -> None:
         self.paths.made(os.fsdecode(path))
@@ -188,11 +209,11 @@ class Recorder:
     def _on_find_module(self, frame: Frame, name: str, folders: Iterable[str] | None) -> None:
         """This notes which module a name leads to. Its files are noted as they are opened."""
         if not ("." in name or name in sys.stdlib_module_names or name in self._own_modules):
-            self._note_once(Kind.MODULE, name)
+            self.note_once(Kind.MODULE, name)
         if name in _OPEN_UNSEEN:
-            self.note_command("\n".join(self._texts), os.getcwd(), os.environ)
+            self._note_named("\n".join(self._texts), os.getcwd(), os.environ)
         # A new run's preflight searches neither a package nor the code's own additions to the path.
-        for folder in folders or self._sources.added_to_path():
+        for folder in folders or [str(self._folder.path), *self._sources.added_to_path()]:
             if owner_of(os.path.join(folder, "")) is Owner.USER:
                 stem = os.path.join(folder, name.rpartition(".")[2])
                 self.paths.note(Kind.FILE, f"{stem}.py")
@@ -201,14 +222,14 @@ class Recorder:
     def _on_get_variable(self, frame: Frame, name: Any) -> None:
         if self._own_code.looks_up_variable(frame):
             if bears_on_results(text := os.fsdecode(name)):
-                self._note_once(Kind.VARIABLE, text)
+                self.note_once(Kind.VARIABLE, text)
             hooks.muted_variables.add(name)
 
     def _on_list_variables(self, frame: Frame) -> None:
         if self._own_code.looks_up_variable(frame):
-            self._note_once(Kind.VARIABLES, "")
+            self.note_once(Kind.VARIABLES, "")
 
-    def _note_once(self, kind: Kind, name: str) -> None:
+    def note_once(self, kind: Kind, name: str) -> None:
         if (kind, name) not in self._noted:
             self._log.add(kind, name, self._sources.digest(kind, name))
             self._noted.add((kind, name))

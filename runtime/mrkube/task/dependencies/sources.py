@@ -13,6 +13,7 @@ from pathlib import Path
 
 from mrkube.model.env import is_credential
 from mrkube.task.dependencies.places import Owner, owner_of
+from mrkube.task.working_folder import WorkingFolder
 from mrkube.tuning import THREAD_VARIABLES
 
 ABSENT = "absent"
@@ -44,12 +45,17 @@ class Kind(StrEnum):
     MODULE = "the module {} has another version or location"
     VARIABLE = "the variable {} has changed"
     VARIABLES = "a variable has been set or unset"
+    OWN_FILE = "{} has changed"
+    OWN_DATA = "the job has other data files or side inputs"
+    ARGUMENT = "the argument {} has changed"
+    ARGUMENTS = "the arguments have changed"
 
 
 class Sources:
     """Variables and the import path are taken as they were before the job's code changed them."""
 
-    def __init__(self, requirements: Path) -> None:
+    def __init__(self, folder: WorkingFolder, requirements: Path) -> None:
+        self._folder = folder
         self._requirements = str(requirements)
         self._env = dict(os.environ)
         self._path = list(sys.path)
@@ -91,6 +97,14 @@ class Sources:
                     return _of(self.portable(self._env[name])) if name in self._env else ABSENT
                 case Kind.VARIABLES:
                     return _of(sorted(filter(bears_on_results, self._env)))
+                case Kind.OWN_FILE:
+                    return _of(self._folder.contents_of(name))
+                case Kind.OWN_DATA:
+                    return _of(self._folder.data_names())
+                case Kind.ARGUMENT:
+                    return _of(self._folder.job.args.get(name))
+                case Kind.ARGUMENTS:
+                    return _of(sorted(self._folder.job.args.items()))
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError:

@@ -15,6 +15,7 @@ from mrkube.model.attempt import Kind
 from mrkube.model.job import Job, Piece
 from mrkube.processes import PROGRAM_FOLDER
 from mrkube.task.context import Context
+from mrkube.task.working_folder import WorkingFolder
 
 # Hadoop renamed its settings, and programs read either name.
 _OLD_NAMES = {
@@ -38,11 +39,11 @@ _BASHS_OWN = re.compile(
 
 
 @contextmanager
-def working_folder(job: Job, home: Path) -> Iterator[Path]:
+def program_folder(home: WorkingFolder) -> Iterator[Path]:
     """A new one with links to the job's files, so that no program finds what another has left."""
-    with TemporaryDirectory(dir=home, prefix=PROGRAM_FOLDER, ignore_cleanup_errors=True) as folder:
-        for name in {name.partition("/")[0] for name in (*job.files, *job.binary_files)}:
-            Path(folder, name).symlink_to(home / name)
+    with TemporaryDirectory(None, PROGRAM_FOLDER, home.path, ignore_cleanup_errors=True) as folder:
+        for name in home.top_names:
+            Path(folder, name).symlink_to(home.path / name)
         yield Path(folder)
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from mrkube.kernel import CorruptData, Groups, PairError, Sink, next_lines, write_lines
 from mrkube.model.job import Piece, Streaming
+from mrkube.task.advice import Advice
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
 from mrkube.task.roles import Roles
@@ -12,10 +13,13 @@ from mrkube.task.streaming import environment, keys
 from mrkube.task.streaming.feeding import Feed
 from mrkube.task.streaming.process import Program
 from mrkube.task.streaming.reporter import Log
+from mrkube.task.working_folder import WorkingFolder
 
 
-def program_roles(context: Context, streaming: Streaming) -> Roles:
-    programs = _Programs(context, streaming)
+def program_roles(
+    context: Context, streaming: Streaming, home: WorkingFolder, advice: Advice
+) -> Roles:
+    programs = _Programs(context, streaming, home, advice)
     partition = partial(programs.mapped.partition, context.assignment.partitions)
     return Roles(
         map=programs.map,
@@ -26,7 +30,11 @@ def program_roles(context: Context, streaming: Streaming) -> Roles:
 
 
 class _Programs:
-    def __init__(self, context: Context, streaming: Streaming) -> None:
+    def __init__(
+        self, context: Context, streaming: Streaming, home: WorkingFolder, advice: Advice
+    ) -> None:
+        self._home = home
+        self._advice = advice
         self._context = context
         self._streaming = streaming
         self._log = Log()
@@ -68,8 +76,9 @@ class _Programs:
                     take(block)
                 return
             program = Program(command, culprit, context.gauge.beat, self._log)
-            with environment.working_folder(context.job, context.scratch) as folder:
+            with environment.program_folder(self._home) as folder:
                 program.run(feed, take, folder, environment.of_attempt(context, piece))
+                self._advice.note_left_in(folder)
         except (PairError, CorruptData) as error:
             raise blame(error, culprit) from None
 

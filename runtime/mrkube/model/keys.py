@@ -1,0 +1,57 @@
+"""A node's key, which is equal in two runs only if both ask the same of the node.
+
+The job's files and `args` are not in it. Only the tasks can tell which of those a step uses, so
+they record that beside their results.
+"""
+
+from hashlib import blake2b
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from mrkube.model.job import UNNAMED, Job, Node, Plan, Split
+
+
+class Key(Struct, frozen=True):
+    environment: str
+    definition: str
+    sources: str  # of their keys, or of an input's splits with their stamps
+
+
+def keys_of(job: Job, plan: Plan) -> dict[str, Key]:
+    """By the nodes' names, in the order in which they run."""
+    inputs = {name: _digest(splits) for name, splits in splits_by_input(job, plan).items()}
+    keys: dict[str, Key] = {}
+    for node in job.nodes:
+        # Each round reads the one before, so a loop's nodes all depend on each other.
+        loop = job.loop_of(node)
+        group = [job.node(name) for name in loop.nodes] if loop else [node]
+        edges = [edge for each in group for edge in (*each.sources, *each.broadcasts)]
+        sources: list[object] = [inputs[edge.name] for edge in edges if not edge.nodes]
+        sources += (keys.get(maker) for edge in edges for maker in edge.nodes)
+        sources += (plan.partitions[each.step.name] for each in group)
+        # With a counter, atMost is only a limit, and a higher one resumes the job.
+        loop = replace(loop, at_most=0) if loop and loop.counter else loop
+        definitions = [_definition(job, each) for each in group]
+        keys[node.name] = Key(job.environment, _digest([loop, definitions]), _digest(sources))
+    return keys
+
+
+def splits_by_input(job: Job, plan: Plan) -> dict[str, list[Split]]:
+    splits: dict[str, list[Split]] = {}
+    for split in plan.splits:
+        splits.setdefault(job.inputs[split[0].input or 0].name or UNNAMED, []).append(split)
+    return splits
+
+
+def _definition(job: Job, node: Node) -> object:
+    names = {edge.name for edge in node.sources}
+    inputs = [input for input in job.inputs if (input.name or UNNAMED) in names]
+    if node.output is None:
+        return node, inputs
+    return node, inputs, replace(job.outputs[node.output], path="", location="", overwrite=False)
+
+
+def _digest(value: object) -> str:
+    return blake2b(msgspec.json.encode(value), digest_size=16).hexdigest()
