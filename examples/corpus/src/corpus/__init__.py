@@ -1,0 +1,1 @@
+"""The functions that `corpus.yaml` names. Read them in the order of its steps."""
