@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mrkube.model import layout
-from mrkube.model.attempt import Part, SidePart, Skipped, Tally, add_up
+from mrkube.model.attempt import Counters, Part, SidePart, Skipped, Tally, add_up
 from mrkube.model.errors import JobError, Reason
 from mrkube.model.job import UNNAMED, Edge, Job, Loop, Node, Piece, Plan, Split, step_label
 from mrkube.model.ledger import Ledger, NodeLedger
@@ -42,19 +42,34 @@ class Unsettled(NamedTuple):
         )
 
 
+class Past:
+    """The nodes before the current one, summed up so that no round has to go through them all."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.total = Tally()
+        self.step_counters: dict[str, Counters] = {}  # of each step's latest round
+
+    def add(self, node: Node, tally: Tally) -> None:
+        self.length += 1
+        if not node.samples:
+            self.total = _total([self.total, tally])
+            self.step_counters[node.step.name] = tally.counters
+
+
 class Execution:
     nodes: list[Node]  # Each loop has its rounds up to the first that is not done.
     unsettled: Unsettled | None
+    past: Past
 
     def __init__(self, job: Job, ledger: Ledger) -> None:
         self.job = job
         self.ledger = ledger
-        self._tallies: dict[str, Tally] = {}  # of nodes that are done
         self._input_splits: dict[str, list[Split]] = {}
         for split in ledger.plan.splits:
             name = job.inputs[split[0].input or 0].name or UNNAMED
             self._input_splits.setdefault(name, []).append(split)
-        self.unroll()
+        self._unroll_afresh()
 
     @classmethod
     def start(cls, job: Job, plan: Plan, lineage: str, now: float) -> Self:
@@ -67,16 +82,18 @@ class Execution:
 
     def unroll(self) -> None:
         """Call this whenever a node has become done."""
-        self.nodes, self.unsettled = [], None
-        self._places: dict[str, int] = {}
-        self._map_counts: dict[str, int] = {}
-        self._rounds: dict[str, list[str]] = {}  # by name, the ids of a node's rounds so far
+        # The past is settled, but the nodes after it may now have other rounds to read.
+        while len(self.nodes) > self.past.length:
+            self._remove_last()
+        self.unsettled = None
         for loop, nodes in groupby(self.job.nodes, self.job.loop_of):
             if loop:
                 self._unroll_loop(loop, list(nodes))
             else:
                 for node in nodes:
                     self._add(node)
+        for node in self.nodes[self.past.length : self._places[self.current().id]]:
+            self.past.add(node, self.tally(node))
 
     def before(self, node: Node) -> list[Node]:
         return self.nodes[: self._places[node.id]]
@@ -88,7 +105,7 @@ class Execution:
         return list({node.step.name: node for node in self.nodes}.values())
 
     def first_of(self, step: str) -> Node:
-        return next(node for node in self.nodes if node.step.name == step)
+        return next(node for node in self._first_rounds() if node.step.name == step)
 
     def writer_of(self, output: int) -> Node:
         return next(node for node in reversed(self.nodes) if node.output == output)
@@ -112,7 +129,8 @@ class Execution:
     def current(self) -> Node:
         """The first node with work left, or else the last that can run."""
         last = self.unsettled.last if self.unsettled else self.nodes[-1]
-        return next((node for node in self.before(last) if not self.is_done(node)), last)
+        ahead = self.nodes[self.past.length : self._places[last.id]]
+        return next((node for node in ahead if not self.is_done(node)), last)
 
     def tally(self, node: Node) -> Tally:
         if node.id in self._tallies:
@@ -123,20 +141,13 @@ class Execution:
         return tally
 
     def total(self, nodes: Iterable[Node]) -> Tally:
-        """A bad record counts once, however many steps or rounds have read it."""
-        tallies = list(map(self.tally, nodes))
-        skipped: Counter[Skipped] = Counter()
-        for tally in tallies:
-            if tally.skipped:
-                skipped |= Counter(tally.skipped)
-        return replace(add_up(tallies), skipped=tuple(skipped.elements()))
+        return _total(list(map(self.tally, nodes)))
 
     def forget_from(self, first: Node, lineage: str) -> None:
         """That node, and all after it, will start afresh under this lineage."""
         self.ledger.nodes = {node.id: self.of(node) for node in self.before(first)}
         self.ledger.lineage = lineage
-        self._tallies.clear()
-        self.unroll()
+        self._unroll_afresh()
 
     # What a node reads, once those before it are done
 
@@ -186,13 +197,14 @@ class Execution:
 
     def needed_to_start(self, first: Node) -> set[Result]:
         """The results of earlier nodes that this one, or one after it, will read or publish."""
-        earlier = self.before(first)
-        kept = list(takewhile(lambda node: _is_kept_with(node, first), reversed(earlier)))
-        readers = self.nodes[len(earlier) - len(kept) :]
+        place = self._places[first.id]
+        backwards = (self.nodes[at] for at in reversed(range(place)))
+        kept = list(takewhile(lambda node: _is_kept_with(node, first), backwards))
+        readers = self.nodes[place - len(kept) :]
         results = {result for node in readers for result in self._read_by(node)}
         results.update(map(Result, kept))
-        results.update(Result(node) for node in earlier if node.output is not None)
-        return {result for result in results if self._places[result.node.id] < len(earlier)}
+        results.update(Result(node) for node in self._first_rounds() if node.output is not None)
+        return {result for result in results if self._places[result.node.id] < place}
 
     def needed_results(self, current: Node) -> set[Result]:
         needed = self.needed_to_start(current)
@@ -205,7 +217,8 @@ class Execution:
 
     def needed_folders(self, current: Node) -> set[str]:
         """While this node is the current one, all else in the work folders may go."""
-        steps = {node.step.name for node in self.up_to(current)}
+        place = self._places[current.id]
+        steps = {node.step.name for node in self._first_rounds() if self._places[node.id] <= place}
         return {
             layout.buckets_folder(self.stage(current)),
             *map(self.folder, self.needed_results(current)),
@@ -214,8 +227,18 @@ class Execution:
 
     # Unrolling
 
+    def _unroll_afresh(self) -> None:
+        self.nodes, self.past = [], Past()
+        self._places: dict[str, int] = {}
+        self._map_counts: dict[str, int] = {}
+        self._tallies: dict[str, Tally] = {}  # of nodes that are done
+        # By name, the ids of a node's rounds so far.
+        self._rounds: dict[str, list[str]] = {node.name: [] for node in self.job.nodes}
+        self.unroll()
+
     def _unroll_loop(self, loop: Loop, body: list[Node]) -> None:
-        for round in count(1):
+        """Goes on from the latest round that it has, which decides whether another follows."""
+        for round in count(len(self._rounds[body[0].name]) or 1):
             nodes = [self._add(self._in_round(node, loop, body, round), loop) for node in body]
             if not all(map(self.is_done, nodes)):
                 return
@@ -233,7 +256,9 @@ class Execution:
         return replace(node, round=round, sources=(round_before, *node.sources[1:]))
 
     def _add(self, node: Node, loop: Loop | None = None) -> Node:
-        """Gives the node's edges the ids of the rounds that they stand for."""
+        """Gives a new node's edges the ids of the rounds that they stand for."""
+        if node.id in self._places:
+            return self._node(node.id)
 
         def bound(edge: Edge) -> Edge:
             if not edge.nodes:
@@ -252,12 +277,24 @@ class Execution:
         )
         self._places[node.id] = len(self.nodes)
         self._map_counts[node.id] = max(1, sum(map(self._split_count, node.sources)))
-        self._rounds.setdefault(node.name, []).append(node.id)
+        self._rounds[node.name].append(node.id)
         self.nodes.append(node)
         return node
 
+    def _remove_last(self) -> None:
+        node = self.nodes.pop()
+        self._rounds[node.name].pop()
+        del self._places[node.id], self._map_counts[node.id]
+
+    def _node(self, id: str) -> Node:
+        return self.nodes[self._places[id]]
+
+    def _first_rounds(self) -> Iterator[Node]:
+        """Each of the job's nodes once, however many rounds it has."""
+        return (self._node(ids[0]) for ids in self._rounds.values())
+
     def _results_of(self, edge: Edge) -> Iterator[Result]:
-        for node in (self.nodes[self._places[id]] for id in edge.nodes):
+        for node in map(self._node, edge.nodes):
             yield Result(node, None if edge.name == node.step.name else edge.name)
 
     def _read_by(self, node: Node) -> Iterator[Result]:
@@ -279,6 +316,15 @@ class Execution:
             len(self.parts(result)) if result.side_output else self.part_count(result.node)
             for result in self._results_of(edge)
         )
+
+
+def _total(tallies: Sequence[Tally]) -> Tally:
+    """A bad record counts once, however many steps or rounds have read it."""
+    skipped: Counter[Skipped] = Counter()
+    for tally in tallies:
+        if tally.skipped:
+            skipped |= Counter(tally.skipped)
+    return replace(add_up(tallies), skipped=tuple(skipped.elements()))
 
 
 def _is_kept_with(earlier: Node, node: Node) -> bool:

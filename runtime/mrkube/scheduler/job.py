@@ -160,9 +160,8 @@ class ScheduledJob:
         self.tracker.stage = stage or self.tracker.stage
 
     def _enter_current_node(self) -> None:
-        node = self._execution.current()
-        kind = SamplingStage if node.samples else Stage
-        self._enter(State.RUNNING, kind(self._execution, node, self._record))
+        kind = SamplingStage if self._execution.current().samples else Stage
+        self._enter(State.RUNNING, kind(self._execution, self._record))
 
     def _move_on_if_done(self) -> None:
         if not (self.stage and self.stage.done):

@@ -4,7 +4,7 @@ from typing import Any
 
 from mrkube.model.attempt import Attempt, Kind, Sample
 from mrkube.model.execution import Execution
-from mrkube.model.job import Node, size_of
+from mrkube.model.job import size_of
 from mrkube.model.ledger import Sampled
 from mrkube.scheduler import ranges
 from mrkube.scheduler.stage import Record, Stage
@@ -25,7 +25,7 @@ class PreflightStage(_Preliminary):
     """Its execution only stands in for the job's, so it records nothing."""
 
     def __init__(self, execution: Execution, dependencies: dict[str, str]) -> None:
-        super().__init__(execution, execution.current(), lambda entry: None)
+        super().__init__(execution, lambda entry: None)
         self._tasks = Tasks(Kind.PREFLIGHT, 1)
         self._shared = {"dependencies": dependencies}
 
@@ -34,8 +34,8 @@ class PreflightStage(_Preliminary):
 
 
 class SamplingStage(_Preliminary):
-    def __init__(self, execution: Execution, node: Node, record: Record) -> None:
-        super().__init__(execution, node, record)
+    def __init__(self, execution: Execution, record: Record) -> None:
+        super().__init__(execution, record)
         self._chosen = ranges.splits_to_sample(len(self._splits), self._partitions)
         self._bytes = sum(size_of(self._splits[index][1]) for index in self._chosen)
         self._tasks = Tasks(Kind.SAMPLE, len(self._chosen))

@@ -18,7 +18,6 @@ from mrkube.model.attempt import (
     add_up,
 )
 from mrkube.model.execution import Execution
-from mrkube.model.job import Node
 from mrkube.model.ledger import Entry, PartWritten, Shuffled
 from mrkube.model.messages import Progress
 from mrkube.scheduler.shuffle import Holder, MapOutputs
@@ -29,20 +28,18 @@ Record = Callable[[Entry], None]
 
 
 class Stage:
-    def __init__(self, execution: Execution, node: Node, record: Record) -> None:
-        self.node = node
+    def __init__(self, execution: Execution, record: Record) -> None:
+        self.node = node = execution.current()
         self.id = execution.stage(node)
         self._execution = execution
         self._record = record
         self._partitions = execution.partitions(node)
         self._splits = execution.splits(node)
-        earlier = [each for each in execution.before(node) if not each.samples]
-        self._earlier = execution.total(earlier)
+        self._earlier = execution.past.total
         self._skipped_earlier = set(self._earlier.skipped)
-        latest = {each.step.name: execution.tally(each).counters for each in earlier}
         self._shared: dict[str, Any] = {  # All of its assignments have these.
             "counters": self._earlier.counters,
-            "step_counters": tuple(starmap(StepCounters, latest.items())),
+            "step_counters": tuple(starmap(StepCounters, execution.past.step_counters.items())),
             "schemas": execution.schemas(node),
             "dependencies": {node.step.name: execution.dependencies_folder(node.step.name)},
             "broadcasts": tuple(
