@@ -79,6 +79,25 @@ def test_a_string_is_one_key_whatever_its_length_its_bytes_and_its_class():
     assert harness.fold(pairs, "sum") == [(key, 3) for key in sorted(keys)]
 
 
+def test_an_integer_is_one_key_whatever_its_width_and_its_class():
+    class Number(int):
+        pass
+
+    keys = {
+        sign * (2**bits + near) for sign in (1, -1) for bits in range(72) for near in (-1, 0, 1)
+    }
+    pairs = [(kind(key), 1) for key in sorted(keys, reverse=True) for kind in (int, Number, int)]
+    for capacity in 300, 1 << 20:  # The smaller leaves it to the merge to find equal keys.
+        assert harness.fold(pairs, "sum", capacity=capacity) == [(key, 3) for key in sorted(keys)]
+
+
+def test_short_keys_and_values_of_every_size_arrive_whole():
+    texts = ["abcdefghijklmnopqrst"[:size] + last for size in range(20) for last in "xy"]
+    pairs = [(key, value) for value in texts for key in texts]
+    (runs,) = harness.collect(pairs, capacity=10_000)
+    assert harness.reduce(runs) == [(key, texts) for key in sorted(texts)]
+
+
 def test_a_table_keeps_nothing_of_a_collector_that_was_abandoned():
     table, runs = Table(1 << 20), harness.Runs()
     Collector(Gauge(), harness.Runs(), 1, table).extend((n, "old") for n in range(1000))

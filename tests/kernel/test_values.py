@@ -1,3 +1,4 @@
+import gc
 from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -130,3 +131,16 @@ def test_damaged_bytes_give_a_value_or_one_kind_of_error():
             decode(bytes(data))
             decoded += 1
     assert 0 < decoded < 20_000
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_decoding_pairs_leaves_the_garbage_collector_as_it_was(is_enabled):
+    block = encode_value(1) + encode_value([2, [3.5]])
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        assert decode_pairs(block) == [(1, [2, [3.5]])]
+        with pytest.raises(CorruptData):
+            decode_pairs(block[:-1])
+        assert gc.isenabled() is is_enabled
+    finally:
+        gc.enable()

@@ -13,6 +13,7 @@ from cpython.exc cimport (
 )
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.genobject cimport PyGen_CheckExact
+from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF, PyObject

@@ -21,6 +21,7 @@ cdef extern from *:
     void use_huge_pages(void* start, size_t size) noexcept
     void prefetch(const void* at) noexcept
     uint64_t big_endian(uint64_t word) noexcept
+    int leading_zeros "__builtin_clzll"(uint64_t nonzero) noexcept
     bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* total) noexcept
 
 cdef enum:
@@ -47,6 +48,18 @@ cdef inline size_t write_varint(uint8_t* at, uint64_t number) noexcept:
         size += 1
     at[size] = <uint8_t>number
     return size + 1
+
+
+cdef inline void copy(uint8_t* to, const uint8_t* source, size_t size) noexcept:
+    """Most keys and values are so short that two moves, which may overlap, beat a call."""
+    if 8 <= size <= 16:
+        memcpy(to, source, 8)
+        memcpy(to + size - 8, source + size - 8, 8)
+    elif 4 <= size < 8:
+        memcpy(to, source, 4)
+        memcpy(to + size - 4, source + size - 4, 4)
+    else:
+        memcpy(to, source, size)
 
 
 @cython.final
@@ -78,7 +91,7 @@ cdef class Buffer:
         return 0
 
     cdef inline int put(self, const void* source, size_t size) except -1:
-        memcpy(self.reserve(size), source, size)
+        copy(self.reserve(size), <const uint8_t*>source, size)
         self.size += size
         return 0
 
@@ -98,7 +111,7 @@ cdef class Buffer:
         cdef uint8_t* at = self.reserve(MAX_VARINT + size)
         cdef size_t prefix = write_varint(at, size)
         self.size += prefix + size
-        memcpy(at + prefix, source, size)
+        copy(at + prefix, <const uint8_t*>source, size)
         return 0
 
     cdef inline int put_fixed(self, uint64_t number, int width) except -1:
@@ -173,9 +186,7 @@ cdef inline Span take_sized(Span* source) except *:
 
 
 cdef inline uint64_t take_fixed(Span* source, int width) except? 0:
-    cdef uint64_t number = 0
-    memcpy(<uint8_t*>&number + 8 - width, take(source, width), width)
-    return big_endian(number)
+    return first_word(take(source, width), width) >> (64 - 8 * width) if width else 0
 
 
 cdef inline uint64_t word_at(const uint8_t* at) noexcept:
@@ -188,10 +199,19 @@ cdef inline void put_word(uint8_t* at, uint64_t word) noexcept:
     memcpy(at, &word, 8)
 
 
+cdef inline uint64_t half_word(const uint8_t* at) noexcept:
+    """Four bytes, as the upper half of a number that compares as they do."""
+    cdef uint64_t word = 0
+    memcpy(&word, at, 4)
+    return big_endian(word)
+
+
 cdef inline uint64_t first_word(const uint8_t* data, size_t size) noexcept:
     """Up to eight bytes, as a number that compares as they do."""
     if size >= 8:
         return big_endian(word_at(data))
+    if size >= 4:
+        return half_word(data) | half_word(data + size - 4) >> (8 * (size - 4))
     cdef uint64_t word = 0
     cdef size_t i
     for i in range(size):
@@ -203,7 +223,10 @@ cdef inline int compare(Span a, Span b) noexcept:
     cdef size_t i, shared = min(length(a), length(b))
     cdef uint64_t ours, theirs
     cdef int order = 0
-    if 8 <= shared <= 16:  # two words, which may overlap, are compared sooner than memcmp is called
+    if shared < 8:
+        ours, theirs = first_word(a.at, shared), first_word(b.at, shared)
+        order = (ours > theirs) - (ours < theirs)
+    elif shared <= 16:  # two words, which may overlap, are compared sooner than memcmp is called
         i = 0 if word_at(a.at) != word_at(b.at) else shared - 8
         ours, theirs = big_endian(word_at(a.at + i)), big_endian(word_at(b.at + i))
         order = (ours > theirs) - (ours < theirs)

@@ -98,13 +98,23 @@ cdef class Collector(Sink):
         return 0
 
     cdef inline bint put_plain_key(self, Waiting* pair, key) except -1:
-        if type(key) is not str or not PyUnicode_IS_COMPACT_ASCII(key) or self.sort_values:
+        """The short way, for the commonest keys: ASCII text, and integers that fit in a word."""
+        cdef uint8_t* at
+        cdef size_t size
+        cdef int64_t integer
+        if self.sort_values:
             return False
-        cdef size_t size = PyUnicode_GET_LENGTH(key)
-        cdef uint8_t* at = self.staged.reserve(size + 2 + PADDING)
-        if size == 0 or not write_plain_key(at, <str>key):
+        if type(key) is str and PyUnicode_IS_COMPACT_ASCII(key):
+            size = PyUnicode_GET_LENGTH(key) + 2
+            at = self.staged.reserve(size + PADDING)
+            if size == 2 or not write_plain_key(at, <str>key):
+                return False
+        elif as_int64(key, &integer):
+            at = self.staged.reserve(10 + PADDING)
+            size = write_key_integer(at, integer) + 1
+            at[size - 1] = END
+        else:
             return False
-        size += 2
         memset(at + size, 0, PADDING)
         pair.key_at = self.staged.size
         pair.key_size = pair.size = size
@@ -282,16 +292,10 @@ cdef class Collector(Sink):
     cdef int write_run(self, Item* items, size_t count) except -1:
         cdef size_t i
         cdef uint32_t longest_key = 0
-        cdef Group* ahead
-        cdef uint8_t* values
         for i in range(count):
             self.table.prefetch_group(items[min(i + LOOKAHEAD, count - 1)].group)
-            ahead = self.table.group_at(items[min(i + LOOKAHEAD // 2, count - 1)].group)
-            if ahead.holds == VALUES:
-                values = <uint8_t*>self.table.link_at(ahead.content.values.first)
-                prefetch(values)
-                prefetch(values + 64)
-                prefetch(values + 128)
+            self.table.prefetch_ends(items[min(i + LOOKAHEAD // 2, count - 1)].group)
+            self.table.prefetch_second(items[min(i + LOOKAHEAD // 4, count - 1)].group)
             self.write_group(self.table.group_at(items[i].group))
             longest_key = max(longest_key, self.table.group_at(items[i].group).size)
         if self.out.size:

@@ -187,18 +187,25 @@ cdef inline int put_key_string(Buffer out, uint8_t tag, Span data) except -1:
     return 0
 
 
+cdef inline size_t write_key_integer(uint8_t* at, int64_t integer) noexcept:
+    """Wider numbers get tags further from zero's, and negative ones have their bytes inverted.
+
+    Returns its size. There must be room for a tag and a whole word.
+    """
+    cdef uint64_t magnitude = -<uint64_t>integer if integer < 0 else <uint64_t>integer
+    cdef int width = 8 - leading_zeros(magnitude) // 8 if magnitude else 0
+    at[0] = KEY_ZERO - width if integer < 0 else KEY_ZERO + width
+    if width:
+        put_word(at + 1, big_endian((~magnitude if integer < 0 else magnitude) << (64 - 8 * width)))
+    return 1 + width
+
+
 cdef int put_key_integer(Buffer out, integer) except -1:
-    """Wider numbers get tags further from zero's, and negative ones have their bytes inverted."""
     cdef int64_t small
-    cdef uint64_t magnitude
-    cdef int width = 0
     cdef size_t start
     if as_int64(integer, &small):
-        magnitude = -<uint64_t>small if small < 0 else <uint64_t>small
-        while width < 8 and magnitude >> (8 * width):
-            width += 1
-        out.put_byte(KEY_ZERO - width if small < 0 else KEY_ZERO + width)
-        return out.put_fixed(~magnitude if small < 0 else magnitude, width)
+        out.size += write_key_integer(out.reserve(9), small)
+        return 0
     out.put_byte(KEY_MINUS_HUGE if integer < 0 else KEY_HUGE)
     start = out.size
     digits = abs(integer).to_bytes((integer.bit_length() + 7) // 8)

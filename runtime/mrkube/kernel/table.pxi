@@ -79,6 +79,24 @@ cdef class Table:
         prefetch(self.group_at(offset))
         prefetch(<uint8_t*>(self.group_at(offset) + 1) + 15)  # its key may be in the next line
 
+    cdef inline void prefetch_ends(self, uint32_t offset) noexcept:
+        """Asks for the first and the last Link of a group that is in the cache."""
+        cdef Group* group = self.group_at(offset)
+        if group.holds == VALUES:
+            self.prefetch_link(group.content.values.first)
+            prefetch(<uint8_t*>self.link_at(group.content.values.first) + 128)
+            self.prefetch_link(group.content.values.last)
+
+    cdef inline void prefetch_second(self, uint32_t offset) noexcept:
+        """Asks for a group's second Link, once its first is in the cache."""
+        cdef Group* group = self.group_at(offset)
+        if group.holds == VALUES:
+            self.prefetch_link(self.link_at(group.content.values.first).next)
+
+    cdef inline void prefetch_link(self, uint32_t offset) noexcept:
+        prefetch(self.link_at(offset))
+        prefetch(<uint8_t*>self.link_at(offset) + 64)
+
     cdef inline uint32_t find(self, Span key, uint32_t key_size, uint32_t hashed) except 0:
         """The offset of the key's group, which is made if need be. PADDING must follow the key."""
         cdef size_t slot = hashed & (self.slot_count - 1)
@@ -98,7 +116,7 @@ cdef class Table:
         memset(group, 0, sizeof(Group))
         group.key_size = key_size
         group.size = length(key)
-        memcpy(group + 1, key.at, padded)
+        copy(<uint8_t*>(group + 1), key.at, padded)
         self.slots[slot] = <uint64_t>hashed << 32 | fresh
         self.offsets.put(&fresh, sizeof(fresh))
         self.groups += 1
@@ -126,7 +144,7 @@ cdef class Table:
             doubled = min(2 * link.capacity + 8, <uint32_t>LARGEST_LINK)
             link = self.add_link(offset, max(size, doubled))
         cdef uint8_t* at = <uint8_t*>(link + 1) + link.size
-        memcpy(at + write_varint(at, length(value)), value.at, length(value))
+        copy(at + write_varint(at, length(value)), value.at, length(value))
         link.size += size
         self.group_at(offset).count += 1
         return 0

@@ -36,6 +36,8 @@ cdef inline int put_value(Buffer out, value, int depth=0) except -1:
     if type(value) is str:
         owner = utf8(<str>value, &data, "surrogatepass")
         return put_string(out, STR, data)
+    if type(value) is float:
+        return put_real(out, PyFloat_AS_DOUBLE(value))
     return put_other_value(out, value, depth)
 
 
@@ -46,8 +48,6 @@ cdef int put_other_value(Buffer out, value, int depth) except -1:
         for element in <tuple>value:
             put_value(out, element, deeper(depth))
         return 0
-    if kind is float:
-        return put_real(out, PyFloat_AS_DOUBLE(value))
     if value is None:
         return out.put_byte(NONE)
     if kind is bool:
@@ -189,8 +189,11 @@ cdef inline int put_integer(Buffer out, int64_t integer) except -1:
 
 
 cdef inline int put_real(Buffer out, double real) except -1:
-    out.put_byte(REAL)
-    return out.put_fixed(bits_of(real), 8)
+    cdef uint8_t* at = out.reserve(9)
+    at[0] = REAL
+    put_word(at + 1, big_endian(bits_of(real)))
+    out.size += 9
+    return 0
 
 
 cdef inline int put_string(Buffer out, uint8_t tag, Span data) except -1:
@@ -215,7 +218,7 @@ cdef object zone_of(moment):
     return offset // MICROSECOND
 
 
-cdef object take_value(Span* source, int depth=0):
+cdef inline object take_value(Span* source, int depth=0):
     cdef int tag = take_byte(source)
     cdef uint64_t number
     if tag == STR:
@@ -223,10 +226,14 @@ cdef object take_value(Span* source, int depth=0):
     if tag == INTEGER:
         number = take_varint(source)
         return <int64_t>((number >> 1) ^ -(number & 1))
-    if tag == TUPLE:
-        return take_tuple(source, depth)
     if tag == REAL:
         return real_of(take_fixed(source, 8))
+    return take_other_value(source, tag, depth)
+
+
+cdef object take_other_value(Span* source, int tag, int depth):
+    if tag == TUPLE:
+        return take_tuple(source, depth)
     if tag == NONE:
         return None
     if tag == FALSE or tag == TRUE:
@@ -234,7 +241,7 @@ cdef object take_value(Span* source, int depth=0):
     if tag == BYTES:
         return to_bytes(take_sized(source))
     if tag == LIST:
-        return list(take_tuple(source, depth))
+        return take_list(source, depth)
     try:
         return take_rare_value(source, tag, depth)
     except NONSENSE as error:
@@ -322,15 +329,31 @@ cdef object pandas_time(value, unit):
 
 
 cdef tuple take_tuple(Span* source, int depth):
-    cdef uint64_t i, count = take_varint(source)
-    if count > length(source[0]):
-        raise CorruptData("the data ends early")
+    cdef uint64_t i, count = take_count(source)
     cdef tuple elements = PyTuple_New(count)
     for i in range(count):
         element = take_value(source, deeper_in_data(depth))
         Py_INCREF(element)
         PyTuple_SET_ITEM(elements, i, element)
     return elements
+
+
+cdef list take_list(Span* source, int depth):
+    cdef uint64_t i, count = take_count(source)
+    cdef list elements = PyList_New(count)
+    for i in range(count):
+        element = take_value(source, deeper_in_data(depth))
+        Py_INCREF(element)
+        PyList_SET_ITEM(elements, i, element)
+    return elements
+
+
+cdef inline uint64_t take_count(Span* source) except? 0:
+    """Each element has a byte at least, so damage cannot ask for much memory."""
+    cdef uint64_t count = take_varint(source)
+    if count > length(source[0]):
+        raise CorruptData("the data ends early")
+    return count
 
 
 cdef object take_moment(Span* source):

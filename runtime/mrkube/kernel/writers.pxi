@@ -165,10 +165,21 @@ cdef class PairWriter(Writer):
         return put_value(self.out, value)
 
 
+cdef extern from "Python.h":
+    bint PyGC_Disable()  # It tells whether the collector was enabled.
+    bint PyGC_Enable()
+
+
 def decode_pairs(bytes block not None):
     cdef Span source = span_of(block)
     cdef list pairs = []
-    while length(source):
-        key = take_value(&source)
-        pairs.append((key, take_value(&source)))
+    # None of the new objects is garbage, yet the collector would search them again and again.
+    cdef bint was_collecting = PyGC_Disable()
+    try:
+        while length(source):
+            key = take_value(&source)
+            pairs.append((key, take_value(&source)))
+    finally:
+        if was_collecting:
+            PyGC_Enable()
     return pairs
