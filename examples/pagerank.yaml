@@ -16,25 +16,29 @@ spec:
       def edge(path, line):
           if not line.startswith("#"):
               source, target = map(int, line.split())
-              yield source, [target]
-              yield target, []
+              yield source, target
+              yield target, None  # It is a vertex even if it has no edges out.
 
-      def vertex(vertex, lists):
-          targets = [target for some in lists for target in some]
+      def vertex(vertex, values):
+          targets = [target for target in values if target is not None]
           mrkube.count("vertices")
-          mrkube.count("stranded", 0 if targets else 1)
+          if not targets:
+              mrkube.count("stranded")
           yield vertex, (1.0, targets)  # Ranks have a mean of 1 until the last step.
 
       def spread(vertex, state):
           rank, targets = state
           yield vertex, state
-          for target in targets:
-              yield target, rank / len(targets)
+          if targets:
+              share = rank / len(targets)
+              for target in targets:
+                  yield target, share
 
       def gather(vertex, values):
           # The rank of vertices without edges out is shared among all.
-          before = mrkube.counters("ranks") or mrkube.counters("graph")
-          received = before["stranded"] / mrkube.counters("graph")["vertices"]
+          graph = mrkube.counters("graph")
+          before = mrkube.counters("ranks") or graph
+          received = before.get("stranded", 0) / graph["vertices"]
           for value in values:
               if isinstance(value, float):
                   received += value
@@ -42,10 +46,11 @@ spec:
                   old, targets = value
           rank = 1 - DAMPING + DAMPING * received
           mrkube.count("moved", abs(rank - old) > 1e-7)
-          mrkube.count("stranded", 0 if targets else rank)
+          if not targets:
+              mrkube.count("stranded", rank)
           yield vertex, (rank, targets)
 
-      def share(vertex, state):
+      def normalize(vertex, state):
           yield vertex, state[0] / mrkube.counters("graph")["vertices"]
   steps:
     - name: graph
@@ -55,6 +60,6 @@ spec:
       mapper: job:spread
       reducer: job:gather
       repeat: {while: moved, atMost: 200}
-    - mapper: job:share
+    - mapper: job:normalize
   output:
     path: out/pagerank

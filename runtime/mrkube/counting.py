@@ -48,10 +48,12 @@ def counters(step: str | None = None) -> Counts:
     Given a step's name, they are those of its latest finished round, and empty before there is one.
     """
     if step is None:
-        return dict(_earlier.totals)
-    if _beat and step not in _earlier.by_step:
+        return _earlier.totals.copy()
+    if (latest := _earlier.by_step.get(step)) is not None:
+        return latest.copy()
+    if _beat:
         raise ValueError(f"there is no step {step!r}; the job has {', '.join(_earlier.by_step)}")
-    return dict(_earlier.by_step.get(step, {}))
+    return {}
 
 
 def round() -> int:
