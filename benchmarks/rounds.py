@@ -1,0 +1,54 @@
+"""What a round of a loop costs when it has no work: `python -m benchmarks.rounds`."""
+
+import argparse
+import shutil
+import sys
+from collections import defaultdict
+from itertools import pairwise
+
+from benchmarks.measure import DATA, lines_of, measure, medians, parts_of, write_job
+
+# One pair goes through a map, a shuffle and a reduce, and counts the rounds that it has seen.
+CODE = """
+def start(path, line):
+    yield line, 0
+
+def keep(key, rounds):
+    yield key, rounds
+
+def add_one(key, values):
+    yield key, sum(values) + 1
+"""
+
+
+def run_loop(length):
+    source, output = DATA / "one-line.txt", DATA / "out"
+    loop = {"mapper": "job:keep", "reducer": "job:add_one", "repeat": {"atMost": length}}
+    command = write_job("rounds", CODE, [{"mapper": "job:start"}, loop], source, output)
+    source.write_text("rounds\n")
+    shutil.rmtree(output, ignore_errors=True)
+    cost = measure(command)
+    if list(lines_of(parts_of(output))) != [b"rounds\t%d\n" % length]:
+        sys.exit(f"the loop of {length} rounds has a wrong result")
+    return cost
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lengths", nargs="+", type=int, default=[1, 100, 1000])
+    parser.add_argument("--rounds", type=int, default=5, help="how often each loop is run")
+    options = parser.parse_args()
+    runs = defaultdict(list)
+    for _ in range(options.rounds):
+        for length in sorted(options.lengths):
+            runs[length].append(run_loop(length))
+    costs = {length: medians(each) for length, each in runs.items()}
+    print("| Rounds | Wall ms a round | CPU ms a round |\n|---|--:|--:|")
+    for (few, before), (many, after) in pairwise(costs.items()):
+        wall, cpu = after.wall - before.wall, after.cpu - before.cpu
+        cells = " | ".join(f"{1000 * seconds / (many - few):.1f}" for seconds in (wall, cpu))
+        print(f"| {few + 1:,} to {many:,} | {cells} |")
+
+
+if __name__ == "__main__":
+    main()
