@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from mrkube.commit import result
 from mrkube.commit.journal import Journal, State, recover
-from mrkube.commit.ownership import Ownership, expect_not_displaced, read_epochs
+from mrkube.commit.ownership import Ownership, Superseded, expect_not_displaced, read_epochs
 from mrkube.commit.publish import complete, publish
 from mrkube.commit.result import Commit
+from mrkube.model import JobError
 from mrkube.model.errors import cannot_write, damaged_work
 from mrkube.model.job import Job, Output
 from mrkube.storage import Folder
@@ -45,8 +46,13 @@ class FurtherOutput:
             main.check()
             with self._naming_faults():
                 self.ownership = Ownership.take(self.folder, self._job, new_token(), epochs)
-        # Whoever has taken the main output since must not find this one changed.
-        main.check()
+        try:
+            # Whoever has taken the main output since must not find this one changed.
+            main.check()
+        except (JobError, Superseded):
+            if not ownership.predecessors:  # It may have finished, and then nobody else tidies.
+                self.give_up()
+            raise
         self._journal = Journal(ownership)
         with self._naming_faults():
             if (state := recover(self.folder, ownership.predecessors)) and state.commit:
