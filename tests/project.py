@@ -145,7 +145,8 @@ class Project:
                     link.unlink(missing_ok=True)
 
     def parts(self, out="out"):
-        return {part.name: part.read_bytes() for part in (self.folder / out).glob("mr-out-*")}
+        root = self.folder / out
+        return {str(part.relative_to(root)): part.read_bytes() for part in root.rglob("mr-out-*")}
 
     def lines(self, out="out"):
         parts = sorted(self.parts(out).items())

@@ -1,5 +1,4 @@
 import io
-import json
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import reduce
@@ -10,12 +9,13 @@ import pandas
 import pyarrow.parquet
 import pytest
 
-from mrkube.formats.columns import Columns
-from mrkube.formats.parquet_parts import parquet_sink
+from mrkube.formats.parquet_parts import found_layout, parquet_sink
 from mrkube.formats.parquet_types import Map
+from mrkube.formats.survey import Findings, Surveyor
 from mrkube.kernel import Gauge
 from mrkube.kernel.nanoseconds import with_nanoseconds
 from mrkube.model import JobError
+from mrkube.model.job import Survey
 from tests.kernel.classes import Colour, Frozen, Point
 
 in_one_task_or_many = pytest.mark.parametrize("together", [True, False])
@@ -26,11 +26,12 @@ def nested(depth):
 
 
 def written(values, together):
-    schemas = []
+    notes = []
     for task in [values] if together else [[value] for value in values]:
-        (columns := Columns()).fit_pairs((0, value) for value in task)
-        schemas.append(json.dumps(columns.shapes).encode())
-    with parquet_sink(Gauge(), (file := io.BytesIO()).write, schemas, "snappy") as sink:
+        (surveyor := Surveyor(Survey("step1", types=True))).take([(0, value) for value in task])
+        notes += surveyor.notes
+    layout = found_layout(Findings(notes).shapes)
+    with parquet_sink(Gauge(), (file := io.BytesIO()).write, layout, "snappy") as sink:
         sink.extend([(0, value) for value in values])
     return pyarrow.parquet.read_table(file)["value"].to_pylist(maps_as_pydicts="strict")
 

@@ -1,7 +1,6 @@
 """Files as pyarrow, pandas and DuckDB write them are read, and written again, with nothing lost."""
 
 import io
-import json
 import pickle
 import struct
 import subprocess
@@ -18,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from mrkube.formats.columns import Columns, nanoseconds_in
-from mrkube.formats.parquet_parts import parquet_sink
+from mrkube.formats.parquet_parts import found_layout, parquet_sink
 from mrkube.formats.parquet_rows import read_parquet
 from mrkube.formats.records import BadRecord, Unreadable
 from mrkube.kernel import Gauge, decode_value, encode_value
@@ -45,8 +44,8 @@ def rows(data):
 def written(rows):
     pairs = [(None, decode_value(encode_value(row))) for row in rows]
     (columns := Columns()).fit_pairs(pairs)
-    schemas = [json.dumps(columns.shapes).encode()]
-    with parquet_sink(Gauge(), (file := io.BytesIO()).write, schemas, "snappy") as sink:
+    layout = found_layout(columns.shapes)
+    with parquet_sink(Gauge(), (file := io.BytesIO()).write, layout, "snappy") as sink:
         sink.extend(pairs)
     return file.getvalue()
 

@@ -1,34 +1,32 @@
 """A part is read back as the pairs that were written, or not at all."""
 
 import io
-import json
 from decimal import Decimal
 from types import SimpleNamespace
 
 import pyarrow.parquet
 import pytest
 
-from mrkube.formats import writing
-from mrkube.formats.columns import Columns
 from mrkube.formats.records import Unreadable
 from mrkube.formats.results import read_part
+from mrkube.formats.survey import Surveyor
+from mrkube.formats.writing import PartFormat
 from mrkube.kernel import Gauge
-from mrkube.model.job import Output
+from mrkube.model.job import Output, Survey
 from mrkube.model.report import PartReport
 
 
 def read(data, format, pairs, none_keys, none_values):
     part = PartReport("part", len(data), pairs, "", none_keys, none_values)
-    report = SimpleNamespace(format=format, separator="\t")
+    report = SimpleNamespace(format=format, separator="\t", partition_by={})
     return list(read_part(lambda part: io.BytesIO(data), part, report))
 
 
 def read_back(pairs, format):
-    columns = Columns()
-    if format == "parquet":
-        columns.fit_pairs(pairs)
+    surveyor = Surveyor(Survey("step1", names=format == "csv", types=format == "parquet"))
+    surveyor.take(pairs)
     output, file = Output("out", "out", format=format), io.BytesIO()
-    with writing.sink(output, Gauge(), file.write, [json.dumps(columns.shapes).encode()]) as sink:
+    with PartFormat(output, surveyor.notes).sink(Gauge(), file.write) as sink:
         sink.extend(pairs)
     return read(file.getvalue(), format, sink.pairs, sink.none_keys, sink.none_values)
 
@@ -45,8 +43,11 @@ def read_back(pairs, format):
         ("parquet", [(None, {"value": 1})]),
         ("parquet", [("a", 1), (None, 2), (None, {"key": "b", "value": 3})]),
         ("parquet", []),
+        ("csv", [("a", None), ("", ""), (None, {"key": None, "value": 'x,"\r\n'})]),
+        ("csv", [(None, {"a": None, "b": None}), (None, {"a": "", "b": " "})]),
+        ("csv", []),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_pairs_come_back(format, pairs):
     assert read_back(pairs, format) == pairs
@@ -58,6 +59,7 @@ def test_pairs_come_back(format, pairs):
         ("text", [(None, "a\tb"), ("a", "b")]),
         ("text", [(None, "a"), ("b", None)]),
         ("jsonl", [(None, {"key": 1, "value": 2}), (1, 2)]),
+        ("csv", [(None, {"key": 1, "value": 2}), (1, 2)]),
     ],
 )
 def test_lines_that_other_pairs_would_have_given_too_are_refused(format, pairs):

@@ -173,8 +173,9 @@ def test_each_format_reads_back(project, format, compression, suffix):
     project.job(code, output={"format": format, "compression": compression})
     project.run("--sequential").ends()
     assert list(mrkube.read(project.out)) == expected
+    ending = "" if format in ("text", "frames") else f".{format}"
     assert sorted(project.parts()) == [
-        f"mr-out-{n}{suffix * (format != 'parquet')}" for n in (0, 1)
+        f"mr-out-{n}{ending}{suffix * (format != 'parquet')}" for n in (0, 1)
     ]
 
 

@@ -108,6 +108,9 @@ REFUSED_AT_APPLY = {
     "binary-above": Case({"binaryFiles": {"../a": "YQ=="}}, "must be a relative name"),
     "binary-text": Case({"binaryFiles": {"a": "#!/bin/sh"}}, "spec.binaryFiles"),
     "binary-twin": Case({"files": {"a": ""}, "binaryFiles": {"a": "YQ=="}}, "is in files too"),
+    "idle-schema": Case(output(format="csv", schema="job:SCHEMA"), "has no effect"),
+    "folders-of-text": Case(output(partitionBy=["a"]), "needs the format jsonl, csv or parquet"),
+    "folder-field": Case(output(format="csv", partitionBy=["../a"]), "spec.output.partitionBy"),
     "part-names": Case(output(partNames="spark"), "spec.output.partNames"),
     "blank-command": Case(streaming(mapper=" "), "spec.steps[0].streaming.mapper"),
     "nul-command": Case(streaming(reducer="a\0"), "spec.steps[0].streaming.reducer"),
@@ -160,6 +163,8 @@ REFUSED_BY_THE_OPERATOR = {
     "mapper-of-no-source": Case(step(mappers={"a": "identity"}), "not one of its sources"),
     "later-broadcast": Case(step(broadcast=["step1"]), "the broadcast step1 is no earlier"),
     "output-of-nothing": Case(output(**{"from": "stp1"}), "did you mean step1?"),
+    "schema-name": Case(output(format="parquet", schema="SCHEMA"), "must be module:NAME"),
+    "folder-twice": Case(output(format="csv", partitionBy=["a", "a"]), "has a field twice"),
     "loop-to-later": Case(steps({"repeat": LOOP | {"startAt": "step2"}}, {}), "no earlier step"),
     "loop-in-loop": Case(steps({"repeat": LOOP}, {"repeat": LOOP}), "another loop inside it"),
     "codec": Case(source(encoding="utf-9"), "is no text encoding"),
@@ -184,6 +189,8 @@ ACCEPTED = {
     )
     | {"moreOutputs": [{"from": "bad", "path": "bad"}]},
     "plain": {},
+    "table": output(format="parquet", schema="a.b:SCHEMA", partitionBy=["key", "day_2"]),
+    "no-folders": output(partitionBy=[]),
     "urls": source("s3://b", "gs://b/*.txt") | output("az://c/d") | {"claimName": None},
     "url-in-args": source("${a}")
     | output("${a}-out")

@@ -196,7 +196,9 @@ spec:
                 properties:
                   from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: 'A step or a side output. Unset, it is the last step; each of moreOutputs must set it.'}
                   path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: 'The folder or prefix for the parts and _SUCCESS: plain, or in an object store, as for input.paths. It cannot be https://. ${name} stands for one of args.', maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}
-                  format: {description: 'text has a line for each pair: key, separator, value. jsonl and parquet have a row with key and value or, where the key is None, the value as the row. frames has each key and value, bytes or str, behind a 4-byte big-endian length. Default: "text".', enum: [text, jsonl, parquet, frames], type: string}
+                  format: {description: 'text has a line for each pair: key, separator, value. jsonl, csv and parquet have a row with key and value or, where the key is None, the value as the row. frames has each key and value, bytes or str, behind a 4-byte big-endian length. Default: "text".', enum: [text, jsonl, csv, parquet, frames], type: string}
+                  partitionBy: {description: 'Fields of the rows, which become name=value folders.', items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}
+                  schema: {maxLength: 4096, minLength: 1, type: string, description: 'For parquet, module:NAME of a pyarrow.Schema. Unset, it is found from the rows.'}
                   compression: {description: 'gzip and zstd add their suffix to the parts'' names. Parquet uses them inside its files. Default: "none".', enum: [none, gzip, zstd], type: string}
                   separator: {description: 'For text, what stands between key and value. Default: "\t".', maxLength: 4096, minLength: 1, type: string}
                   partNames: {description: 'mrkube names the parts mr-out-0 and onward, and hadoop part-00000 and onward. Default: "mrkube".', enum: [mrkube, hadoop], type: string}
@@ -207,13 +209,17 @@ spec:
                 x-kubernetes-validations:
                 - {fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}
                 - {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}
+                - {fieldPath: .schema, rule: '!has(self.schema) || self.?format.orValue(''text'') == ''parquet''', message: has no effect on this format}
+                - {fieldPath: .partitionBy, rule: '!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue(''text'') in [''jsonl'', ''csv'', ''parquet'']', message: 'needs the format jsonl, csv or parquet'}
               moreOutputs:
                 description: Further results, each with the fields of output and a folder of its own. Nothing appears in any until every task is done, and the _SUCCESS of output comes last.
                 items:
                   properties:
                     from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for output.}
                     path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: As for output., maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}
-                    format: {description: As for output., enum: [text, jsonl, parquet, frames], type: string}
+                    format: {description: As for output., enum: [text, jsonl, csv, parquet, frames], type: string}
+                    partitionBy: {description: As for output., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}
+                    schema: {maxLength: 4096, minLength: 1, type: string, description: As for output.}
                     compression: {description: As for output., enum: [none, gzip, zstd], type: string}
                     separator: {description: As for output., maxLength: 4096, minLength: 1, type: string}
                     partNames: {description: As for output., enum: [mrkube, hadoop], type: string}
@@ -223,6 +229,8 @@ spec:
                   x-kubernetes-validations:
                   - {fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}
                   - {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}
+                  - {fieldPath: .schema, rule: '!has(self.schema) || self.?format.orValue(''text'') == ''parquet''', message: has no effect on this format}
+                  - {fieldPath: .partitionBy, rule: '!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue(''text'') in [''jsonl'', ''csv'', ''parquet'']', message: 'needs the format jsonl, csv or parquet'}
                 maxItems: 16
                 type: array
               tasks:

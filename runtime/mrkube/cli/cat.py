@@ -20,7 +20,9 @@ def cat(output: str) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as for `| head`
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for a silent store
     result, out = Result(output), sys.stdout.buffer
-    if result.report.format == "parquet":
+    if result.report.format == "csv":
+        out.writelines(result.csv_lines())
+    elif result.report.format == "parquet" or result.report.partition_by:
         writer = JsonLinesWriter(Gauge(), out.write, False)
         writer.extend((None, row) for row in result.rows())
         writer.flush()

@@ -14,13 +14,12 @@ from mrkube.model import JobError, Reason
 from mrkube.model.job import MAX_PARTITIONS
 from mrkube.model.layout import PRIVATE, WORK
 from mrkube.model.ledger import Entry, Ledger
-from mrkube.model.report import PART_PREFIXES
+from mrkube.model.report import PART_NAME
 from mrkube.storage import Folder
 
 VERSION = 2
 
 NONSENSE = "its journal makes no sense"
-_PART_NAME = re.compile(rf"({'|'.join(PART_PREFIXES.values())})[\w.]+")
 _WORK_FILE = re.compile(rf"{WORK}/\w[\w.-]*/[\w-]+")
 
 
@@ -101,7 +100,7 @@ def _expect_sense(state: State) -> None:
     if commit := state.commit:
         # Publishing moves and removes these, so they had better be ours.
         names = [*commit.old_parts, *(part.name for part in commit.report.parts)]
-        expect(all(map(_PART_NAME.fullmatch, names)), NONSENSE)
+        expect(all(map(PART_NAME.fullmatch, names)), NONSENSE)
         expect(all(map(_WORK_FILE.fullmatch, commit.files)), NONSENSE)
         expect(len(commit.files) == len(commit.report.parts), NONSENSE)
 

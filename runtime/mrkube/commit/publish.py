@@ -1,13 +1,14 @@
 """Replaces an output's result, in steps that a successor can repeat from the journal."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from posixpath import dirname
 
 import msgspec
 
 from mrkube import storage
 from mrkube.commit import pages
+from mrkube.commit.folders import folders_of
 from mrkube.commit.ownership import Ownership
 from mrkube.commit.result import Commit
 from mrkube.model import JobError, Reason
@@ -36,7 +37,7 @@ def complete(ownership: Ownership, commit: Commit) -> None:
     folder.map(ownership.discard, homes)
     folder.settle(sizes)
     if SUCCESS not in folder.list():
-        folder.map(ownership.discard, sorted({*sizes, *commit.old_parts} - {SUCCESS}))
+        _remove(ownership, {*sizes, *commit.old_parts} - {SUCCESS})
         folder.sync()
 
 
@@ -62,11 +63,18 @@ def _replace(
     folder.map(lambda file: _move(ownership, file, moves[file]), moves)
     if unsettled is not None:
         folder.settle(unsettled)
-    surplus = set(commit.old_parts) - {part.name for part in commit.report.parts}
-    folder.map(ownership.discard, sorted(surplus))
-    folder.sync()
+    names = {part.name for part in commit.report.parts}
+    _remove(ownership, set(commit.old_parts) - names)
+    folder.sync(folders_of([*names, *commit.old_parts]))
     ownership.move(draft, SUCCESS)
     folder.sync()
+
+
+def _remove(ownership: Ownership, parts: Collection[str]) -> None:
+    """Their folders go too, unless something else is in them."""
+    ownership.folder.map(ownership.discard, sorted(parts))
+    for name in folders_of(parts):
+        ownership.folder.prune(name)
 
 
 def _success(commit: Commit) -> bytes:

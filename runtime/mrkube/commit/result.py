@@ -1,18 +1,23 @@
 """The finished result in an output folder, and the report that vouches for it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from datetime import UTC, datetime
+from posixpath import basename, dirname
 
 import msgspec
 
 from mrkube import storage
 from mrkube.commit.damage import decode
+from mrkube.commit.folders import expect_distinct, names_within
+from mrkube.formats import hive
+from mrkube.formats.survey import NO_TYPE, Findings
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Kind, Tally
 from mrkube.model.execution import Execution, Result
-from mrkube.model.job import SUFFIXES, Node, Output, step_label
+from mrkube.model.job import ROW_FORMATS, Node, Output, step_label
 from mrkube.model.layout import PRIVATE
 from mrkube.model.report import (
+    PART_NAME,
     PART_PREFIXES,
     SUCCESS,
     InputReport,
@@ -20,6 +25,7 @@ from mrkube.model.report import (
     Report,
     StepReport,
     Timings,
+    part_name,
 )
 from mrkube.storage import Folder
 from mrkube.version import __version__
@@ -58,9 +64,11 @@ def replaceable_report(folder: Folder, output: Output, own: Container[str] = ())
 def replaceable_parts(folder: Folder, output: Output, own: Container[str] = ()) -> list[str]:
     """The earlier result's parts. Raises unless the job may write here."""
     earlier = replaceable_report(folder, output, own)
-    ours = {part.name for part in earlier.parts} if earlier else set()
+    vouched = (part.name for part in earlier.parts) if earlier else ()
+    ours = set(filter(PART_NAME.fullmatch, vouched))
     prefix = PART_PREFIXES[output.part_names]
-    present = sorted(name for name in folder.list() if name in ours or name.startswith(prefix))
+    names = names_within(folder, output, ours)
+    present = sorted(name for name in names if name in ours or basename(name).startswith(prefix))
     for name in present:
         if name not in ours:
             raise JobError(
@@ -81,11 +89,10 @@ def make_commit(execution: Execution, at: int, folder: Folder, now: float) -> Co
             " all workers and the coordinator must share that storage",
         )
     own = {execution.job.id, *execution.ledger.runs} if at else ()
-    return Commit(
-        _report(execution, at, now),
-        tuple(part.file for part in execution.of(writer).ordered_parts()),
-        tuple(replaceable_parts(folder, output, own)),
-    )
+    report, old_parts = _report(execution, at, now), replaceable_parts(folder, output, own)
+    expect_distinct(folder, output, [*old_parts, *(part.name for part in report.parts)])
+    files = tuple(part.file for part in execution.parts(Result(writer)))
+    return Commit(report, files, tuple(old_parts))
 
 
 def has_parts(execution: Execution, result: Result, folder: Folder) -> bool:
@@ -97,10 +104,10 @@ def has_parts(execution: Execution, result: Result, folder: Folder) -> bool:
 def _report(execution: Execution, at: int, now: float) -> Report:
     job, ledger, output = execution.job, execution.ledger, execution.job.outputs[at]
     total = execution.total(execution.nodes)
-    parts = execution.of(execution.writer_of(at)).ordered_parts()
     inputs = {(p.path, p.location): p.size for split in ledger.plan.splits for p in split}
     return Report(
-        version=1,
+        # A result that version 0.2.0 can read keeps the version that it knows.
+        version=2 if output.format in ROW_FORMATS else 1,
         mrkube_version=__version__,
         job_id=job.id,
         name=job.name,
@@ -108,27 +115,37 @@ def _report(execution: Execution, at: int, now: float) -> Report:
         separator=output.separator,
         inputs=tuple(InputReport(path, size) for (path, _), size in inputs.items()),
         steps=tuple(_step_report(execution, node) for node in execution.latest_by_step()),
-        parts=tuple(
-            PartReport(name, part.size, part.pairs, part.sha256, part.none_keys, part.none_values)
-            for name, part in zip(_part_names(output, len(parts)), parts, strict=True)
-        ),
+        parts=_parts(execution, at),
         counters=total.counters,
         skipped=total.skipped,
         warnings=(*ledger.plan.warnings, *_warnings(execution, total)),
         timings=Timings(_time(ledger.started), _time(now), round(now - ledger.started, 3)),
         resumed=ledger.resumed,
+        partition_by=_field_types(execution, at),
     )
 
 
-def _part_names(output: Output, count: int) -> list[str]:
-    """Padded where the parts' order matters, so that their names sort in it."""
-    is_parquet = output.format == "parquet"
-    width = len(str(count - 1)) if output.in_order else 0
-    if output.part_names == "hadoop":
-        width = max(width, 5)
-    suffix = SUFFIXES[output.compression] if output.compression and not is_parquet else ""
-    prefix = PART_PREFIXES[output.part_names]
-    return [f"{prefix}{index:0{width}}{suffix}" for index in range(count)]
+def _parts(execution: Execution, at: int) -> tuple[PartReport, ...]:
+    output, writer = execution.job.outputs[at], execution.writer_of(at)
+    return tuple(
+        PartReport(
+            file.folder + part_name(output, index, execution.part_count(writer)),
+            file.size,
+            file.pairs,
+            file.sha256,
+            file.none_keys,
+            file.none_values,
+        )
+        for index, part in enumerate(execution.of(writer).ordered_parts())
+        for file in part.files
+    )
+
+
+def _field_types(execution: Execution, at: int) -> dict[str, str]:
+    if not (fields := execution.job.outputs[at].partition_by):
+        return {}
+    found = Findings(execution.schemas(execution.writer_of(at))).field_types
+    return {field: found.get(field, NO_TYPE) for field in fields}
 
 
 def _step_report(execution: Execution, node: Node) -> StepReport:
@@ -160,11 +177,29 @@ def _warnings(execution: Execution, total: Tally) -> list[str]:
                 f"a loop ended after one round, since nothing has counted {loop.counter} in it"
             )
     steps = execution.job.steps
+    warnings += (
+        warning
+        for at in range(len(execution.job.outputs))
+        for warning in _misread_folders(execution, at)
+    )
     if members := sum(total.built_in(s.name, Kind.MAP, "members_left_out") for s in steps):
         warnings.append(f"members of archives left out: {members}; the tasks' logs say which")
     if skipped := len(total.skipped):
         warnings.append(f"bad records skipped: {skipped}; {SUCCESS} lists them")
     return warnings
+
+
+def _misread_folders(execution: Execution, at: int) -> Iterator[str]:
+    output = execution.job.outputs[at]
+    for field in output.partition_by:
+        folders = (hive.texts_in(dirname(part.name)) for part in _parts(execution, at))
+        texts = {folder.get(field, hive.NULL) for folder in folders} - {hive.NULL}
+        changed = [pair for pair in hive.guess_numbers(texts).items() if pair[0] != str(pair[1])]
+        for text, number in sorted(changed)[:1]:
+            yield (
+                f"in {output.path}, pyarrow and Polars would read {field}={text} as the number"
+                f" {number}, unless they are told that {field} is a string"
+            )
 
 
 def _time(seconds: float) -> str:

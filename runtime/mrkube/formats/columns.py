@@ -25,6 +25,7 @@ from mrkube.model import JobError, Reason
 
 Shape = list[Any]
 Pair = tuple[Any, Any]
+Row = dict[Any, Any]
 
 NULL: Shape = ["null"]
 MAX_COLUMNS = 10_000
@@ -66,7 +67,7 @@ def _plain_name(name: Any) -> Any:
     return text if type(text := plain_form(name)) is str else name
 
 
-def row_of(key: Any, value: Any) -> dict[Any, Any]:
+def row_of(key: Any, value: Any) -> Row:
     if key is not None:
         return {"key": key, "value": value}
     return fields_of(value) or {"value": value}

@@ -7,6 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import chain, islice
+from posixpath import basename
 from typing import BinaryIO
 
 from mrkube.formats import csv_quotes
@@ -14,6 +15,7 @@ from mrkube.formats.csv_dialect import Dialect, find_delimiter, hinted_delimiter
 from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import MAX_RECORD, Unreadable, too_long
 from mrkube.model.job import Input
+from mrkube.model.report import PART_PREFIXES
 
 Row = tuple[int, list[str]]  # with the line on which it starts
 
@@ -21,6 +23,7 @@ _LINES_TO_JUDGE_BY = 20
 _CHUNK_CHARACTERS = 1 << 16
 # As PostgreSQL and MySQL write them.
 _CONTROLS = {"0": "\0", "b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
+_OWN_PART = re.compile(rf"{PART_PREFIXES['mrkube']}[0-9]+\.csv(\.gz|\.zst)?")
 _STRAY = "if quotes are just text in this file, set input.quote to none"
 
 
@@ -33,7 +36,9 @@ class Rows:
         self.width = 0
         self.passed_over = 0
         self._has_header = not input.columns
-        self._trusts_quotes = input.quote is not None
+        # Nothing need be guessed of a part that mrkube wrote, and a row of Nones is no padding.
+        self._is_own = bool(_OWN_PART.fullmatch(basename(path)))
+        self._trusts_quotes = input.quote is not None or self._is_own
         # The row in hand: its number, its first and its latest line, and how many lines it has.
         self._number, self._first, self._last, self._line_count = 1, "", "", 0
         lines = self._read_lines(file)
@@ -43,8 +48,9 @@ class Rows:
             ahead.popleft()
             self._number += 1
         self._sample = sample = [line[:_CHUNK_CHARACTERS] for line in ahead]
+        known = hinted or (self._is_own and not input.delimiter and ",")
         self._dialect = Dialect.of(
-            input, hinted or find_delimiter(sample, input, path, self._number)
+            input, known or find_delimiter(sample, input, path, self._number)
         )
         self.delimiter = delimiter = self._dialect.delimiter
         header = next((line for line in sample if line.strip()), "")
@@ -57,7 +63,7 @@ class Rows:
             for row in self._split():
                 if self._line_count > 1 and self._dialect.quote and not self._trusts_quotes:
                     self._expect_one_row(row)
-                if any(row) or len(row) == 1:
+                if any(row) or len(row) == 1 or (row and self._is_own):
                     yield self._number, row
                 else:
                     self.passed_over += 1

@@ -55,12 +55,16 @@ def array_of(values: list[Any], shape: Shape) -> Any:
     match shape:
         case ["list", element]:
             elements = array_of(list(chain.from_iterable(filter(None, values))), element)
-            return pyarrow.ListArray.from_arrays(_offsets(values), elements, mask=_nulls(values))
+            return pyarrow.ListArray.from_arrays(
+                offsets_of(values), elements, mask=nulls_in(values)
+            )
         case ["map", key, item]:
             maps = list(filter(None, values))
             keys = array_of(list(chain.from_iterable(maps)), key)
             items = array_of(list(chain.from_iterable(map(dict.values, maps))), item)
-            return pyarrow.MapArray.from_arrays(_offsets(values), keys, items, mask=_nulls(values))
+            return pyarrow.MapArray.from_arrays(
+                offsets_of(values), keys, items, mask=nulls_in(values)
+            )
         case ["record", fields]:
             return _structs(
                 values,
@@ -80,17 +84,17 @@ def array_of(values: list[Any], shape: Shape) -> Any:
     return _scalars(values, shape)
 
 
-def _offsets(containers: list[Any]) -> Any:
+def offsets_of(containers: list[Any]) -> Any:
     sizes = (len(container or ()) for container in containers)
     return pyarrow.array(list(accumulate(sizes, initial=0)), pyarrow.int32())
 
 
-def _nulls(values: list[Any]) -> Any:
+def nulls_in(values: list[Any]) -> Any:
     return pyarrow.array([value is None for value in values], pyarrow.bool_())
 
 
 def _structs(values: list[Any], fields: dict[str, Any]) -> Any:
-    return pyarrow.StructArray.from_arrays(fields.values(), list(fields), mask=_nulls(values))
+    return pyarrow.StructArray.from_arrays(fields.values(), list(fields), mask=nulls_in(values))
 
 
 def _scalars(values: list[Any], shape: Shape) -> Any:

@@ -1,13 +1,14 @@
 """The output format `parquet`."""
 
 import io
-import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mrkube.formats import parquet_schema
 from mrkube.formats.arrow import ERRORS, pyarrow
-from mrkube.formats.columns import NULL, Columns, Mismatch, Shape, row_of, unfit
+from mrkube.formats.columns import Mismatch, Row, Shape, row_of, unfit
 from mrkube.formats.parquet_arrays import array_of, arrow_type, settled
 from mrkube.formats.row_kinds import RowKinds
 from mrkube.kernel import Gauge, PairWriter, Sink, decode_pairs
@@ -20,18 +21,45 @@ _GROUP_BYTES = 16 << 20
 _MAX_LEVELS = 98
 
 
-@contextmanager
-def parquet_sink(
-    gauge: Gauge, write: Callable[[bytes], object], schemas: Sequence[bytes], codec: str
-) -> Iterator[Sink]:
-    """`schemas` are those of all the job's pairs, so that all parts, empty ones too, agree."""
+class Layout(NamedTuple):
+    schema: Any
+    batch_of: Callable[[list[Row]], Any]
+
+
+def declared_layout(schema: Any) -> Layout:
+    return Layout(schema, partial(parquet_schema.batch_of, schema=schema))
+
+
+def found_layout(found: Mapping[str, Shape]) -> Layout:
+    """The shapes are those of all the job's pairs, so that all parts, empty ones too, agree."""
     shapes: dict[str, Shape] = {}
     types = {}
-    for name, shape in _merged(schemas).items():
+    for name, shape in found.items():
         with _values_must_fit(name):
             shapes[name] = settled(shape)
             types[name] = _readable(arrow_type(shapes[name]))
     schema = pyarrow.schema(types)
+
+    def batch_of(rows: list[Row]) -> Any:
+        columns = []
+        for name, shape in shapes.items():
+            with _values_must_fit(name):
+                columns.append(array_of([row.get(name) for row in rows], shape))
+        return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+
+    return Layout(schema, batch_of)
+
+
+@contextmanager
+def parquet_sink(
+    gauge: Gauge,
+    write: Callable[[bytes], object],
+    layout: Layout,
+    codec: str,
+    omitted: Sequence[str] = (),
+) -> Iterator[Sink]:
+    kept = [field for field in layout.schema if field.name not in omitted]
+    schema = pyarrow.schema(kept, layout.schema.metadata)
     writer = pyarrow.parquet.ParquetWriter(
         _Outlet(write), schema, compression=codec, write_page_checksum=True
     )
@@ -46,12 +74,7 @@ def parquet_sink(
     def take(block: bytes) -> None:
         pairs = decode_pairs(block)
         kinds.extend(pairs)
-        rows = [row_of(*pair) for pair in pairs]
-        columns = []
-        for name, shape in shapes.items():
-            with _values_must_fit(name):
-                columns.append(array_of([row.get(name) for row in rows], shape))
-        batches.append(pyarrow.RecordBatch.from_arrays(columns, schema=schema))
+        batches.append(layout.batch_of([row_of(*pair) for pair in pairs]).select(schema.names))
         if sum(batch.nbytes for batch in batches) >= _GROUP_BYTES:
             write_group()
 
@@ -60,13 +83,6 @@ def parquet_sink(
         sink.flush()
         write_group()
         writer.add_key_value_metadata(kinds.metadata())
-
-
-def _merged(schemas: Sequence[bytes]) -> dict[str, Shape]:
-    columns = Columns()
-    for encoded in schemas:
-        columns.fit_shapes(json.loads(encoded))
-    return columns.shapes or {"key": NULL, "value": NULL}
 
 
 def _readable(kind: Any) -> Any:

@@ -1,12 +1,12 @@
 """The input format `parquet`: a dict for each row."""
 
-import json
 from collections.abc import Iterator
 from itertools import repeat
 from operator import length_hint
 from typing import Any, BinaryIO
 
 from mrkube.formats.arrow import ERRORS, pyarrow
+from mrkube.formats.hive import decode_fields
 from mrkube.formats.parquet_leaves import leaves_of
 from mrkube.formats.parquet_values import converter
 from mrkube.formats.records import BadRecord, Block, Records, Unreadable
@@ -20,7 +20,7 @@ _BATCH_BYTES = 4 << 20
 def read_parquet(file: BinaryIO, piece: Piece, input: Input) -> Records:
     """A row group belongs to the piece in which it starts. Rows have the file's own numbers."""
     try:
-        table = _Table(file, json.loads(piece.folder_columns or "{}"))
+        table = _Table(file, decode_fields(piece.folder_columns))
         first = 1
         for index in range(table.metadata.num_row_groups):
             group = table.metadata.row_group(index)

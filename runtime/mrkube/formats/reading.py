@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from msgspec import structs
 
 from mrkube import storage
-from mrkube.formats import decoding, lines, packing, signatures
+from mrkube.formats import decoding, hive, lines, packing, signatures
 from mrkube.formats.read_ahead import ReadAhead, is_small
 from mrkube.formats.records import BadRecord, Block, PassedOver, Records, Unreadable
 from mrkube.model import JobError, Reason
@@ -119,12 +119,17 @@ class Reader:
             with self.local_path(piece, input) as path:
                 yield Block(1, [path])
             return
+        # Parquet's reader adds these itself, unless the file has such a column.
+        fields = hive.decode_fields(piece.folder_columns) if input.format != "parquet" else {}
         with self.open(piece, input) as file:
             for records in _reader(input.format)(file, piece, input) if file else ():
                 if isinstance(records, PassedOver):
                     self.counts["rows_passed_over"] += records.rows
-                else:
-                    yield records
+                    continue
+                for row in records.records if fields and isinstance(records, Block) else ():
+                    if type(row) is dict:
+                        row.update(fields)
+                yield records
 
     def raw_blocks(self, piece: Piece, input: Input) -> Iterator[bytes]:
         """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""

@@ -4,14 +4,16 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from decimal import Decimal
+from functools import partial
+from posixpath import dirname
 from typing import Any, BinaryIO
 
-from mrkube.formats import row_kinds
+from mrkube.formats import csv_parts, hive, row_kinds
+from mrkube.formats.columns import Pair, Row
 from mrkube.formats.records import BadRecord, Unreadable
 from mrkube.model.job import Input, Piece
 from mrkube.model.report import PartReport, Report
 
-Pair = tuple[Any, Any]
 Open = Callable[[PartReport], AbstractContextManager[BinaryIO]]
 
 _LENGTH_BYTES = 4
@@ -23,13 +25,33 @@ def read_part(open: Open, part: PartReport, report: Report) -> Iterator[Pair]:
         case "text":
             yield from _text_pairs(open, part, report.separator)
         case "jsonl":
-            yield from _jsonl_pairs(open, part)
+            yield from _pairs(partial(read_rows, open, part, report), part, _is_json_pair)
+        case "csv":
+            yield from _pairs(partial(read_rows, open, part, report), part, _is_flat_pair)
         case "parquet":
             with open(part) as file:
-                yield from _parquet_pairs(file, part)
+                yield from _parquet_pairs(file, part, folder_fields(part, report))
         case _:
             with open(part) as file:
                 yield from read_frames(file)
+
+
+def read_rows(open: Open, part: PartReport, report: Report) -> Iterator[Any]:
+    """Whole, with the fields that the part's folders stand for."""
+    fields = folder_fields(part, report)
+    with open(part) as file:
+        if report.format == "parquet":
+            rows = _parquet_rows(file, part)
+        else:
+            rows = _csv_rows(file) if report.format == "csv" else _json_rows(file)
+        yield from (row | fields for row in rows) if fields else rows
+
+
+def folder_fields(part: PartReport, report: Report) -> Row:
+    try:
+        return hive.fields_in(dirname(part.name), report.partition_by)
+    except ValueError as error:
+        raise Unreadable(f"its folder does not fit partitionBy: {error}") from None
 
 
 def read_frames(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
@@ -72,20 +94,35 @@ def _text_pairs(open: Open, part: PartReport, separator: str) -> Iterator[Pair]:
     )
 
 
-def _jsonl_pairs(open: Open, part: PartReport) -> Iterator[Pair]:
-    def rows() -> Iterator[Any]:
-        decode = json.JSONDecoder(parse_float=_fraction, parse_int=_integer).decode
-        with open(part) as file:
-            yield from (decode(line.decode()) for line in file)
+def _json_rows(file: BinaryIO) -> Iterator[Any]:
+    decode = json.JSONDecoder(parse_float=_fraction, parse_int=_integer).decode
+    return (decode(line.decode()) for line in file)
 
-    def has_key(row: Any) -> bool:
-        return type(row) is dict and list(row) == ["key", "value"] and row["key"] is not None
 
+def _csv_rows(file: BinaryIO) -> Iterator[Row]:
+    rows = map(csv_parts.values_of, csv_parts.lines_in(file))
+    header = next(rows)
+    return (dict(zip(header, row, strict=True)) for row in rows)
+
+
+def _pairs(
+    rows: Callable[[], Iterator[Any]], part: PartReport, is_pair: Callable[[Any], bool]
+) -> Iterator[Pair]:
     if part.none_keys == part.pairs:
         return ((None, row) for row in rows())
-    if part.none_keys and sum(map(has_key, rows())) != part.pairs - part.none_keys:
+    if part.none_keys and sum(map(is_pair, rows())) != part.pairs - part.none_keys:
         raise _ambiguous()
-    return ((row["key"], row["value"]) if has_key(row) else (None, row) for row in rows())
+    return ((row["key"], row["value"]) if is_pair(row) else (None, row) for row in rows())
+
+
+def _is_json_pair(row: Any) -> bool:
+    return type(row) is dict and row.keys() == {"key", "value"} and row["key"] is not None
+
+
+def _is_flat_pair(row: Row) -> bool:
+    """Such a row has all the columns that other rows need too."""
+    others = (field for name, field in row.items() if name not in ("key", "value"))
+    return row.get("key") is not None and "value" in row and all(each is None for each in others)
 
 
 def _ambiguous() -> Unreadable:
@@ -106,25 +143,22 @@ def _integer(text: str) -> int:
     return int(text) if len(text) < 600 else int(Decimal(text))
 
 
-def _parquet_pairs(file: BinaryIO, part: PartReport) -> Iterator[Pair]:
+def _parquet_pairs(file: BinaryIO, part: PartReport, fields: Row) -> Iterator[Pair]:
     from mrkube.formats.arrow import pyarrow
 
     metadata = pyarrow.parquet.read_metadata(file).metadata
-    rows = parquet_rows(file, part)
+    rows = (row | fields for row in _parquet_rows(file, part))
     if kinds := metadata.get(row_kinds.METADATA_KEY):
         return row_kinds.pairs_of(rows, kinds)
     # Version 0.2.0 stored no kinds.
-    return ((None, row) if part.none_keys == part.pairs else _likely_pair(row) for row in rows)
+    has_keys = part.none_keys < part.pairs
+    return (
+        (row["key"], row["value"]) if has_keys and _is_flat_pair(row) else (None, row)
+        for row in rows
+    )
 
 
-def _likely_pair(row: dict[str, Any]) -> Pair:
-    others = (field for name, field in row.items() if name not in ("key", "value"))
-    if row.get("key") is None or "value" not in row or any(each is not None for each in others):
-        return None, row
-    return row["key"], row["value"]
-
-
-def parquet_rows(file: BinaryIO, part: PartReport) -> Iterator[dict[str, Any]]:
+def _parquet_rows(file: BinaryIO, part: PartReport) -> Iterator[Row]:
     from mrkube.formats.parquet_rows import read_parquet
 
     whole = Piece(0, part.name, "", part.size, "", 0, part.size)

@@ -8,10 +8,12 @@ from typing import Any, BinaryIO
 
 from mrkube import storage
 from mrkube.commit.result import read_report
+from mrkube.formats import csv_parts
 from mrkube.formats.records import Unreadable
-from mrkube.formats.results import parquet_rows, read_part
+from mrkube.formats.results import folder_fields, read_part, read_rows
 from mrkube.model import JobError, Reason
-from mrkube.model.report import SUCCESS, PartReport
+from mrkube.model.job import SUFFIXES
+from mrkube.model.report import PART_NAME, SUCCESS, PartReport
 
 
 class Result:
@@ -28,18 +30,29 @@ class Result:
             with self._reading(part):
                 yield from read_part(self.open, part, self.report)
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """Of Parquet, as other programs see them."""
+    def rows(self) -> Iterator[Any]:
+        """As other programs see them."""
         for part in self.report.parts:
+            with self._reading(part):
+                yield from read_rows(self.open, part, self.report)
+
+    def csv_lines(self) -> Iterator[bytes]:
+        """Those of all parts, under one header."""
+        for at, part in enumerate(self.report.parts):
             with self._reading(part), self.open(part) as file:
-                yield from parquet_rows(file, part)
+                fields, lines = folder_fields(part, self.report), csv_parts.lines_in(file)
+                header = next(lines)
+                if not at:
+                    yield csv_parts.line_of([*csv_parts.values_of(header), *fields])
+                end = b"," + csv_parts.line_of(fields.values()) if fields else b"\n"
+                yield from (line[:-1] + end for line in lines)
 
     @contextmanager
     def open(self, part: PartReport) -> Iterator[BinaryIO]:
         """The part's plain bytes, once all of them have passed its checksum."""
         from mrkube.formats import compression
 
-        if os.path.basename(part.name) != part.name:
+        if not PART_NAME.fullmatch(part.name):
             raise self._damaged(part, "is outside the result")
         try:
             file = self._folder.open(part.name)
@@ -50,7 +63,7 @@ class Result:
                 raise self._damaged(part, "has changed")
             file.seek(0)
             suffix = os.path.splitext(part.name)[1]
-            yield compression.decompress(file, suffix) if suffix else file
+            yield compression.decompress(file, suffix) if suffix in SUFFIXES.values() else file
 
     @contextmanager
     def _reading(self, part: PartReport) -> Iterator[None]:
@@ -68,6 +81,6 @@ class Result:
 def read(output: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
     """Yields a finished job's (key, value) pairs, each part once it has passed its checksum.
 
-    From `text` they are strings, and from `frames` bytes.
+    From `text` and `csv` they are strings, and from `frames` bytes.
     """
     return Result(output).pairs()

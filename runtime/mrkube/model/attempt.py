@@ -100,13 +100,14 @@ class Assignment(Struct, frozen=True):
     job: Job | None = None  # left out for a slot that has it already
     sample_size: int = 0
     boundaries: tuple[bytes, ...] = ()
-    schemas: tuple[bytes, ...] = ()  # of the earlier step's pairs
+    schemas: tuple[bytes, ...] = ()  # the notes of the surveys of the pairs that it reads
     # By step, the folder that records what its tasks read. A preflight gets those to check.
     dependencies: dict[str, str] = {}
     edge: int = 0  # which of the node's sources the pieces are of
     mapper: str = IDENTITY  # for that source
     broadcasts: tuple[Broadcast, ...] = ()
     step_counters: tuple[StepCounters, ...] = ()
+    split: int = 0  # which of the node's splits the pieces are
 
     @property
     def writes_blob(self) -> bool:
@@ -138,7 +139,7 @@ class Tally(Struct, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     number_keys: bool = False
     string_keys: bool = False
-    schemas: tuple[bytes, ...] = ()  # the columns of pairs that are to be written as Parquet
+    schemas: tuple[bytes, ...] = ()  # the notes of its surveys
     side_parts: tuple[SidePart, ...] = ()
 
     def built_in(self, step: str, kind: Kind, name: str) -> int:
@@ -186,6 +187,13 @@ class Part(Struct, frozen=True):
     worker: str = ""
     bytes_from_peers: int = 0
     heavy_keys: tuple[HeavyKey, ...] = ()  # heaviest first
+    # A reduce for `partitionBy` has no file of its own, but a part in each of its folders.
+    in_folders: tuple["Part", ...] = ()
+    folder: str = ""  # such as `lang=en/`
+
+    @property
+    def files(self) -> tuple["Part", ...]:
+        return (self,) if self.file else self.in_folders
 
 
 class Sample(Struct, frozen=True):

@@ -16,7 +16,18 @@ from msgspec.structs import replace
 from mrkube.model import layout
 from mrkube.model.attempt import Part, SidePart, Skipped, Tally, add_up
 from mrkube.model.errors import JobError, Reason
-from mrkube.model.job import UNNAMED, Edge, Job, Loop, Node, Piece, Plan, Split, step_label
+from mrkube.model.job import (
+    UNNAMED,
+    Edge,
+    Job,
+    Loop,
+    Node,
+    Piece,
+    Plan,
+    Split,
+    default_partitions,
+    step_label,
+)
 from mrkube.model.ledger import Ledger, NodeLedger
 
 
@@ -70,6 +81,7 @@ class Execution:
         self.nodes, self.unsettled = [], None
         self._places: dict[str, int] = {}
         self._map_counts: dict[str, int] = {}
+        self._sized: dict[str, int] = {}  # the partitions of nodes that go by what they read
         self._rounds: dict[str, list[str]] = {}  # by name, the ids of a node's rounds so far
         for loop, nodes in groupby(self.job.nodes, self.job.loop_of):
             if loop:
@@ -94,7 +106,7 @@ class Execution:
         return next(node for node in reversed(self.nodes) if node.output == output)
 
     def partitions(self, node: Node) -> int:
-        return self.ledger.plan.partitions[node.step.name]
+        return self._sized.get(node.id) or self.ledger.plan.partitions[node.step.name]
 
     def map_count(self, node: Node) -> int:
         return self._map_counts[node.id]
@@ -157,10 +169,10 @@ class Execution:
         node, side_output = result
         if side_output:
             return [part for part in self.tally(node).side_parts if part.name == side_output]
-        return self.of(node).ordered_parts()
+        return [file for part in self.of(node).ordered_parts() for file in part.files]
 
     def schemas(self, node: Node) -> tuple[bytes, ...]:
-        """The column types of the pairs that it reads, where its sources have noted them."""
+        """What surveys have noted of the pairs that it reads."""
         results = (result for edge in node.sources for result in self._results_of(edge))
         parts = (part for result in results for part in self.parts(result))
         found = (p.schemas if isinstance(p, SidePart) else p.tally.schemas for p in parts)
@@ -252,6 +264,9 @@ class Execution:
         )
         self._places[node.id] = len(self.nodes)
         self._map_counts[node.id] = max(1, sum(map(self._split_count, node.sources)))
+        if node.partition_bytes:
+            size = sum(part.size for each in self._read_by(node) for part in self.parts(each))
+            self._sized[node.id] = default_partitions(size, node.partition_bytes)
         self._rounds.setdefault(node.name, []).append(node.id)
         self.nodes.append(node)
         return node

@@ -12,7 +12,9 @@ RANGE = "range"
 # Reducers that the kernel runs, on the map side too.
 FOLDS = ("sum", "min", "max", "count", "first")
 InputFormat = Literal["lines", "jsonl", "csv", "parquet", "file", "stream", "path"]
-OutputFormat = Literal["text", "jsonl", "parquet", "frames"]
+OutputFormat = Literal["text", "jsonl", "csv", "parquet", "frames"]
+# The output formats that have rows with fields. Their parts end in the format's name.
+ROW_FORMATS = ("jsonl", "csv", "parquet")
 # The input formats that have an `encoding`.
 TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
 # The `encoding` that decodes nothing.
@@ -30,6 +32,9 @@ CODECS = {
 }
 SUFFIXES = {codec: suffixes[0] for codec, suffixes in CODECS.items()}
 MAX_PARTITIONS = 100_000
+# Where the user gives no number of partitions, there is one for each so many bytes.
+PARTITION_BYTES = 32 << 20
+MAX_DEFAULT_PARTITIONS = 2000
 MAX_ROUNDS = 1000
 MIN_MEMORY = "128Mi"  # of a worker
 # Of a job's `files` and `binaryFiles` together.
@@ -87,6 +92,15 @@ class Edge(Struct, frozen=True):
     mapper: str = IDENTITY
 
 
+class Survey(Struct, frozen=True):
+    """What an output must know of all the rows of one result, before it can write any."""
+
+    result: str  # the name of a step or a side output
+    names: bool = False  # of the columns
+    types: bool = False
+    partition_by: tuple[str, ...] = ()
+
+
 class Node(Struct, frozen=True):
     """One pass over some data. A step is compiled to one node or more."""
 
@@ -97,9 +111,12 @@ class Node(Struct, frozen=True):
     samples: bool = False  # whether it only chooses the boundaries of a `range` step
     boundaries_from: str | None = None
     output: int | None = None  # which of the job's outputs it writes, if any
-    typed: tuple[str, ...] = ()  # those of its results whose column types Parquet will need
+    surveys: tuple[Survey, ...] = ()
     blames: str | None = None  # the step whose code is at fault if it fails, if not its own
     round: int = 0  # from 1, once a loop has been unrolled
+    schema: str | None = None  # the `module:NAME` of that of its output
+    # If set, it has a partition for each so many bytes that it reads, whatever the plan says.
+    partition_bytes: int = 0
 
     @property
     def id(self) -> str:
@@ -107,13 +124,14 @@ class Node(Struct, frozen=True):
 
     @property
     def functions(self) -> list[tuple[str, str]]:
-        """The role and the `module:function` of each of the user's functions."""
+        """The role and the `module:function` of each of the user's functions, and of a schema."""
         step = self.step
         mappers = dict.fromkeys([step.mapper, *(source.mapper for source in self.sources)])
         roles = [("mapper", mapper) for mapper in mappers]
         roles += [
             (role, getattr(step, role) or "") for role in ("combiner", "reducer", "partitioner")
         ]
+        roles.append(("schema", self.schema or ""))
         return [(role, function) for role, function in roles if ":" in function]
 
 
@@ -133,6 +151,7 @@ class Output(Struct, frozen=True):
     compression: str | None = None
     part_names: str = "mrkube"
     in_order: bool = False  # whether the order of its parts means something
+    partition_by: tuple[str, ...] = ()
 
 
 class Limits(Struct, frozen=True):
@@ -178,6 +197,10 @@ class Job(Struct, frozen=True):
         """The output, if the node was added to write it and runs none of the user's code."""
         return self.outputs[node.output] if node.blames and node.output is not None else None
 
+    def partitioned(self, node: Node) -> Output | None:
+        """The output, if the node was added to sort its rows into folders."""
+        return output if (output := self.only_writes(node)) and output.partition_by else None
+
     def loop_of(self, node: Node) -> Loop | None:
         return next((loop for loop in self.loops if node.name in loop.nodes), None)
 
@@ -206,7 +229,7 @@ class Piece(Struct, frozen=True):
     stamp: str  # changes when the file does
     start: int
     end: int
-    folder_columns: str = ""  # as a JSON object, those that its path adds to each row
+    folder_columns: str = ""  # those that its path adds to each row, encoded
 
 
 # What one map task reads.
@@ -215,6 +238,10 @@ Split = tuple[Piece, ...]
 
 def size_of(split: Split) -> int:
     return sum(piece.end - piece.start for piece in split)
+
+
+def default_partitions(size: int, partition_bytes: int = PARTITION_BYTES) -> int:
+    return min(max(1, round(size / partition_bytes)), MAX_DEFAULT_PARTITIONS)
 
 
 class Plan(Struct, frozen=True):

@@ -1,10 +1,12 @@
 """`_SUCCESS`: the report of a finished job."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 from mrkube.model.attempt import Counters, Skipped
+from mrkube.model.job import ROW_FORMATS, SUFFIXES, Output
 
 SUCCESS = "_SUCCESS"
 PAGE = "_report.html"
@@ -13,6 +15,19 @@ FAILED_PAGE = "_report-failed.html"  # of a job that left an earlier result in p
 PAGE_MARK = b"<!doctype html>\n<!-- A status page that mrkube wrote, and may replace. -->\n"
 # By `output.partNames`.
 PART_PREFIXES = {"mrkube": "mr-out-", "hadoop": "part-"}
+# No such name leads out of its output, or to a file that only the user could have written.
+PART_NAME = re.compile(rf"(\w+=[\w%.~-]*/)*({'|'.join(PART_PREFIXES.values())})[\w.]+", re.ASCII)
+
+
+def part_name(output: Output, index: int, count: int) -> str:
+    """Padded where the parts' order matters, so that their names sort in it."""
+    width = len(str(count - 1)) if output.in_order or output.partition_by else 0
+    if output.part_names == "hadoop":
+        width = max(width, 5)
+    suffix = f".{output.format}" if output.format in ROW_FORMATS else ""
+    if output.compression and output.format != "parquet":
+        suffix += SUFFIXES[output.compression]
+    return f"{PART_PREFIXES[output.part_names]}{index:0{width}}{suffix}"
 
 
 class InputReport(Struct, frozen=True):
@@ -70,7 +85,7 @@ class Resumption(Struct, frozen=True, rename="camel"):
 
 
 class Report(Struct, frozen=True, rename="camel"):
-    version: Literal[1]
+    version: Literal[1, 2]  # In 2, parts end in their format's name, and may be in folders.
     mrkube_version: str
     job_id: str
     name: str
@@ -84,3 +99,4 @@ class Report(Struct, frozen=True, rename="camel"):
     warnings: tuple[str, ...]
     timings: Timings
     resumed: Resumption | None = None
+    partition_by: dict[str, str] = {}  # the name of each field's type

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mrkube import spec
-from mrkube.model.job import IDENTITY, RANGE, Edge, Loop, Node, Step
+from mrkube.model.job import IDENTITY, PARTITION_BYTES, RANGE, Edge, Loop, Node, Step, Survey
 
 
 class Compiled(NamedTuple):
@@ -42,11 +42,7 @@ class _Compiler:
             tuple(self._edge(s, given.mappers.get(s, given.mapper)) for s in sources),
             tuple(map(self._edge, dict.fromkeys(given.broadcast))),
         )
-        if step.partitioner == RANGE:
-            sample = f"{name}.sample"
-            self.nodes[sample] = replace(node, name=sample, samples=True)
-            node = replace(node, boundaries_from=sample)
-        self.nodes[name] = node
+        self._add(node)
         self._makers |= dict.fromkeys([name, *step.side_outputs], name)
         if repeat := given.repeat:
             steps = self._graph.names[self._graph.loop_start(at) : at + 1]
@@ -61,17 +57,34 @@ class _Compiler:
         output = self._given.outputs[at]
         source = self._graph.source_of(output)
         maker = self.nodes[self._makers[source]]
-        # All parts of Parquet must have the same columns, which are known only once all pairs are.
-        is_typed = output.format == "parquet"
-        if not at and not is_typed and self._can_write_itself(source):
-            self.nodes[maker.name] = replace(maker, output=at)
+        survey = Survey(
+            source,
+            names=output.format == "csv",
+            types=output.format == "parquet" and not output.schema_,
+            partition_by=tuple(output.partition_by),
+        )
+        # All parts must have the same columns, which are known only once all pairs are.
+        surveys = (survey,) if survey != Survey(source) else ()
+        if not at and not surveys and self._can_write_itself(source):
+            self.nodes[maker.name] = replace(maker, output=at, schema=output.schema_)
         else:
-            if is_typed:
-                self.nodes[maker.name] = replace(maker, typed=(*maker.typed, source))
-            name = self._unused_name()
-            edges = (self._edge(source),)
-            self.nodes[name] = Node(name, Step(name), edges, output=at, blames=maker.step.name)
+            self.nodes[maker.name] = replace(maker, surveys=maker.surveys + surveys)
+            name, edges = self._unused_name(), (self._edge(source),)
+            writer = Node(
+                name, Step(name), edges, output=at, blames=maker.step.name, schema=output.schema_
+            )
+            if output.partition_by:
+                step = Step(name, reducer=IDENTITY, partitioner=RANGE)
+                writer = replace(writer, step=step, partition_bytes=PARTITION_BYTES)
+            self._add(writer)
         return source != maker.name or not maker.step.shuffles or maker.step.partitioner == RANGE
+
+    def _add(self, node: Node) -> None:
+        if node.step.partitioner == RANGE:
+            sample = f"{node.name}.sample"
+            self.nodes[sample] = replace(node, name=sample, samples=True)
+            node = replace(node, boundaries_from=sample)
+        self.nodes[node.name] = node
 
     def _can_write_itself(self, source: str) -> bool:
         """Only the last step can, and only if nothing else needs its pairs as they are."""

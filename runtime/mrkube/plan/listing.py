@@ -9,7 +9,7 @@ from mrkube import storage
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Output
 from mrkube.model.paths import is_url
-from mrkube.model.report import PART_PREFIXES
+from mrkube.model.report import part_name
 from mrkube.plan.tables import Tables
 from mrkube.storage import File, patterns
 from mrkube.storage.patterns import LeftOut
@@ -106,6 +106,6 @@ def _overlaps(pattern: str, root: str, found: list[File], output: Output) -> boo
         return True
     start, segments = patterns.split(pattern)
     start = storage.locate(start, root)
-    first = PART_PREFIXES[output.part_names] + "0" * (5 if output.part_names == "hadoop" else 1)
-    part = PurePosixPath(output.location, first)
+    folders = (f"{field}=0" for field in output.partition_by)
+    part = PurePosixPath(output.location, *folders, part_name(output, 0, 1))
     return part.is_relative_to(start) and patterns.finds(segments, part.relative_to(start).parts)

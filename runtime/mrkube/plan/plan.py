@@ -6,7 +6,7 @@ from functools import partial
 from mrkube import spec
 from mrkube.formats import reading
 from mrkube.model import quantity
-from mrkube.model.job import Job, Plan, Split
+from mrkube.model.job import Job, Plan, Split, default_partitions
 from mrkube.model.messages import Submission
 from mrkube.plan import hive
 from mrkube.plan.headers import expect_headers
@@ -15,9 +15,6 @@ from mrkube.plan.listing import list_files, warn_of_left_out
 from mrkube.plan.splits import Splitter, make_splits
 from mrkube.spec.arguments import fill_in
 from mrkube.storage import File
-
-PARTITION_BYTES = 32 << 20
-MAX_DEFAULT_PARTITIONS = 2000
 
 
 def prepare(job_id: str, submission: Submission) -> tuple[Job, Callable[[], Plan]]:
@@ -42,7 +39,7 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
         for identity, file in listings[-1].by_identity.items():
             found.setdefault((identity, alike), (file, index))
         size = quantity.whole(input.split_size) if input.split_size else None
-        columns = hive.folder_columns(file.path for file in files) if is_parquet else {}
+        columns = hive.folder_columns(files, input.format)
         can_be_cut = partial(reading.can_be_cut, settings)
         splitters.append(Splitter(index, files, size, can_be_cut, columns))
     # A split has the files of one source, since each source may have a mapper of its own.
@@ -51,7 +48,7 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
         own = sorted(each for each in found.values() if job.inputs[each[1]].name == name)
         splits += make_splits((file, splitters[index]) for file, index in own)
     total = sum(file.size for file, _ in found.values())
-    default = min(max(1, round(total / PARTITION_BYTES)), MAX_DEFAULT_PARTITIONS)
+    default = default_partitions(total)
     partitions = {s.name: (s.partitions or default) if s.shuffles else 0 for s in job.steps}
     warnings = [warning for listing in listings for warning in listing.warnings]
     return Plan(tuple(splits), partitions, (*warnings, *warn_of_left_out(listings)))

@@ -210,8 +210,20 @@ class Edge(_message.Message):
     mapper: str
     def __init__(self, name: _Optional[str] = ..., nodes: _Optional[_Iterable[str]] = ..., mapper: _Optional[str] = ...) -> None: ...
 
+class Survey(_message.Message):
+    __slots__ = ("result", "names", "types", "partition_by")
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    TYPES_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
+    result: str
+    names: bool
+    types: bool
+    partition_by: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, result: _Optional[str] = ..., names: _Optional[bool] = ..., types: _Optional[bool] = ..., partition_by: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Node(_message.Message):
-    __slots__ = ("name", "step", "sources", "broadcasts", "samples", "boundaries_from", "output", "typed", "blames", "round")
+    __slots__ = ("name", "step", "sources", "broadcasts", "samples", "boundaries_from", "output", "surveys", "blames", "round", "schema", "partition_bytes")
     NAME_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     SOURCES_FIELD_NUMBER: _ClassVar[int]
@@ -219,9 +231,11 @@ class Node(_message.Message):
     SAMPLES_FIELD_NUMBER: _ClassVar[int]
     BOUNDARIES_FROM_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
-    TYPED_FIELD_NUMBER: _ClassVar[int]
+    SURVEYS_FIELD_NUMBER: _ClassVar[int]
     BLAMES_FIELD_NUMBER: _ClassVar[int]
     ROUND_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_BYTES_FIELD_NUMBER: _ClassVar[int]
     name: str
     step: Step
     sources: _containers.RepeatedCompositeFieldContainer[Edge]
@@ -229,10 +243,12 @@ class Node(_message.Message):
     samples: bool
     boundaries_from: str
     output: int
-    typed: _containers.RepeatedScalarFieldContainer[str]
+    surveys: _containers.RepeatedCompositeFieldContainer[Survey]
     blames: str
     round: int
-    def __init__(self, name: _Optional[str] = ..., step: _Optional[_Union[Step, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., broadcasts: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., samples: _Optional[bool] = ..., boundaries_from: _Optional[str] = ..., output: _Optional[int] = ..., typed: _Optional[_Iterable[str]] = ..., blames: _Optional[str] = ..., round: _Optional[int] = ...) -> None: ...
+    schema: str
+    partition_bytes: int
+    def __init__(self, name: _Optional[str] = ..., step: _Optional[_Union[Step, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., broadcasts: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., samples: _Optional[bool] = ..., boundaries_from: _Optional[str] = ..., output: _Optional[int] = ..., surveys: _Optional[_Iterable[_Union[Survey, _Mapping]]] = ..., blames: _Optional[str] = ..., round: _Optional[int] = ..., schema: _Optional[str] = ..., partition_bytes: _Optional[int] = ...) -> None: ...
 
 class Loop(_message.Message):
     __slots__ = ("nodes", "at_most", "counter", "mapper")
@@ -247,7 +263,7 @@ class Loop(_message.Message):
     def __init__(self, nodes: _Optional[_Iterable[str]] = ..., at_most: _Optional[int] = ..., counter: _Optional[str] = ..., mapper: _Optional[str] = ...) -> None: ...
 
 class Output(_message.Message):
-    __slots__ = ("path", "location", "format", "separator", "overwrite", "compression", "part_names", "in_order")
+    __slots__ = ("path", "location", "format", "separator", "overwrite", "compression", "part_names", "in_order", "partition_by")
     PATH_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
@@ -256,6 +272,7 @@ class Output(_message.Message):
     COMPRESSION_FIELD_NUMBER: _ClassVar[int]
     PART_NAMES_FIELD_NUMBER: _ClassVar[int]
     IN_ORDER_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
     path: str
     location: str
     format: str
@@ -264,7 +281,8 @@ class Output(_message.Message):
     compression: str
     part_names: str
     in_order: bool
-    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ..., compression: _Optional[str] = ..., part_names: _Optional[str] = ..., in_order: _Optional[bool] = ...) -> None: ...
+    partition_by: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, path: _Optional[str] = ..., location: _Optional[str] = ..., format: _Optional[str] = ..., separator: _Optional[str] = ..., overwrite: _Optional[bool] = ..., compression: _Optional[str] = ..., part_names: _Optional[str] = ..., in_order: _Optional[bool] = ..., partition_by: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Limits(_message.Message):
     __slots__ = ("max_attempts", "timeout_seconds", "deadline_seconds", "backups", "max_bad_records")
@@ -460,7 +478,7 @@ class StepCounters(_message.Message):
     def __init__(self, step: _Optional[str] = ..., counters: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "split")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -490,6 +508,7 @@ class Assignment(_message.Message):
     MAPPER_FIELD_NUMBER: _ClassVar[int]
     BROADCASTS_FIELD_NUMBER: _ClassVar[int]
     STEP_COUNTERS_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     partitions: int
     counters: _containers.ScalarMap[str, float]
@@ -505,7 +524,8 @@ class Assignment(_message.Message):
     mapper: str
     broadcasts: _containers.RepeatedCompositeFieldContainer[Broadcast]
     step_counters: _containers.RepeatedCompositeFieldContainer[StepCounters]
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ...) -> None: ...
+    split: int
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., split: _Optional[int] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")
@@ -585,7 +605,7 @@ class HeavyKey(_message.Message):
     def __init__(self, text: _Optional[str] = ..., values: _Optional[int] = ...) -> None: ...
 
 class Part(_message.Message):
-    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "none_values", "tally", "worker", "bytes_from_peers", "heavy_keys")
+    __slots__ = ("file", "size", "sha256", "pairs", "none_keys", "none_values", "tally", "worker", "bytes_from_peers", "heavy_keys", "in_folders", "folder")
     FILE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
@@ -596,6 +616,8 @@ class Part(_message.Message):
     WORKER_FIELD_NUMBER: _ClassVar[int]
     BYTES_FROM_PEERS_FIELD_NUMBER: _ClassVar[int]
     HEAVY_KEYS_FIELD_NUMBER: _ClassVar[int]
+    IN_FOLDERS_FIELD_NUMBER: _ClassVar[int]
+    FOLDER_FIELD_NUMBER: _ClassVar[int]
     file: str
     size: int
     sha256: str
@@ -606,7 +628,9 @@ class Part(_message.Message):
     worker: str
     bytes_from_peers: int
     heavy_keys: _containers.RepeatedCompositeFieldContainer[HeavyKey]
-    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., none_values: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ..., heavy_keys: _Optional[_Iterable[_Union[HeavyKey, _Mapping]]] = ...) -> None: ...
+    in_folders: _containers.RepeatedCompositeFieldContainer[Part]
+    folder: str
+    def __init__(self, file: _Optional[str] = ..., size: _Optional[int] = ..., sha256: _Optional[str] = ..., pairs: _Optional[int] = ..., none_keys: _Optional[int] = ..., none_values: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., worker: _Optional[str] = ..., bytes_from_peers: _Optional[int] = ..., heavy_keys: _Optional[_Iterable[_Union[HeavyKey, _Mapping]]] = ..., in_folders: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., folder: _Optional[str] = ...) -> None: ...
 
 class Sample(_message.Message):
     __slots__ = ("keys", "weight")

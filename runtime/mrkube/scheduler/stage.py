@@ -175,4 +175,5 @@ class Stage:
 
     def _split(self, index: int) -> dict[str, Any]:
         edge, pieces = self._splits[index]
-        return {"pieces": pieces, "edge": edge, "mapper": self.node.sources[edge].mapper}
+        mapper = self.node.sources[edge].mapper
+        return {"split": index, "pieces": pieces, "edge": edge, "mapper": mapper}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, CODECS, FOLDS, HASH, IDENTITY, MIN_MEMORY, RANGE
+from mrkube.model.job import BYTES, CODECS, FOLDS, HASH, IDENTITY, MIN_MEMORY, RANGE, ROW_FORMATS
 from mrkube.model.resource import GROUP
 from mrkube.spec.base import Section
 from mrkube.spec.graph import NAME_TWICE, NO_INPUT_FOR_COMMANDS, UNKNOWN_SOURCE
@@ -21,6 +21,7 @@ from mrkube.spec.work import (
     FORMATS_WITH,
     FUNCTION,
     JOIN_NEEDS,
+    NEEDS_ROWS,
     NO_COMBINER_FOR_JOIN,
     NO_HEADER_WITH_COLUMNS,
     NOT_FOR_COMMANDS,
@@ -218,6 +219,13 @@ def _output() -> Iterator[Rule]:
     yield _rule("separator", holds, "has no effect on this format, only on text")
     holds = r"!has(self.separator) || !self.separator.matches(r'[\r\n]')"
     yield _rule("separator", holds, "cannot contain a line break")
+    format = _value("format", "text")
+    holds = f"!has(self.schema) || {format} == 'parquet'"
+    yield _rule("schema", holds, "has no effect on this format")
+    holds = (
+        f"!has(self.partitionBy) || size(self.partitionBy) == 0 || {format} in {list(ROW_FORMATS)}"
+    )
+    yield _rule("partitionBy", holds, NEEDS_ROWS)
 
 
 def _resources() -> Iterator[Rule]:

@@ -16,6 +16,7 @@ from mrkube.model.job import (
     MAX_PARTITIONS,
     MAX_ROUNDS,
     RANGE,
+    ROW_FORMATS,
     TEXT_FORMATS,
     InputFormat,
     OutputFormat,
@@ -36,6 +37,7 @@ NOT_FOR_COMMANDS = "is for functions, and a streaming step has none"
 JOIN_NEEDS = "needs two or more sources in from, and a function as the reducer"
 NO_COMBINER_FOR_JOIN = "cannot have a combiner; combine a source in the step that makes it"
 NO_HEADER_WITH_COLUMNS = "has no effect with columns; skipLines passes over a header"
+NEEDS_ROWS = "needs the format jsonl, csv or parquet"
 FORMATS_WITH = {
     "encoding": TEXT_FORMATS,
     "encoding_errors": TEXT_FORMATS,
@@ -46,6 +48,10 @@ FORMATS_WITH = {
     "columns": ("csv",),
     "header": ("csv",),
 }
+
+
+# Readers pass over a folder that starts with an underscore, and not all unescape a field's name.
+FolderField = Annotated[str, Field(max_length=63, pattern="^[A-Za-z][A-Za-z0-9_]*$")]
 
 
 class Input(Section):
@@ -282,9 +288,15 @@ class Output(Section):
     input.paths. It cannot be https://. ${name} stands for one of args."""
 
     format: OutputFormat = "text"
-    """text has a line for each pair: key, separator, value. jsonl and parquet have a row with key
-    and value or, where the key is None, the value as the row. frames has each key and value, bytes
-    or str, behind a 4-byte big-endian length."""
+    """text has a line for each pair: key, separator, value. jsonl, csv and parquet have a row with
+    key and value or, where the key is None, the value as the row. frames has each key and value,
+    bytes or str, behind a 4-byte big-endian length."""
+
+    partition_by: Annotated[list[FolderField], Field(max_length=8)] = []
+    """Fields of the rows, which become name=value folders."""
+
+    schema_: Text | None = None
+    """For parquet, module:NAME of a pyarrow.Schema. Unset, it is found from the rows."""
 
     compression: Literal["none", "gzip", "zstd"] = "none"
     """gzip and zstd add their suffix to the parts' names. Parquet uses them inside its files."""
@@ -302,7 +314,20 @@ class Output(Section):
     def _fields_have_effect(self) -> Self:
         if self.separator != "\t" and self.format != "text":
             raise ValueError(f"separator has no effect on the format {self.format}")
+        if self.schema_ and self.format != "parquet":
+            raise ValueError(f"schema has no effect on the format {self.format}")
+        if self.partition_by and self.format not in ROW_FORMATS:
+            raise ValueError(f"partitionBy {NEEDS_ROWS}")
+        if len(set(self.partition_by)) < len(self.partition_by):
+            raise ValueError("partitionBy has a field twice")
         return self
+
+    @field_validator("schema_")
+    @classmethod
+    def _schema_name(cls, name: str) -> str:
+        if not re.fullmatch(FUNCTION, name):
+            raise ValueError(f"{name!r} must be module:NAME (as job:SCHEMA)")
+        return name
 
     @field_validator("separator")
     @classmethod

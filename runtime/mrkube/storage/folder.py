@@ -18,11 +18,12 @@ class Fence(NamedTuple):
 class Folder(Protocol):
     """Names are relative and use `/`. A failure is an `OSError`.
 
-    Only `make` makes folders on the way, so whoever removes a folder stops all writes into it.
+    Only `make` and `move` make folders on the way, so whoever removes a folder stops all other
+    writes into it.
     """
 
     def list(self, name: str = "") -> dict[str, int | None]:
-        """The names in a folder, if it exists, with each file's size."""
+        """The names in a folder, if it exists, with the size of each that is no folder."""
 
     def open(self, name: str) -> BinaryIO: ...
 
@@ -47,14 +48,17 @@ class Folder(Protocol):
     def move(self, source: str, target: str) -> None:
         """The source goes only once the target is whole."""
 
+    def prune(self, name: str) -> None:
+        """Removes a folder if it is empty. That needs no fence, since `move` makes it again."""
+
     def settle(self, sizes: Mapping[str, int]) -> None:
         """Outlasts any moves to these names that others began, and whose sources are gone."""
 
     def remove(self, name: str) -> None:
         """Removes a folder with all that is in it, and then its parent if that is left empty."""
 
-    def sync(self) -> None:
-        """Makes the moves and removals at the top level durable."""
+    def sync(self, folders: Iterable[str] = ()) -> None:
+        """Makes the moves and removals durable, at the top level and in these folders."""
 
     def map(self, action: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:
         """Does as many at a time as suits this storage."""

@@ -32,7 +32,8 @@ class LocalFolder:
         with suppress(FileNotFoundError), os.scandir(self._root / name) as entries:
             for entry in entries:
                 with suppress(FileNotFoundError):
-                    names[entry.name] = None if entry.is_dir() else entry.stat().st_size
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    names[entry.name] = None if is_folder else entry.stat().st_size
         return names
 
     def open(self, name: str) -> BinaryIO:
@@ -72,7 +73,7 @@ class LocalFolder:
             file.write(data)
 
     def discard(self, name: str, fence: Fence) -> None:
-        path, trash = self._root / name, _unused_name(self._root / fence.name)
+        path, trash = self._inside(name), _unused_name(self._root / fence.name)
         with suppress(FileNotFoundError):
             try:
                 path.rename(trash)
@@ -91,7 +92,20 @@ class LocalFolder:
                 trash.unlink()
 
     def move(self, source: str, target: str) -> None:
-        (self._root / source).replace(self._root / target)
+        old, new = self._root / source, self._inside(target)
+        while True:
+            try:
+                old.replace(new)
+                return
+            except FileNotFoundError:
+                if not old.exists() or new.parent == self._root:
+                    raise
+            with suppress(FileNotFoundError):  # A predecessor may be pruning these very folders.
+                new.parent.mkdir(parents=True, exist_ok=True)
+
+    def prune(self, name: str) -> None:
+        with suppress(OSError):
+            self._inside(name).rmdir()
 
     def settle(self, sizes: Mapping[str, int]) -> None:
         """A rename takes effect at once, or not at all."""
@@ -102,11 +116,20 @@ class LocalFolder:
         with suppress(OSError):
             path.parent.rmdir()
 
-    def sync(self) -> None:
+    def sync(self, folders: Iterable[str] = ()) -> None:
+        for name in folders:
+            with suppress(FileNotFoundError):
+                _sync(self._root / name)
         _sync(self._root)
 
     def map(self, action: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:
         return [action(item) for item in items]
+
+    def _inside(self, name: str) -> Path:
+        for parent in Path(name).parents[:-1]:
+            if (self._root / parent).is_symlink():
+                raise OSError(f"{parent} is a link, which could lead out of it; remove the link")
+        return self._root / name
 
 
 class _Draft(io.FileIO):

@@ -81,6 +81,9 @@ class ObjectFolder:
             self._upload(source, target)
         self._bucket.delete([original.key])
 
+    def prune(self, name: str) -> None:
+        """A prefix goes with its last object."""
+
     def settle(self, sizes: Mapping[str, int]) -> None:
         def abort_uploads(name: str) -> None:
             with suppress(OSError):  # not every store lists them, nor may every key
@@ -93,7 +96,7 @@ class ObjectFolder:
         if entries := self._bucket.walk(self._key(name)):
             self._bucket.delete([entry.key for entry in entries])
 
-    def sync(self) -> None:
+    def sync(self, folders: Iterable[str] = ()) -> None:
         """What a store has acknowledged is durable."""
 
     def map(self, action: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:

@@ -29,6 +29,7 @@ class Functions(NamedTuple):
     combiner: Function | None = None
     reducer: Function | None = None
     partitioner: Function | None = None
+    schema: Any = None
 
 
 class _Loaded(NamedTuple):
@@ -43,6 +44,7 @@ class Library:
         os.chdir(folder)
         self._args = job.args
         self._loaded: dict[tuple[str, str, str], _Loaded] = {}  # by step, role and reference
+        self._schemas: dict[str, Any] = {}  # by step
         for node in job.nodes:
             self._load_node(node, folder)
         self._cwd = os.getcwd()  # a module may have chosen another
@@ -69,18 +71,26 @@ class Library:
             }
             return partial(loaded.function, **values) if values else loaded.function
 
+        schema = self._schemas.get(step.name)
         if assignment.attempt.kind is Kind.REDUCE:
-            return Functions(reducer=bound("reducer", step.reducer))
+            return Functions(reducer=bound("reducer", step.reducer), schema=schema)
         return Functions(
             mapper=bound("mapper", assignment.mapper),
             combiner=bound("combiner", step.combiner),
             partitioner=bound("partitioner", step.partitioner),
+            schema=schema,
         )
 
     def _load_node(self, node: Node, folder: Path) -> None:
         taken = set()
         for role, reference in node.functions:
             function = _find(reference, role, folder)
+            if role == "schema":
+                from mrkube.formats.parquet_schema import check_schema
+
+                check_schema(function, reference)
+                self._schemas[node.step.name] = function
+                continue
             keywords = self._keywords_of(function, node, role, reference)
             self._loaded[node.step.name, role, reference] = _Loaded(function, keywords)
             taken.update(keywords)

@@ -14,6 +14,7 @@ from mrkube.model.errors import too_many_bad_records
 from mrkube.model.job import Input, Piece
 from mrkube.task.blame import blame, summary
 from mrkube.task.context import Context
+from mrkube.task.partitioned import folder_mapper
 from mrkube.task.record_buffer import RecordBuffer, is_records_fault
 
 Thin = Callable[[Block], Iterable[Block]]
@@ -54,6 +55,8 @@ class _FileMapper:
             if Place.of_file(place.piece, place.member) == index
         }
         self._count = 0
+        output = context.job.partitioned(context.node)
+        self._mapper = folder_mapper(context, output) if output else context.functions.mapper
 
     def run(self, thin: Thin) -> int:
         """Returns the number of records read."""
@@ -133,7 +136,7 @@ class _FileMapper:
         return None
 
     def _feed(self, block: Block, sink: Sink) -> None:
-        mapper = self._context.functions.mapper
+        mapper = self._mapper
         if self._is_input:
             sink.map_records(mapper, self._piece.path, block.records, self._index, block.first)
         else:

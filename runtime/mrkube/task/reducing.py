@@ -15,6 +15,7 @@ from mrkube.task.channel import Start
 from mrkube.task.context import Context
 from mrkube.task.gathering import gather
 from mrkube.task.heavy_keys import HeavyKeys
+from mrkube.task.partitioned import write_folders
 from mrkube.task.parts import write_part
 from mrkube.task.roles import Roles
 
@@ -25,6 +26,8 @@ def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Iterab
         from_peers = gather(context, start, fetched, inbox)
         context.count(input_bytes=inbox.size)
         groups = Groups(context.gauge, inbox.merger(), context.step.descending)
+        if output := context.job.partitioned(context.node):
+            return replace(write_folders(context, output, groups), bytes_from_peers=from_peers)
         keys = HeavyKeys(are_lines=bool(context.step.streaming))
         if context.step.reducer not in FOLDS:  # whose values only tell how many maps had the key
             groups.watch(keys.add, more_than=1)
