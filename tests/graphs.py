@@ -4,9 +4,9 @@ from mrkube.plan.graph import compile_graph
 from mrkube.spec import JobSpec
 
 
-def compiled(*steps):
+def compiled(*steps, **fields):
     spec = {"input": {"paths": ["in"]}, "steps": list(steps), "output": {"path": "out"}}
-    return compile_graph(JobSpec.model_validate(spec))
+    return compile_graph(JobSpec.model_validate(spec | fields))
 
 
 def chain(partitions):

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections import Counter
+from itertools import groupby
+from posixpath import basename
 
 
 def saved_snapshot(page):
@@ -26,15 +28,33 @@ def check_scheduler(scheduler):
                 assert (task in tasks.ready) == (not task.done and not task.attempts)
 
 
+def folder_of(record):
+    """Where `partitionBy` puts it. One job's folders are partly the next one's too."""
+    return f"a={record // 48}/b={record % 2}/"
+
+
+def visible(node, path=""):
+    """All files but mrkube's work in progress, and the folders that are empty."""
+    for name, content in node.items():
+        if name == "_mrkube":
+            continue
+        if content and isinstance(content, dict):
+            yield from visible(content, f"{path}{name}/")
+        else:
+            yield f"{path}{name}", content
+
+
 def check_success_marker(root):
     """`_SUCCESS`, whenever there is one, vouches for exactly the parts that are there."""
-    assert root["notes.txt"] == b"not mrkube's"
+    assert root["notes.txt"] == root["a=0"]["notes.txt"] == b"not mrkube's"
     if "_SUCCESS" in root:
+        files = dict(visible(root))
+        assert {} not in files.values(), "an emptied folder is left"
         vouched = {part["name"]: part["sha256"] for part in json.loads(root["_SUCCESS"])["parts"]}
         present = {
             name: hashlib.sha256(content).hexdigest()
-            for name, content in root.items()
-            if name.startswith("mr-out-")
+            for name, content in files.items()
+            if "mr-out-" in name
         }
         assert vouched == present, "_SUCCESS vouches for a mixture"
         if "_report.html" in root:
@@ -42,12 +62,18 @@ def check_success_marker(root):
             assert (page["id"], page["failure"]) == (job, None), "the page tells of another result"
 
 
-def check_result(root, run):
-    report = json.loads(root["_SUCCESS"])
-    records = b"".join(root[part["name"]] for part in report["parts"])
+def check_result(root, run, at):
+    """Of the job's output with this index."""
+    report, files = json.loads(root["_SUCCESS"]), dict(visible(root))
+    parts = {part["name"]: files[part["name"]] for part in report["parts"]}
+    records = b"".join(parts.values())
     assert sorted(records) == run.records, "a record is missing, or is there twice"
-    if run.job.nodes[-1].boundaries_from:
-        in_order = [record for part in report["parts"] for record in sorted(root[part["name"]])]
+    if run.job.outputs[at].partition_by:
+        is_in_place = (name.startswith(folder_of(r)) for name in parts for r in parts[name])
+        assert all(is_in_place), "a record is in another's folder"
+    if any(node.output == at and node.boundaries_from for node in run.job.nodes):
+        by_index = groupby(parts, basename)
+        in_order = [r for _, names in by_index for r in sorted(b"".join(map(parts.get, names)))]
         assert in_order == run.records, "parts were cut at the boundaries of different samples"
     assert report["counters"] == expected_counters(run), "a task is stale, or miscounted"
 

@@ -108,8 +108,9 @@ class Coordinator(Process):
 
     def keep(self):
         world, run = self.world, self.run
-        folder, view = world.folder(self), partial(self.scheduler.view, run.job.id)
-        committer = Committer(run.job, lambda: run.plan, folder, view, world.new_name)
+        folder, view = world.folder("out", self), partial(self.scheduler.view, run.job.id)
+        folder_at = partial(world.folder, coordinator=self)
+        committer = Committer(run.job, lambda: run.plan, folder, view, world.new_name, folder_at)
         try:
             event = committer.open(world.clock.now)
             while not isinstance(event, events.Closed):

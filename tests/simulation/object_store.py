@@ -17,8 +17,8 @@ from mrkube.storage.entry import Deletions, Entry, Expired, Unanswered
 class Objects:
     """They are kept on a `Disk`, where the checks can see them."""
 
-    def __init__(self, world):
-        self.disk, self.clock = world.disk, world.clock
+    def __init__(self, world, disk):
+        self.disk, self.clock = disk, world.clock
         self.dates = {}
         self.uploads = {}
         self.settling_time = world.random.choice((2, 12))
@@ -37,9 +37,7 @@ class Objects:
             yield from self.walk(key) if isinstance(node[name], dict) else [self.head(key)]
 
     def put(self, key, content):
-        node = self.disk.root
-        for segment in key.split("/")[:-1]:
-            node = node.setdefault(segment, {})
+        self.disk.make(dirname(key))
         self.disk.set(key, content)
         self.dates[key] = int(self.clock.now)
 
@@ -73,8 +71,8 @@ class Objects:
 class MemoryBucket:
     """A client of `Objects`. Only a coordinator's requests take time, and can go astray."""
 
-    def __init__(self, world, coordinator=None):
-        self.world, self.objects, self.coordinator = world, world.objects, coordinator
+    def __init__(self, world, objects, coordinator=None):
+        self.world, self.objects, self.coordinator = world, objects, coordinator
         self.skew = world.random.choice((0, 0, -12, 8)) if coordinator else 0
 
     def pause(self, operation):
@@ -106,7 +104,7 @@ class MemoryBucket:
 
     def children(self, folder):
         self.pause(f"list {folder}")
-        node = (self.world.disk.get(folder) if folder else self.world.disk.root) or {}
+        node = (self.objects.disk.get(folder) if folder else self.objects.disk.root) or {}
         return {key: None if isinstance(each, dict) else len(each) for key, each in node.items()}
 
     def head(self, key):
@@ -116,7 +114,7 @@ class MemoryBucket:
     def open(self, entry):
         if (self.head(entry.key) or entry._replace(etag=None)).etag != entry.etag:
             raise FileNotFoundError(entry.key)
-        return io.BytesIO(self.world.disk.get(entry.key))
+        return io.BytesIO(self.objects.disk.get(entry.key))
 
     def put(self, key, data):
         self.send(f"put {key}", partial(self.objects.put, key, data))
@@ -153,7 +151,7 @@ class MemoryBucket:
         seconds = 0.99 * self.objects.settling_time if is_slow else 0.01
 
         def begin():
-            if (content := self.world.disk.get(source.key)) is None:
+            if (content := self.objects.disk.get(source.key)) is None:
                 raise FileNotFoundError(source.key)
             self.world.clock.after(seconds, self.objects.put, target, content)
 

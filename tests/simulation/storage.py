@@ -31,8 +31,13 @@ class Disk:
             folder.pop(basename(name), None)
         else:
             folder[basename(name)] = content
-        if folder is self.root:
+        if not name.startswith("_mrkube/"):
             self.on_change()
+
+    def make(self, name):
+        node = self.root
+        for segment in filter(None, name.split("/")):
+            node = node.setdefault(segment, {})
 
 
 class MemoryFolder:
@@ -60,9 +65,7 @@ class MemoryFolder:
 
     def make(self, name):
         self.pause(f"make {name}")
-        node = self.disk.root
-        for segment in name.split("/"):
-            node = node.setdefault(segment, {})
+        self.disk.make(name)
 
     @contextmanager
     def writer(self, name):
@@ -95,20 +98,24 @@ class MemoryFolder:
         if content is None:
             raise FileNotFoundError(source)
         self.disk.set(source, None)
+        self.disk.make(dirname(target))
         self.disk.set(target, content)
+
+    def prune(self, name):
+        self.pause(f"remove {name} if it is empty")
+        if self.disk.get(name) == {}:
+            self.disk.set(name, None)
 
     def remove(self, name):
         self.pause(f"remove {name}")
         if self.disk.get(name) is not None:
             self.disk.set(name, None)
-        self.pause(f"remove {dirname(name)} if it is empty")
-        if self.disk.get(dirname(name)) == {}:
-            self.disk.set(dirname(name), None)
+        self.prune(dirname(name))
 
     def settle(self, sizes):
         pass
 
-    def sync(self):
+    def sync(self, folders=()):
         pass
 
     def map(self, action, items):

@@ -7,6 +7,9 @@ it gets, so a right result holds each record exactly once.
 import hashlib
 import io
 from bisect import bisect_right
+from itertools import groupby
+
+from msgspec.structs import replace
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Kind, MapOutput, Part, Preflight, Sample, SidePart, Tally
@@ -16,6 +19,7 @@ from mrkube.shuffle import handover
 from mrkube.shuffle.blob import BlobWriter, Damaged
 from mrkube.shuffle.store import MapOutputStore, read_held
 from mrkube.worker import state
+from tests.simulation.checks import folder_of
 from tests.simulation.clock import Connection, Process
 from tests.simulation.storage import MemoryBlobStore
 
@@ -28,7 +32,7 @@ class Worker(Process):
     def __init__(self, world, name, run):
         super().__init__(world, name)
         self.run = run
-        self.folder = world.folder()
+        self.folder = world.folder("out")
         self.store = MapOutputStore(MemoryBlobStore())
         self.slots = range(self.random.randint(1, 2))
         self.state = state.WorkerState(name, len(self.slots))
@@ -150,7 +154,7 @@ class Worker(Process):
     def read_piece(self, piece):
         if piece.location == "input":
             return bytes(range(piece.start, piece.end))
-        content = self.world.disk.get(piece.location.removeprefix("out/"))
+        content = self.world.disks["out"].get(piece.location.removeprefix("out/"))
         if content is None:
             raise GaveUp(Failure(Reason.INPUT_CHANGED, f"{piece.location} went away"))
         return content
@@ -188,11 +192,24 @@ class Worker(Process):
         tally = Tally(counters, side_parts=side_parts)
         if attempt.kind is Kind.MAP and assignment.partitions:
             return Finished(running, self.deal(assignment, records, tally))
-        name = f"{parts_folder(attempt.stage)}/{attempt.id}"
-        with self.folder.writer(name) as file:
-            file.write(records)
-        checksum = hashlib.sha256(records).hexdigest()
-        return Finished(running, part=Part(name, len(records), checksum, len(records), tally=tally))
+        return Finished(running, part=replace(self.write_part(attempt, records), tally=tally))
+
+    def write_part(self, attempt, records):
+        job = self.run.job
+        output = job.outputs[job.node(attempt.node).output or 0]
+
+        def write(suffix, data, folder=""):
+            name = f"{parts_folder(attempt.stage)}/{attempt.id}{suffix}"
+            with self.world.folder(output.location).writer(name) as file:
+                file.write(data)
+            return Part(name, len(data), hashlib.sha256(data).hexdigest(), len(data), folder=folder)
+
+        if not job.partitioned(job.node(attempt.node)):
+            return write("", records)
+        self.world.reach("parts in folders")
+        groups = enumerate(groupby(sorted(records, key=folder_of), folder_of))
+        parts = tuple(write(f"-{at}", bytes(own), folder) for at, (folder, own) in groups)
+        return Part("", len(records), "", len(records), in_folders=parts)
 
     def set_aside(self, attempt, records):
         """Maps give a step's side output every fifth record, and reduces every third."""

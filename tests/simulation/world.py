@@ -1,6 +1,7 @@
 """One seed's jobs and faults. First things go wrong; then they stop, and every job must end."""
 
 import json
+from functools import partial
 from itertools import count
 from random import Random
 
@@ -19,6 +20,8 @@ from tests.simulation.storage import Disk, MemoryFolder
 from tests.simulation.worker import Worker
 
 PATIENCE_SECONDS = 600
+OUTPUTS = "out", "more1", "more2"
+PARTITION_BY = (), (), ("a", "b")
 
 # Words in the scheduler's log that show a rare branch was taken.
 LOGGED = (
@@ -37,7 +40,7 @@ RARE = (
     *LOGGED,
     *("silent worker", "superseded", "displaced", "disk full", "struck in mid-publish"),
     *("late request refused", "sampled", "a receipt carried a task"),
-    *("a later round", "a side output"),
+    *("a later round", "a side output", "parts in folders", "a further output"),
 )
 
 
@@ -85,13 +88,15 @@ class World:
         self.names = count(1)
         self.reached = set()
         self.runs = []
-        self.disk = Disk(self.note_change)
-        self.objects = Objects(self) if seed % 3 == 2 else None
+        self.disks = {path: Disk(partial(self.note_change, path)) for path in OUTPUTS}
+        in_store = self.disks.items() if seed % 3 == 2 else ()
+        self.objects = {path: Objects(self, disk) for path, disk in in_store}
         self.delays_left = random.randint(0, 3)
         self.parts_are_huge = random.random() < 0.2
-        self.changed = False
-        self.disk.root["notes.txt"] = b"not mrkube's"
-        self.results = set()
+        self.changed = set()
+        for disk in self.disks.values():
+            disk.root |= {"notes.txt": b"not mrkube's", "a=0": {"notes.txt": b"not mrkube's"}}
+        self.results = {path: set() for path in OUTPUTS}  # the jobs whose results have been seen
         self.maps_vary = random.random() < 0.5
         self.flakiness = random.choice((0, 0.05, 0.2))
         self.calm_at = random.uniform(5, 30)
@@ -115,23 +120,22 @@ class World:
         while self.clock.agenda:  # old coordinators have yet to wake
             assert self.clock.now < self.calm_at + 2 * PATIENCE_SECONDS, "a process never ends"
             self.advance()
-        assert "_SUCCESS" in self.disk.root, "no job left a result"
+        assert "_SUCCESS" in self.disks["out"].root, "no job left a result"
         # A coordinator that dies after the end is not replaced, and may have been cleaning up.
         # An object store takes late writes, which do no harm, into a folder that is gone.
         could_litter = self.objects and self.troubled
         if len(self.runs) == 1 and self.runs[0].ended_tidily and not could_litter:
-            left = self.disk.root.get("_mrkube")
-            # One that wakes during the clean-up, and is then superseded, may leave its own mark.
-            only_a_mark = left and "superseded" in self.reached and "work" not in left
-            assert left is None or only_a_mark, "work was left behind"
+            for left in (disk.root.get("_mrkube") for disk in self.disks.values()):
+                # One that wakes during the clean-up, and is then superseded, may leave its mark.
+                only_a_mark = left and "superseded" in self.reached and "work" not in left
+                assert left is None or only_a_mark, "work was left behind"
         return self.reached
 
-    def folder(self, coordinator=None):
+    def folder(self, path, coordinator=None):
         if self.objects:
-            return ObjectFolder(MemoryBucket(self, coordinator), "")
-        return (
-            MemoryFolder(self.disk, coordinator.pause) if coordinator else MemoryFolder(self.disk)
-        )
+            return ObjectFolder(MemoryBucket(self, self.objects[path], coordinator), "")
+        disk = self.disks[path]
+        return MemoryFolder(disk, coordinator.pause) if coordinator else MemoryFolder(disk)
 
     def submit(self):
         random, job_id = self.random, f"job{len(self.runs) + 1}"
@@ -143,21 +147,24 @@ class World:
             lookups = {step: old + (at >= changed) for at, (step, old) in versions}
             self.runs.append(Run(self, job, earlier.plan, lookups))
             return
-        graph, counts = self.draw_graph()
+        outputs = [
+            Output(path, path, "jsonl", overwrite=True, partition_by=random.choice(PARTITION_BY))
+            for path in OUTPUTS[: random.choice((1, 1, 1, 2, 3))]
+        ]
+        graph, counts = self.draw_graph(outputs)
         first = 40 * len(self.runs)
         splits = tuple(
             (Piece(0, "input", "input", 255, "", start, start + 4),)
             for start in range(first, first + 4 * random.randint(1, 5), 4)
         )
-        output = Output("out", "out", overwrite=True)
-        limits = Limits(max_attempts=30)
-        job = Job(
-            job_id, job_id, job_id, (Input(),), graph.nodes, output, limits, loops=graph.loops
-        )
+        # A record is one byte, so a folder's would otherwise never need a second partition.
+        nodes = tuple(replace(n, partition_bytes=n.partition_bytes and 6) for n in graph.nodes)
+        job = Job(job_id, job_id, job_id, (Input(),), nodes, outputs[0], Limits(max_attempts=30))
+        job = replace(job, loops=graph.loops, more_outputs=tuple(outputs[1:]))
         self.runs.append(Run(self, job, Plan(splits, counts), dict.fromkeys(counts, 0)))
 
-    def draw_graph(self):
-        """Each record reaches the output once: by a step's own pairs, or by its side output."""
+    def draw_graph(self, outputs):
+        """Each record reaches each output once: by a step's own pairs, or by its side output."""
         random, steps, counts = self.random, [], {}
         for number in range(1, 1 + random.choice((1, 1, 2, 3))):
             step = (
@@ -175,34 +182,54 @@ class World:
                 step["repeat"] = {"atMost": 2}
             steps.append(step)
         steps[-1].pop("sideOutputs", None)
-        graph = compiled(*steps)
-        return graph, {node.step.name: counts.get(node.step.name, 0) for node in graph.nodes}
+        whole = [f"step{at}" for at, step in enumerate(steps, 1) if "sideOutputs" not in step]
+        main, *more = (
+            {"path": each.path, "format": each.format, "partitionBy": list(each.partition_by)}
+            for each in outputs
+        )
+        more = [each | {"from": random.choice(whole)} for each in more]
+        graph = compiled(*steps, output=main, moreOutputs=more)
+        return graph, {
+            n.step.name: counts.get(n.step.name, int(n.step.shuffles)) for n in graph.nodes
+        }
 
     # Judging
 
-    def note_change(self):
+    def note_change(self, path):
         """This is checked later, since a committer would take a failed check for a job's fault."""
-        self.changed = True
+        self.changed.add(path)
 
     def advance(self):
         self.clock.advance()
-        if self.changed:
-            self.changed = False
-            self.check_disk()
+        self.check_changes()
 
-    def check_disk(self):
-        check_success_marker(self.disk.root)
-        if "_SUCCESS" in self.disk.root:
-            job = json.loads(self.disk.root["_SUCCESS"])["jobId"]
-            check_result(self.disk.root, next(run for run in self.runs if run.job.id == job))
-            if self.objects and self.results and job not in self.results:
-                self.objects.release_all()
-            self.results.add(job)
+    def check_changes(self):
+        while self.changed:
+            self.changed.remove(path := max(self.changed))
+            self.check_output(path)
+
+    def check_output(self, path):
+        root, seen = self.disks[path].root, self.results[path]
+        check_success_marker(root)
+        if not (run := self.author_of(path)):
+            return
+        check_result(root, run, OUTPUTS.index(path))
+        if self.objects and seen and run.job.id not in seen:
+            self.objects[path].release_all()
+        for further in run.job.more_outputs if path == "out" and run.job.id not in seen else ():
+            self.reach("a further output")
+            author = self.author_of(further.path)
+            assert author and author.records == run.records, "the main output did not come last"
+        seen.add(run.job.id)
+
+    def author_of(self, path):
+        report = json.loads(self.disks[path].root.get("_SUCCESS", "{}"))
+        return next((run for run in self.runs if run.job.id == report.get("jobId")), None)
 
     def judge(self, run):
-        self.check_disk()
+        self.check_changes()
         if not isinstance(run.outcome, Failure):
-            assert run.job.id in self.results, "a job succeeded without a result"
+            assert run.job.id in self.results["out"], "a job succeeded without a result"
         elif run.outcome.reason is Reason.DISPLACED:
             assert len(self.runs) > 1, "a job was displaced by nobody"
             self.reach("displaced")
@@ -289,7 +316,7 @@ class World:
         return self.clock.after(random.uniform(0, 5), run.add_worker)
 
     def lose_stored_buckets(self):
-        for name, files in (self.disk.get("_mrkube/work") or {}).items():
+        for name, files in (self.disks["out"].get("_mrkube/work") or {}).items():
             if name.endswith("-buckets"):
                 files.clear()
 

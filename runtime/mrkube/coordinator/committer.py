@@ -49,12 +49,13 @@ class Committer:
         folder: Folder,
         view: Callable[[Report | Failure], View],
         new_token: Callable[[], str] = _random_token,
+        folder_at: Callable[[str], Folder] = storage.folder_at,
     ) -> None:
         self._job = job
         self._plan = cache(make_plan)
         self._folder = folder
         self._view = view
-        more = [storage.folder_at(output.location) for output in job.more_outputs]
+        more = [folder_at(output.location) for output in job.more_outputs]
         self._output = OutputFolder(folder, job, new_token, self._save_page, more)
         self._page = ""
 
