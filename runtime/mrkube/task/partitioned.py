@@ -6,7 +6,7 @@ there are no more parts than folders and reduces together.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -42,30 +42,43 @@ def folder_mapper(context: Context, output: Output) -> Function:
 
 
 def write_folders(context: Context, output: Output, groups: Groups) -> Part:
-    form = part_format(context)
-    writers: dict[str, PartWriter] = {}
-    sinks: dict[str, Sink] = {}  # the one that is open
-
-    def enter(folder: str) -> Sink:
-        if folder not in sinks:
-            stack.close()
-            sinks.clear()
-            writer = writers[folder] = PartWriter(context, suffix=f"-{len(writers)}")
-            opening = writer.open(partial(form.sink, in_folder=bool(folder)))
-            sinks[folder] = stack.enter_context(opening)
-        return sinks[folder]
-
-    def reducer(key: tuple[str, int, int], pairs: Iterator[Pair]) -> None:
-        enter(key[0]).extend(pairs)
-
-    with ExitStack() as stack:
+    with _Folders(context) as folders:
         try:
-            groups.reduce(reducer, CallbackSink(context.gauge, lambda key, value: None))
+            groups.reduce(folders.write, CallbackSink(context.gauge, lambda key, value: None))
         except BaseException as error:
             raise blame(error, f"the output {output.path} cannot hold a row") from None
-        if not writers and context.assignment.partitions == 1:
-            enter("")  # A result without rows has one part, so that other programs can open it.
-    parts = tuple(writer.part(folder) for folder, writer in writers.items())
+        if not groups.keys and context.assignment.partitions == 1:
+            folders.enter("")  # A result without rows has one part, for other programs to open.
+    parts = tuple(folders.parts)
     size, pairs = sum(part.size for part in parts), groups.values
     context.count(input_keys=len(parts), input_pairs=pairs, output_pairs=pairs, output_bytes=size)
     return Part("", size, "", pairs, tally=context.tally(), in_folders=parts)
+
+
+class _Folders(ExitStack):
+    """It holds the writer of one part at a time, since each has large buffers."""
+
+    _sink: Sink
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.parts: list[Part] = []
+        self._context = context
+        self._format = part_format(context)
+        self._folder: str | None = None
+
+    def write(self, key: tuple[str, int, int], pairs: Iterator[Pair]) -> None:
+        if key[0] != self._folder:
+            self.enter(key[0])
+        self._sink.extend(pairs)
+
+    def enter(self, folder: str) -> None:
+        self.close()
+        self._folder, self._sink = folder, self.enter_context(self._part_in(folder))
+
+    @contextmanager
+    def _part_in(self, folder: str) -> Iterator[Sink]:
+        writer = PartWriter(self._context, suffix=f"-{len(self.parts)}")
+        with writer.open(partial(self._format.sink, in_folder=bool(folder))) as sink:
+            yield sink
+        self.parts.append(writer.part(folder))
