@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from mrkube.commit import OutputFolder, Superseded
 from mrkube.commit.ownership import Ownership, read_epochs
@@ -20,7 +21,7 @@ from mrkube.model.layout import parts_folder
 from mrkube.model.ledger import PartWritten, Progressed
 from mrkube.model.report import Report
 from mrkube.storage import Fence, folder_at
-from tests.graphs import NO_PARTITIONS, ONE_MAP
+from tests.graphs import NO_PARTITIONS, ONE_MAP, chain
 
 STORED = Path(__file__).parent / "stored"
 
@@ -261,3 +262,17 @@ def test_a_part_that_is_lost_in_mid_publish_does_not_block_later_runs(tmp_path):
     next(out.glob("_mrkube/work/*/1")).unlink()
     Coordinator(out, "second", parts=1, overwrite=False).finish()
     assert result(out) == ["second 0"]
+
+
+def test_attempts_that_ran_ahead_of_the_journal_are_not_adopted_once_their_files_are_gone(tmp_path):
+    (first, second), partitions = chain([0, 0])
+    job = replace(
+        Coordinator(tmp_path, "job").job, id="two", fingerprint="two", nodes=(first, second)
+    )
+    stages = []
+    for token in "old", "new":
+        output = OutputFolder(folder_at(str(tmp_path)), job, lambda token=token: token)
+        opening = output.open(lambda: replace(plan(1), partitions=partitions), 0, Preflight())
+        opening.execution.ledger.apply(PartWritten(first.id, 0, Part("adopted", 0, "")))
+        stages.append((opening.execution.stage(first), opening.execution.stage(second)))
+    assert [old == new for old, new in zip(*stages, strict=True)] == [True, False]

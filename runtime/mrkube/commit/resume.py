@@ -84,6 +84,8 @@ class Unfinished:
             self.stored = []
         if self.is_same_run:
             _count_restart(execution.ledger)
+            # Attempts may have run ahead of the journal. Their files go now, so none may count.
+            execution.keep_only(execution.up_to(execution.current()), lineage)
         else:
             self._inherit(execution)
         return execution

@@ -145,7 +145,11 @@ class Execution:
 
     def forget_from(self, first: Node, lineage: str) -> None:
         """That node, and all after it, will start afresh under this lineage."""
-        self.ledger.nodes = {node.id: self.of(node) for node in self.before(first)}
+        self.keep_only(self.before(first), lineage)
+
+    def keep_only(self, nodes: list[Node], lineage: str) -> None:
+        """All other nodes will start afresh under this lineage."""
+        self.ledger.nodes = {node.id: self.of(node) for node in nodes}
         self.ledger.lineage = lineage
         self._tallies.clear()
         self.unroll()
