@@ -14,7 +14,7 @@ from pyarrow.dataset import partitioning
 
 from mrkube.model import JobError
 from mrkube.storage.local import LocalFolder
-from tests.pipelines.jobs import SEQUENTIAL, by_number, pairs, run, run_on_rows
+from tests.pipelines.jobs import SEQUENTIAL, SIDE_STEP, SIDES, by_number, pairs, run, run_on_rows
 from tests.pipelines.test_outputs import DYING
 
 each_format = pytest.mark.parametrize("format", ["parquet", "jsonl", "csv"])
@@ -85,6 +85,20 @@ def test_pairs_go_by_their_key_and_keep_their_order(project, format):
     run_on_rows(project, *files, format=format, partitionBy=["key"]).ends()
     assert sorted(project.parts()) == [f"key={key}/mr-out-0.{format}" for key in "ab"]
     assert pairs(project) == [("a", "3"), ("b", "2"), ("b", "1")]
+
+
+def test_side_outputs_go_into_folders_too(project):
+    project.inputs("a\nb\n")
+    more = [
+        {"from": "seen", "path": "seen", "partitionBy": ["line"], "format": "jsonl"},
+        {"from": "none", "path": "none", "partitionBy": ["line"], "format": "csv"},
+        {"from": "step1", "path": "more", "partitionBy": ["value"], "format": "csv"},
+    ]
+    run(project, SIDES, SIDE_STEP, moreOutputs=more, output={"format": "parquet"}).ends()
+    assert pairs(project, "seen") == [(None, {"line": line}) for line in "ABab"]
+    assert project.parts("none") == {"mr-out-0.csv": b"key,value,line\n"}
+    assert project.parts("more") == {"value=1/mr-out-0.csv": b"key\na\nb\n"}
+    assert pairs(project, "more") == pairs(project) == [("a", 1), ("b", 1)]
 
 
 @each_format
@@ -218,13 +232,18 @@ def test_a_run_that_dies_while_it_publishes_is_completed_by_the_next(project, nt
 
 def test_ten_thousand_values_fit_a_small_worker_and_make_a_part_each(project):
     project.inputs(*"0123")
-    code = "def mapper(path, line): return [(n, line) for n in range(10_000)]"
+    code = """
+    import gc
+    gc.disable()  # Each part's buffers must go at once, and not whenever cycles are collected.
+
+    def mapper(path, line): return [(n, line * 500) for n in range(10_000)]
+    """
     output = {"format": "parquet", "partitionBy": ["key"]}
     command = run(project, code, options=("--memory", "256Mi"), output=output).ends()
     assert "failure" not in command.stderr
     parts = project.report()["parts"]
     assert (len(parts), {part["pairs"] for part in parts}) == (10_000, {4})
-    assert pq.read_table(project.out / "key=9999")["value"].to_pylist() == list("0123")
+    assert pq.read_table(project.out / "key=9999")["value"].to_pylist() == [d * 500 for d in "0123"]
 
 
 def test_a_dominant_value_is_shared_by_the_reduces_and_the_bytes_are_always_the_same(project):

@@ -81,4 +81,4 @@ class _Folders(ExitStack):
         writer = PartWriter(self._context, suffix=f"-{len(self.parts)}")
         with writer.open(partial(self._format.sink, in_folder=bool(folder))) as sink:
             yield sink
-        self.parts.append(writer.part(folder))
+        self.parts.append(writer.part(sink, folder))

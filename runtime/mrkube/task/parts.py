@@ -25,7 +25,7 @@ def write_part(context: Context, produce: Callable[[Sink], None]) -> Part:
     with writer.open(None if context.node.output is None else part_format(context).sink) as sink:
         produce(sink)
     context.count(output_pairs=sink.pairs, output_bytes=writer.size)
-    return replace(writer.part(), tally=replace(context.tally(), schemas=writer.schemas))
+    return replace(writer.part(sink), tally=replace(context.tally(), schemas=writer.schemas))
 
 
 def part_format(context: Context) -> PartFormat:
@@ -38,7 +38,6 @@ class PartWriter:
     """For the node's own pairs, or for those of one of its side outputs."""
 
     _file: BinaryIO
-    _sink: Sink
 
     def __init__(self, context: Context, side_output: str | None = None, suffix: str = "") -> None:
         """`suffix` tells apart the files of an attempt that writes several."""
@@ -62,14 +61,15 @@ class PartWriter:
         try:
             with (
                 storage.folder_at(self._output.location).writer(self.name) as self._file,
-                (open_sink or self._pair_sink)(self._gauge, self._write) as self._sink,
+                (open_sink or self._pair_sink)(self._gauge, self._write) as sink,
             ):
-                yield self._sink
+                yield sink
         except OSError as error:
             raise cannot_write(self._output.path, error) from None
 
-    def part(self, folder: str = "") -> Part:
-        counts = self._sink.pairs, self._sink.none_keys, self._sink.none_values
+    def part(self, sink: Sink, folder: str = "") -> Part:
+        """It does not keep its sink, since that cycle would hold large buffers for long."""
+        counts = sink.pairs, sink.none_keys, sink.none_values
         return Part(self.name, self.size, self._checksum.hexdigest(), *counts, folder=folder)
 
     @contextmanager
