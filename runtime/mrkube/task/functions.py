@@ -29,6 +29,7 @@ class Functions(NamedTuple):
     combiner: Function | None = None
     reducer: Function | None = None
     partitioner: Function | None = None
+    schema: Any = None
 
 
 class _Loaded(NamedTuple):
@@ -45,6 +46,7 @@ class Library:
         self._cwd = str(folder)
         self._unloaded = list(job.nodes)
         self._loaded: dict[tuple[str, str, str], _Loaded] = {}  # by step, role and reference
+        self._schemas: dict[str, Any] = {}  # by step
 
     def load(self, attempt: Attempt) -> None:
         """Imports the modules of the attempt's step and of those before it.
@@ -82,12 +84,14 @@ class Library:
                     values[name] = broadcast(name)
             return partial(loaded.function, **values) if values else loaded.function
 
+        schema = self._schemas.get(step.name)
         if assignment.attempt.kind is Kind.REDUCE:
-            return Functions(reducer=bound("reducer", step.reducer))
+            return Functions(reducer=bound("reducer", step.reducer), schema=schema)
         return Functions(
             mapper=bound("mapper", assignment.mapper),
             combiner=bound("combiner", step.combiner),
             partitioner=bound("partitioner", step.partitioner),
+            schema=schema,
         )
 
     def _expect_args_used(self) -> None:
@@ -106,6 +110,12 @@ class Library:
         taken = set()
         for role, reference in node.functions:
             function = _find(reference, role, self._folder, self._job.root)
+            if role == "schema":
+                from mrkube.formats.parquet_schema import check_schema
+
+                check_schema(function, reference)
+                self._schemas[node.step.name] = function
+                continue
             keywords = self._keywords_of(function, node, role, reference)
             self._loaded[node.step.name, role, reference] = _Loaded(function, keywords)
             taken.update(keywords)
