@@ -222,7 +222,7 @@ def test_only_the_same_work_is_resumed(tmp_path, change, notice, kept):
 
 def test_work_whose_files_are_gone_is_done_again(tmp_path):
     Coordinator(tmp_path, "job").write_parts()
-    next(tmp_path.glob("_mrkube/work/*/0")).unlink()
+    next(tmp_path.glob(f"_mrkube/work/step1-{'?' * 16}/0")).unlink()
     assert Coordinator(tmp_path, "job").opening.execution.ledger.nodes["step1"].parts == {}
 
 
@@ -281,7 +281,7 @@ def test_a_part_that_is_lost_in_mid_publish_does_not_block_later_runs(tmp_path):
 def test_attempts_that_ran_ahead_of_the_journal_are_not_adopted_once_their_files_are_gone(tmp_path):
     (first, second), partitions = chain([0, 0])
     job = replace(
-        Coordinator(tmp_path, "job").job, id="two", fingerprint="two", nodes=(first, second)
+        Coordinator(tmp_path, "job").job, id="two", environment="two", nodes=(first, second)
     )
     stages = []
     for token in "old", "new":

@@ -32,10 +32,7 @@ spec:
         type: object
         required: [spec]
         properties:
-          metadata:
-            type: object
-            properties:
-              name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$', type: string}
+          metadata: {type: object, properties: {name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$', type: string}}}
           spec:
             description: What the job computes, and the pods that it runs in.
             properties:
@@ -80,44 +77,7 @@ spec:
                 - {fieldPath: .escape, rule: '!has(self.delimiter) || !has(self.escape) || self.escape != self.delimiter', message: the delimiter cannot be the quote or the escape too}
               moreInputs:
                 description: Further inputs, each with the fields of input.
-                items:
-                  properties:
-                    name: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for input.}
-                    paths: {description: As for input., items: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)|^https?://[^/?#]'}, {not: {pattern: '^\w+://'}}]}], maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, minItems: 1, type: array}
-                    format: {description: As for input., enum: [lines, jsonl, csv, parquet, file, stream, path], type: string}
-                    encoding: {description: As for input., maxLength: 4096, minLength: 1, type: string}
-                    encodingErrors: {description: As for input., maxLength: 4096, minLength: 1, type: string}
-                    splitSize:
-                      allOf:
-                      - {pattern: '^[0.]*[1-9]'}
-                      minimum: 1
-                      pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
-                      x-kubernetes-int-or-string: true
-                      description: As for input.
-                    compression: {description: As for input., enum: [auto, none, gzip, bzip2, xz, zstd, lz4, deflate], type: string}
-                    delimiter: {maxLength: 1, pattern: '^[^"\r\n]$', type: string, description: As for input.}
-                    quote: {maxLength: 4, pattern: '^([^\r\n]|none)$', type: string, description: As for input.}
-                    escape: {maxLength: 1, pattern: '^[^\r\n]$', type: string, description: As for input.}
-                    skipLines: {description: As for input., maximum: 1000000, minimum: 0, type: integer}
-                    columns: {description: As for input., items: {maxLength: 4096, minLength: 1, type: string}, type: array}
-                    header: {type: boolean, description: As for input., enum: [true]}
-                    batchSize: {maximum: 2147483647, minimum: 1, type: integer, description: As for input.}
-                  required: [paths]
-                  type: object
-                  x-kubernetes-validations:
-                  - {fieldPath: .encoding, rule: '!has(self.encoding) || self.encoding == ''utf-8'' || self.?format.orValue(''lines'') in [''lines'', ''jsonl'', ''csv'', ''file'']', message: 'has no effect on this format, only on lines, jsonl, csv, file'}
-                  - {fieldPath: .encodingErrors, rule: '!has(self.encodingErrors) || self.encodingErrors == ''strict'' || self.?format.orValue(''lines'') in [''lines'', ''jsonl'', ''csv'', ''file'']', message: 'has no effect on this format, only on lines, jsonl, csv, file'}
-                  - {fieldPath: .delimiter, rule: '!has(self.delimiter) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}
-                  - {fieldPath: .quote, rule: '!has(self.quote) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}
-                  - {fieldPath: .escape, rule: '!has(self.escape) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}
-                  - {fieldPath: .skipLines, rule: '!has(self.skipLines) || self.skipLines == 0 || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}
-                  - {fieldPath: .columns, rule: '!has(self.columns) || self.columns == [] || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}
-                  - {fieldPath: .header, rule: '!has(self.header) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}
-                  - {fieldPath: .encoding, rule: 'self.?encoding.orValue('''') != ''bytes'' || !(self.?format.orValue(''lines'') in [''csv'', ''jsonl''])', message: 'this format needs a text encoding, such as latin-1'}
-                  - {fieldPath: .compression, rule: '!(self.?compression.orValue('''') in [''gzip'', ''bzip2'', ''xz'', ''zstd'', ''lz4'', ''deflate'']) || !(self.?format.orValue(''lines'') in [''parquet'', ''path''])', message: a codec has no effect on this format}
-                  - {fieldPath: .header, rule: '!has(self.header) || !has(self.columns) || size(self.columns) == 0', message: has no effect with columns; skipLines passes over a header}
-                  - {fieldPath: .quote, rule: '!has(self.delimiter) || !has(self.quote) || self.quote != self.delimiter', message: the delimiter cannot be the quote or the escape too}
-                  - {fieldPath: .escape, rule: '!has(self.delimiter) || !has(self.escape) || self.escape != self.delimiter', message: the delimiter cannot be the quote or the escape too}
+                items: {properties: {name: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for input.}, paths: {description: As for input., items: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)|^https?://[^/?#]'}, {not: {pattern: '^\w+://'}}]}], maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, minItems: 1, type: array}, format: {description: As for input., enum: [lines, jsonl, csv, parquet, file, stream, path], type: string}, encoding: {description: As for input., maxLength: 4096, minLength: 1, type: string}, encodingErrors: {description: As for input., maxLength: 4096, minLength: 1, type: string}, splitSize: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true, description: As for input.}, compression: {description: As for input., enum: [auto, none, gzip, bzip2, xz, zstd, lz4, deflate], type: string}, delimiter: {maxLength: 1, pattern: '^[^"\r\n]$', type: string, description: As for input.}, quote: {maxLength: 4, pattern: '^([^\r\n]|none)$', type: string, description: As for input.}, escape: {maxLength: 1, pattern: '^[^\r\n]$', type: string, description: As for input.}, skipLines: {description: As for input., maximum: 1000000, minimum: 0, type: integer}, columns: {description: As for input., items: {maxLength: 4096, minLength: 1, type: string}, type: array}, header: {type: boolean, description: As for input., enum: [true]}, batchSize: {maximum: 2147483647, minimum: 1, type: integer, description: As for input.}}, required: [paths], type: object, x-kubernetes-validations: [{fieldPath: .encoding, rule: '!has(self.encoding) || self.encoding == ''utf-8'' || self.?format.orValue(''lines'') in [''lines'', ''jsonl'', ''csv'', ''file'']', message: 'has no effect on this format, only on lines, jsonl, csv, file'}, {fieldPath: .encodingErrors, rule: '!has(self.encodingErrors) || self.encodingErrors == ''strict'' || self.?format.orValue(''lines'') in [''lines'', ''jsonl'', ''csv'', ''file'']', message: 'has no effect on this format, only on lines, jsonl, csv, file'}, {fieldPath: .delimiter, rule: '!has(self.delimiter) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}, {fieldPath: .quote, rule: '!has(self.quote) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}, {fieldPath: .escape, rule: '!has(self.escape) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}, {fieldPath: .skipLines, rule: '!has(self.skipLines) || self.skipLines == 0 || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}, {fieldPath: .columns, rule: '!has(self.columns) || self.columns == [] || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}, {fieldPath: .header, rule: '!has(self.header) || self.?format.orValue(''lines'') in [''csv'']', message: 'has no effect on this format, only on csv'}, {fieldPath: .encoding, rule: 'self.?encoding.orValue('''') != ''bytes'' || !(self.?format.orValue(''lines'') in [''csv'', ''jsonl''])', message: 'this format needs a text encoding, such as latin-1'}, {fieldPath: .compression, rule: '!(self.?compression.orValue('''') in [''gzip'', ''bzip2'', ''xz'', ''zstd'', ''lz4'', ''deflate'']) || !(self.?format.orValue(''lines'') in [''parquet'', ''path''])', message: a codec has no effect on this format}, {fieldPath: .header, rule: '!has(self.header) || !has(self.columns) || size(self.columns) == 0', message: has no effect with columns; skipLines passes over a header}, {fieldPath: .quote, rule: '!has(self.delimiter) || !has(self.quote) || self.quote != self.delimiter', message: the delimiter cannot be the quote or the escape too}, {fieldPath: .escape, rule: '!has(self.delimiter) || !has(self.escape) || self.escape != self.delimiter', message: the delimiter cannot be the quote or the escape too}]}
                 maxItems: 100
                 type: array
               args: {description: 'Name to JSON value. Each is given to the functions that have a keyword-only parameter of its name, put for ${name} in paths, and an environment variable of streaming commands.', type: object, x-kubernetes-preserve-unknown-fields: true}
@@ -215,24 +175,7 @@ spec:
                 - {fieldPath: .partitionBy, rule: '!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue(''text'') in [''jsonl'', ''csv'', ''parquet'']', message: 'needs the format jsonl, csv or parquet'}
               moreOutputs:
                 description: Further results, each with the fields of output and a folder of its own. Nothing appears in any until every task is done, and the _SUCCESS of output comes last.
-                items:
-                  properties:
-                    from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for output.}
-                    path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: As for output., maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}
-                    format: {description: As for output., enum: [text, jsonl, csv, parquet, frames], type: string}
-                    partitionBy: {description: As for output., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}
-                    schema: {maxLength: 4096, minLength: 1, type: string, description: As for output.}
-                    compression: {description: As for output., enum: [none, gzip, zstd], type: string}
-                    separator: {description: As for output., maxLength: 4096, minLength: 1, type: string}
-                    partNames: {description: As for output., enum: [mrkube, hadoop], type: string}
-                    overwrite: {description: As for output., type: boolean}
-                  required: [path]
-                  type: object
-                  x-kubernetes-validations:
-                  - {fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}
-                  - {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}
-                  - {fieldPath: .schema, rule: '!has(self.schema) || self.?format.orValue(''text'') == ''parquet''', message: has no effect on this format}
-                  - {fieldPath: .partitionBy, rule: '!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue(''text'') in [''jsonl'', ''csv'', ''parquet'']', message: 'needs the format jsonl, csv or parquet'}
+                items: {properties: {from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for output.}, path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: As for output., maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, format: {description: As for output., enum: [text, jsonl, csv, parquet, frames], type: string}, partitionBy: {description: As for output., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}, schema: {maxLength: 4096, minLength: 1, type: string, description: As for output.}, compression: {description: As for output., enum: [none, gzip, zstd], type: string}, separator: {description: As for output., maxLength: 4096, minLength: 1, type: string}, partNames: {description: As for output., enum: [mrkube, hadoop], type: string}, overwrite: {description: As for output., type: boolean}}, required: [path], type: object, x-kubernetes-validations: [{fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}, {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}, {fieldPath: .schema, rule: '!has(self.schema) || self.?format.orValue(''text'') == ''parquet''', message: has no effect on this format}, {fieldPath: .partitionBy, rule: '!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue(''text'') in [''jsonl'', ''csv'', ''parquet'']', message: 'needs the format jsonl, csv or parquet'}]}
                 maxItems: 16
                 type: array
               tasks:
@@ -307,7 +250,7 @@ spec:
             required: [input, steps, output]
             type: object
             x-kubernetes-validations:
-            - {fieldPath: .input, rule: 'has(self.input) ? has(oldSelf.input) && self.input == oldSelf.input : !has(oldSelf.input)', message: cannot be changed; delete the job and apply it again}
+            - {fieldPath: .input, rule: self.input == oldSelf.input, message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .moreInputs, rule: 'has(self.moreInputs) ? has(oldSelf.moreInputs) && self.moreInputs == oldSelf.moreInputs : !has(oldSelf.moreInputs)', message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .args, rule: 'has(self.args) ? has(oldSelf.args) && self.args == oldSelf.args : !has(oldSelf.args)', message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .files, rule: 'has(self.files) ? has(oldSelf.files) && self.files == oldSelf.files : !has(oldSelf.files)', message: cannot be changed; delete the job and apply it again}
@@ -315,8 +258,8 @@ spec:
             - {fieldPath: .include, rule: 'has(self.include) ? has(oldSelf.include) && self.include == oldSelf.include : !has(oldSelf.include)', message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .sideInputs, rule: 'has(self.sideInputs) ? has(oldSelf.sideInputs) && self.sideInputs == oldSelf.sideInputs : !has(oldSelf.sideInputs)', message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .requirements, rule: 'has(self.requirements) ? has(oldSelf.requirements) && self.requirements == oldSelf.requirements : !has(oldSelf.requirements)', message: cannot be changed; delete the job and apply it again}
-            - {fieldPath: .steps, rule: 'has(self.steps) ? has(oldSelf.steps) && self.steps == oldSelf.steps : !has(oldSelf.steps)', message: cannot be changed; delete the job and apply it again}
-            - {fieldPath: .output, rule: 'has(self.output) ? has(oldSelf.output) && self.output == oldSelf.output : !has(oldSelf.output)', message: cannot be changed; delete the job and apply it again}
+            - {fieldPath: .steps, rule: self.steps == oldSelf.steps, message: cannot be changed; delete the job and apply it again}
+            - {fieldPath: .output, rule: self.output == oldSelf.output, message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .moreOutputs, rule: 'has(self.moreOutputs) ? has(oldSelf.moreOutputs) && self.moreOutputs == oldSelf.moreOutputs : !has(oldSelf.moreOutputs)', message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .tasks, rule: 'has(self.tasks) ? has(oldSelf.tasks) && self.tasks == oldSelf.tasks : !has(oldSelf.tasks)', message: cannot be changed; delete the job and apply it again}
             - {fieldPath: .resume, rule: 'has(self.resume) ? has(oldSelf.resume) && self.resume == oldSelf.resume : !has(oldSelf.resume)', message: cannot be changed; delete the job and apply it again}

@@ -224,9 +224,11 @@ class Execution:
         needed.update(Result(current, name) for name in (None, *current.step.side_outputs))
         # If the latest of the user's steps, or its loop, must start again, those before need not.
         latest = [n for n in self.job.nodes if not n.blames][-1] if current.blames else current
-        if loop := self.job.loop_of(latest):
-            latest = self.job.node(loop.nodes[0])
-        return needed | self.needed_to_start(self.first_of(latest.step.name))
+        loop = self.job.loop_of(latest)
+        for name in loop.nodes if loop else [latest.name]:
+            results = self._read_by(self._node(self._rounds[name][0]))
+            needed.update(each for each in results if not loop or each.node.name not in loop.nodes)
+        return needed
 
     def needed_folders(self, current: Node) -> set[str]:
         """While this node is the current one, all else in the work folders may go."""

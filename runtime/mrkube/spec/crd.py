@@ -118,16 +118,21 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
 
 class _Dumper(yaml.SafeDumper):
     def represent_mapping(self, tag: str, mapping: Any, flow_style: Any = None) -> yaml.MappingNode:
-        """A plain field gets one line. So deep down, more lines would be mostly indentation."""
-        is_plain = isinstance(mapping.get("type"), str) and "properties" not in json.dumps(mapping)
-        return super().represent_mapping(tag, mapping, is_plain or flow_style)
+        """A plain field gets one line, and so does a copy of another field's schema.
+
+        So deep down, more lines would be mostly indentation.
+        """
+        text = json.dumps(mapping)
+        is_plain = "properties" not in text or text.count('"As for ') == text.count('"description"')
+        is_schema = isinstance(mapping.get("type"), str)
+        return super().represent_mapping(tag, mapping, (is_schema and is_plain) or flow_style)
 
 
 def render() -> str:
     header = "# Generated from mrkube.spec by `make generate`. Do not edit.\n"
     unshared = json.loads(json.dumps(definition()))  # or YAML would have aliases
     return header + yaml.dump(
-        unshared, Dumper=_Dumper, sort_keys=False, width=1000, default_flow_style=None
+        unshared, Dumper=_Dumper, sort_keys=False, width=10_000, default_flow_style=None
     )
 
 

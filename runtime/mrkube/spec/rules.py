@@ -55,13 +55,16 @@ def _quantity(field: str, name: str) -> str:
 
 
 def _job() -> Iterator[Rule]:
-    for name in JobSpec.model_fields:
+    for name, declared in JobSpec.model_fields.items():
         if name not in MUTABLE:
             field = to_camel(name)
             message = "cannot be changed; delete the job and apply it again"
             # The API server puts no bound on the cost of the shorter self.?a == oldSelf.?a.
             new, old = f"self.{field}", f"oldSelf.{field}"
-            yield _rule(field, f"has({new}) ? has({old}) && {new} == {old} : !has({old})", message)
+            same = f"{new} == {old}"
+            if not declared.is_required():
+                same = f"has({new}) ? has({old}) && {same} : !has({old})"
+            yield _rule(field, same, message)
     outside = r"r'(^|/)\.{0,2}(/|$)|\x00'"
     for field in "files", "binaryFiles", "sideInputs":
         holds = f"!has(self.{field}) || self.{field}.all(name, !name.matches({outside}))"
