@@ -108,7 +108,7 @@ def test_a_page_that_cannot_be_saved_changes_no_outcome_and_leaves_no_stale_one(
 
 def test_a_fault_just_after_publishing_costs_neither_the_result_nor_its_page(tmp_path):
     class Folder(LocalFolder):
-        def sync(self):
+        def sync(self, folders=()):
             if (tmp_path / "_SUCCESS").exists():
                 raise OSError(errno.EIO, "broken")
 
