@@ -86,6 +86,7 @@ TEXT = st.text(",;|\"\\'\t\r\n #aé1", max_size=6)
 )
 @example([{"a": None, "b": None}, {"a": "", "b": ""}])
 @example([{"a": "1", "b": "x\n2,y"}])
+@example([{"a": None, "b": None}, {"a": "#", "b": None}])
 def test_mrkube_pandas_and_duckdb_read_it_back(rows):
     data = written(rows)
     header, *lines = map(csv_parts.values_of, csv_parts.lines_in(io.BytesIO(data)))
