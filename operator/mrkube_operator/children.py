@@ -25,8 +25,10 @@ from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
 # The pods carry these themselves. The coordinator also needs `env` and `resources` in its manifest,
-# since they decide what a job takes over from an unfinished one.
-_POD_FIELDS = {"env_from", "pod_template", "coordinator_pod_template", *MUTABLE} - {"resources"}
+# since they decide what a job takes over from an unfinished one. `workers` tells it whether to wait
+# for more of them before it believes a failure.
+_POD_FIELDS = {"env_from", "pod_template", "coordinator_pod_template", *MUTABLE}
+_POD_FIELDS -= {"resources", "workers"}
 # On the workers' template: a digest of the `resources` that it was made for.
 _RESOURCES_LABEL = f"{GROUP}/resources"
 

@@ -19,6 +19,11 @@ _SCRATCH = "/scratch"
 _SECRET = "/etc/mrkube"
 _MANIFEST = "/tmp/job.json"
 
+_OWN_ENV = {
+    "MRKUBE_POD_IP": "status.podIP",
+    "MRKUBE_POD": "metadata.name",
+    "MRKUBE_NODE": "spec.nodeName",
+}
 _COORDINATOR_RESOURCES = {
     "requests": {"cpu": "250m", "memory": "256Mi"},
     "limits": {"memory": "2Gi"},
@@ -122,7 +127,10 @@ def _template(
         "ports": [{"name": "grpc", "containerPort": port}],
         "env": [
             *(variable.model_dump(by_alias=True, exclude_none=True) for variable in job.spec.env),
-            {"name": "MRKUBE_POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}},
+            *(
+                {"name": n, "valueFrom": {"fieldRef": {"fieldPath": f}}}
+                for n, f in _OWN_ENV.items()
+            ),
         ],
         "envFrom": job.spec.env_from,
         "resources": resources,

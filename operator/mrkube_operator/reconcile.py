@@ -6,6 +6,7 @@ It needs nothing from one call to the next, so it may fail or be killed between 
 from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
+from mrkube.model.resource import CANCEL_ANNOTATION
 from mrkube.spec.status import Status
 from mrkube_operator import children, clock, coordinators, crashes, statuses, troubles
 from mrkube_operator.admission import admit, check_output
@@ -88,6 +89,9 @@ class Reconciler:
         status = await self._hear(owned, status)
         if status.ended:
             return status
+        if CANCEL_ANNOTATION in job["metadata"].get("annotations", {}):
+            cancelled = Trouble(Reason.CANCELLED, "the job was cancelled")
+            return statuses.failed(status, cancelled, clock.now())
         suspend = job["spec"].get("suspend")
         if status.phase == "Suspended":
             return status if suspend else statuses.started(status, clock.now())

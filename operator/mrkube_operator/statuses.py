@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from mrkube.model import Reason
 from mrkube.model.messages import JobStatus, Phase, Position
 from mrkube.spec.status import Condition, Status
 from mrkube.version import __version__
@@ -58,7 +59,9 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
     if news.step or news.phase == Phase.SUCCEEDED:
         status = _changed(status, counters=_counters(news) or None)
     status = _changed(status, warnings=_warnings(news) or None)
-    if failure := news.last_failure:
+    if news.trouble and news.trouble.reason is Reason.STALLED:  # The stack needs more than a line.
+        status = _changed(status, last_output=news.trouble.message[-_OUTPUT_LENGTH:])
+    elif failure := news.last_failure:
         status = _changed(status, last_output=failure.log_tail[-_OUTPUT_LENGTH:] or None)
 
     if news.phase == Phase.SUCCEEDED:
@@ -72,7 +75,9 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
 
 
 def retrying(news: JobStatus | None) -> Trouble | None:
-    """The latest failure, for as long as the maps or the reduces that it was among go on."""
+    """What holds the job up, or else the latest failure while the tasks that it was among go on."""
+    if news and news.trouble:
+        return Trouble(news.trouble.reason, news.trouble.message)
     if news is None or news.last_failure is None:
         return None
     tasks = news.maps if news.maps.done < news.maps.total else news.reduces

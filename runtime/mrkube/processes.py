@@ -84,6 +84,15 @@ class Child:
         """None while it runs. Minus the signal's number if one killed it."""
         return self._process.poll()
 
+    @property
+    def is_stopped(self) -> bool:
+        """As by SIGSTOP, but not by a debugger."""
+        import psutil
+
+        with suppress(psutil.Error):
+            return self.status is None and psutil.Process(self.pid).status() == "stopped"
+        return False
+
     def ask_to_stop(self) -> None:
         self._process.terminate()
 

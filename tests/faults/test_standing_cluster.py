@@ -6,7 +6,6 @@ import subprocess
 from signal import SIGCONT, SIGKILL, SIGSTOP
 
 import grpc
-import pytest
 
 from mrkube.model.messages import BucketRequest, Poll
 from mrkube.rpc import wire
@@ -14,35 +13,6 @@ from mrkube.rpc.credentials import SERVER_NAME, Credentials
 from tests.faults.gated import FILES, Gated
 from tests.page.asking import get
 from tests.project import wait_for
-
-
-class Cluster:
-    def __init__(self, project):
-        self.project = project
-        self.address = "127.0.0.1:0"
-        self.start_coordinator()
-
-    def start_coordinator(self):
-        self.coordinator = self.project.start(
-            "coordinator", "--listen", self.address, "--state", "q"
-        )
-        self.address = wait_for(lambda: re.search("listening on (.+)", self.coordinator.stderr))[1]
-
-    def add_worker(self):
-        worker = self.call("worker", "--cpus", 1)
-        wait_for(lambda: "registered" in worker.stderr)
-        return worker
-
-    def call(self, command, *arguments, **env):
-        return self.project.start(command, *arguments, "--coordinator", self.address, **env)
-
-    def submit(self, job="test.yaml", *arguments):
-        return self.call("submit", job, *arguments).ends().stdout.strip()
-
-
-@pytest.fixture
-def cluster(project):
-    return Cluster(project)
 
 
 def noting_job(project, name, body="pass"):

@@ -25,15 +25,18 @@ class Story:
         self.assignments = {}
         self.holdings = defaultdict(list)
 
-    def submit(self, name="job", maps=2, partitions=(1,), **limits):
+    def submit(self, name="job", maps=2, partitions=(1,), job=(), before_opening=None, **limits):
         nodes, counts = chain(partitions)
-        job = Job(name, name, "", (Input(),), nodes, Output("out", "out"), Limits(**limits))
+        output, more = Output("out", "out"), dict(job)
+        job = Job(name, name, "", (Input(),), nodes, output, Limits(**limits), **more)
         plan = Plan(((Piece(0, "in", "in", 1, "", 0, 1),),) * maps, counts)
-        self.open(job, Execution.start(job, plan, name, 0).ledger, "e1")
+        self.open(job, Execution.start(job, plan, name, 0).ledger, "e1", before_opening)
 
-    def open(self, job, ledger, epoch):
+    def open(self, job, ledger, epoch, meanwhile=None):
         self.jobs[job.id] = job, ledger
         self.tell(events.Submitted(job))
+        if meanwhile:
+            self.tell(meanwhile)
         self.tell(events.Opened(Execution(job, ledger), epoch, [], None, resumed=epoch != "e1"))
 
     def restart_coordinator(self):
@@ -96,8 +99,10 @@ class Story:
         return self.report(worker, Failed(self.running(worker), failure))
 
     def report(self, worker, report):
+        """With no report, the slot has obeyed an order to stop."""
         del self.assignments[worker]
-        self.tell(report)
+        if report:
+            self.tell(report)
         self.turns[worker] += 1
         self.ask(worker)
         return report

@@ -74,25 +74,24 @@ def test_a_lost_assignment_is_sent_again_and_a_repeated_report_counts_once(story
 
 
 def test_a_slot_that_never_heard_of_a_withdrawn_assignment_gets_another(story):
-    story.submit("bad", max_attempts=1)
+    story.submit("bad")
     story.join("a", "b")
     del story.assignments["b"]
-    story.fail("a", RAISED)
+    story.fail("a", Failure(Reason.BAD_RECORD, "cannot read"))
     story.submit("good")
     story.ask("b")
     assert story.assignments["b"].attempt.job == "good"
 
 
 def test_a_task_that_keeps_failing_fails_its_job_and_the_queue_moves_on(story):
-    story.submit("bad", maps=5, max_attempts=3)
-    story.submit("good")
+    story.submit("bad", maps=1, max_attempts=3)
     story.join("a", "b")
-    rival = story.assignments["b"].attempt.id
-    for _ in range(3):
+    for worker in "aba":
         assert story.failure() is None
-        story.fail("a", RAISED)
+        story.wait(1)
+        story.fail(worker, RAISED)
     assert story.failure().message == "boom\nThe task failed 3 times."
-    assert story.killed() == [rival]
+    story.submit("good")
     assert story.assignments["a"].attempt.job == "good"
 
 
@@ -150,8 +149,8 @@ def test_a_task_is_charged_only_for_repeated_unannounced_losses(story):
 
 
 def hand_over(story, worker, **fields):
-    stored = tuple(replace(output, stored=True) for output in story.holdings[worker])
-    story.beat(worker, inventory=Inventory(stored), handed_over=True, **fields)
+    stored = tuple(replace(output, bundle=worker) for output in story.holdings[worker])
+    story.beat(worker, inventory=Inventory(stored), handed_over=(stored[0].stage,), **fields)
 
 
 def test_a_worker_that_hands_over_costs_no_map(reducing):
@@ -170,19 +169,57 @@ def test_the_tasks_of_a_leaving_worker_go_to_others_before_it_has_left(story):
     assert story.doing() == {"b": "map 0"}
 
 
-def test_a_failed_fetch_is_free_and_waits_for_the_holder_to_hand_over(story):
-    story.submit(maps=1, max_attempts=1)
+def refusal(worker):
+    return Failure(Reason.FETCH_FAILED, "refused", unreachable=worker)
+
+
+def handovers(story):
+    return {order.worker for order in story.told(events.Order) if order.orders.hand_over}
+
+
+def refuse_twice(story, fetcher, holder):
+    story.fail(fetcher, refusal(holder))
+    story.wait(1)
+    story.fail(fetcher, refusal(holder))
+
+
+def test_one_failed_fetch_is_free_and_is_tried_again_while_other_work_goes_on(reducing):
+    reducing.fail("b", refusal("a"))
+    reducing.finish("a")
+    assert reducing.doing() == {"a": "reduce 1"}
+    reducing.wait(1)
+    assert reducing.doing() == {"a": "reduce 1", "b": "reduce 2"}
+    assert not handovers(reducing) and not reducing.scheduler.status("job").reduces.failed_attempts
+
+
+def test_a_holder_that_stays_out_of_reach_hands_over_and_is_trusted_in_the_next_step(story):
+    story.submit(maps=2, partitions=(3, 3))
     story.join("a", "b")
+    story.finish("a", "b")
+    refuse_twice(story, "b", "a")
+    assert handovers(story) == {"a"}
     story.finish("a")
-    story.fail("b", Failure(Reason.FETCH_FAILED, "refused", unreachable="a"))
-    assert story.told(events.Order)[-1].orders.hand_over
-    assert story.doing() == {}
+    story.wait(5)
+    assert story.doing() == {"a": "reduce 1"}
     hand_over(story, "a")
-    assert list(story.doing().values()) == ["reduce 0"]
+    assert [source.worker for source in story.assignments["b"].sources] == ["b", ""]
+    story.finish("a", "b", "a", "b", "a")
+    assert {source.worker for source in story.assignments["a"].sources} == {"a", "b"}
+
+
+def test_a_worker_that_alone_reaches_nobody_is_the_one_that_is_excluded(story):
+    story.submit(maps=3, partitions=(9,))
+    story.join("a", "b", "c")
+    story.finish("a", "b", "c")
+    story.fail("c", refusal("a"))
+    story.wait(1)
+    refuse_twice(story, "c", "b")
+    assert not handovers(story)
+    assert "the worker c fails" in story.scheduler.status("job").trouble.message
 
 
 def test_a_holder_that_never_hands_over_is_dropped(reducing):
-    reducing.fail("b", Failure(Reason.FETCH_FAILED, "refused", unreachable="a"))
+    refuse_twice(reducing, "b", "a")
     reducing.wait(120)
     assert reducing.doing()["b"] == "map 0"
 
@@ -286,6 +323,7 @@ def test_crashes_that_wander_skip_nothing(story):
     for record in range(1, 6):
         assert story.assignments["a"].skip == ()
         story.fail("a", crash(record))
+        story.wait(1)
     assert story.failure().reason is Reason.CRASHED
 
 

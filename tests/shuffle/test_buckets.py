@@ -84,14 +84,54 @@ def test_dropping_a_stage_frees_its_disk_and_its_memory(tmp_path, folder):
     assert not list(tmp_path.glob("blob-*"))
 
 
-def test_handed_over_outputs_can_be_found_and_read_without_their_worker(tmp_path, folder):
+def read_bundles(folder, outputs, partition=1):
+    reader = handover.BundleReader(folder)
+    for bundle in {output.bundle for output in outputs}:
+        own = [(each.index, each.digest) for each in outputs if each.bundle == bundle]
+        request = BucketRequest("stage", partition, *zip(*own, strict=True))
+        yield from reader.read(bundle, request, PARTITIONS)
+
+
+def handed_over(tmp_path, folder, maps):
     store = MapOutputStore(BlobStore(tmp_path, 3000, descriptors=20))
-    request = fill(store, folder, maps=10)
-    store.hand_over()
-    assert not list(tmp_path.glob("blob-*"))
-    found = handover.find_stored(folder, "stage")
+    request = fill(store, folder, maps)
+    store.hand_over("stage")
+    return store, request
+
+
+@pytest.mark.parametrize(("bundle_bytes", "bundles"), [(1, 10), (1 << 20, 1)])
+def test_handed_over_outputs_can_be_found_and_read_with_their_worker_or_without(
+    tmp_path, folder, monkeypatch, bundle_bytes, bundles
+):
+    monkeypatch.setattr("mrkube.shuffle.store.BUNDLE_BYTES", bundle_bytes)
+    store, request = handed_over(tmp_path, folder, maps=10)
+    found = sorted(handover.find_stored(folder, "stage"), key=lambda output: output.index)
     assert found == sorted(store.inventory(), key=lambda output: output.index)
-    assert reduce(handover.read_stored(folder, request)) == expected(10, 1)
+    assert len({output.bundle for output in found}) == bundles
+    assert reduce(read_held(store.blobs.open, request)) == expected(10, 1)
+    store.drop("stage")
+    assert reduce(read_bundles(folder, found)) == expected(10, 1)
+    assert reduce(read_bundles(folder, found[:4])) == expected(4, 1)
+
+
+def test_a_handover_that_fails_says_why(tmp_path, folder, caplog):
+    (tmp_path / "out" / WORK_MARK).unlink()
+    store, _ = handed_over(tmp_path, folder, maps=2)
+    assert "cannot hand over maps such as 0, 1" in caplog.text and ".keep" in caplog.text
+    assert not any(output.bundle for output in store.inventory())
+
+
+@pytest.mark.parametrize("suffix", ["", ".index"])
+def test_no_damage_to_a_bundle_changes_a_result_in_silence(tmp_path, folder, suffix):
+    outputs = handed_over(tmp_path, folder, maps=1)[0].inventory()
+    [file] = tmp_path.rglob(outputs[0].bundle + suffix)
+    whole = file.read_bytes()
+    flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in range(len(whole))]
+    for data in [*flipped, bytes(len(whole)), whole[:-1], whole[1:], b""]:
+        file.write_bytes(data)
+        with pytest.raises(Damaged):
+            for partition in range(PARTITIONS):
+                assert reduce(read_bundles(folder, outputs, partition)) == expected(1, partition)
 
 
 def test_no_damage_to_a_blob_changes_a_result_in_silence():
@@ -109,8 +149,7 @@ def test_no_damage_to_a_blob_changes_a_result_in_silence():
 
 @pytest.mark.parametrize("damage", [(b"{", b""), (b"job", b"\xff"), (b'"index":1', b'"index":91')])
 def test_an_output_whose_label_is_damaged_is_not_found(tmp_path, folder, damage):
-    outputs = [MapOutput("job", "stage", index, 7) for index in range(2)]
-    stored = [handover.store(folder, output, io.BytesIO()) for output in outputs]
-    [label] = tmp_path.rglob("map-1-*.json")
+    handed_over(tmp_path, folder, maps=2)
+    [label] = tmp_path.rglob("*.json")
     label.write_bytes(label.read_bytes().replace(*damage))
-    assert handover.find_stored(folder, "stage") == stored[:1]
+    assert handover.find_stored(folder, "stage") == []

@@ -20,12 +20,15 @@ def check_scheduler(scheduler):
         job = scheduler.jobs[slot.work.attempt.job]
         assert job.task_of(slot.work.attempt) is slot.work.task, "a useless attempt goes on"
     for job in scheduler.jobs.values():
-        assert not (scheduler.idle and job.first_ready()), "a slot is idle while a task is ready"
+        assert not (scheduler.idle and job.match(scheduler.idle)), (
+            "a slot is idle while a task is ready"
+        )
         for tasks in (job.stage.maps, job.stage.reduces) if job.stage else ():
             assert tasks.done == sum(task.done for task in tasks.all)
             for task in tasks.all:
                 assert task.attempts == len(scheduler.busy.get(task, ()))
-                assert (task in tasks.ready) == (not task.done and not task.attempts)
+                queues = (task in tasks.ready) + (task in tasks.retrying)
+                assert queues == (not task.done and not task.attempts)
 
 
 def folder_of(record):

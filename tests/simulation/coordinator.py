@@ -5,9 +5,10 @@ from functools import partial
 from greenlet import greenlet
 
 from mrkube.commit import Superseded
-from mrkube.coordinator.committer import Committer
+from mrkube.coordinator.committer import PATIENCE_SECONDS, Committer
 from mrkube.model.messages import Orders, Receipt, TaskReply, TaskRequest
 from mrkube.scheduler import Scheduler, events
+from mrkube.storage.patience import Patience
 from tests.simulation.checks import check_scheduler
 from tests.simulation.clock import Process
 
@@ -20,6 +21,7 @@ class Coordinator(Process):
         self.connections = {}
         self.ops = []
         self.receipts = {}  # the assignments for receipts that are being written, by turn
+        self.patience = Patience(PATIENCE_SECONDS, self.sleep)
         self.waiting = False
         self.overtime = 0
         self.keeping = greenlet(self.keep)
@@ -58,6 +60,8 @@ class Coordinator(Process):
         check_scheduler(self.scheduler)
 
     def tick(self):
+        if self.run.job.id in self.scheduler.jobs:
+            self.handle(events.Outage(self.run.job.id, self.patience.trouble))
         self.handle(events.Tick(1))
         if self.scheduler.now % 4 == 0:
             self.wake_committer()
@@ -110,7 +114,9 @@ class Coordinator(Process):
         world, run = self.world, self.run
         folder, view = world.folder("out", self), partial(self.scheduler.view, run.job.id)
         folder_at = partial(world.folder, coordinator=self)
-        committer = Committer(run.job, lambda: run.plan, folder, view, world.new_name, folder_at)
+        committer = Committer(
+            run.job, lambda: run.plan, folder, view, world.new_name, folder_at, self.patience
+        )
         try:
             event = committer.open(world.clock.now)
             while not isinstance(event, events.Closed):
@@ -131,6 +137,7 @@ class Coordinator(Process):
 
     def pause(self, operation):
         """Lets the world go on before each storage operation. True if the disk is to be full."""
+        self.world.reach_storage(operation)
         self.after(self.random.choice((0.001, 0.001, 0.02)), self.resume)
         full = self.world.strike(self, operation)
         self.keeping.parent.switch()

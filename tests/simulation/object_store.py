@@ -71,12 +71,14 @@ class Objects:
 class MemoryBucket:
     """A client of `Objects`. Only a coordinator's requests take time, and can go astray."""
 
+    url = "s3://bucket"
+
     def __init__(self, world, objects, coordinator=None):
         self.world, self.objects, self.coordinator = world, objects, coordinator
         self.skew = world.random.choice((0, 0, -12, 8)) if coordinator else 0
 
     def pause(self, operation):
-        if self.coordinator and self.coordinator.pause(operation):
+        if (self.coordinator.pause if self.coordinator else self.world.reach_storage)(operation):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     def send(self, operation, effect, may_time_out=False):
@@ -115,6 +117,11 @@ class MemoryBucket:
         if (self.head(entry.key) or entry._replace(etag=None)).etag != entry.etag:
             raise FileNotFoundError(entry.key)
         return io.BytesIO(self.objects.disk.get(entry.key))
+
+    def read(self, key, options):
+        if not (entry := self.head(key)):
+            raise FileNotFoundError(key)
+        return entry, self.objects.disk.get(key)[slice(*options["range"])]
 
     def put(self, key, data):
         self.send(f"put {key}", partial(self.objects.put, key, data))

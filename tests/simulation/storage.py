@@ -34,6 +34,9 @@ class Disk:
         if not name.startswith("_mrkube/"):
             self.on_change()
 
+    def read_range(self, name, start, end):
+        return self.open(name).getvalue()[start:end]
+
     def make(self, name):
         node = self.root
         for segment in filter(None, name.split("/")):
@@ -43,7 +46,9 @@ class Disk:
 class MemoryFolder:
     """A `Folder` on a `Disk`. Before each operation it calls `pause`, which may say it is full."""
 
-    def __init__(self, disk, pause=lambda operation: False):
+    location = "the disk"
+
+    def __init__(self, disk, pause):
         self.disk = disk
         self.pause = pause
 
@@ -62,6 +67,9 @@ class MemoryFolder:
         if content is None:
             raise FileNotFoundError(name)
         return io.BytesIO(content)
+
+    def read_range(self, name, start, end):
+        return self.open(name).getvalue()[start:end]
 
     def make(self, name):
         self.pause(f"make {name}")

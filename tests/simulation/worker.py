@@ -11,7 +11,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from mrkube.model import Reason
+from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure, Kind, MapOutput, Part, Preflight, Sample, SidePart, Tally
 from mrkube.model.layout import parts_folder
 from mrkube.model.messages import BucketRequest, Failed, Finished, TaskRequest
@@ -23,13 +23,22 @@ from tests.simulation.checks import folder_of
 from tests.simulation.clock import Connection, Process
 from tests.simulation.storage import MemoryBlobStore
 
+SLOW, DYING = "slow", "dying"
+AILMENTS = (
+    *(SLOW, DYING),
+    Failure(Reason.STORAGE_ERROR, "its scratch disk is full"),
+    Failure(Reason.INPUT_CHANGED, "it cannot see the input"),
+    Failure(Reason.USER_ERROR, "its GPU has fallen off the bus"),
+    Failure(Reason.USER_ERROR, "it cannot resolve names", may_pass=True),
+)
+
 
 class GaveUp(Exception):
     pass
 
 
 class Worker(Process):
-    def __init__(self, world, name, run):
+    def __init__(self, world, name, run, ailment):
         super().__init__(world, name)
         self.run = run
         self.folder = world.folder("out")
@@ -39,7 +48,9 @@ class Worker(Process):
         self.attempts = {}  # by slot
         self.connection = None
         self.registered = False
-        self.reachable = True
+        self.ailment = ailment
+        self.hidden_from = set()
+        self.bundles = handover.BundleReader(self.folder)
         self.after(self.random.random(), self.tick)
 
     def kill(self, noticed_after=0):
@@ -53,9 +64,13 @@ class Worker(Process):
         self.handle(state.ToldToLeave())
         self.after(1, self.kill)
 
-    def hand_over(self):
-        self.store.hand_over()
-        self.handle(state.HandedOver())
+    def store_all(self):
+        for stage in self.store.stages():
+            self.store.hand_over(stage)
+
+    def hand_over(self, stage):
+        self.store.hand_over(stage) if stage else self.store_all()
+        self.handle(state.HandedOver(stage))
 
     def handle(self, event):
         for instruction in self.state.handle(event):
@@ -74,8 +89,8 @@ class Worker(Process):
                     self.beat()
                 case state.Drop(stage):
                     self.store.drop(stage)
-                case state.HandOver():
-                    self.after(self.random.random(), self.hand_over)
+                case state.HandOver(stage):
+                    self.after(self.random.random(), self.hand_over, stage)
 
     # Keeping in touch
 
@@ -134,7 +149,9 @@ class Worker(Process):
         except GaveUp as error:
             report = Failed(running, *error.args)
         except OSError as error:
-            report = Failed(running, Failure(Reason.STORAGE_ERROR, str(error)))
+            report = Failed(running, Failure(Reason.STORAGE_ERROR, str(error), may_pass=True))
+        except JobError as error:
+            report = Failed(running, Failure(error.reason, error.message, may_pass=error.may_pass))
         if report:
             self.end(running, report)
 
@@ -144,12 +161,20 @@ class Worker(Process):
             self.handle(state.Ended(running.turn, report))
 
     def read(self, running, assignment):
+        if isinstance(self.ailment, Failure):
+            raise GaveUp(self.ailment)
+        if self.ailment is DYING:
+            self.world.clock.after(self.random.random(), self.run.add_worker, DYING)
+            return self.kill()
         records = b"".join(self.read_piece(piece) for piece in assignment.pieces)
-        records += b"".join(self.fetch(source, running.attempt) for source in assignment.sources)
-        if self.world.happens(0.03):
+        records += b"".join(self.fetch(source, assignment) for source in assignment.sources)
+        task = running.attempt.stage, running.attempt.kind, running.attempt.index
+        if self.run.crashes[task] < 2 and self.world.happens(0.03):
+            self.run.crashes[task] += 1
             raise GaveUp(Failure(Reason.CRASHED, "the slot died"))
         seconds = 60 if self.world.happens(0.02) else self.random.random()
-        self.after(seconds, self.proceed, running, self.write, assignment, records)
+        seconds *= 1 + 4 * (self.ailment is SLOW)
+        return self.after(seconds, self.proceed, running, self.write, assignment, records)
 
     def read_piece(self, piece):
         if piece.location == "input":
@@ -159,17 +184,18 @@ class Worker(Process):
             raise GaveUp(Failure(Reason.INPUT_CHANGED, f"{piece.location} went away"))
         return content
 
-    def fetch(self, source, attempt):
-        request = BucketRequest(attempt.stage, attempt.index, source.maps, source.digests)
+    def fetch(self, source, assignment):
+        request = BucketRequest.of(assignment.attempt, source)
         peer = self.run.workers.get(source.worker)
         unreachable = Failure(Reason.FETCH_FAILED, "no answer", unreachable=source.worker)
-        if peer and peer is not self and not (peer.alive and peer.reachable and not peer.backlog):
+        is_away = peer and (not peer.alive or peer.backlog or self.name in peer.hidden_from)
+        if is_away and peer is not self:
             raise GaveUp(unreachable)
         try:
             if peer:
                 portions = read_held(peer.store.blobs.open, request)
             else:
-                portions = handover.read_stored(self.folder, request)
+                portions = self.bundles.read(source.address, request, assignment.partitions)
             return b"".join(data for _, data in portions)
         except Damaged as error:
             raise GaveUp(unreachable if peer else error.failure) from None

@@ -1,6 +1,8 @@
 """One seed's jobs and faults. First things go wrong; then they stop, and every job must end."""
 
+import errno
 import json
+from collections import Counter
 from functools import partial
 from itertools import count
 from random import Random
@@ -9,17 +11,19 @@ from msgspec.structs import replace
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
-from mrkube.model.job import Input, Job, Limits, Output, Piece, Plan
+from mrkube.model.job import Input, Job, Output, Piece, Plan
 from mrkube.storage.objects import ObjectFolder
+from mrkube.storage.patience import Patience, patiently
 from tests.graphs import compiled
 from tests.simulation.checks import check_result, check_success_marker
 from tests.simulation.clock import Clock
 from tests.simulation.coordinator import Coordinator
 from tests.simulation.object_store import MemoryBucket, Objects
 from tests.simulation.storage import Disk, MemoryFolder
-from tests.simulation.worker import Worker
+from tests.simulation.worker import AILMENTS, Worker
 
 PATIENCE_SECONDS = 600
+IMPATIENCE = Patience(0)  # A worker cannot be put to sleep, so its attempt fails at once.
 OUTPUTS = "out", "more1", "more2"
 PARTITION_BY = (), (), ("a", "b")
 
@@ -27,7 +31,11 @@ PARTITION_BY = (), (), ("a", "b")
 LOGGED = (
     "the reduces start again",
     "gets a second attempt",
-    "will move them to storage",
+    "goes by storage",
+    "gets no work",
+    "makes way",
+    "trying again in",
+    "the storage answers again",
     "resuming",
     "starting afresh",
     "starting afresh: the lookup",
@@ -50,18 +58,23 @@ class Run:
 
     def __init__(self, world, job, plan, lookups):
         """`lookups` has the version of a file that each step's code reads."""
+        healthy, sick = world.random.randint(1, 3), world.random.choice((0, 0, 0, 1, 1, 2))
+        job = replace(job, expected_workers=healthy + sick)
         self.world, self.job, self.plan, self.lookups = world, job, plan, lookups
+        self.crashes = Counter()
         self.records = [r for (piece,) in plan.splits for r in range(piece.start, piece.end)]
         self.outcome = self.ended_tidily = None
         self.workers = {}
         self.coordinator = Coordinator(world, f"{job.id}'s coordinator {world.new_name()}", self)
-        for _ in range(world.random.randint(1, 3)):
+        for _ in range(healthy):
             self.add_worker()
+        for _ in range(sick):
+            self.add_worker(world.random.choice(AILMENTS))
 
-    def add_worker(self):
+    def add_worker(self, ailment=None):
         if not self.outcome:
             name = f"worker {self.world.new_name()}"
-            self.workers[name] = Worker(self.world, name, self)
+            self.workers[name] = Worker(self.world, name, self, ailment)
 
     def replace(self, coordinator):
         self.ended_tidily = False
@@ -109,6 +122,8 @@ class World:
         self.filled = self.troubled = False
         self.submissions = random.choice((1, 1, 2, 2, 3))
         self.reruns_late = random.random() < 0.2
+        start = random.uniform(0, self.calm_at)
+        self.outage = start, start + random.choice((0, 0, 0, 1, 20, 100))
         self.submit()
         for _ in range(self.submissions - 1):
             self.clock.after(random.uniform(0, self.calm_at), self.submit)
@@ -137,7 +152,15 @@ class World:
         if self.objects:
             return ObjectFolder(MemoryBucket(self, self.objects[path], coordinator), "")
         disk = self.disks[path]
-        return MemoryFolder(disk, coordinator.pause) if coordinator else MemoryFolder(disk)
+        return MemoryFolder(disk, coordinator.pause if coordinator else self.reach_storage)
+
+    def reach_storage(self, operation):
+        def request():
+            if self.outage[0] <= self.clock.now < self.outage[1]:
+                self.troubled = True
+                raise OSError(errno.ESTALE, "Stale file handle")
+
+        patiently("the storage", request)
 
     def note_later_step(self):
         """A run that comes now may keep some steps, and redo others."""
@@ -170,7 +193,7 @@ class World:
         )
         # A record is one byte, so a folder's would otherwise never need a second partition.
         nodes = tuple(replace(n, partition_bytes=n.partition_bytes and 6) for n in graph.nodes)
-        job = Job(job_id, job_id, job_id, (Input(),), nodes, outputs[0], Limits(max_attempts=30))
+        job = Job(job_id, job_id, job_id, (Input(),), nodes, outputs[0])
         job = replace(job, loops=graph.loops, more_outputs=tuple(outputs[1:]))
         self.runs.append(Run(self, job, Plan(splits, counts), dict.fromkeys(counts, 0)))
 
@@ -211,7 +234,8 @@ class World:
         self.changed.add(path)
 
     def advance(self):
-        self.clock.advance()
+        with IMPATIENCE.applied():
+            self.clock.advance()
         self.check_changes()
 
     def check_changes(self):
@@ -307,7 +331,7 @@ class World:
         if not workers:
             return None
         worker, self.troubled = random.choice(workers), True
-        match random.choice(("kill", "vanish", "freeze", "stop", "cut off", "hide", "rot")):
+        match random.choice(("kill", "vanish", "freeze", "stop", "cut off", "hide", "rot", "ail")):
             case "kill":
                 worker.kill()
             case "vanish":
@@ -319,10 +343,14 @@ class World:
             case "cut off":
                 return worker.connection and worker.connection.close(noticed_after=3)
             case "hide":
-                worker.reachable = False
+                worker.hidden_from = {name for name in run.workers if random.random() < 0.6}
+                return None
+            case "ail":
+                if sum(not each.ailment for each in workers) > 1:
+                    worker.ailment = worker.ailment or random.choice(AILMENTS)
                 return None
             case "rot":
-                worker.after(0, worker.hand_over)
+                worker.after(0, worker.store_all)
                 return self.clock.after(random.random(), self.lose_stored_buckets)
         return self.clock.after(random.uniform(0, 5), run.add_worker)
 

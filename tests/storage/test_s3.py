@@ -14,13 +14,13 @@ from mrkube import storage
 from mrkube.formats.read_ahead import AT_A_TIME
 from mrkube.formats.reading import Reader
 from mrkube.model import JobError
-from mrkube.model.attempt import MapOutput
 from mrkube.model.job import Input, Piece
 from mrkube.shuffle.blob_store import BlobStore
 from mrkube.shuffle.store import MapOutputStore
 from mrkube.storage import bucket, object_files
 from tests.faults.gated import FILES, STEP, Gated, wait_for_entries
 from tests.project import wait_for
+from tests.shuffle.test_buckets import write_map
 from tests.storage.s3 import Server
 from tests.storage.servers import program
 
@@ -251,9 +251,9 @@ def test_a_worker_that_is_stopped_after_its_job_has_ended_leaves_nothing(s3, tmp
     store = MapOutputStore(BlobStore(tmp_path, 1 << 20, descriptors=20))
     with store.blobs.draft() as draft:
         with draft.writer() as file:
-            file.write(b"x")
-        store.keep(MapOutput("job", "stage", 0, 0), draft, storage.folder_at(f"{s3.url}/out"))
-    store.hand_over()
+            output = write_map(0, file.write)
+        store.keep(output, draft, storage.folder_at(f"{s3.url}/out"))
+    store.hand_over("stage")
     assert s3.output() == []
 
 

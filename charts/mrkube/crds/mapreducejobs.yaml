@@ -245,7 +245,7 @@ spec:
                 type: object
                 description: For the coordinator's pod, in place of podTemplate.
               suspend: {description: 'Whether the job is to have no pods for now. Resuming repeats no finished task. Default: false.', type: boolean}
-              activeDeadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: 'A job in a cluster fails this long after it was started, or last resumed.'}
+              activeDeadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: 'The job fails this long after it was submitted, or last resumed.'}
               ttlSecondsAfterFinished: {maximum: 2147483647, minimum: 0, type: integer, description: A job in a cluster is deleted this long after its end. Its output stays.}
             required: [input, steps, output]
             type: object

@@ -16,6 +16,7 @@ COMMANDS = [
     streaming.streaming,
     cat.cat,
     jobs.status,
+    jobs.cancel,
     logs.logs,
     ui.ui,
     servers.coordinator,

@@ -1,4 +1,4 @@
-"""`mrkube submit` and `mrkube status`, for Kubernetes or for a standing cluster."""
+"""`mrkube submit`, `status` and `cancel`, for Kubernetes or for a standing cluster."""
 
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ import click
 from mrkube import manifest
 from mrkube.cli import options, progress
 from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster
+from mrkube.model import Reason
 from mrkube.model.messages import JobStatus
 
 
@@ -77,6 +78,23 @@ def status(job: str, wait: bool, cluster: Cluster) -> None:
     for counter, total in sorted(latest.counters.items()):
         print(progress.printable(f"  {counter}: {total:,.15g}"), flush=True)
     progress.conclude(latest)
+
+
+@click.command()
+@click.argument("job")
+@options.kubernetes()
+@options.standing
+@pass_cluster
+def cancel(job: str, cluster: Cluster) -> None:
+    """End a job. Its finished work stays, and the same job resumes it if it is submitted again.
+
+    JOB is the name or id that `mrkube submit` printed.
+    """
+    status = cluster.connect().cancel(job)
+    if status.failure and status.failure.reason is Reason.CANCELLED:
+        progress.say(f"{status.name}: cancelled")
+    else:
+        progress.say(f"{status.name}: it had {status.phase.name.lower()} already")
 
 
 def _follow(jobs: Jobs, job: str) -> JobStatus:

@@ -12,12 +12,13 @@ import urllib3
 from kubernetes import client, config
 
 from mrkube.cli import port_forward
+from mrkube.cli.cluster import follow
 from mrkube.cli.kube_status import Object, job_status, trouble
 from mrkube.manifest import Manifest
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus
-from mrkube.model.resource import GROUP, PLURAL, ROLE_LABEL, UID_LABEL, VERSION
+from mrkube.model.resource import CANCEL_ANNOTATION, GROUP, PLURAL, ROLE_LABEL, UID_LABEL, VERSION
 from mrkube.page.address import SNAPSHOT
 
 _CALL_SECONDS = 30
@@ -72,6 +73,16 @@ class KubeJobs:
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:
         time.sleep(wait_seconds)
         return job_status(self.get(job))
+
+    def cancel(self, job: str) -> JobStatus:
+        if not (status := self.poll(job)).done:
+            patch = {"metadata": {"uid": status.id, "annotations": {CANCEL_ANNOTATION: "true"}}}
+            with _explained({}):
+                self._objects.patch_namespaced_custom_object(
+                    *self._jobs, job, patch, _request_timeout=_CALL_SECONDS
+                )
+            status = follow(self, job, lambda status: None)
+        return status
 
     def get(self, job: str) -> Object:
         with _explained({404: f"there is no job {job} in the namespace {self.namespace}"}):

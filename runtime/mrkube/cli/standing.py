@@ -22,6 +22,12 @@ class StandingJobs:
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:
         return self._client.poll_job(job, wait_seconds)
 
+    def cancel(self, job: str) -> JobStatus:
+        """The order is repeated, since a coordinator that is restarted has forgotten it."""
+        while not (status := self._client.cancel_job(job, wait_seconds=1)).done:
+            pass
+        return status
+
     def snapshot(self, job: str) -> bytes:
         with closing(self._new_client()) as client:  # threads cannot share one
             if snapshot := client.snapshot(job):

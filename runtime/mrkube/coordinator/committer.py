@@ -12,7 +12,7 @@ from mrkube import storage
 from mrkube.commit import OutputFolder, Superseded
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure, Preflight
-from mrkube.model.errors import damaged_work
+from mrkube.model.errors import damaged_work, may_pass
 from mrkube.model.history import View
 from mrkube.model.job import Job, Plan
 from mrkube.model.report import Report
@@ -29,8 +29,12 @@ from mrkube.scheduler.events import (
     StorageOp,
 )
 from mrkube.storage import Folder
+from mrkube.storage.patience import Patience
 
 log = logging.getLogger(__name__)
+
+# Storage that is away for longer fails the job. The next run resumes it.
+PATIENCE_SECONDS = 30 * 60
 
 _FAULTS = (JobError, OSError, msgspec.DecodeError)
 
@@ -50,7 +54,9 @@ class Committer:
         view: Callable[[Report | Failure], View],
         new_token: Callable[[], str] = _random_token,
         folder_at: Callable[[str], Folder] = storage.folder_at,
+        patience: Patience | None = None,
     ) -> None:
+        self.patience = patience or Patience(PATIENCE_SECONDS)
         self._job = job
         self._plan = cache(make_plan)
         self._folder = folder
@@ -60,6 +66,15 @@ class Committer:
         self._page = ""
 
     def open(self, now: float, preflight: Preflight | None = None) -> Opened | Closed:
+        with self.patience.applied():
+            return self._open(now, preflight)
+
+    def perform(self, ops: Sequence[StorageOp], now: float) -> Opened | Closed | None:
+        """With no operations, it only makes sure that the output is still the job's."""
+        with self.patience.applied():
+            return self._perform(ops, now)
+
+    def _open(self, now: float, preflight: Preflight | None) -> Opened | Closed:
         try:
             opening = self._output.open(self._plan, now, preflight)
             if isinstance(opening, Report):
@@ -73,8 +88,7 @@ class Committer:
         prefix = f"e{epoch.number}-{epoch.token}"
         return Opened(execution, prefix, list(stored), notice, resumed=resumed)
 
-    def perform(self, ops: Sequence[StorageOp], now: float) -> Opened | Closed | None:
-        """With no operations, it only makes sure that the output is still the job's."""
+    def _perform(self, ops: Sequence[StorageOp], now: float) -> Opened | Closed | None:
         try:
             # Entries go first, as one write: what comes of them must not be done without them.
             if entries := [op.entry for op in ops if isinstance(op, Record)]:
@@ -84,7 +98,7 @@ class Committer:
             for op in ops:
                 match op:
                     case Open():
-                        return self.open(now, op.preflight)
+                        return self._open(now, op.preflight)
                     case Release():
                         self._output.release(op.folders)
                     case Publish():
@@ -129,6 +143,8 @@ class Committer:
         path = self._job.output.path
         if isinstance(error, Superseded):
             raise error
+        if may_pass(error) or getattr(error, "may_pass", False):
+            self.patience.give_up()  # It has run out once, and tidying must not wait again.
         if isinstance(error, msgspec.DecodeError):
             error = damaged_work(path, error)
         if isinstance(error, JobError):

@@ -5,9 +5,10 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NoReturn
+from weakref import WeakValueDictionary
 
 import grpc
 import msgspec
@@ -65,13 +66,15 @@ class Coordinator:
         self._ops: dict[str, asyncio.Queue[events.StorageOp]] = {}
         self._keeping: dict[str, asyncio.Task[None]] = {}
         # Jobs open in the order of their submission, so that the newest wins a shared output.
-        self._opening = asyncio.Lock()
+        self._opening: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._committers: dict[str, Committer] = {}
 
     def service(self) -> grpc.GenericRpcHandler:
         return services.handler(
             "Coordinator",
             SubmitJob=self._submit_job,
             PollJob=self._poll_job,
+            CancelJob=self._cancel_job,
             Heartbeat=self._heartbeat,
             GetTask=self._get_task,
             FinishTask=self._finish_tasks,
@@ -82,13 +85,11 @@ class Coordinator:
     def is_busy(self) -> bool:
         return bool(self._keeping)
 
-    def restore_job(self, job_id: str, submission: Submission) -> None:
-        self._start(*prepare(job_id, submission))
+    def restore_job(self, job_id: str, submission: Submission, age: float) -> None:
+        self._start(*prepare(job_id, submission), age)
 
     def add_pod_job(self, job_id: str, submission: Submission) -> None:
-        """Its workers have its `env` already, with what only the kubelet can fill in."""
-        job, plan = prepare(job_id, submission)
-        self._start(replace(job, env={}), plan)
+        self._start(*prepare(job_id, submission, in_pods=True))
 
     def snapshot(self) -> Snapshot:
         """Of the oldest job, which for a pod or a local run is the only one. For other threads."""
@@ -97,6 +98,8 @@ class Coordinator:
     async def keep_time(self) -> NoReturn:
         while True:
             await asyncio.sleep(TICK_SECONDS)
+            for job, committer in self._committers.items():
+                self._handle(events.Outage(job, committer.patience.trouble))
             self._handle(events.Tick(TICK_SECONDS))
 
     def _handle(self, event: events.Event) -> None:
@@ -114,6 +117,8 @@ class Coordinator:
                     self._orders.pop(worker).put_nowait(None)
                 case events.Log(job, text):
                     log.info("job %s: %s", job, text)
+                case events.StopWaiting(job):
+                    self._committers[job].patience.give_up()
                 case _:
                     self._ops[instruction.job].put_nowait(instruction)
 
@@ -148,6 +153,10 @@ class Coordinator:
             return replace(status, snapshot=msgspec.json.encode(snapshot))
         return status
 
+    async def _cancel_job(self, poll: Poll, context: Context) -> JobStatus:
+        self._handle(events.Cancelled(poll.job))
+        return await self._poll_job(poll, context)
+
     def _view_from_thread(self, job: str | None, outcome: Report | Failure | None = None) -> View:
         async def view() -> View:
             if not self._scheduler.jobs:
@@ -156,17 +165,19 @@ class Coordinator:
 
         return asyncio.run_coroutine_threadsafe(view(), self._loop).result()
 
-    def _start(self, job: Job, plan: Callable[[], Plan]) -> None:
+    def _start(self, job: Job, plan: Callable[[], Plan], age: float = 0) -> None:
         log.info("job %s: %s is queued", job.id, job.name)
-        self._ops[job.id] = asyncio.Queue()
-        self._keeping[job.id] = self._group.create_task(self._keep(job, plan))
-        self._handle(events.Submitted(job))
-
-    async def _keep(self, job: Job, plan: Callable[[], Plan]) -> None:
         view = partial(self._view_from_thread, job.id)
         committer = Committer(job, plan, storage.folder_at(job.output.location), view)
+        self._committers[job.id], self._ops[job.id] = committer, asyncio.Queue()
+        self._keeping[job.id] = self._group.create_task(self._keep(job, committer))
+        # A thread that still waited for storage would keep the process from ending.
+        self._keeping[job.id].add_done_callback(lambda _: committer.patience.give_up())
+        self._handle(events.Submitted(job, age))
+
+    async def _keep(self, job: Job, committer: Committer) -> None:
         event: events.Opened | events.Closed | None
-        async with self._opening:
+        async with self._opening.setdefault(job.output.location, asyncio.Lock()):
             event = await asyncio.to_thread(committer.open, time.time())
         while not isinstance(event, events.Closed):
             if event:
@@ -174,13 +185,15 @@ class Coordinator:
             ops = await _next_batch(self._ops[job.id])
             event = await asyncio.to_thread(committer.perform, ops, time.time())
         self._handle(event)
-        del self._ops[job.id], self._keeping[job.id]
+        del self._ops[job.id], self._keeping[job.id], self._committers[job.id]
         status = self._scheduler.status(job.id)
         assert status
         log.info("job %s: %s", job.id, status.failure.message if status.failure else "succeeded")
         if self._queue:
-            with suppress(OSError):  # then a restart finds the job, and soon its result
+            try:
                 self._queue.close(status)
+            except OSError as error:  # A restart will find the job, and soon its result.
+                log.warning("job %s: its end could not be saved: %s", job.id, error)
 
     # Workers
 
@@ -201,8 +214,13 @@ class Coordinator:
                 if self._orders.get(beat.worker) is orders:
                     self._handle(beat)
 
+        def stop_answering(listening: asyncio.Task[None]) -> None:
+            if not listening.cancelled() and (error := listening.exception()):
+                log.error("a heartbeat of %s could not be handled", first.worker, exc_info=error)
+            orders.put_nowait(None)
+
         listening = asyncio.create_task(listen())
-        listening.add_done_callback(lambda _: orders.put_nowait(None))
+        listening.add_done_callback(stop_answering)
         try:
             while next_orders := await orders.get():
                 yield next_orders

@@ -34,8 +34,8 @@ class SavedQueue:
         self._write(f"{status.id}.status", status)
         (self._location / f"{status.id}.job").unlink(missing_ok=True)
 
-    def unfinished(self) -> list[tuple[str, Submission]]:
-        """Oldest first. One that cannot be read must not hold up the others."""
+    def unfinished(self) -> list[tuple[str, Submission, float]]:
+        """Oldest first, with their ages in seconds. An unreadable one must hold up no other."""
         queued = []
         for file in self._location.glob("*.job"):
             try:
@@ -43,7 +43,8 @@ class SavedQueue:
                     queued.append(decode(file.read_bytes(), _Queued))
             except msgspec.DecodeError as error:
                 log.warning("%s is damaged, or a newer mrkube's; it is left out: %s", file, error)
-        return [(job.id, job.submission) for job in sorted(queued, key=lambda job: job.submitted)]
+        queued.sort(key=lambda job: job.submitted)
+        return [(job.id, job.submission, time.time() - job.submitted / 1e9) for job in queued]
 
     def final_status(self, job: str) -> JobStatus | None:
         data = storage.read(self._folder, f"{job}.status") if job.isalnum() else None

@@ -27,6 +27,7 @@ from mrkube.formats.read_ahead import ReadAhead, is_small
 from mrkube.formats.records import BadRecord, Block, PassedOver, Records, Unreadable
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place
+from mrkube.model.errors import storage_error
 from mrkube.model.job import BYTES, TEXT_FORMATS, Input, Job, Piece
 
 if TYPE_CHECKING:
@@ -335,4 +336,4 @@ def _explained(piece: Piece, input: Input) -> Iterator[None]:
         message = f"{piece.path} changed or went away while the job ran; run the job again"
         raise JobError(Reason.INPUT_CHANGED, message) from None
     except OSError as error:
-        raise JobError(Reason.STORAGE_ERROR, f"cannot read {piece.path}: {error}") from None
+        raise storage_error(f"cannot read {piece.path}: {error}", error) from None

@@ -1,5 +1,6 @@
 """A coordinator and workers on this machine, which talk over sockets in a private folder."""
 
+import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
@@ -15,6 +16,8 @@ from mrkube.processes import Child, Guard
 
 DEFAULT_WORKERS = 2
 DRAIN_SECONDS = 30
+# A process that has been stopped for this long is replaced.
+STOPPED_SECONDS = 10
 
 
 class LocalCluster:
@@ -46,6 +49,8 @@ class LocalCluster:
             workers = [partial(self._start_worker, cpus) for cpus in self._cpus]
             for start in [partial(self._start_coordinator), *workers]:
                 self._children[start] = start()
+            stack.callback((closing := threading.Event()).set)
+            threading.Thread(target=self._kill_stopped, args=[closing], daemon=True).start()
             self._cleanup = stack.pop_all()
         return self
 
@@ -74,6 +79,15 @@ class LocalCluster:
         deadline = time.monotonic() + DRAIN_SECONDS
         for worker in workers:
             worker.wait(deadline - time.monotonic())
+
+    def _kill_stopped(self, closing: threading.Event) -> None:
+        """In a thread, since a call to a stopped coordinator ends only when that does."""
+        seconds: dict[Child, int] = {}
+        while not closing.wait(1):
+            children = [*self._children.values()]
+            seconds = {child: seconds.get(child, 0) + 1 for child in children if child.is_stopped}
+            for child in (child for child in seconds if seconds[child] >= STOPPED_SECONDS):
+                child.kill()
 
     def _start_coordinator(self) -> Child:
         arguments, fds = [self.address, str(self._folder / "queue")], []

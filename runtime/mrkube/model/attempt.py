@@ -70,10 +70,10 @@ class Place(Struct, frozen=True):
 
 
 class Source(Struct, frozen=True):
-    """Map outputs that one worker holds or, with no worker, that were handed over to storage."""
+    """Map outputs that one worker holds or, with no worker, that are in one bundle in storage."""
 
     worker: str
-    address: str
+    address: str  # or the bundle's name
     maps: tuple[int, ...]
     digests: tuple[int, ...]
 
@@ -171,7 +171,7 @@ class MapOutput(Struct, frozen=True):
     index: int
     digest: int
     tally: Tally = Tally()
-    stored: bool = False  # in storage, rather than on the worker
+    bundle: str = ""  # its name, if the output has been handed over to storage
 
 
 class HeavyKey(Struct, frozen=True):
@@ -217,3 +217,16 @@ class Failure(Struct, frozen=True):
     unreachable: str | None = None  # the worker that did not give its buckets
     damaged: int | None = None  # the map whose bucket was unreadable
     log_tail: str = field(default="", name="output")  # the last that the attempt printed
+    may_pass: bool = False  # whether waiting may mend it
+
+    @property
+    def summary(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+class Trouble(Struct, frozen=True):
+    """Something that holds a job up for now."""
+
+    reason: Reason
+    message: str
+    attempt: str = ""  # the id of the one that it holds up, if it is only that

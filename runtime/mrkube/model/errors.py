@@ -1,8 +1,14 @@
-"""Why an attempt or a job fails."""
+"""Why an attempt or a job fails, or is held up."""
 
+import errno
 from enum import StrEnum
 
 from mrkube.model.layout import PRIVATE
+
+_PASSING = {
+    *(errno.EIO, errno.ESTALE, errno.ENOTCONN),  # as from NFS, and from FUSE whose daemon restarts
+    *(errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ENETDOWN, errno.ENETUNREACH),
+}
 
 
 class Reason(StrEnum):
@@ -21,6 +27,7 @@ class Reason(StrEnum):
     UNFIT_OUTPUT = "UnfitOutput"
     INPUT_CHANGED = "InputChanged"
     DISPLACED = "Displaced"
+    CANCELLED = "Cancelled"
     DEADLINE_EXCEEDED = "DeadlineExceeded"
     RESTARTING = "KeepsRestarting"
 
@@ -34,6 +41,11 @@ class Reason(StrEnum):
     WORKERS_LOST = "WorkersLost"
     INTERNAL = "InternalError"
 
+    # These hold a job up, and never end it.
+    STALLED = "Stalled"
+    STORAGE_UNAVAILABLE = "StorageUnavailable"
+    WORKER_EXCLUDED = "WorkerExcluded"
+
     @property
     def is_invalid_job(self) -> bool:
         """The job could never have run as it was asked for."""
@@ -46,13 +58,18 @@ class Reason(StrEnum):
 
     @property
     def is_final(self) -> bool:
-        """Another attempt would end the same way."""
+        """Another attempt on the same worker would end the same way."""
         return self.is_invalid_job or self in (
             Reason.BAD_RECORD,
             Reason.TOO_MANY_BAD_RECORDS,
             Reason.UNFIT_OUTPUT,
             Reason.INPUT_CHANGED,
         )
+
+    @property
+    def is_of_data(self) -> bool:
+        """Any other worker would find the same."""
+        return self in (Reason.BAD_RECORD, Reason.UNFIT_OUTPUT)
 
     @property
     def is_of_user_code(self) -> bool:
@@ -74,8 +91,9 @@ class Reason(StrEnum):
 class JobError(Exception):
     """A job cannot start or go on. The message is for the user: it names cause and remedy."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, reason: Reason, message: str, may_pass: bool = False) -> None:
         super().__init__(reason, message)
+        self.may_pass = may_pass  # whether waiting may mend it
         self.reason = reason
         self.message = message
 
@@ -92,8 +110,19 @@ class Unreachable(Exception):
     """Whoever knows about the job did not answer. They may yet."""
 
 
+def may_pass(error: BaseException) -> bool:
+    """Whether it tells of a network, or of a file system on one, that is away for now."""
+    if isinstance(error, ConnectionError | TimeoutError):
+        return not isinstance(error, BrokenPipeError)
+    return isinstance(error, OSError) and error.errno in _PASSING
+
+
+def storage_error(message: str, error: OSError) -> JobError:
+    return JobError(Reason.STORAGE_ERROR, message, may_pass(error))
+
+
 def cannot_write(output: str, error: OSError) -> JobError:
-    return JobError(Reason.STORAGE_ERROR, f"cannot write to {output}: {error.strerror or error}")
+    return storage_error(f"cannot write to {output}: {error.strerror or error}", error)
 
 
 def damaged_work(output: str, error: Exception) -> JobError:

@@ -182,6 +182,8 @@ class Job(Struct, frozen=True):
     allowances: str = ""  # a digest of `tasks` and the memory, with which a failure can be mended
     loops: tuple[Loop, ...] = ()
     more_outputs: tuple[Output, ...] = ()
+    deadline_seconds: int | None = None  # unless an operator sees to that
+    expected_workers: int = 0  # where the job has workers of its own
 
     @property
     def outputs(self) -> tuple[Output, ...]:

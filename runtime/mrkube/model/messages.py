@@ -16,6 +16,7 @@ from mrkube.model.attempt import (
     Preflight,
     Sample,
     Source,
+    Trouble,
 )
 from mrkube.model.errors import JobError
 
@@ -75,15 +76,17 @@ class Heartbeat(Struct, frozen=True):
     stages: dict[str, str] = {}  # the stages that it has buckets of, and their jobs
     inventory: Inventory | None = None
     leaving: bool = False
-    handed_over: bool = False  # peers can fetch nothing from it, now or later
+    handed_over: tuple[str, ...] = ()  # the stages of which only its bundles count, now or later
     jobs: tuple[str, ...] = ()  # those whose code it has loaded or fetched
+    host: str = ""  # where people find it, such as "pod x on node y"
+    troubles: tuple[Trouble, ...] = ()  # of its attempts
 
 
 class Orders(Struct, frozen=True):
     kill: tuple[str, ...] = ()  # attempts
     drop: tuple[str, ...] = ()  # stages
     send_inventory: bool = False
-    hand_over: bool = False
+    hand_over: tuple[str, ...] = ()  # stages
     unload: tuple[str, ...] = ()  # jobs
 
 
@@ -194,6 +197,7 @@ class JobStatus(Struct, frozen=True):
     page: str = ""  # the location of its saved page
     step_name: str = ""  # unless the step has only its number
     round: int = 0  # from 1, in a loop
+    trouble: Trouble | None = None
 
     @property
     def position(self) -> Position:

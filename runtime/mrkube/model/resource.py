@@ -7,3 +7,5 @@ PLURAL = "mapreducejobs"
 JOB_LABEL = f"{GROUP}/job"
 UID_LABEL = f"{GROUP}/uid"
 ROLE_LABEL = f"{GROUP}/role"
+# With this annotation, whatever its value, the operator ends a job.
+CANCEL_ANNOTATION = f"{GROUP}/cancel"

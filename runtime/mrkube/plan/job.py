@@ -50,6 +50,7 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
         path_args=tuple(sorted({name for path in paths for name in arguments.names_in(path)})),
         resume=given.resume,
         allowances=_allowances(given),
+        deadline_seconds=given.active_deadline_seconds,
     )
 
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from mrkube import storage
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Output
-from mrkube.model.paths import is_url
+from mrkube.model.paths import is_url, without_secrets
 from mrkube.model.report import part_name
 from mrkube.plan.tables import Tables
 from mrkube.storage import File, patterns
+from mrkube.storage.patience import patiently
 from mrkube.storage.patterns import LeftOut
 
 _NAMES_TO_SHOW = 5
@@ -74,7 +75,7 @@ def warn_of_left_out(listings: Sequence[Listing]) -> list[str]:
 def _find(pattern: str, root: str, tables: Tables | None) -> tuple[list[File], list[str]]:
     source = storage.files_at(pattern)
     try:
-        everything = list(source.find(pattern, root))
+        everything = _find_all(source, pattern, root)
         found = sorted(file for file in everything if isinstance(file, File))
         for file in found:
             f"{file.path}{file.location}".encode()
@@ -93,6 +94,10 @@ def _find(pattern: str, root: str, tables: Tables | None) -> tuple[list[File], l
             f" ({start}names that start with _ or . are skipped)",
         )
     return found, [hidden.path for hidden in everything if isinstance(hidden, LeftOut)]
+
+
+def _find_all(source: storage.Files, pattern: str, root: str) -> list[File | LeftOut]:
+    return patiently(without_secrets(pattern), lambda: list(source.find(pattern, root)))
 
 
 def _is_marker(file: File) -> bool:

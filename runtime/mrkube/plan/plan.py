@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from mrkube import spec
 from mrkube.formats import reading
 from mrkube.model import quantity
@@ -18,10 +20,14 @@ from mrkube.spec.arguments import fill_in
 from mrkube.storage import File
 
 
-def prepare(job_id: str, submission: Submission) -> tuple[Job, Callable[[], Plan]]:
+def prepare(
+    job_id: str, submission: Submission, in_pods: bool = False
+) -> tuple[Job, Callable[[], Plan]]:
     """The job at once, and its plan on demand: listing takes time, and may never be needed."""
     manifest = spec.validate_json(submission.manifest)
     job = compile_job(manifest, job_id, submission.root)
+    if in_pods:  # They have the job's `env` already, with what only the kubelet can fill in.
+        job = replace(job, env={}, expected_workers=manifest.spec.workers)
     return job, partial(_make_plan, manifest.spec, job)
 
 

@@ -78,7 +78,7 @@ class Notice(_message.Message):
     def __init__(self, number: _Optional[int] = ..., text: _Optional[str] = ...) -> None: ...
 
 class JobStatus(_message.Message):
-    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report", "version", "last_failure", "snapshot", "page", "step_name", "round")
+    __slots__ = ("id", "name", "phase", "step", "steps", "maps", "reduces", "workers", "notices", "counters", "warnings", "failure", "output", "report", "version", "last_failure", "snapshot", "page", "step_name", "round", "trouble")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -106,6 +106,7 @@ class JobStatus(_message.Message):
     PAGE_FIELD_NUMBER: _ClassVar[int]
     STEP_NAME_FIELD_NUMBER: _ClassVar[int]
     ROUND_FIELD_NUMBER: _ClassVar[int]
+    TROUBLE_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     phase: Phase
@@ -126,7 +127,8 @@ class JobStatus(_message.Message):
     page: str
     step_name: str
     round: int
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ..., version: _Optional[str] = ..., last_failure: _Optional[_Union[Failure, _Mapping]] = ..., snapshot: _Optional[bytes] = ..., page: _Optional[str] = ..., step_name: _Optional[str] = ..., round: _Optional[int] = ...) -> None: ...
+    trouble: Trouble
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ..., version: _Optional[str] = ..., last_failure: _Optional[_Union[Failure, _Mapping]] = ..., snapshot: _Optional[bytes] = ..., page: _Optional[str] = ..., step_name: _Optional[str] = ..., round: _Optional[int] = ..., trouble: _Optional[_Union[Trouble, _Mapping]] = ...) -> None: ...
 
 class Input(_message.Message):
     __slots__ = ("format", "encoding", "encoding_errors", "compression", "delimiter", "skip_lines", "columns", "batch_size", "quote", "escape", "name")
@@ -299,7 +301,7 @@ class Limits(_message.Message):
     def __init__(self, max_attempts: _Optional[int] = ..., timeout_seconds: _Optional[int] = ..., deadline_seconds: _Optional[int] = ..., backups: _Optional[bool] = ..., max_bad_records: _Optional[int] = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "name", "environment", "inputs", "nodes", "output", "limits", "files", "env", "root", "requirements", "args", "path_args", "binary_files", "resume", "allowances", "loops", "more_outputs")
+    __slots__ = ("id", "name", "environment", "inputs", "nodes", "output", "limits", "files", "env", "root", "requirements", "args", "path_args", "binary_files", "resume", "allowances", "loops", "more_outputs", "deadline_seconds", "expected_workers")
     class FilesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -346,6 +348,8 @@ class Job(_message.Message):
     ALLOWANCES_FIELD_NUMBER: _ClassVar[int]
     LOOPS_FIELD_NUMBER: _ClassVar[int]
     MORE_OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    DEADLINE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_WORKERS_FIELD_NUMBER: _ClassVar[int]
     id: str
     name: str
     environment: str
@@ -364,7 +368,9 @@ class Job(_message.Message):
     allowances: str
     loops: _containers.RepeatedCompositeFieldContainer[Loop]
     more_outputs: _containers.RepeatedCompositeFieldContainer[Output]
-    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., environment: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ..., binary_files: _Optional[_Mapping[str, bytes]] = ..., resume: _Optional[str] = ..., allowances: _Optional[str] = ..., loops: _Optional[_Iterable[_Union[Loop, _Mapping]]] = ..., more_outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ...) -> None: ...
+    deadline_seconds: int
+    expected_workers: int
+    def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., environment: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., nodes: _Optional[_Iterable[_Union[Node, _Mapping]]] = ..., output: _Optional[_Union[Output, _Mapping]] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., files: _Optional[_Mapping[str, str]] = ..., env: _Optional[_Mapping[str, str]] = ..., root: _Optional[str] = ..., requirements: _Optional[_Iterable[str]] = ..., args: _Optional[_Mapping[str, str]] = ..., path_args: _Optional[_Iterable[str]] = ..., binary_files: _Optional[_Mapping[str, bytes]] = ..., resume: _Optional[str] = ..., allowances: _Optional[str] = ..., loops: _Optional[_Iterable[_Union[Loop, _Mapping]]] = ..., more_outputs: _Optional[_Iterable[_Union[Output, _Mapping]]] = ..., deadline_seconds: _Optional[int] = ..., expected_workers: _Optional[int] = ...) -> None: ...
 
 class Turn(_message.Message):
     __slots__ = ("worker", "slot", "number")
@@ -606,20 +612,20 @@ class Tally(_message.Message):
     def __init__(self, counters: _Optional[_Mapping[str, float]] = ..., skipped: _Optional[_Iterable[_Union[Skipped, _Mapping]]] = ..., number_keys: _Optional[bool] = ..., string_keys: _Optional[bool] = ..., schemas: _Optional[_Iterable[bytes]] = ..., side_parts: _Optional[_Iterable[_Union[SidePart, _Mapping]]] = ..., warnings: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class MapOutput(_message.Message):
-    __slots__ = ("job", "stage", "index", "digest", "tally", "stored")
+    __slots__ = ("job", "stage", "index", "digest", "tally", "bundle")
     JOB_FIELD_NUMBER: _ClassVar[int]
     STAGE_FIELD_NUMBER: _ClassVar[int]
     INDEX_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     TALLY_FIELD_NUMBER: _ClassVar[int]
-    STORED_FIELD_NUMBER: _ClassVar[int]
+    BUNDLE_FIELD_NUMBER: _ClassVar[int]
     job: str
     stage: str
     index: int
     digest: int
     tally: Tally
-    stored: bool
-    def __init__(self, job: _Optional[str] = ..., stage: _Optional[str] = ..., index: _Optional[int] = ..., digest: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., stored: _Optional[bool] = ...) -> None: ...
+    bundle: str
+    def __init__(self, job: _Optional[str] = ..., stage: _Optional[str] = ..., index: _Optional[int] = ..., digest: _Optional[int] = ..., tally: _Optional[_Union[Tally, _Mapping]] = ..., bundle: _Optional[str] = ...) -> None: ...
 
 class HeavyKey(_message.Message):
     __slots__ = ("text", "values")
@@ -693,20 +699,32 @@ class Finished(_message.Message):
     def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., output: _Optional[_Union[MapOutput, _Mapping]] = ..., part: _Optional[_Union[Part, _Mapping]] = ..., sample: _Optional[_Union[Sample, _Mapping]] = ..., preflight: _Optional[_Union[Preflight, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("reason", "message", "place", "unreachable", "damaged", "output")
+    __slots__ = ("reason", "message", "place", "unreachable", "damaged", "output", "may_pass")
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
     UNREACHABLE_FIELD_NUMBER: _ClassVar[int]
     DAMAGED_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    MAY_PASS_FIELD_NUMBER: _ClassVar[int]
     reason: str
     message: str
     place: Place
     unreachable: str
     damaged: int
     output: str
-    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ..., output: _Optional[str] = ...) -> None: ...
+    may_pass: bool
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ..., output: _Optional[str] = ..., may_pass: _Optional[bool] = ...) -> None: ...
+
+class Trouble(_message.Message):
+    __slots__ = ("reason", "message", "attempt")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    message: str
+    attempt: str
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., attempt: _Optional[str] = ...) -> None: ...
 
 class Failed(_message.Message):
     __slots__ = ("running", "failure")
@@ -731,7 +749,7 @@ class Inventory(_message.Message):
     def __init__(self, outputs: _Optional[_Iterable[_Union[MapOutput, _Mapping]]] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over", "jobs")
+    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over", "jobs", "host", "troubles")
     class StagesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -748,6 +766,8 @@ class Heartbeat(_message.Message):
     LEAVING_FIELD_NUMBER: _ClassVar[int]
     HANDED_OVER_FIELD_NUMBER: _ClassVar[int]
     JOBS_FIELD_NUMBER: _ClassVar[int]
+    HOST_FIELD_NUMBER: _ClassVar[int]
+    TROUBLES_FIELD_NUMBER: _ClassVar[int]
     worker: str
     address: str
     version: str
@@ -755,9 +775,11 @@ class Heartbeat(_message.Message):
     stages: _containers.ScalarMap[str, str]
     inventory: Inventory
     leaving: bool
-    handed_over: bool
+    handed_over: _containers.RepeatedScalarFieldContainer[str]
     jobs: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[bool] = ..., jobs: _Optional[_Iterable[str]] = ...) -> None: ...
+    host: str
+    troubles: _containers.RepeatedCompositeFieldContainer[Trouble]
+    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[_Iterable[str]] = ..., jobs: _Optional[_Iterable[str]] = ..., host: _Optional[str] = ..., troubles: _Optional[_Iterable[_Union[Trouble, _Mapping]]] = ...) -> None: ...
 
 class Orders(_message.Message):
     __slots__ = ("kill", "drop", "send_inventory", "hand_over", "unload")
@@ -769,9 +791,9 @@ class Orders(_message.Message):
     kill: _containers.RepeatedScalarFieldContainer[str]
     drop: _containers.RepeatedScalarFieldContainer[str]
     send_inventory: bool
-    hand_over: bool
+    hand_over: _containers.RepeatedScalarFieldContainer[str]
     unload: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[bool] = ..., unload: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[_Iterable[str]] = ..., unload: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BucketRequest(_message.Message):
     __slots__ = ("stage", "partition", "maps", "digests")

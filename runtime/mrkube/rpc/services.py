@@ -86,6 +86,11 @@ class JobsClient:
         status: JobStatus = self._call("PollJob", poll, wait_seconds + _CALL_SECONDS)
         return status
 
+    def cancel_job(self, job: str, wait_seconds: float) -> JobStatus:
+        poll = Poll(job, wait_seconds)
+        status: JobStatus = self._call("CancelJob", poll, wait_seconds + _CALL_SECONDS)
+        return status
+
     def snapshot(self, job: str) -> bytes:
         status: JobStatus = self._call("PollJob", Poll(job, with_snapshot=True), _CALL_SECONDS)
         return status.snapshot
@@ -167,7 +172,7 @@ class CoordinatorClient(_Client):
 
 class ShuffleClient(_Client):
     def __init__(self, address: str, credentials: Credentials | None) -> None:
-        super().__init__("Shuffle", transport.dial(address, credentials))
+        super().__init__("Shuffle", transport.dial(address, credentials, connect_seconds=5))
 
     def fetch_buckets(self, request: BucketRequest) -> AsyncIterable[Chunk]:
         chunks: AsyncIterable[Chunk] = self._calls["FetchBuckets"](request)

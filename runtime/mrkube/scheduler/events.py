@@ -12,6 +12,18 @@ from mrkube.model.report import Report
 
 class Submitted(Struct, frozen=True):
     job: Job
+    age: float = 0  # in seconds, if a predecessor was given it
+
+
+class Cancelled(Struct, frozen=True):
+    job: str
+
+
+class Outage(Struct, frozen=True):
+    """What the job's storage operations are waiting for, if anything."""
+
+    job: str
+    trouble: str | None
 
 
 class Opened(Struct, frozen=True):
@@ -46,6 +58,8 @@ class Tick(Struct, frozen=True):
 
 Event = (
     Submitted
+    | Cancelled
+    | Outage
     | Opened
     | Closed
     | Heartbeat
@@ -77,6 +91,12 @@ class Log(Struct, frozen=True):
     text: str
 
 
+class StopWaiting(Struct, frozen=True):
+    """The job must end now, even if its storage is away."""
+
+    job: str
+
+
 class Open(Struct, frozen=True):
     """The job's preflight is over, so it may begin."""
 
@@ -106,4 +126,4 @@ class Abandon(Struct, frozen=True):
 
 # These touch a job's storage, and must be carried out in order.
 StorageOp = Open | Record | Release | Publish | Abandon
-Instruction = Assign | Order | Disconnect | Log | StorageOp
+Instruction = Assign | Order | Disconnect | Log | StopWaiting | StorageOp

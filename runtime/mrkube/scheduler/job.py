@@ -1,6 +1,6 @@
 """One job in the scheduler: its way through its nodes, to publishing or to failure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Container
 from enum import Enum, auto
 from itertools import count
 
@@ -10,7 +10,7 @@ from mrkube.model.attempt import Attempt, Failure, MapOutput, Part, Preflight, S
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job
 from mrkube.model.ledger import CodeFailed, Entry, Progressed, Retained
-from mrkube.scheduler import retries
+from mrkube.scheduler import limits
 from mrkube.scheduler.events import (
     Abandon,
     Instruction,
@@ -20,13 +20,20 @@ from mrkube.scheduler.events import (
     Publish,
     Record,
     Release,
+    StopWaiting,
 )
+from mrkube.scheduler.health import Health
+from mrkube.scheduler.links import Links
 from mrkube.scheduler.preliminaries import PreflightStage, SamplingStage
+from mrkube.scheduler.retries import Retries
 from mrkube.scheduler.roster import Roster
 from mrkube.scheduler.stage import Stage
 from mrkube.scheduler.status import StatusTracker
-from mrkube.scheduler.tasks import Task
-from mrkube.scheduler.workers import Work, Worker
+from mrkube.scheduler.tasks import Task, Tasks
+from mrkube.scheduler.workers import Slot, Work, Worker
+
+# Thousands of tasks may fail in one outage, and the user is told of one in this time.
+NOTICE_SECONDS = 5
 
 
 class State(Enum):
@@ -42,8 +49,21 @@ class ScheduledJob:
     _execution: Execution
     _attempt_prefix: str
 
-    def __init__(self, job: Job, emit: Callable[[Instruction], None], date: float) -> None:
+    def __init__(
+        self,
+        job: Job,
+        emit: Callable[[Instruction], None],
+        health: Health,
+        links: Links,
+        date: float,
+    ) -> None:
         self.job = job
+        self.retries = Retries(job, health)
+        self.outage: str | None = None
+        self.verdict: Failure | None = None  # if it has been ended from outside
+        self._health = health
+        self._links = links
+        self._next_notices: dict[str, float] = {}
         self._emit = emit
         self.state = State.OPENING
         self.stage: Stage | None = None  # while there is work to do
@@ -55,6 +75,9 @@ class ScheduledJob:
         self._counter_names: set[str] = set()
 
     def open(self, event: Opened) -> None:
+        if self.verdict:  # Whoever opened it may have passed over the order to abandon it.
+            self._emit(Abandon(self.job.id, self.verdict))
+            return
         self._execution = execution = event.execution
         self._attempt_prefix = event.attempt_prefix
         self.tracker.execution, self.tracker.resumed = execution, event.resumed
@@ -71,8 +94,58 @@ class ScheduledJob:
         for output in event.stored:
             self.add_output(output, None)
 
-    def first_ready(self) -> Task | None:
-        return self.stage.first_ready() if self.stage and not self.roster.awaited else None
+    def end(self, verdict: Failure) -> None:
+        """A job that is being published may still succeed."""
+        if not self.verdict:
+            self.verdict = verdict
+            self._emit(StopWaiting(self.job.id))
+        if self.state is not State.CLOSING:
+            self._enter(State.CLOSING)
+            self._emit(Abandon(self.job.id, verdict))
+
+    def note_outage(self, trouble: str | None) -> None:
+        if bool(trouble) != bool(self.outage):
+            self.notify(trouble or "the storage answers again")
+        self.outage = trouble
+
+    def startable_tasks(self) -> Tasks | None:
+        """While its storage is away, attempts could only fail."""
+        is_held = not self.stage or self.roster.awaited or self.outage
+        return self.stage.current_tasks() if self.stage and not is_held else None
+
+    def match(self, idle: Collection[Slot]) -> tuple[Task, Slot] | None:
+        """Retries come first, so that a task that can never succeed fails the job early."""
+        if not (tasks := self.startable_tasks()):
+            return None
+        for task in tasks.retrying:
+            if slot := self.retries.choose_slot(task, (s for s in idle if self._suits(s.worker))):
+                return task, slot
+        if not (first := tasks.first_ready()):
+            return None
+        for slot in idle:
+            if self._suits(slot.worker) and self.retries.takes_new_tasks(tasks, slot.worker):
+                return first, slot
+        return None
+
+    def choose_backup(self, task: Task, slow: Worker, idle: Collection[Slot]) -> Slot | None:
+        """The worker may be what is slow."""
+        slots = [
+            s for s in idle if self._suits(s.worker) and self.retries.is_new_to(task, s.worker)
+        ]
+        return min(slots, key=lambda slot: slot.worker is slow, default=None)
+
+    def tick(self, connected: Container[str]) -> None:
+        assert self.stage
+        self.roster.tick(self._health.now, connected)
+        for worker, due in list(self.stage.outputs.handovers.items()):
+            if self._health.now >= due:
+                self.end_handover(worker)
+
+    def _suits(self, worker: Worker) -> bool:
+        assert self.stage
+        is_reducing = self.stage.maps.complete
+        can_fetch = not is_reducing or self._links.can_fetch(worker, self.stage.outputs)
+        return can_fetch and self._health.takes_work(worker)
 
     def task_of(self, attempt: Attempt) -> Task | None:
         return self.stage.task_of(attempt) if self.stage else None
@@ -84,11 +157,11 @@ class ScheduledJob:
         stage = self.stage
         if stage is None or output.stage != stage.id:
             return
-        if worker and not output.stored:
-            if worker.handed_over:
+        if worker and not output.bundle:
+            if worker.id in stage.outputs.handed_over:
                 return
             self.roster.enlist(worker.id)
-        if stage.add_output(output, None if output.stored else worker):
+        if stage.add_output(output, output.bundle or worker or ""):
             self.changed_course = True
             self.notify("a map gave other output when it ran again, so the reduces start again")
         self._check_limits(output.tally)
@@ -108,47 +181,66 @@ class ScheduledJob:
         self._enter(State.OPENING)
         self._emit(Open(self.job.id, preflight))
 
-    def note_success(self, task: Task, attempt: Attempt) -> None:
+    def note_success(self, work: Work, worker: Worker) -> None:
         if self._execution.ledger.idle_restarts:
             self._record(Progressed())
-        if task.failures:
-            self.notify(f"{attempt} succeeded after a failure: {task.last_failure}")
+        self.retries.note_success(work.task, worker)
+        if charges := work.task.charges:
+            text = f"{work.attempt} succeeded after a failure: {charges[-1].failure.summary}"
+            self.notify_sparingly(text, "success")
 
-    def note_failure(self, work: Work, failure: Failure) -> None:
+    def note_failure(self, work: Work, worker: Worker, failure: Failure) -> None:
+        self._emit(Log(self.job.id, f"{work.attempt} failed on {worker}: {failure.message}"))
+        self.tracker.last_failure = failure
+        self._fail_if(self.retries.charge_failure(work.task, worker, failure))
+        if self.stage and failure.may_pass and (delay := self.retries.delay_of(work.task)):
+            self.notify_sparingly(f"trying again in {delay:g} s: {failure.summary}", "retry")
+
+    def note_damage(self, work: Work, map: int, failure: Failure) -> None:
         assert self.stage
-        self._emit(Log(self.job.id, f"{work.attempt} failed: {failure.message}"))
-        if failure.reason is not Reason.FETCH_FAILED:
-            self.tracker.last_failure = failure
-            self._fail_if(retries.charge_failure(work.task, failure, self.job.limits))
         # Many reduces meet the same damage, and the map may have run again before the last tells.
-        elif failure.damaged is not None and self.stage.outputs.are_as_given(work.assignment):
-            culprit = self.stage.maps.all[failure.damaged]
-            self.stage.lose_output(culprit.index)
-            self._fail_if(retries.charge_loss(culprit, failure, self.job.limits))
+        if self.stage.outputs.are_as_given(work.assignment):
+            if isinstance(holder := self.stage.outputs.holder_of(map), str):
+                self.stage.lose_outputs(holder)
+            else:
+                self.stage.lose_output(map)
+            self.notify(f"{failure.summary}; it is made again")
+            self._fail_if(self.retries.charge_loss(self.stage.maps.all[map], failure))
 
     def note_loss(self, task: Task, attempt: Attempt) -> None:
         message = f"{attempt} was running when its worker died; does it use too much memory?"
         self.tracker.last_failure = failure = Failure(Reason.WORKERS_LOST, message)
-        self._fail_if(retries.charge_loss(task, failure, self.job.limits))
+        self._fail_if(self.retries.charge_loss(task, failure))
 
-    def note_unreachable(self, worker: Worker) -> None:
-        if self.stage and self.stage.outputs.held_by(worker):
-            self.stage.outputs.unreachable.add(worker)
-            self.notify(f"the worker {worker.id} gives no buckets, and will move them to storage")
+    def note_exclusion(self, worker: Worker, complaint: str) -> None:
+        if self.stage:
+            self.retries.forgive(self.stage.current_tasks(), worker)
+            self.notify(complaint)
 
-    def lose_outputs(self, worker: Worker) -> int:
-        return self.stage.lose_outputs(worker) if self.stage else 0
+    def end_handover(self, worker: Worker) -> None:
+        """What is not in storage by now is lost."""
+        assert self.stage
+        self.stage.outputs.handovers.pop(worker, None)
+        self.stage.outputs.handed_over.add(worker.id)
+        if lost := self.stage.lose_outputs(worker):
+            self.notify(f"{worker} could not hand over {lost} finished maps, which run again")
 
     def lose_worker(self, worker: Worker, date: float) -> None:
         if self.stage and self.roster.discharge(worker.id):
             self.history.note_departure(worker.id, worker.leaving, date)
             how = "left" if worker.leaving else "was lost"
-            lost = self.lose_outputs(worker)
-            self.notify(f"the worker {worker.id} {how}; finished maps to run again: {lost}")
+            self.stage.outputs.handovers.pop(worker, None)
+            lost = self.stage.lose_outputs(worker)
+            self.notify(f"{worker} {how}; finished maps to run again: {lost}")
 
     def notify(self, text: str) -> None:
         self.tracker.post(text)
         self._emit(Log(self.job.id, text))
+
+    def notify_sparingly(self, text: str, topic: str) -> None:
+        if self._health.now >= self._next_notices.get(topic, 0):
+            self._next_notices[topic] = self._health.now + NOTICE_SECONDS
+            self.notify(text)
 
     def _record(self, entry: Entry) -> None:
         self._execution.ledger.apply(entry)
@@ -183,10 +275,10 @@ class ScheduledJob:
 
     def _check_limits(self, latest: Tally) -> None:
         self._counter_names.update(name for name in latest.counters if not is_built_in(name))
-        self._fail_if(retries.check_counters(self._counter_names))
+        self._fail_if(limits.check_counters(self._counter_names))
         if self.stage and latest.skipped:
             skipped = max(self.stage.skipped, len(latest.skipped))
-            self._fail_if(retries.check_skipped(skipped, self.job.limits, str(latest.skipped[-1])))
+            self._fail_if(limits.check_skipped(skipped, self.job.limits, str(latest.skipped[-1])))
 
     def _fail_if(self, failure: Failure | None) -> None:
         if failure and self.stage:

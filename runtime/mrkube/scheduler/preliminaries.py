@@ -14,8 +14,8 @@ from mrkube.scheduler.tasks import Task, Tasks
 class _Preliminary(Stage):
     _tasks: Tasks
 
-    def first_ready(self) -> Task | None:
-        return self._tasks.first_ready()
+    def current_tasks(self) -> Tasks:
+        return self._tasks
 
     def _task_for(self, attempt: Attempt) -> Task | None:
         return self._tasks.all[attempt.index]

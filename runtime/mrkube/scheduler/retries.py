@@ -1,63 +1,212 @@
-"""What a failure or a loss costs a task, and when that ends the job."""
+"""What a failure or a loss costs a task, when and where it runs again, and when the job ends.
+
+A task ends its job only when it has failed on workers that can do other tasks, or on all there are.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from mrkube.counting import MAX_JOB_COUNTERS
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
-from mrkube.model.errors import too_many_bad_records
-from mrkube.model.job import Limits
-from mrkube.scheduler.tasks import Task
+from mrkube.model.job import Job
+from mrkube.scheduler.health import Health
+from mrkube.scheduler.limits import check_skipped
+from mrkube.scheduler.tasks import Charge, Task, Tasks
+from mrkube.scheduler.workers import Slot, Worker
 
 # Workers die for many reasons. Only a task that is there again and again is likely to be one.
 FREE_LOSSES = 3
+# A worker that has failed this many tasks in a row gets no new ones until those are settled.
+MAX_UNSETTLED = 3
+# How long a task waits for a worker where it has not failed, unless the job's fate hangs on that.
+OTHER_WORKER_SECONDS = 0.25
+# How long its last attempt waits for a free slot there, before it takes another attempt's.
+PREEMPTION_SECONDS = 1
+# How long it waits for a worker that the job should have, and lacks.
+MISSING_WORKER_SECONDS = 60
 
 
-def charge_failure(task: Task, failure: Failure, limits: Limits) -> Failure | None:
-    """Returns the job's failure, if this is its end."""
-    task.tasks.failed_attempts += 1
-    task.last_failure = failure.message.partition("\n")[0]
-    if failure.reason.is_final:
-        return failure
-    if failure.place and limits.max_bad_records:
-        if failure.place in task.skip:  # an attempt that began before the record was skipped
+def _backoff(failures: int, may_pass: bool) -> float:
+    """With four attempts, a task outlasts 42 s of trouble that may pass."""
+    exponent = min(failures, 10) - 1
+    return float(min(2 * 4**exponent, 60) if may_pass else min((2**exponent - 1) / 4, 2))
+
+
+class Retries:
+    def __init__(self, job: Job, health: Health) -> None:
+        self._limits = job.limits
+        self._health = health
+        self._expected = job.expected_workers
+        self._began = health.now
+        self._proven: set[str] = set()  # the workers that have finished a task of this job
+        self._preempting: Task | None = None
+
+    # What happens
+
+    def note_success(self, task: Task, worker: Worker) -> None:
+        self._proven.add(worker.id)
+        task.tasks.failed_by.pop(worker.id, None)
+
+    def note_workers(self) -> None:
+        self._expected = max(self._expected, len(self._health.present()))
+
+    def forgive(self, tasks: Tasks, worker: Worker) -> None:
+        """The worker is at fault, so what it has failed costs the tasks nothing."""
+        for task in tasks.failed_by.pop(worker.id, ()):
+            task.charges = tuple(
+                charge._replace(counts=False) if charge.worker == worker.id else charge
+                for charge in task.charges
+            )
+
+    def charge_failure(self, task: Task, worker: Worker, failure: Failure) -> Failure | None:
+        """Returns the job's failure, if this is its end."""
+        tasks = task.tasks
+        tasks.failed_attempts += 1
+        if failure.reason.is_of_data:
+            return failure
+        is_free = self._health.is_blamed(worker) or self._weigh_crash(task, failure)
+        task.charges += (Charge(worker.id, self._health.moment(), failure, not is_free),)
+        task.failed_at = self._health.now
+        tasks.note_setback(task)
+        if is_free:
+            # A batch that crashes is not skipped, but mapped a record at a time.
+            skipped = sum(place.record > 0 for place in task.skip)
+            return check_skipped(skipped, self._limits, failure.message)
+        tasks.failed_by.setdefault(worker.id, {})[task] = failure
+        if not self._is_hopeless(task):
             return None
+        times = sum(charge.counts for charge in task.charges)
+        note = f"\nThe task failed {times} times." * (times > 1 and not failure.reason.is_final)
+        return replace(failure, message=failure.message + note)
+
+    def charge_loss(self, task: Task, failure: Failure) -> Failure | None:
+        task.losses += 1
+        task.tasks.note_setback(task)
+        if task.losses - FREE_LOSSES < self._limits.max_attempts:
+            return None
+        return Failure(failure.reason, f"{failure.message}\nThis happened {task.losses} times.")
+
+    def delay_of(self, task: Task) -> float:
+        if not (counted := self._counted(task)) or counted[-1].failure.reason.is_final:
+            return 0
+        return _backoff(len(counted), counted[-1].failure.may_pass)
+
+    # Where tasks go
+
+    def takes_new_tasks(self, tasks: Tasks, worker: Worker) -> bool:
+        failed = tasks.failed_by.get(worker.id, ())
+        return sum(not task.done for task in failed) < MAX_UNSETTLED
+
+    def choose_slot(self, task: Task, idle: Iterable[Slot]) -> Slot | None:
+        """For a task that has failed, or has been lost."""
+        if (waited := self._waited(task)) < 0:
+            return None
+        if not (slots := list(idle)):
+            return None
+        untried, workers = self._untried(task), self._health.usable()
+        if self._is_last_chance(task) and (untried or self._lacks_workers()):
+            workers = untried
+        elif task.suspect and len(workers) > 1:
+            # Its record is skipped only if it crashes on another worker too.
+            workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
+        elif waited < OTHER_WORKER_SECONDS:
+            workers = [worker for worker in workers if self.is_new_to(task, worker)] or workers
+        if task.losses >= FREE_LOSSES:  # A worker that keeps dying is always among the youngest.
+            workers = [w for w in workers[:1] if w.id in self._proven or not self._lacks_workers()]
+        slots = [slot for slot in slots if slot.worker in workers]
+        return min(slots, key=lambda slot: not self.is_new_to(task, slot.worker), default=None)
+
+    def is_new_to(self, task: Task, worker: Worker) -> bool:
+        return all(charge.worker != worker.id for charge in task.charges)
+
+    def choose_victim(self, tasks: Tasks, busy: Iterable[Slot]) -> Slot | None:
+        """Otherwise a plain bug would come to light only when another worker's task had ended."""
+        waiting = [
+            task
+            for task in tasks.retrying
+            if self._is_last_chance(task) and self._waited(task) >= PREEMPTION_SECONDS
+            if task.charges[-1].failure.reason is not Reason.STORAGE_ERROR
+        ]
+        if (earlier := self._preempting) and earlier.tasks is tasks and not earlier.done:
+            waiting = [task for task in waiting if task is earlier]
+        for task in waiting[:1]:
+            untried = self._untried(task)
+            victims = [(s.work.started, s) for s in busy if s.work and s.worker in untried]
+            if victims:
+                self._preempting, task.failed_at = task, task.failed_at + self._waited(task)
+                return max(victims, key=lambda victim: victim[0])[1]
+        return None
+
+    # Judging
+
+    def _weigh_crash(self, task: Task, failure: Failure) -> bool:
+        """Tells whether it is free. So it is until the next shows that its record is no cause."""
+        if not (failure.place and self._limits.max_bad_records):
+            return False
+        if failure.place in task.skip:  # The attempt began before the record was skipped.
+            return True
         if failure.place == task.suspect:
             task.skip, task.suspect = (*task.skip, failure.place), None
-            # A batch that crashes is not skipped, but mapped a record at a time.
-            return check_skipped(
-                sum(place.record > 0 for place in task.skip), limits, failure.message
-            )
-        # A crash is free until the next shows that the record was not its cause.
+            return True
         cleared, task.suspect = task.suspect, failure.place
-        if cleared is None:
-            return None
-    task.failures += 1
-    if task.failures < limits.max_attempts:
-        return None
-    times = f"\nThe task failed {task.failures} times." if task.failures > 1 else ""
-    return replace(failure, message=failure.message + times)
+        return cleared is None
+
+    def _failures(self, task: Task) -> int:
+        return len(self._counted(task))
+
+    def _counted(self, task: Task) -> list[Charge]:
+        """Those that are like the latest, or that a worker's own fault does not explain."""
+        if not task.charges or not (latest := task.charges[-1]).counts:
+            return []
+        return [
+            charge
+            for charge in task.charges
+            if charge.counts and charge.failure.may_pass == latest.failure.may_pass
+            if charge.worker == latest.worker
+            or _gist(charge.failure) == _gist(latest.failure)
+            or self._health.has_succeeded_since(charge)
+        ]
+
+    def _limit(self, task: Task) -> int:
+        return 1 if task.charges[-1].failure.reason.is_final else self._limits.max_attempts
+
+    def _is_last_chance(self, task: Task) -> bool:
+        failures = self._failures(task)
+        return failures > 0 and failures >= self._limit(task) - 1
+
+    def _is_hopeless(self, task: Task) -> bool:
+        witnesses = {charge.worker for charge in self._counted(task)} & self._proven
+        if len(witnesses) >= self._limits.max_attempts:
+            return True
+        is_spent = self._failures(task) >= self._limit(task)
+        return is_spent and not (self._untried(task) or self._lacks_workers())
+
+    def _lacks_workers(self) -> bool:
+        health = self._health
+        is_recent = health.now < max(self._began, health.changed_at) + MISSING_WORKER_SECONDS
+        return is_recent and len(health.present()) < self._expected
+
+    def _untried(self, task: Task) -> list[Worker]:
+        """The workers, oldest first, that have yet to show that they too would fail in this way."""
+        if not task.charges:
+            return []
+        reason, enough = task.charges[-1].failure.reason, min(self._limit(task), MAX_UNSETTLED)
+        failures = Counter(charge.worker for charge in task.charges)
+        tried = {charge.worker for charge in task.charges if charge.failure.reason is reason}
+        tried.update(worker for worker in failures if failures[worker] >= self._limits.max_attempts)
+        for worker, others in task.tasks.failed_by.items():
+            if sum(failure.reason is reason for failure in others.values()) >= enough:
+                tried.add(worker)
+        return [worker for worker in self._health.usable() if worker.id not in tried]
+
+    def _waited(self, task: Task) -> float:
+        """Since it might first have run again."""
+        return self._health.now - task.failed_at - self.delay_of(task)
 
 
-def charge_loss(task: Task, failure: Failure, limits: Limits) -> Failure | None:
-    task.losses += 1
-    if task.failures + task.losses - FREE_LOSSES < limits.max_attempts:
-        return None
-    return Failure(failure.reason, f"{failure.message}\nThis happened {task.losses} times.")
-
-
-def check_counters(names: set[str]) -> Failure | None:
-    if len(names) <= MAX_JOB_COUNTERS:
-        return None
-    return Failure(
-        Reason.TOO_MANY_COUNTERS,
-        f"the job has more than the limit of {MAX_JOB_COUNTERS:,} counters, such as {max(names)!r};"
-        " to count by the data's values, yield pairs and reduce them with sum",
-    )
-
-
-def check_skipped(count: int, limits: Limits, latest: str) -> Failure | None:
-    if count <= limits.max_bad_records:
-        return None
-    error = too_many_bad_records(limits.max_bad_records, latest)
-    return Failure(error.reason, error.message)
+def _gist(failure: Failure) -> str:
+    """Without addresses, ids and times, which may differ in each attempt."""
+    return re.sub(r"\w*\d\w*", "", failure.summary)

@@ -1,11 +1,12 @@
 """Decides what runs where. Events go in and instructions come out: it has no clock and no I/O."""
 
 from collections import OrderedDict, defaultdict
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Attempt, Failure
+from mrkube.model.attempt import Attempt, Failure, Trouble
 from mrkube.model.history import Ending, View
 from mrkube.model.messages import (
     Failed,
@@ -20,37 +21,47 @@ from mrkube.model.messages import (
 from mrkube.model.report import Report
 from mrkube.scheduler.events import (
     Assign,
+    Cancelled,
     Closed,
     Disconnect,
     Disconnected,
     Event,
     Instruction,
+    Log,
     Opened,
     Order,
+    Outage,
     Submitted,
     Thawed,
     Tick,
 )
+from mrkube.scheduler.health import Health
 from mrkube.scheduler.job import ScheduledJob, State
+from mrkube.scheduler.links import Links, Remedy
 from mrkube.scheduler.tasks import Task
 from mrkube.scheduler.workers import Slot, Work, Worker
 
 SILENCE_SECONDS = 10
-HANDOVER_SECONDS = 120
 # A standing coordinator runs jobs without end. Its queue has the earlier ones' statuses.
 MAX_ENDED = 100
 
 
 class Scheduler:
     def __init__(self) -> None:
-        self.now = 0.0
         self._date = 0.0
         self.jobs: dict[str, ScheduledJob] = {}  # oldest first
         self.workers: dict[str, Worker] = {}
         self.idle: OrderedDict[Slot, None] = OrderedDict()
         self.busy: defaultdict[Task, list[Slot]] = defaultdict(list)
+        self._health = Health(self.workers)
+        self._links = Links(self.workers, self._health)
+        self._deadlines: dict[str, float] = {}
         self._ended: dict[str, JobStatus] = {}
         self._instructions: list[Instruction] = []
+
+    @property
+    def now(self) -> float:
+        return self._health.now
 
     def handle(self, event: Event, date: float = 0) -> list[Instruction]:
         """The date, in seconds since 1970, only goes into history. No decision depends on it."""
@@ -71,7 +82,11 @@ class Scheduler:
             case Thawed():
                 self._on_thawed()
             case Submitted():
-                self.jobs[event.job.id] = ScheduledJob(event.job, self._instructions.append, date)
+                self._on_submitted(event)
+            case Cancelled() if event.job in self.jobs:
+                self.jobs[event.job].end(Failure(Reason.CANCELLED, "the job was cancelled"))
+            case Outage():
+                self.jobs[event.job].note_outage(event.trouble)
             case Opened():
                 self._on_opened(event)
             case Closed():
@@ -83,7 +98,8 @@ class Scheduler:
 
     def status(self, job: str) -> JobStatus | None:
         if job in self.jobs:
-            return self.jobs[job].tracker.status(len(self.workers))
+            status = self.jobs[job].tracker.status(len(self.workers))
+            return replace(status, trouble=self._trouble_of(self.jobs[job]))
         return self._ended.get(job)
 
     def view(self, job: str, outcome: Report | Failure | None = None) -> View:
@@ -95,6 +111,30 @@ class Scheduler:
         return running.turn.worker in self.workers and not self._is_opening(running.attempt.job)
 
     # Jobs
+
+    def _on_submitted(self, event: Submitted) -> None:
+        job, emit = event.job, self._instructions.append
+        self.jobs[job.id] = ScheduledJob(job, emit, self._health, self._links, self._date)
+        if job.deadline_seconds:
+            self._deadlines[job.id] = self.now + job.deadline_seconds - event.age
+
+    def _trouble_of(self, job: ScheduledJob) -> Trouble | None:
+        if job.outage:
+            return Trouble(Reason.STORAGE_UNAVAILABLE, job.outage)
+        troubles = (slot.work and slot.work.trouble for slot in self._slots_of(job))
+        return next(filter(None, troubles), None) or self._health.trouble()
+
+    def _slots_of(self, job: ScheduledJob) -> Iterator[Slot]:
+        slots = (slot for slots in self.busy.values() for slot in slots)
+        return (slot for slot in slots if slot.work and slot.work.attempt.job == job.job.id)
+
+    def _enforce_deadlines(self) -> None:
+        for name in [name for name, due in self._deadlines.items() if self.now >= due]:
+            job, _ = self.jobs[name], self._deadlines.pop(name)
+            message = f"the job did not end within {job.job.deadline_seconds} s"
+            trouble = self._trouble_of(job)
+            message += f"; {trouble.message}" if trouble else " (activeDeadlineSeconds)"
+            job.end(Failure(Reason.DEADLINE_EXCEEDED, message))
 
     def _on_opened(self, event: Opened) -> None:
         self.jobs[event.execution.job.id].open(event)
@@ -112,7 +152,10 @@ class Scheduler:
 
     def _on_closed(self, event: Closed) -> None:
         job = self.jobs.pop(event.job)
-        status = job.tracker.status(len(self.workers), event.outcome)
+        self._deadlines.pop(event.job, None)
+        # Once it has stopped waiting for its storage, that may seem to be the cause.
+        outcome = event.outcome if isinstance(event.outcome, Report) else job.verdict
+        status = job.tracker.status(len(self.workers), outcome or event.outcome)
         self._ended[event.job] = replace(status, page=event.page)
         if len(self._ended) > MAX_ENDED:
             del self._ended[next(iter(self._ended))]
@@ -147,7 +190,10 @@ class Scheduler:
             job.history.note_input(work.attempt, result.tally)
         if work.assignment:
             work.task.tasks.time(self.now - work.started)
-        job.note_success(work.task, work.attempt)
+        job.note_success(work, slot.worker)
+        self._links.note_success(slot.worker, work.assignment.sources if work.assignment else ())
+        for worker, complaint in self._health.note_success(slot.worker, work.task):
+            self._note_exclusion(worker, complaint)
         if event.part:
             job.add_part(work.task, event.part)
         elif event.sample:
@@ -161,13 +207,34 @@ class Scheduler:
     def _on_failed(self, event: Failed) -> None:
         if not (slot := self._recognise(event.running)):
             return
-        blameless = event.failure.reason is Reason.FETCH_FAILED
-        work = self._vacate(slot, Ending.LOST if blameless else Ending.FAILED)
+        failure, worker = event.failure, slot.worker
+        if failure.reason is Reason.FETCH_FAILED:
+            self._on_failed_fetch(self._vacate(slot, Ending.LOST), worker, failure)
+            return
+        work = self._vacate(slot, Ending.FAILED)
         job = self.jobs[work.attempt.job]
-        if not blameless:
-            job.history.note_failure(slot.worker.id, work.attempt, event.failure, self._date)
-        job.note_failure(work, event.failure)
-        self._shun_holder(event.failure)
+        job.history.note_failure(worker.id, work.attempt, failure, self._date)
+        self._note_exclusion(worker, self._health.note_failure(worker, failure))
+        job.note_failure(work, worker, failure)
+
+    def _on_failed_fetch(self, work: Work, worker: Worker, failure: Failure) -> None:
+        """It is never the reduce's fault."""
+        job = self.jobs[work.attempt.job]
+        assert job.stage
+        self._instructions.append(Log(job.job.id, f"{work.attempt} failed: {failure.message}"))
+        if failure.damaged is not None:
+            job.note_damage(work, failure.damaged, failure)
+        elif peer := self.workers.get(failure.unreachable or ""):
+            match self._links.note_failure(worker, peer, job.stage.outputs):
+                case Remedy.HAND_OVER:
+                    self._order(peer)
+                    job.notify(f"{worker} cannot fetch from {peer}, which goes by storage")
+                case Remedy.EXCLUDE:
+                    self._note_exclusion(worker, self._health.exclude(worker, failure))
+
+    def _note_exclusion(self, worker: Worker, complaint: str | None) -> None:
+        for job in self.jobs.values() if complaint else ():
+            job.note_exclusion(worker, complaint or "")
 
     def _slot(self, turn: Turn) -> Slot | None:
         worker = self.workers.get(turn.worker)
@@ -227,8 +294,8 @@ class Scheduler:
             if job.changed_course:
                 job.changed_course = False
                 self._kill_useless_attempts()
-            while self.idle and (task := job.first_ready()):
-                self._start(job, task, next(iter(self.idle)))
+            while self.idle and (match := job.match(self.idle)):
+                self._start(job, *match)
 
     def _start(self, job: ScheduledJob, task: Task, slot: Slot) -> None:
         assert job.stage
@@ -246,18 +313,25 @@ class Scheduler:
                 and not rivals
                 and job.job.limits.backups
                 and task.tasks.is_straggling(self.now - slot.work.started)
-                and job.stage
-                and job.stage.may_start(task.tasks)
+                and job.startable_tasks() is task.tasks
+                and (spare := job.choose_backup(task, slot.worker, self.idle))
             ):
                 job.notify(f"{slot.work.attempt} is slow, and gets a second attempt")
-                # The worker may be what is slow.
-                elsewhere = (idle for idle in self.idle if idle.worker is not slot.worker)
-                self._start(job, task, next(elsewhere, next(iter(self.idle))))
+                self._start(job, task, spare)
+
+    def _preempt(self, job: ScheduledJob) -> None:
+        tasks = job.startable_tasks()
+        if tasks and (victim := job.retries.choose_victim(tasks, self._slots_of(job))):
+            attempt = self._vacate(victim).attempt
+            self._order(victim.worker, kill=(attempt.id,))
+            job.notify(f"{attempt} makes way for a task that keeps failing on another worker")
 
     # Workers
 
     def _on_heartbeat(self, beat: Heartbeat) -> None:
-        worker = self.workers.setdefault(beat.worker, Worker(beat.worker, beat.address, self.now))
+        if not (worker := self.workers.get(beat.worker)):
+            worker = self.workers[beat.worker] = Worker(beat.worker, beat.address, beat.host, 0)
+            self._health.note_arrival(worker)
         worker.heard = self.now
         if beat.leaving:
             self._let_go(worker, beat)
@@ -268,9 +342,19 @@ class Scheduler:
         ]
         if beat.inventory:
             self._take_inventory(worker, beat)
+        self._note_troubles(worker, beat.troubles)
         drop = [stage for stage, job in beat.stages.items() if not self._needs(job, stage)]
         unload = [job for job in beat.jobs if job not in self.jobs]
         self._order(worker, kill=tuple(kill), drop=tuple(drop), unload=tuple(unload))
+
+    def _note_troubles(self, worker: Worker, troubles: tuple[Trouble, ...]) -> None:
+        by_attempt = {trouble.attempt: trouble for trouble in troubles}
+        for work in filter(None, (slot.work for slot in worker.slots.values())):
+            before, work.trouble = work.trouble, by_attempt.get(work.attempt.id)
+            if work.trouble and not (before and before.reason is work.trouble.reason):
+                self.jobs[work.attempt.job].notify_sparingly(
+                    work.trouble.message, work.trouble.reason
+                )
 
     def _let_go(self, worker: Worker, beat: Heartbeat) -> None:
         """What it has given up need not wait until it has handed its buckets over."""
@@ -287,9 +371,9 @@ class Scheduler:
         for output in beat.inventory.outputs:
             if output.job in self.jobs:
                 self.jobs[output.job].add_output(output, worker)
-        if beat.handed_over:
-            self._stop_fetching_from(worker)
         for job in self._running_jobs():
+            if job.stage and job.stage.id in beat.handed_over:
+                job.end_handover(worker)
             job.roster.answer(worker.id, self.now)
         self._kill_useless_attempts()
 
@@ -300,27 +384,20 @@ class Scheduler:
         )
 
     def _order(self, worker: Worker, **names: tuple[str, ...]) -> None:
-        hand_over = worker.handover_due is not None
+        stages = (job.stage for job in self.jobs.values() if job.stage)
+        hand_over = tuple(stage.id for stage in stages if worker in stage.outputs.handovers)
         orders = Orders(**names, send_inventory=worker.owes_inventory, hand_over=hand_over)
         if orders != Orders():
             self._instructions.append(Order(worker.id, orders))
 
-    def _shun_holder(self, failure: Failure) -> None:
-        holder = self.workers.get(failure.unreachable or "")
-        if holder and holder.handover_due is None:
-            holder.handover_due = self.now + HANDOVER_SECONDS
-            self._order(holder)
-            for job in self.jobs.values():
-                job.note_unreachable(holder)
-
-    def _stop_fetching_from(self, worker: Worker) -> None:
-        worker.handed_over = True
-        for job in self.jobs.values():
-            job.lose_outputs(worker)
-
     def _on_disconnected(self, worker_id: str) -> None:
-        if not (worker := self.workers.pop(worker_id, None)):
+        if worker_id not in self.workers:
             return
+        for job in self.jobs.values():
+            job.retries.note_workers()
+        worker = self.workers.pop(worker_id)
+        self._health.note_departure(worker)
+        self._links.forget(worker)
         for slot in worker.slots.values():
             self.idle.pop(slot, None)
             if slot.work:
@@ -331,14 +408,15 @@ class Scheduler:
             job.lose_worker(worker, self._date)
 
     def _on_tick(self, seconds: float) -> None:
-        self.now += seconds
+        self._health.now += seconds
         for worker in list(self.workers.values()):
             if self.now - worker.heard >= SILENCE_SECONDS:
                 self._on_disconnected(worker.id)
                 self._instructions.append(Disconnect(worker.id))
-            elif worker.handover_due is not None and self.now >= worker.handover_due:
-                self._stop_fetching_from(worker)
+        self._enforce_deadlines()
         for job in self._running_jobs():
-            job.roster.tick(self.now, self.workers)
+            job.tick(self.workers)
         self._dispatch()
+        for job in self._running_jobs():
+            self._preempt(job)
         self._back_up_stragglers()

@@ -7,8 +7,8 @@ from hashlib import blake2b
 from mrkube.model.attempt import Assignment, MapOutput, Source, Tally, add_up
 from mrkube.scheduler.workers import Worker
 
-# A worker, or None for storage.
-Holder = Worker | None
+# A worker, or the name of a bundle in storage.
+Holder = Worker | str
 
 
 class MapOutputs:
@@ -17,7 +17,9 @@ class MapOutputs:
         self._outputs: dict[int, tuple[MapOutput, Holder]] = {}
         self._held: defaultdict[Holder, set[int]] = defaultdict(set)
         self._sources: tuple[Source, ...] | None = None
-        self.unreachable: set[Holder] = set()
+        # By worker, when its outputs must be in storage, since some peer cannot fetch them.
+        self.handovers: dict[Worker, float] = {}
+        self.handed_over: set[str] = set()  # the workers of which only bundles count
         self.skipped = 0
         self.counters: Counter[str] = Counter()
 
@@ -30,21 +32,24 @@ class MapOutputs:
         self._sources = None
         self.skipped += self._count_skipped(output.tally)
         self.counters.update(output.tally.counters)
-        if holder and holder.handover_due is not None:
-            self.unreachable.add(holder)
 
     def remove(self, index: int) -> None:
         output, holder = self._outputs.pop(index)
         self._held[holder].remove(index)
         if not self._held[holder]:
             del self._held[holder]
-            self.unreachable.discard(holder)
         self._sources = None
         self.skipped -= self._count_skipped(output.tally)
         self.counters.subtract(output.tally.counters)
 
-    def held_by(self, worker: Worker) -> list[int]:
-        return sorted(self._held.get(worker, ()))
+    def held_by(self, holder: Holder) -> list[int]:
+        return sorted(self._held.get(holder, ()))
+
+    def holds(self, worker: Worker) -> bool:
+        return worker in self._held
+
+    def holder_of(self, index: int) -> Holder:
+        return self._outputs[index][1]
 
     def shuffle_digest(self) -> str:
         """Equal only for equal outputs. A map that runs again may well give another."""
@@ -63,8 +68,8 @@ class MapOutputs:
         if self._sources is None:
             self._sources = tuple(
                 Source(
-                    holder.id if holder else "",
-                    holder.address if holder else "",
+                    "" if isinstance(holder, str) else holder.id,
+                    holder if isinstance(holder, str) else holder.address,
                     maps := tuple(sorted(held)),
                     tuple(map(self.digest, maps)),
                 )

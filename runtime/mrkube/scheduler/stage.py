@@ -67,12 +67,8 @@ class Stage:
     def skipped(self) -> int:
         return len(self._earlier.skipped) + self.outputs.skipped + self._skipped_in_parts
 
-    def may_start(self, tasks: Tasks) -> bool:
-        return tasks is not self.reduces or (self.maps.complete and not self.outputs.unreachable)
-
-    def first_ready(self) -> Task | None:
-        tasks = self.reduces if self.may_start(self.reduces) else self.maps
-        return tasks.first_ready()
+    def current_tasks(self) -> Tasks:
+        return self.reduces if self.maps.complete else self.maps
 
     def task_of(self, attempt: Attempt) -> Task | None:
         """The task, if this attempt's result would still count."""
@@ -112,9 +108,10 @@ class Stage:
         """Tells whether reduces that had finished or begun must start again."""
         task = self.maps.all[output.index]
         if task.done:
-            if holder is None and output.digest == self.outputs.digest(task.index):
+            is_held = isinstance(self.outputs.holder_of(task.index), Worker)
+            if is_held and output.bundle and output.digest == self.outputs.digest(task.index):
                 self.outputs.remove(task.index)
-                self.outputs.add(output, None)
+                self.outputs.add(output, holder)
             return False
         self.maps.finish(task)
         self.outputs.add(output, holder)
@@ -134,8 +131,8 @@ class Stage:
         self.outputs.remove(index)
         self.maps.reopen(self.maps.all[index])
 
-    def lose_outputs(self, worker: Worker) -> int:
-        lost = self.outputs.held_by(worker)
+    def lose_outputs(self, holder: Holder) -> int:
+        lost = self.outputs.held_by(holder)
         for index in reversed(lost):
             self.lose_output(index)
         return len(lost)

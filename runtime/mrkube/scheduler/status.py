@@ -14,6 +14,7 @@ from mrkube.scheduler.stage import Stage
 from mrkube.version import __version__
 
 MAX_NOTICES = 20
+_NOTICE_LENGTH = 2000  # One may have a stack.
 
 
 class StatusTracker:
@@ -28,7 +29,7 @@ class StatusTracker:
 
     def post(self, text: str) -> None:
         number = self._notices[-1].number + 1 if self._notices else 1
-        self._notices.append(Notice(number, text[:300]))
+        self._notices.append(Notice(number, text[:_NOTICE_LENGTH]))
 
     def status(self, workers: int, outcome: Report | Failure | None = None) -> JobStatus:
         stage, report = self.stage, outcome if isinstance(outcome, Report) else None

@@ -3,13 +3,23 @@
 from collections import OrderedDict
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from mrkube.model.attempt import Kind, Place
+from mrkube.model.attempt import Failure, Kind, Place
 from mrkube.model.history import Origin
 from mrkube.model.messages import Progress
 
 BACKUP_AFTER_SECONDS = 10
 STRAGGLER_FACTOR = 1.5
+
+
+class Charge(NamedTuple):
+    """A failed attempt."""
+
+    worker: str
+    moment: int
+    failure: Failure
+    counts: bool = True  # It does not if it was the worker's fault, or led to a skipped record.
 
 
 @dataclass(eq=False, slots=True)
@@ -19,8 +29,8 @@ class Task:
     done: bool = False
     attempts: int = 0  # running now
     origin: Origin = Origin.FIRST  # of the next attempt, unless that is a backup
-    failures: int = 0
-    last_failure: str = ""
+    charges: tuple[Charge, ...] = ()
+    failed_at: float = 0
     losses: int = 0
     suspect: Place | None = None  # where the last attempt crashed
     skip: tuple[Place, ...] = ()
@@ -31,6 +41,10 @@ class Tasks:
         self.kind = kind
         self.all = [Task(self, index, done=index in done) for index in range(count)]
         self.ready = OrderedDict((task, None) for task in self.all if not task.done)
+        # Those that have failed, and so may have to wait, or to go to certain workers.
+        self.retrying: dict[Task, None] = {}
+        # By worker, those that it has failed since it last finished one.
+        self.failed_by: dict[str, dict[Task, Failure]] = {}
         self.done = count - len(self.ready)
         self.failed_attempts = 0
         self._seconds = 0.0
@@ -46,7 +60,7 @@ class Tasks:
     def start(self, task: Task) -> Origin:
         origin, task.origin = Origin.BACKUP if task.attempts else task.origin, Origin.RETRY
         task.attempts += 1
-        self.ready.pop(task, None)
+        self._dequeue(task)
         return origin
 
     def stop(self, task: Task) -> None:
@@ -54,9 +68,9 @@ class Tasks:
         self._requeue(task)
 
     def finish(self, task: Task) -> None:
-        task.done = True
+        task.done, task.charges = True, ()
         self.done += 1
-        self.ready.pop(task, None)
+        self._dequeue(task)
 
     def reopen(self, task: Task) -> None:
         task.done, task.origin = False, Origin.RERUN
@@ -73,11 +87,23 @@ class Tasks:
         return self.done > 0 and seconds >= max(BACKUP_AFTER_SECONDS, STRAGGLER_FACTOR * usual)
 
     def progress(self) -> Progress:
-        running = len(self.all) - self.done - len(self.ready)
+        running = len(self.all) - self.done - len(self.ready) - len(self.retrying)
         return Progress(self.done, running, len(self.all), self.failed_attempts)
 
+    def note_setback(self, task: Task) -> None:
+        """Call this once a task that has stopped has been charged."""
+        self._dequeue(task)
+        self._requeue(task)
+
+    def _dequeue(self, task: Task) -> None:
+        self.ready.pop(task, None)
+        self.retrying.pop(task, None)
+
     def _requeue(self, task: Task) -> None:
-        # At the front, so that a task that can never succeed fails the job early.
-        if not task.done and not task.attempts:
+        if task.done or task.attempts:
+            return
+        if task.charges or task.losses:
+            self.retrying[task] = None
+        else:
             self.ready[task] = None
             self.ready.move_to_end(task, last=False)

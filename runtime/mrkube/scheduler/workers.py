@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from mrkube.model.attempt import Assignment, Attempt
+from mrkube.model.attempt import Assignment, Attempt, Trouble
 from mrkube.model.messages import Turn
 from mrkube.scheduler.tasks import Task
 
@@ -11,13 +11,16 @@ from mrkube.scheduler.tasks import Task
 class Worker:
     id: str
     address: str
+    host: str
     heard: float
     slots: dict[int, "Slot"] = field(default_factory=dict)
     owes_inventory: bool = True
     leaving: bool = False
-    # Once a peer has failed to fetch from it, its buckets must be in storage by this time.
-    handover_due: float | None = None
-    handed_over: bool = False
+    # The peers that it has failed to fetch from, and when it first did.
+    cannot_reach: dict[str, float] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"the worker {self.id} ({self.host})" if self.host else f"the worker {self.id}"
 
 
 @dataclass(eq=False)
@@ -28,6 +31,7 @@ class Work:
     task: Task
     started: float
     assignment: Assignment | None = None  # to send again; none if a predecessor started it
+    trouble: Trouble | None = None
 
 
 @dataclass(eq=False)

@@ -65,14 +65,14 @@ class BlobWriter:
 
     def end_run(self, longest_key: int) -> None:
         size = self.size - self._run_start
-        self._index += _seal(_RUN, self._run_start, size, self._checksum, longest_key)
+        self._index += seal(_RUN, self._run_start, size, self._checksum, longest_key)
         self._run_start, self._checksum = self.size, 0
 
     def close(self) -> int:
         """Returns the output's digest."""
         spills = len(self._index) // (_RUN.size + _SEAL) // self._partitions
         digest = int.from_bytes(blake2b(self._index, digest_size=8).digest())
-        self._write(bytes(self._index) + _seal(_SHAPE, self._partitions, spills, digest))
+        self._write(bytes(self._index) + seal(_SHAPE, self._partitions, spills, digest))
         return digest
 
 
@@ -88,9 +88,15 @@ def read_buckets(
                     blob.seek(offset)
                     for start in range(0, size, CHUNK_BYTES):
                         length = min(size - start, CHUNK_BYTES)
-                        yield Slice(map, spill, length, size, *facts), _read(blob, length)
+                        yield Slice(map, spill, length, size, *facts), read_exactly(blob, length)
         except (OSError, ValueError) as error:
             raise Damaged(map, error) from None
+
+
+def shape_of(blob: BinaryIO) -> tuple[int, int]:
+    """Its size, and its number of partitions."""
+    size = blob.seek(0, SEEK_END)
+    return size, _unseal_at(_SHAPE, blob, size - sealed_size(_SHAPE))[0]
 
 
 def pack(portions: Iterable[Portion]) -> Iterator[Chunk]:
@@ -115,29 +121,37 @@ def unpack(chunk: Chunk) -> Iterator[Portion]:
 
 def _runs(blob: BinaryIO, digest: int, partition: int) -> list[tuple[Any, ...]]:
     index_end = blob.seek(0, SEEK_END) - _SHAPE.size - _SEAL
-    partitions, spills, its_digest = _unseal(_SHAPE, blob, index_end)
+    partitions, spills, its_digest = _unseal_at(_SHAPE, blob, index_end)
     if its_digest != digest:  # a link can come to lead elsewhere while it is being followed
         raise ValueError("another is in its place")
     entries = ((spills - spill) * partitions - partition for spill in range(spills))
-    return [_unseal(_RUN, blob, index_end - back * (_RUN.size + _SEAL)) for back in entries]
+    return [_unseal_at(_RUN, blob, index_end - back * (_RUN.size + _SEAL)) for back in entries]
 
 
-def _seal(layout: struct.Struct, *fields: int) -> bytes:
+def seal(layout: struct.Struct, *fields: int) -> bytes:
     """Without a checksum of its own, a zeroed entry would pass for an empty run."""
     data = layout.pack(*fields)
     return data + crc32(data).to_bytes(_SEAL)
 
 
-def _unseal(layout: struct.Struct, blob: BinaryIO, offset: int) -> tuple[Any, ...]:
-    blob.seek(offset)
-    data = _read(blob, layout.size + _SEAL)
+def sealed_size(layout: struct.Struct) -> int:
+    return layout.size + _SEAL
+
+
+def unseal(layout: struct.Struct, blob: BinaryIO) -> tuple[Any, ...]:
+    data = read_exactly(blob, layout.size + _SEAL)
     fields = layout.unpack_from(data)
-    if data != _seal(layout, *fields):
+    if data != seal(layout, *fields):
         raise ValueError("its index is damaged")
     return fields
 
 
-def _read(blob: BinaryIO, size: int) -> bytes:
+def _unseal_at(layout: struct.Struct, blob: BinaryIO, offset: int) -> tuple[Any, ...]:
+    blob.seek(offset)
+    return unseal(layout, blob)
+
+
+def read_exactly(blob: BinaryIO, size: int) -> bytes:
     data = blob.read(size)
     if len(data) != size:
         raise ValueError("it ends early")

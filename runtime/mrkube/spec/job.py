@@ -125,7 +125,7 @@ class JobSpec(Section):
     """Whether the job is to have no pods for now. Resuming repeats no finished task."""
 
     active_deadline_seconds: Positive | None = None
-    """A job in a cluster fails this long after it was started, or last resumed."""
+    """The job fails this long after it was submitted, or last resumed."""
 
     ttl_seconds_after_finished: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
     """A job in a cluster is deleted this long after its end. Its output stays."""

@@ -4,6 +4,7 @@ import io
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from datetime import timedelta
 from functools import cache, partial
 from posixpath import basename
@@ -14,6 +15,7 @@ import obstore
 from mrkube.storage import clouds, remote
 from mrkube.storage.clouds import InvalidKey, Store, plain_errors
 from mrkube.storage.entry import Deletions, Entry
+from mrkube.storage.patience import patiently
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -53,14 +55,14 @@ class Bucket:
         self.scheme = url.partition("://")[0]
         self._region = ""  # as the environment says, unless S3 has named another
         self._is_located = self.scheme != "s3"
-        self._clients: dict[tuple[str, timedelta | None], Store] = {}
+        self._clients: dict[tuple[str, timedelta | None, timedelta], Store] = {}
 
     # Reading
 
     def walk(self, folder: str, is_wanted: Callable[[str], bool] = bool) -> list[Entry]:
         """All that is in a folder, at any depth. An unwanted one that cannot be listed is empty."""
         try:
-            return [*map(_entry, self._ask(lambda store: store.list(folder).collect()))]
+            return [*map(_entry, self._ask(lambda store: store.list(folder).collect(), False))]
         except InvalidKey:
             if self.scheme == "s3":
                 return self._list_s3(folder, delimiter="")[0]
@@ -98,9 +100,13 @@ class Bucket:
 
     def read(self, key: str, options: "GetOptions | None" = None) -> tuple[Entry, "ReadableBuffer"]:
         """With one request, so the bytes must be few enough to come before its time-out."""
-        got = self._get(key, options or {})
-        with plain_errors():
-            return _entry(got.meta), got.bytes()
+
+        def fetch() -> tuple[Entry, "ReadableBuffer"]:
+            got = self._get(key, options or {})
+            with plain_errors():
+                return _entry(got.meta), got.bytes()
+
+        return patiently(self.url, fetch)
 
     def open(self, entry: Entry) -> BinaryIO:
         """One version of an object. Once there is another, reading raises `FileNotFoundError`."""
@@ -112,7 +118,7 @@ class Bucket:
     # Writing
 
     def put(self, key: str, data: bytes) -> None:
-        self._ask(lambda store: store.put(key, data))
+        self._ask(lambda store: store.put(key, data), is_quick=len(data) < UPLOAD_BYTES)
 
     def create(self, key: str, data: bytes) -> bool:
         with suppress(FileExistsError):
@@ -126,9 +132,10 @@ class Bucket:
         if not self._is_located:  # an upload cannot be repeated in another region
             with suppress(PermissionError):
                 self.head(key)
+        client = self._client(retries=clouds.LONG_RETRIES)
         with plain_errors():
             upload = obstore.open_writer(
-                self._client(), key, buffer_size=min(size, UPLOAD_BYTES), max_concurrency=1
+                client, key, buffer_size=min(size, UPLOAD_BYTES), max_concurrency=1
             )
         yield cast(BinaryIO, _Writer(upload))
         with plain_errors():
@@ -146,11 +153,17 @@ class Bucket:
 
     def copy(self, source: Entry, target: str) -> None:
         """Returns when the store has stopped copying, which does not show that all went well."""
+        request = partial(
+            self._ask_once,
+            lambda store: store.copy(source.key, target),
+            COPY_TIMEOUT,
+            clouds.LONG_RETRIES,
+        )
         try:
-            self._ask(lambda store: store.copy(source.key, target), COPY_TIMEOUT)
+            request()
         except FileExistsError:  # Azure refuses while an earlier copy is pending
             self._await_pending_copy(source, target)
-            self._ask(lambda store: store.copy(source.key, target), COPY_TIMEOUT)
+            request()
         self._await_pending_copy(source, target)
 
     def delete(self, keys: Sequence[str]) -> None:
@@ -182,18 +195,24 @@ class Bucket:
         """Several at a time. After a failure, it waits for those under way and starts no more."""
         from concurrent.futures import ThreadPoolExecutor
 
+        context = copy_context()  # It has the caller's patience.
         with ThreadPoolExecutor(AT_A_TIME) as threads:
-            return list(threads.map(action, items))
+            return list(threads.map(lambda item: context.copy().run(action, item), items))
 
-    def _client(self, timeout: timedelta | None = None) -> Store:
-        if (key := (self._region, timeout)) not in self._clients:
+    def _client(
+        self, timeout: timedelta | None = None, retries: timedelta = clouds.SILENT_RETRIES
+    ) -> Store:
+        if (key := (self._region, timeout, retries)) not in self._clients:
             config = {"region": self._region} if self._region else {}
-            self._clients[key] = clouds.connect(self.url, timeout, **config)
+            self._clients[key] = clouds.connect(self.url, timeout, retries, **config)
         return self._clients[key]
 
-    def _ask(self, request: Callable[[Store], T], timeout: timedelta | None = None) -> T:
+    def _ask(self, request: Callable[[Store], T], is_quick: bool = True) -> T:
+        return patiently(self.url, partial(self._ask_once, request), is_quick)
+
+    def _ask_once(self, request: Callable[[Store], T], *timing: timedelta) -> T:
         """obstore follows no redirect, so S3 is asked for the region if the first request fails."""
-        was_located, client = self._is_located, self._client(timeout)
+        was_located, client = self._is_located, self._client(*timing)
         try:
             with plain_errors():
                 answer = request(client)
@@ -208,7 +227,7 @@ class Bucket:
                 ) from None
             if was_located or not self._locate():
                 raise
-            return self._ask(request, timeout)
+            return self._ask_once(request, *timing)
         self._is_located = True
         return answer
 
@@ -234,7 +253,7 @@ class Bucket:
     def _list_level(self, folder: str) -> tuple[list[Entry], Sequence[str]]:
         """The objects and the folders that are directly in a folder."""
         try:
-            page = self._ask(lambda store: store.list_with_delimiter(folder))
+            page = self._ask(lambda store: store.list_with_delimiter(folder), False)
         except InvalidKey as error:
             if self.scheme == "s3":
                 return self._list_s3(folder, delimiter="/")
@@ -254,7 +273,7 @@ class Bucket:
         while self.scheme == "az":
             waited = time.monotonic() - start
             status = signed.copy_status(self.url, self._client(), target)
-            if status is None and waited < clouds.PATIENCE.total_seconds():
+            if status is None and waited < clouds.LONG_RETRIES.total_seconds():
                 # The target is empty until the copy is done.
                 copy = self.head(target)
                 status = "pending" if copy and source.size > copy.size == 0 else "success"

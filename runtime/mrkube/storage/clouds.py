@@ -16,13 +16,19 @@ from obstore.exceptions import (
 )
 from obstore.store import AzureStore, GCSStore, S3Store
 
+from mrkube.model.errors import may_pass
 from mrkube.model.paths import STORES
 from mrkube.storage.credentials import YES, expect_credentials
 
 Store = S3Store | GCSStore | AzureStore
 
-# A store that is away for longer fails the attempt, or the job. Signatures last five minutes.
-PATIENCE = timedelta(minutes=3)
+# obstore repeats a request for this long, and `patience` from then on, so that the reason shows.
+SILENT_RETRIES = timedelta(seconds=4)
+# For the requests that only obstore can repeat, such as an upload's. Signatures last five minutes.
+LONG_RETRIES = timedelta(minutes=3)
+_UNAVAILABLE = re.compile(
+    r"status code: (408|429|50[0234]) |error sending request|response body|timed out"
+)
 
 _PREFIXES = {"s3": "AWS_", "gs": "GOOGLE_", "az": "AZURE_"}
 _AZURE_HOST = ".blob.core.windows.net"
@@ -60,7 +66,12 @@ def is_on(scheme: str, name: str) -> bool:
     return re.fullmatch(YES, setting(scheme, name)) is not None
 
 
-def connect(bucket: str, timeout: timedelta | None = None, **config: Any) -> Store:
+def connect(
+    bucket: str,
+    timeout: timedelta | None = None,
+    retries: timedelta = SILENT_RETRIES,
+    **config: Any,
+) -> Store:
     """`timeout` and `config` take the place of what the environment says."""
     expect_credentials(bucket)
     scheme, _, name = bucket.partition("://")
@@ -72,8 +83,8 @@ def connect(bucket: str, timeout: timedelta | None = None, **config: Any) -> Sto
     config["client_options"] = options
     config["retry_config"] = {
         "max_retries": 1000,
-        "retry_timeout": PATIENCE,
-        "backoff": {"max_backoff": timedelta(seconds=3)},
+        "retry_timeout": retries,
+        "backoff": {"max_backoff": timedelta(seconds=1)},
     }
     with plain_errors():
         if scheme == "s3":
@@ -125,8 +136,10 @@ def plain_errors() -> Iterator[None]:
         # A listing that is denied comes as a generic error.
         if re.search(r"status code: 40[13] ", str(error)):
             raise denied(gist(error)) from None
-        kind = InvalidKey if "object with invalid path" in str(error) else OSError
-        raise kind(gist(error)) from None
+        if "object with invalid path" in str(error):
+            raise InvalidKey(gist(error)) from None
+        is_away = may_pass(error) or _UNAVAILABLE.search(str(error))
+        raise (ConnectionError if is_away else OSError)(gist(error)) from None
 
 
 def denied(answer: str) -> PermissionError:

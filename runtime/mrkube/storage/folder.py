@@ -2,10 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import BinaryIO, NamedTuple, Protocol, TypeVar
+from functools import wraps
+from typing import BinaryIO, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
+from mrkube.storage.patience import patiently
+
+P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
+F = TypeVar("F", bound="Folder")
 
 
 class Fence(NamedTuple):
@@ -22,10 +27,15 @@ class Folder(Protocol):
     writes into it.
     """
 
+    location: str
+
     def list(self, name: str = "") -> dict[str, int | None]:
         """The names in a folder, if it exists, with the size of each that is no folder."""
 
     def open(self, name: str) -> BinaryIO: ...
+
+    def read_range(self, name: str, start: int, end: int) -> bytes:
+        """With one request, so the bytes must be few enough to come before its time-out."""
 
     def make(self, name: str) -> None:
         """Makes a folder and its parents."""
@@ -64,9 +74,22 @@ class Folder(Protocol):
         """Does as many at a time as suits this storage."""
 
 
+def patient(method: Callable[Concatenate[F, P], R]) -> Callable[Concatenate[F, P], R]:
+    """Repeats a file system's operation for as long as it errs in a way that may pass."""
+
+    @wraps(method)
+    def repeating(folder: F, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        return patiently(folder.location, lambda: method(folder, *arguments, **keywords))
+
+    return repeating
+
+
 def read(folder: Folder, name: str) -> bytes | None:
-    try:
+    def read_once() -> bytes:
         with folder.open(name) as file:
             return file.read()
+
+    try:
+        return patiently(folder.location, read_once)
     except FileNotFoundError:
         return None

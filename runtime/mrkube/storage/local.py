@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
-from mrkube.storage.folder import Fence
+from mrkube.storage.folder import Fence, patient
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -25,8 +25,10 @@ _UNSUPPORTED = errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.EXDEV, errno.EINV
 
 class LocalFolder:
     def __init__(self, location: str) -> None:
+        self.location = location
         self._root = Path(location)
 
+    @patient
     def list(self, name: str = "") -> dict[str, int | None]:
         names = {}
         with suppress(FileNotFoundError), os.scandir(self._root / name) as entries:
@@ -36,9 +38,16 @@ class LocalFolder:
                     names[entry.name] = None if is_folder else entry.stat().st_size
         return names
 
+    @patient
     def open(self, name: str) -> BinaryIO:
         return (self._root / name).open("rb")
 
+    @patient
+    def read_range(self, name: str, start: int, end: int) -> bytes:
+        with (self._root / name).open("rb", buffering=0) as file:
+            return os.pread(file.fileno(), end - start, start)
+
+    @patient
     def make(self, name: str) -> None:
         (self._root / name).mkdir(parents=True, exist_ok=True)
 
@@ -49,6 +58,7 @@ class LocalFolder:
         with _replacing(path, path.parent) as file:
             yield file
 
+    @patient
     def create(self, name: str, data: bytes) -> bool:
         # Renaming a folder refuses a target that is taken. Unlike a hard link, it works on SMB.
         path = self._root / name
@@ -68,10 +78,12 @@ class LocalFolder:
         _sync(draft.parent)
         return True
 
+    @patient
     def put(self, name: str, data: bytes, fence: Fence) -> None:
         with _replacing(self._root / name, self._root / fence.name) as file:
             file.write(data)
 
+    @patient
     def discard(self, name: str, fence: Fence) -> None:
         path, trash = self._inside(name), _unused_name(self._root / fence.name)
         with suppress(FileNotFoundError):
@@ -91,6 +103,7 @@ class LocalFolder:
             else:
                 trash.unlink()
 
+    @patient
     def move(self, source: str, target: str) -> None:
         old, new = self._root / source, self._inside(target)
         while True:
@@ -116,6 +129,7 @@ class LocalFolder:
         with suppress(OSError):
             path.parent.rmdir()
 
+    @patient
     def sync(self, folders: Iterable[str] = ()) -> None:
         for name in folders:
             with suppress(FileNotFoundError):

@@ -39,6 +39,7 @@ _NOTE = re.compile(r".*/note-\d+-until-(\d+)")
 
 class ObjectFolder:
     def __init__(self, bucket: "Bucket", prefix: str) -> None:
+        self.location = f"{bucket.url}/{prefix}"
         self._bucket = bucket
         self._prefix = prefix
         self._numbers = count()
@@ -47,6 +48,9 @@ class ObjectFolder:
 
     def open(self, name: str) -> BinaryIO:
         return self._bucket.open(self._existing(name))
+
+    def read_range(self, name: str, start: int, end: int) -> bytes:
+        return bytes(self._bucket.read(self._key(name), {"range": (start, end)})[1])
 
     def make(self, name: str) -> None:
         self._bucket.put(self._key(f"{name}/.keep"), b"")

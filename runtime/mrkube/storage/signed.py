@@ -125,7 +125,9 @@ def _ask_s3(bucket: str, region: str, method: Method, key: str, query: dict[str,
     url = "/".join(filter(None, [clouds.address(bucket, region), quote(key)]))
     url += "?" + urlencode(query | {"x-id": ""}, quote_via=quote)
     config = {"aws_endpoint_url_s3": url, "virtual_hosted_style_request": True}
-    store = clouds.connect(bucket, None, **config, **({"region": region} if region else {}))
+    store = clouds.connect(
+        bucket, None, clouds.SILENT_RETRIES, **config, **({"region": region} if region else {})
+    )
     urls = sign(bucket, store, method, [""], _LONG_ENOUGH) or [url]
     return _expect_success(_send(bucket, method, urls[0]))
 

@@ -16,6 +16,7 @@ from mrkube.model.paths import without_secrets
 
 TIMEOUT_SECONDS = 30
 _CONNECTIONS = 16
+_NETWORK_ERRORS = urllib3.exceptions.TimeoutError, urllib3.exceptions.ProtocolError
 
 # It would log each URL that it retries, or is redirected to, with the signature in it.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
@@ -51,7 +52,10 @@ def plain_errors() -> Iterator[None]:
     except urllib3.exceptions.HTTPError as error:
         cause = str(getattr(error, "reason", None) or error)
         cause = re.sub(r"https?://\S+", lambda url: without_secrets(url[0]), cause)
-        raise OSError(re.sub(r"\?\S+|<urllib3[^>]*>[:,] ", "", cause)) from None
+        # A certificate, a redirect or an address that is wrong will stay so.
+        inner = getattr(error, "reason", None) or error
+        kind = ConnectionError if isinstance(inner, _NETWORK_ERRORS) else OSError
+        raise kind(re.sub(r"\?\S+|<urllib3[^>]*>[:,] ", "", cause)) from None
 
 
 @cache

@@ -86,7 +86,8 @@ def _get(url: str, span: tuple[int, int] | None = None) -> Iterator[urllib3.Base
     try:
         # An empty file has no range at all, and 416 says so.
         if response.status not in ((200, 206, 416) if span else (200,)):
-            kind = FileNotFoundError if response.status in (404, 410) else OSError
+            kind: type[OSError] = FileNotFoundError if response.status in (404, 410) else OSError
+            kind = ConnectionError if response.status in _RETRIES.status_forcelist else kind
             raise kind(f"the server answers {response.status} {response.reason}")
         with web.plain_errors():
             yield response

@@ -6,6 +6,7 @@ from traceback import TracebackException
 import mrkube
 from mrkube.kernel import CorruptData, PairError
 from mrkube.model import JobError, Reason
+from mrkube.task.passing import is_passing
 
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
@@ -24,7 +25,8 @@ def blame(error: BaseException, culprit: str) -> JobError:
     if isinstance(error, PairError):
         return JobError(Reason.USER_ERROR, f"{culprit}: {error}")
     reason = Reason.OUT_OF_MEMORY if isinstance(error, MemoryError) else Reason.USER_ERROR
-    return JobError(reason, f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip())
+    message = f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip()
+    return JobError(reason, message, is_passing(error))
 
 
 def end_if_forked(error: BaseException) -> None:
@@ -39,6 +41,10 @@ def summary(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
+def is_ours(file: str) -> bool:
+    return file.startswith(_OUR_FILES) or file.endswith((".pxi", "importlib/__init__.py"))
+
+
 def _traceback(error: BaseException) -> str:
     report = TracebackException.from_exception(error)
     _hide_our_frames(report)
@@ -48,12 +54,7 @@ def _traceback(error: BaseException) -> str:
 
 
 def _hide_our_frames(report: TracebackException) -> None:
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if not frame.filename.startswith(_OUR_FILES)
-        and not frame.filename.endswith((".pxi", "importlib/__init__.py"))
-    ]
+    report.stack[:] = [frame for frame in report.stack if not is_ours(frame.filename)]
     for inner in (report.__cause__, report.__context__, *(report.exceptions or ())):
         if inner:
             _hide_our_frames(inner)

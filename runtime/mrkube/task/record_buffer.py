@@ -9,20 +9,19 @@ from mrkube.kernel import PairError, PairWriter, Sink, decode_pairs
 from mrkube.model import JobError
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
+from mrkube.task.passing import is_passing
 
 _MEMORY_BYTES = 1 << 20
 _MACHINE_ERRORS = {
-    errno.EIO,
     errno.ENOMEM,
     errno.ENOSPC,
     errno.EDQUOT,
     errno.EROFS,
-    errno.ESTALE,
     errno.EMFILE,
     errno.ENFILE,
 }
 _NOT_THE_RECORDS = (
-    JobError | PairError | MemoryError | TimeoutError | ConnectionError | KeyboardInterrupt
+    JobError | PairError | ImportError | MemoryError | BrokenPipeError | KeyboardInterrupt
 )
 
 
@@ -31,7 +30,7 @@ def is_records_fault(error: BaseException) -> bool:
     end_if_forked(error)
     if isinstance(error, OSError) and error.errno in _MACHINE_ERRORS:
         return False
-    return not isinstance(error, _NOT_THE_RECORDS)
+    return not (isinstance(error, _NOT_THE_RECORDS) or is_passing(error))
 
 
 class RecordBuffer:

@@ -45,7 +45,6 @@ class Runner:
 
     def run(self, start: Start, fetched: Iterable[Chunk] = ()) -> Outcome:
         assignment = start.assignment
-        attempt = assignment.attempt
         if not start.draft:
             free_tables()
         try:
@@ -55,18 +54,12 @@ class Runner:
         except FetchFailed as error:
             return GaveUp(error.failure)
         except JobError as error:
-            reason, message = error.reason, error.message
+            return self._gave_up(assignment, error)
         except OSError as error:
-            reason, message = Reason.STORAGE_ERROR, no_scratch(error).message
+            return self._gave_up(assignment, no_scratch(error))
         except MemoryError:
-            reason, message = Reason.OUT_OF_MEMORY, "the task ran out of memory"
-        if not reason.is_invalid_job:
-            message = f"{attempt}: {message}"
-        # The job's files are known to their author by the names that the manifest gives them.
-        message = message.replace(f"{self._path}/", "")
-        if self._is_set_up and reason is Reason.USER_ERROR:
-            message += self._advice.on_failure(message, (p.path for p in assignment.pieces))
-        return GaveUp(Failure(reason, message.encode(errors="backslashreplace").decode()))
+            problem = JobError(Reason.OUT_OF_MEMORY, "the task ran out of memory")
+        return self._gave_up(assignment, problem)
 
     def forget_code(self) -> None:
         """The job's own modules will be imported anew."""
@@ -76,6 +69,15 @@ class Runner:
         self._dependencies.forget_modules()
         self._library = Library(self._job, self._path, self._dependencies.note_argument)
         self._broadcasts = Broadcasts()  # They may hold instances of the old classes.
+
+    def _gave_up(self, assignment: Assignment, error: JobError) -> GaveUp:
+        message = str(error) if error.reason.is_invalid_job else f"{assignment.attempt}: {error}"
+        # The job's files are known to their author by the names that the manifest gives them.
+        message = message.replace(f"{self._path}/", "")
+        if self._is_set_up and error.reason is Reason.USER_ERROR:
+            message += self._advice.on_failure(message, (p.path for p in assignment.pieces))
+        message = message.encode(errors="backslashreplace").decode()
+        return GaveUp(Failure(error.reason, message, may_pass=error.may_pass))
 
     def _set_up(self, assignment: Assignment) -> None:
         if self._job.requirements:

@@ -12,6 +12,7 @@ import msgspec
 
 from mrkube import storage
 from mrkube.model import JobError, Reason
+from mrkube.model.errors import storage_error
 from mrkube.model.job import SideInput
 from mrkube.storage import File, trees
 
@@ -81,7 +82,7 @@ def _fetch(side_input: SideInput, target: Path, beat: Callable[[], None]) -> Cop
     except FileNotFoundError:
         raise has_changed(side_input) from None
     except OSError as error:
-        raise JobError(Reason.STORAGE_ERROR, f"cannot fetch {side_input.path}: {error}") from None
+        raise storage_error(f"cannot fetch {side_input.path}: {error}", error) from None
     return Copy(str(target), checksum.hexdigest(), stamps)
 
 

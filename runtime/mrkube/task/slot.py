@@ -16,6 +16,7 @@ from mrkube import tuning
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
 from mrkube.model.messages import Chunk
+from mrkube.task import whereabouts
 from mrkube.task.channel import Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
 
@@ -52,11 +53,14 @@ def _fetched(channel: Channel) -> Iterator[Chunk]:
 
 
 def main() -> None:
-    connection = socket.socket(fileno=int(sys.argv[1]))
-    connection.set_inheritable(False)
+    *sockets, memory = map(int, sys.argv[1:])
+    connection, questions = (socket.socket(fileno=descriptor) for descriptor in sockets)
+    for each in connection, questions:
+        each.set_inheritable(False)
     os.register_at_fork(after_in_child=connection.close)
-    gauge = Gauge(mmap.mmap(int(sys.argv[2]), Gauge.SIZE))
-    os.close(int(sys.argv[2]))
+    whereabouts.answer_on(questions)
+    gauge = Gauge(mmap.mmap(memory, Gauge.SIZE))
+    os.close(memory)
     del sys.argv[1:]
     with suppress(HungUp):
         serve(Channel(connection), gauge)

@@ -1,5 +1,6 @@
 """A slot's process, from its worker's side."""
 
+import asyncio
 import mmap
 import os
 import socket
@@ -17,8 +18,10 @@ from mrkube.kernel import Gauge
 from mrkube.model.messages import Chunk
 from mrkube.processes import Child
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
+from mrkube.task.whereabouts import DUMP_SIGNAL, Whereabouts, parse
 from mrkube.worker.relay import Relay
 
+ANSWER_SECONDS = 0.5
 # Sets and dicts of strings must iterate alike in every attempt.
 _ENV = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
 
@@ -26,17 +29,20 @@ _ENV = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
 class SlotProcess:
     def __init__(self, scratch: Path, env: Mapping[str, str], threads: int) -> None:
         self.env = env
+        self.scratch = scratch
         self.job = ""  # once it has imported one job's code, it is of no use to another
         self._connection, theirs = socket.socketpair()
+        self._questions, their_questions = socket.socketpair()
+        self._questions.setblocking(False)
         self._channel = Channel(self._connection)
         self._sending = threading.Lock()
         self._receiver: str | None = None
         self._killed = False
         self._relays = Relay(1), Relay(2)
-        with theirs, tempfile.TemporaryFile(dir=scratch, buffering=0) as shared:
+        with theirs, their_questions, tempfile.TemporaryFile(dir=scratch, buffering=0) as shared:
             shared.write(bytes(Gauge.SIZE))
             self.gauge = Gauge(mmap.mmap(shared.fileno(), Gauge.SIZE))
-            fds = theirs.fileno(), shared.fileno()
+            fds = theirs.fileno(), their_questions.fileno(), shared.fileno()
             streams = self._relays[0].inlet, self._relays[1].inlet
             try:
                 arguments = [str(fd) for fd in fds]
@@ -80,6 +86,24 @@ class SlotProcess:
             return GaveUp(replace(message.failure, log_tail=output))
         return message
 
+    async def whereabouts(self, insist: bool) -> Whereabouts:
+        """With `insist`, even code that holds the GIL gives its stack."""
+        with suppress(OSError, psutil.Error):
+            self._take_answer()  # One that came too late is out of date.
+            self._questions.send(b"?")
+            await asyncio.sleep(ANSWER_SECONDS)
+            if not (answer := self._take_answer()) and insist:
+                self.usage.send_signal(DUMP_SIGNAL)
+                await asyncio.sleep(ANSWER_SECONDS)
+                answer = self._take_answer()
+            return parse(answer) if answer else Whereabouts()
+        return Whereabouts()
+
+    def _take_answer(self) -> bytes:
+        with suppress(BlockingIOError):
+            return self._questions.recv(1 << 20)
+        return b""
+
     def take_output(self) -> str:
         return "".join(relay.take_tail() for relay in self._relays)
 
@@ -94,4 +118,5 @@ class SlotProcess:
         self.kill()
         status = self.child.close()
         self._connection.close()
+        self._questions.close()
         return status

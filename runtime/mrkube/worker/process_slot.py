@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Place, Source
+from mrkube.model.attempt import Assignment, Failure, Place, Source, Trouble
+from mrkube.model.errors import may_pass
 from mrkube.model.job import Job
 from mrkube.model.messages import Chunk, Failed, Finished, Running
 from mrkube.processes import describe_status, with_last_lines
@@ -31,6 +32,18 @@ class ActiveAttempt:
     fetching: asyncio.Task[None] | None = None
     stopped: bool = False
     verdict: Failure | None = None  # why it was stopped, if that is the task's failure
+    trouble: Trouble | None = None
+
+    async def where(self, process: SlotProcess) -> str:
+        """Such as " at a.txt, line 3", if a mapper has a record in hand."""
+        if not (pointed := process.gauge.place):
+            return ""
+        place = Place.from_gauge(*pointed)
+        piece = self.assignment.pieces[place.piece]
+        input = reading.input_of(self.job, piece)
+        return (
+            f" at {await asyncio.to_thread(reading.locate, piece, input, place, process.scratch)}"
+        )
 
 
 def blobs_link(shared: Path, worker: str) -> Path:
@@ -89,10 +102,11 @@ class ProcessSlot(Slot):
         except HungUp:
             failure = await self._post_mortem(active)
             return Failed(running, failure) if failure else None
-        except (OSError, JobError) as error:
+        except (OSError, JobError, FetchFailed) as error:
             self.close_process()
             cause = f"the worker {self._worker} cannot write: {error}"
-            return Failed(running, Failure(Reason.STORAGE_ERROR, f"{running.attempt}: {cause}"))
+            message = f"{running.attempt}: {cause}"
+            return Failed(running, Failure(Reason.STORAGE_ERROR, message, may_pass=may_pass(error)))
         finally:
             self.active = None
 
@@ -164,12 +178,8 @@ class ProcessSlot(Slot):
         status = self.close_process()
         if active.stopped and not active.verdict:
             return None
-        attempt, pieces, at = active.assignment.attempt, active.assignment.pieces, ""
-        if place:
-            piece = pieces[place.piece]
-            input = reading.input_of(active.job, piece)
-            where = await asyncio.to_thread(reading.locate, piece, input, place, self._scratch)
-            at = f" at {where}"
+        attempt, pieces = active.assignment.attempt, active.assignment.pieces
+        at = await active.where(process) if process else ""
         verdict = active.verdict or _cause_of_death(status, self._budget)
         may_skip = verdict.reason is Reason.CRASHED and all(p.input is not None for p in pieces)
         suspect = place if may_skip else None

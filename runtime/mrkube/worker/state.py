@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from mrkube.model.attempt import Assignment, MapOutput
+from mrkube.model.attempt import Assignment, MapOutput, Trouble
 from mrkube.model.job import Job
 from mrkube.model.messages import (
     Failed,
@@ -47,7 +47,7 @@ class ToldToLeave(Struct, frozen=True):
 
 
 class HandedOver(Struct, frozen=True):
-    pass
+    stage: str | None
 
 
 Event = Orders | Answered | Ended | Dialled | ToldToLeave | HandedOver
@@ -86,6 +86,8 @@ class Drop(Struct, frozen=True):
 class HandOver(Struct, frozen=True):
     """It is answered by `HandedOver`."""
 
+    stage: str | None  # None stands for all, since the worker is leaving.
+
 
 Instruction = Run | Stop | Speak | Beat | Unload | Drop | HandOver
 
@@ -99,17 +101,14 @@ class _Slot:
 
 
 class WorkerState:
-    def __init__(self, name: str, slots: int) -> None:
+    def __init__(self, name: str, slots: int, host: str = "") -> None:
+        self._host = host
         self._name = name
         self._slots = [_Slot(Turn(name, number, 0)) for number in range(slots)]
         self._owes_inventory = True
-        self._handing_over = False
-        self._handed_over = False
+        self._handovers: dict[str, bool] = {}  # by stage, whether it is over
         self.leaving = False
-
-    @property
-    def has_left(self) -> bool:
-        return self.leaving and self._handed_over
+        self.has_left = False
 
     def message_of(self, number: int) -> TaskRequest | Finished | Failed | None:
         """What the slot should say now, and go on saying until an answer changes that."""
@@ -124,6 +123,7 @@ class WorkerState:
         stages: dict[str, str],
         inventory: Callable[[], tuple[MapOutput, ...]],
         jobs: Iterable[str] = (),
+        troubles: Iterable[Trouble] = (),
     ) -> Heartbeat:
         owed, self._owes_inventory = self._owes_inventory or self.has_left, False
         return Heartbeat(
@@ -134,8 +134,10 @@ class WorkerState:
             stages=stages,
             inventory=Inventory(inventory()) if owed else None,
             leaving=self.leaving,
-            handed_over=self._handed_over,
+            handed_over=tuple(stage for stage, is_over in self._handovers.items() if is_over),
             jobs=tuple(jobs),
+            host=self._host,
+            troubles=tuple(troubles),
         )
 
     def handle(self, event: Event) -> list[Instruction]:
@@ -153,9 +155,12 @@ class WorkerState:
                 return []
             case ToldToLeave():
                 self.leaving = True
-                return [*self._stop(lambda running: True), Beat(), *self._hand_over()]
+                return [*self._stop(lambda running: True), Beat(), HandOver(None)]
             case HandedOver():
-                self._handed_over = self._owes_inventory = True
+                self._owes_inventory = True
+                self.has_left |= event.stage is None
+                if event.stage in self._handovers:
+                    self._handovers[event.stage] = True
                 return [Beat()]
 
     def _on_answer(self, slot: _Slot, event: Answered) -> list[Instruction]:
@@ -179,12 +184,19 @@ class WorkerState:
         return [Run(slot.running, slot.job, assignment)]
 
     def _on_orders(self, orders: Orders) -> list[Instruction]:
-        self._owes_inventory |= orders.send_inventory
+        begun = [stage for stage in orders.hand_over if stage not in self._handovers]
+        self._handovers |= dict.fromkeys(begun, False)
+        for stage in orders.drop:
+            self._handovers.pop(stage, None)
+        # The order comes again if the news of a handover was lost.
+        self._owes_inventory |= orders.send_inventory or any(
+            map(self._handovers.get, orders.hand_over)
+        )
         return [
             *self._stop(lambda running: running.attempt.id in orders.kill),
             *map(Unload, orders.unload),
             *map(Drop, orders.drop),
-            *(self._hand_over() if orders.hand_over else ()),
+            *map(HandOver, begun),
             *([Beat()] if orders.send_inventory else ()),
         ]
 
@@ -194,7 +206,3 @@ class WorkerState:
             for slot in self._slots
             if slot.running and not slot.report and is_unwanted(slot.running)
         ]
-
-    def _hand_over(self) -> list[Instruction]:
-        has_begun, self._handing_over = self._handing_over, True
-        return [] if has_begun else [HandOver()]

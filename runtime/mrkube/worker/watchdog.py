@@ -14,6 +14,7 @@ from mrkube.shuffle.blob_store import BlobStore
 from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
 from mrkube.worker.process_slot import ActiveAttempt, ProcessSlot
+from mrkube.worker.stalls import Stalls
 
 # It looks less often while no slot could use up the memory that is left before the next look.
 SHORTEST_INTERVAL = 0.05
@@ -35,25 +36,38 @@ class _Watch:
         self._signs: object = None
         self._cpu = 0.0
         self.children_memory = 0
+        self._stalls = Stalls(active, process)
+        self._looking: asyncio.Task[None] | None = None
 
     def verdict(self, seconds: float) -> Failure | None:
         self._age += seconds
         self._quiet += seconds
+        self._watch_for_stalls(seconds)
         if self._age - self._surveyed >= SURVEY_INTERVAL:
             self._surveyed = self._age
             with suppress(psutil.Error):
                 self._cpu, self.children_memory = _survey(self._process.usage)
-        if self._signs != (signs := (self._process.gauge.beats, self._cpu)):
+        signs = self._process.gauge.beats, self._cpu
+        if self._signs != signs or self._stalls.is_waiting:
             self._signs, self._quiet = signs, 0
         limits = self.active.job.limits
         # Its use of the CPU is known only after a survey.
-        if self._quiet >= limits.timeout_seconds and self._surveyed == self._age:
+        is_idle = self._quiet >= limits.timeout_seconds and self._surveyed == self._age
+        if is_idle and (stack := self._stalls.stack) is not None:
             message = f"it did nothing for {limits.timeout_seconds} s (tasks.timeoutSeconds)"
-            return Failure(Reason.TIMED_OUT, message)
+            return Failure(Reason.TIMED_OUT, message + stack)
         if limits.deadline_seconds and self._age >= limits.deadline_seconds:
             message = f"it still ran after {limits.deadline_seconds} s (tasks.deadlineSeconds)"
             return Failure(Reason.TIMED_OUT, message)
         return None
+
+    def _watch_for_stalls(self, seconds: float) -> None:
+        self._stalls.pass_time(seconds)
+        if self._looking and self._looking.done():
+            self._looking.result()
+            self._looking = None
+        if not self._looking and self._stalls.needs_look:
+            self._looking = asyncio.create_task(self._stalls.look())
 
 
 class Watchdog:

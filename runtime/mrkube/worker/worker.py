@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import os
 import shutil
+import socket
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from pathlib import Path
@@ -46,7 +48,7 @@ class Worker:
             ProcessSlot(name, scratch, shared, budget, self.store, self.fetcher)
             for _ in range(budget.slots)
         ]
-        self._state = state.WorkerState(name, budget.slots)
+        self._state = state.WorkerState(name, budget.slots, _host())
         self._scratch = scratch
         self._credentials = credentials
         self._group = group
@@ -96,8 +98,8 @@ class Worker:
                     await self._unload(job)
                 case state.Drop(stage):
                     await asyncio.to_thread(self.store.drop, stage)
-                case state.HandOver():
-                    self._group.create_task(self._hand_over())
+                case state.HandOver(stage):
+                    self._group.create_task(self._hand_over(stage))
 
     async def _see_through(self, turn: Turn, attempt: Awaitable[Finished | Failed | None]) -> None:
         await self._handle(state.Ended(turn, await attempt))
@@ -113,10 +115,12 @@ class Worker:
             folder = kept.folder_for(job, self._scratch)
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
-    async def _hand_over(self) -> None:
-        await asyncio.to_thread(self.store.hand_over)
-        await self._handle(state.HandedOver())
-        self._handed_over.set()
+    async def _hand_over(self, stage: str | None) -> None:
+        for each in [stage] if stage else self.store.stages():
+            await asyncio.to_thread(self.store.hand_over, each)
+        await self._handle(state.HandedOver(stage))
+        if self._state.has_left:
+            self._handed_over.set()
 
     # The coordinator
 
@@ -139,8 +143,9 @@ class Worker:
         while not last:
             self._beat_now.clear()
             last = self._state.has_left
-            stages = self.store.stages()
-            yield self._state.heartbeat(address, stages, self.store.inventory, self._jobs)
+            stages, inventory = self.store.stages(), self.store.inventory
+            troubles = [s.active.trouble for s in self.slots if s.active and s.active.trouble]
+            yield self._state.heartbeat(address, stages, inventory, self._jobs, troubles)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat_now.wait(), 0 if last else HEARTBEAT_SECONDS)
 
@@ -158,3 +163,10 @@ class Worker:
                 if not answer.heard:
                     await asyncio.sleep(UNHEARD_SECONDS)
             await self._handle(state.Answered(turn, answer))
+
+
+def _host() -> str:
+    pod, node = os.environ.get("MRKUBE_POD"), os.environ.get("MRKUBE_NODE")
+    return (
+        f"pod {pod} on node {node}" if pod else f"process {os.getpid()} on {socket.gethostname()}"
+    )

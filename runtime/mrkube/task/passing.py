@@ -1,0 +1,58 @@
+"""Tells the errors of a service that is away for now from those of a record, or of a bug."""
+
+from collections.abc import Iterator
+
+from mrkube.model.errors import may_pass
+
+# By a class's package and name, so that none of these has to be imported.
+_NETWORK_ERRORS = {
+    "aiohttp": {"ClientConnectionError", "ClientPayloadError"},
+    "botocore": {"ConnectionError", "HTTPClientError", "IncompleteReadError"},
+    "http": {"IncompleteRead"},
+    "httpcore": {"NetworkError", "ProxyError", "RemoteProtocolError", "TimeoutException"},
+    "httpx": {"NetworkError", "ProxyError", "RemoteProtocolError", "TimeoutException"},
+    "requests": {"ChunkedEncodingError", "ConnectionError", "RetryError", "Timeout"},
+    "socket": {"gaierror", "herror"},
+    "ssl": {"SSLEOFError"},
+    "urllib": {"URLError"},
+    "urllib3": {"MaxRetryError", "ProtocolError", "ProxyError", "TimeoutError"},
+}
+# Many other clients, such as those of databases and of models' APIs, end their names so.
+_ENDINGS = "ConnectionError", "ConnectionFailure", "TimeoutError", "ServiceUnavailable"
+_PASSING_STATUSES = 408, 429, 500, 502, 503, 504
+
+
+def is_passing(error: BaseException) -> bool:
+    """Code may have wrapped the error in one of its own."""
+    return any(map(_is_passing_itself, _with_causes(error)))
+
+
+def _is_passing_itself(error: BaseException) -> bool:
+    if status := _http_status(error):  # A server that says "not found" will say so again.
+        return status in _PASSING_STATUSES
+    return may_pass(error) or any(
+        kind.__name__ in _NETWORK_ERRORS.get(kind.__module__.partition(".")[0], ())
+        or (kind.__module__ != "builtins" and kind.__name__.endswith(_ENDINGS))
+        for kind in type(error).__mro__
+    )
+
+
+def _http_status(error: BaseException) -> int | None:
+    response = vars(error).get("response")
+    if isinstance(response, dict):  # from botocore
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    elif response is not None:
+        status = getattr(response, "status_code", None)
+    else:  # from urllib or aiohttp
+        status = vars(error).get("code" if "hdrs" in vars(error) else "status")
+    return status if isinstance(status, int) and 400 <= status < 600 else None
+
+
+def _with_causes(error: BaseException) -> Iterator[BaseException]:
+    errors = [error]
+    for each in errors:
+        yield each
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        for inner in each.__cause__, each.__context__, *members:
+            if inner is not None and not any(inner is seen for seen in errors):
+                errors.append(inner)

@@ -1,0 +1,75 @@
+"""Tells a slot's worker what the slot is doing, when an attempt seems to make no progress."""
+
+import faulthandler
+import re
+import signal
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from mrkube.kernel import Groups, brief
+from mrkube.storage import patience
+from mrkube.task.blame import is_ours
+
+# A thread answers, since a signal could cut a write to a pipe short. This signal is only for code
+# that holds the GIL, and so is in no such write. A process that has no handler ignores it.
+DUMP_SIGNAL = signal.SIGURG
+_MAX_FRAMES = 12
+
+
+class Whereabouts(msgspec.Struct):
+    stack: str = ""  # of the user's code, innermost last
+    key: str = ""  # that a reducer has in hand
+    waiting: str | None = None  # for storage
+
+
+_reducing: list[Groups] = []
+
+
+@contextmanager
+def reducing(groups: Groups) -> Iterator[None]:
+    _reducing.append(groups)
+    try:
+        yield
+    finally:
+        _reducing.clear()
+
+
+def answer_on(connection: socket.socket) -> None:
+    faulthandler.register(DUMP_SIGNAL, connection.fileno(), all_threads=False)
+    with suppress(RuntimeError):  # Where no thread may start, the signal has to do.
+        threading.Thread(target=_answer, args=[connection], name="mrkube", daemon=True).start()
+
+
+def parse(answer: bytes) -> Whereabouts:
+    """A line of JSON from the thread, or what `faulthandler` has written for the signal."""
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(answer.splitlines()[-1], type=Whereabouts)
+    lines = re.findall(r'File "(.*)", line (\d+) in (.*)', answer.decode(errors="replace"))
+    frames = [traceback.FrameSummary(f, int(n), name, line="") for f, n, name in reversed(lines)]
+    return Whereabouts(_format(frames))
+
+
+def _answer(connection: socket.socket) -> None:
+    with suppress(OSError):
+        while connection.recv(4096):
+            frame = sys._current_frames()[threading.main_thread().ident or 0]
+            stack = _format(traceback.extract_stack(frame))
+            key = "".join(brief(groups.key) for groups in _reducing[:1])
+            found = Whereabouts(stack, key, patience.DEFAULT.trouble)
+            connection.sendall(msgspec.json.encode(found) + b"\n")
+
+
+def _format(frames: list[traceback.FrameSummary]) -> str:
+    theirs = [frame for frame in frames if not is_ours(frame.filename)]
+    if len(theirs) > _MAX_FRAMES:
+        del theirs[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2]
+    text = "".join(line[:400] for line in traceback.format_list(theirs)).rstrip()
+    # A slot's folder has a random name, and its files are known by their own.
+    text = re.sub(r'File "[^"]*/mrkube-\w+/', 'File "', text)
+    return text.encode(errors="backslashreplace").decode()

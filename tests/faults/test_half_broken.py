@@ -1,0 +1,169 @@
+"""Workers, services and storage that half work, with real processes and default settings."""
+
+import errno
+import os
+import resource
+import socket
+from signal import SIGSTOP
+
+import pytest
+
+from mrkube import storage
+from mrkube.storage.patience import Patience
+from tests.faults.gated import FILES, Gated
+from tests.project import wait_for
+
+COUNT = {"mapper": "job:mapper", "reducer": "sum"}
+
+
+def test_a_worker_that_cannot_write_to_its_scratch_space_is_named_and_fails_no_job(
+    project, cluster
+):
+    code = "import probe\ndef mapper(path, line):\n probe.wait('go')\n yield line * 10_000, 1"
+    project.inputs(*"abcdef")
+    project.job(code, COUNT)
+    sick = cluster.add_worker(MRKUBE_POD="worker-7", MRKUBE_NODE="node-2")
+    for process in sick.process.pid, *(slot.pid for slot in project.processes("task")):
+        resource.prlimit(process, resource.RLIMIT_FSIZE, (8192, 8192))
+    cluster.add_worker()
+    command = cluster.call("submit", "test.yaml", "--wait")
+    wait_for(lambda: len(project.notes("at-go")) == 2)
+    project.allow("go")
+    said = command.ends().stderr
+    assert "(pod worker-7 on node node-2) fails where others do not" in said
+    assert "cannot use the scratch folder" in said
+    assert project.lines() == [f"{letter * 10_000}\t1" for letter in "abcdef"]
+
+
+def test_the_others_read_an_input_that_one_worker_cannot_see(project, cluster):
+    hide = "import os\nfrom mrkube.storage import local_files\nif 'BLIND' in os.environ:\n"
+    hide += " local_files.open = lambda *_, **__: open('/no/such/mount')\n"
+    project.inputs(*"abcdef")
+    project.job(f"{hide}def mapper(path, line): yield line, 1", COUNT)
+    cluster.add_worker(BLIND="1")
+    cluster.add_worker()
+    assert "went away" in cluster.call("submit", "test.yaml", "--wait").ends().stderr
+    assert project.lines() == [f"{letter}\t1" for letter in "abcdef"]
+
+
+CLIENTS = {
+    "socket": "import socket; socket.create_connection(('127.0.0.1', port))",
+    "urllib": "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open(url)",
+    "requests": "import requests; s = requests.Session(); s.trust_env = False; s.get(url)",
+    "httpx": "import httpx; httpx.get(url, trust_env=False)",
+    "botocore": "import botocore.exceptions as e; raise e.ReadTimeoutError(endpoint_url=url)",
+}
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_record_is_tried_again_later_and_never_skipped_for_a_service_that_is_away(
+    project, client
+):
+    code = f"""
+    import probe
+
+    def mapper(path, line, *, port):
+        url = f"http://127.0.0.1:{{port}}"
+        if probe.first_time("away"):
+            {CLIENTS[client]}
+        yield line, 1
+    """
+    project.inputs("a")
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        project.job(code, args={"port": unheard.getsockname()[1]}, tasks={"maxBadRecords": 5})
+        assert "trying again in 2 s" in project.run().ends().stderr
+    assert (project.lines(), project.report()["skipped"]) == (["a\t1"], [])
+
+
+def test_a_file_system_that_errs_for_a_while_is_waited_for(tmp_path, monkeypatch):
+    folder, scandir, troubles = storage.folder_at(str(tmp_path)), os.scandir, []
+
+    def stale(path):
+        if len(troubles) < 3:
+            raise OSError(errno.ESTALE, "Stale file handle")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", stale)
+    patience = Patience(60, sleep=lambda _: troubles.append(patience.trouble))
+    with patience.applied():
+        assert folder.list() == {}
+        assert troubles == [f"waiting for {tmp_path}: Stale file handle"] * 3
+        troubles.clear()
+        patience.give_up()
+        with pytest.raises(OSError, match="Stale"):
+            folder.list()
+    assert patience.trouble is None
+
+
+STUCK = """
+import itertools, mrkube, probe, re
+
+def wait_a_while():
+    while not probe.allowed("go"):
+        {body}
+
+def mapper(path, line):
+    if line == "b":
+        wait_a_while()
+    yield line, 1
+
+def reducer(key, values):
+    wait_a_while()
+    yield key, 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "step", "place"),
+    [
+        ("pass", {"mapper": "job:mapper"}, "map 0 has been stuck at in/0.txt, line 2"),
+        ("mrkube.count('polls')", {"mapper": "job:mapper"}, "stuck at in/0.txt, line 2"),
+        ("pass", {"reducer": "job:reducer"}, "reduce 0 has been stuck at the key 'in/0.txt'"),
+    ],
+)
+def test_a_task_that_finishes_no_record_is_shown_with_its_stack_and_goes_on(
+    project, body, step, place
+):
+    project.inputs("a\nb\n")
+    project.job(STUCK.format(body=body), step, tasks={"timeoutSeconds": 2})
+    run = project.run()
+    wait_for(lambda: "in wait_a_while" in run.stderr)
+    assert place in run.stderr and 'File "job.py", line' in run.stderr
+    project.allow("go")
+    assert "failed" not in run.ends().stderr and project.lines()
+
+
+def test_so_is_one_that_holds_the_gil_and_cancel_frees_the_queue(project, cluster):
+    project.inputs("a\nb\n")
+    code = STUCK.format(body="sum(itertools.repeat(0))")
+    project.job(code, {"mapper": "job:mapper"}, tasks={"timeoutSeconds": 2})
+    project.job("", {"reducer": "count"}, name="next", output={"path": "next"})
+    cluster.add_worker()
+    stuck, following = cluster.submit(), cluster.submit("next.yaml")
+    waiting = cluster.call("status", stuck, "--wait")
+    wait_for(lambda: "in wait_a_while" in waiting.stderr)
+    cluster.call("cancel", stuck).ends()
+    assert waiting.fails(1) == "the job was cancelled\n"
+    cluster.call("status", following, "--wait").ends()
+
+
+@pytest.mark.parametrize("where", ["local", "standing"])
+def test_the_deadline_holds_wherever_a_job_runs(project, request, where):
+    project.inputs("a\nb\n")
+    project.job(STUCK.format(body="pass"), {"mapper": "job:mapper"}, activeDeadlineSeconds=2)
+    if where == "standing":
+        (cluster := request.getfixturevalue("cluster")).add_worker()
+    command = project.run() if where == "local" else cluster.call("submit", "test.yaml", "--wait")
+    assert "the job did not end within 2 s" in command.fails(1)
+
+
+def test_a_stopped_coordinator_of_a_local_run_is_replaced(project):
+    job = Gated(project, "reduce-2")
+    run = project.run()
+    job.journaled(parts=2)
+    project.processes("coordinator")[0].send_signal(SIGSTOP)
+    job.release()
+    assert "resuming" in run.ends().stderr
+    job.check_result()
+    assert job.runs("maps").total() == FILES

@@ -1,0 +1,159 @@
+"""A task fails the job only when it has failed on workers that can do others, or on all."""
+
+import pytest
+
+from mrkube.model import Reason
+from mrkube.model.attempt import Failure, Place, Trouble
+from mrkube.scheduler import events
+from tests.scheduler.story import Story
+
+BUG = Failure(Reason.USER_ERROR, "KeyError")
+FULL = Failure(Reason.STORAGE_ERROR, "no space")
+BLIND = Failure(Reason.INPUT_CHANGED, "in went away")
+AWAY = Failure(Reason.USER_ERROR, "ConnectionError", may_pass=True)
+
+
+@pytest.fixture
+def story():
+    return Story()
+
+
+def fail_for(story, seconds, worker, failure):
+    """Returns the times at which the worker has failed what it was given."""
+    times = []
+    for _ in range(seconds):
+        while worker in story.assignments and not story.failure():
+            times.append(story.scheduler.now)
+            story.fail(worker, failure)
+        story.wait(1)
+    return times
+
+
+def trouble(story):
+    return story.scheduler.status("job").trouble
+
+
+def test_a_sick_worker_fails_only_a_few_tasks_and_they_wait_for_a_busy_healthy_one(story):
+    story.submit(maps=100)
+    story.join("sick", "healthy")
+    assert len(fail_for(story, 100, "sick", FULL)) == 9
+    assert story.failure() is None and not story.killed()
+    story.finish("healthy", "healthy")
+    assert trouble(story) == Trouble(
+        Reason.WORKER_EXCLUDED,
+        "the worker sick fails where others do not, and gets no work for 10 s: no space",
+    )
+
+
+def test_an_excluded_worker_is_tried_again_ever_less_often_until_it_succeeds(story):
+    story.submit(maps=100, backups=False)
+    story.join("sick", "healthy")
+    story.fail("sick", FULL)
+    story.finish("healthy", "healthy")
+    assert fail_for(story, 71, "sick", FULL) == [0, 10, 30, 70]
+    story.wait(80)
+    story.finish("sick")
+    assert trouble(story) is None and "sick" in story.doing()
+
+
+def test_an_input_counts_as_changed_only_when_every_worker_finds_it_so(story):
+    story.submit(maps=1)
+    story.join("a", "b", "c")
+    for worker in "abc":
+        assert story.failure() is None
+        story.fail(worker, BLIND)
+    assert story.failure() == BLIND
+
+
+def test_among_many_workers_four_that_can_do_other_tasks_are_enough(story):
+    story.submit(maps=10, partitions=(1,))
+    story.join(*"0123456789")
+    story.finish(*"0123456789")
+    for _ in range(4):
+        story.wait(1)
+        story.fail(*story.doing(), BUG)
+    assert story.failure().message == "KeyError\nThe task failed 4 times."
+
+
+def test_a_bug_does_not_stay_hidden_behind_another_workers_long_task(story):
+    story.submit(maps=2)
+    story.join("a", "b")
+    long = story.assignments["b"].attempt.id
+    assert len(fail_for(story, 4, "a", BUG)) == 3
+    assert story.killed() == [long]
+    story.report("b", None)
+    assert story.doing()["b"] == "map 0"
+    story.fail("b", BUG)
+    assert story.failure().message == "KeyError\nThe task failed 4 times."
+
+
+def test_a_job_waits_a_while_for_workers_that_it_should_have(story):
+    story.submit(maps=1, job={"expected_workers": 2})
+    story.join("a")
+    assert fail_for(story, 61, "a", BLIND) == [0, 60]
+    assert story.failure() == BLIND
+
+
+def test_retries_outlast_half_a_minute_of_trouble_that_may_pass(story):
+    story.submit(maps=1)
+    story.join("a")
+    assert fail_for(story, 60, "a", AWAY) == [0, 2, 10, 42]
+    assert story.failure()
+
+
+def test_an_outage_that_all_workers_meet_excludes_none(story):
+    story.submit(maps=6)
+    story.join("a", "b")
+    for worker in "ababab":
+        story.fail(worker, AWAY)
+    story.wait(3)
+    story.finish("b", "b", "b")
+    story.finish("a")
+    assert not any("no work" in log.text for log in story.told(events.Log))
+
+
+def test_a_worker_that_keeps_dying_does_not_take_a_task_down_with_it(story):
+    story.submit(maps=2)
+    story.join("healthy")
+    for life in "wxyz":
+        story.join(life)
+        assert (life in story.doing()) == (life != "z")
+        story.lose(life)
+    story.finish("healthy")
+    assert story.doing() == {"healthy": "map 1"}
+
+
+def test_a_record_is_not_skipped_on_the_word_of_one_worker(story):
+    story.submit(maps=2, max_bad_records=1, backups=False)
+    story.join("sick", "healthy")
+    assert fail_for(story, 60, "sick", Failure(Reason.CRASHED, "SIGILL", Place(0, 1))) == [0]
+    story.finish("healthy")
+    assert story.assignments["healthy"].skip == ()
+
+
+def test_no_task_starts_while_the_storage_is_away_and_the_status_says_why(story):
+    story.submit(maps=2)
+    story.join("a")
+    story.tell(events.Outage("job", "waiting for s3://data"))
+    story.finish("a")
+    assert (story.doing(), trouble(story).message) == ({}, "waiting for s3://data")
+    story.tell(events.Outage("job", None))
+    assert (story.doing(), trouble(story)) == ({"a": "map 1"}, None)
+
+
+def test_a_deadline_ends_a_job_and_names_what_held_it_up(story):
+    story.submit(maps=1, job={"deadline_seconds": 5})
+    story.join("a")
+    attempt = story.assignments["a"].attempt.id
+    story.wait(4)
+    story.beat("a", troubles=(Trouble(Reason.STALLED, "it is stuck", attempt),))
+    assert story.failure() is None
+    story.tell(events.Tick(1))
+    assert story.failure().message == "the job did not end within 5 s; it is stuck"
+    assert story.killed() == [attempt]
+
+
+def test_a_job_that_is_cancelled_while_it_opens_never_starts(story):
+    story.submit(before_opening=events.Cancelled("job"))
+    story.join("a")
+    assert story.failure().reason is Reason.CANCELLED and story.doing() == {}
