@@ -82,6 +82,8 @@ def test_only_five_fields_can_change(kind):
         "args": {"a": {"b": 2}},
         "files": None,
         "binaryFiles": {"b": "AA=="},
+        "include": ["c"],
+        "sideInputs": {"d": "d"},
         "requirements": ["a"],
         "output": {"overwrite": True},
         "moreOutputs": [{"from": "step1", "path": "more"}],

@@ -54,7 +54,7 @@ def coordinator(
         log.info("made credentials in %s; workers and clients need a copy", credentials)
     queue = pod_job = page = None
     if job and job_id:
-        pod_job = job_id, manifest.submission(manifest.load(job), root)
+        pod_job = job_id, manifest.submission(manifest.read_yaml(job), root)
         try:
             page = Address.take(POD_PORT, token=job_id)
         except OSError as error:

@@ -2,7 +2,7 @@
 
 from mrkube.manifest.envelope import Manifest
 from mrkube.manifest.functions import name_functions
-from mrkube.manifest.loading import Overrides, apply, env_of, load, submission
+from mrkube.manifest.loading import Overrides, apply, env_of, load, read_yaml, submission
 from mrkube.manifest.yaml import dump
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "env_of",
     "load",
     "name_functions",
+    "read_yaml",
     "submission",
 ]

@@ -48,7 +48,7 @@ def load(
             raise JobError(Reason.INVALID_JOB, message)
         if path.suffix.lower() != ".py":
             expect_no_job_args(path, overrides.job_args)
-            return apply(_read_yaml(path), overrides)
+            return apply(read_yaml(path), overrides)
         manifest = manifest_of_script(path, overrides.job_args, note)
         if not overrides.inputs or not overrides.output:
             message = f"{path} needs input and an output, as in: {path} 'data/*.txt' -o out"
@@ -87,7 +87,8 @@ def env_of(manifest: Manifest) -> dict[str, str]:
     return plain_env(spec.get("env") if isinstance(spec, dict) else None)
 
 
-def _read_yaml(path: Path) -> Manifest:
+def read_yaml(path: Path) -> Manifest:
+    """As it is written, with nothing packed."""
     try:
         documents = yaml.load_documents(path.read_bytes())
     except (yaml.YAMLError, ValueError, RecursionError) as error:

@@ -492,7 +492,7 @@ class SideInput(_message.Message):
     def __init__(self, name: _Optional[str] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., stamp: _Optional[str] = ..., is_code: _Optional[bool] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "split", "side_inputs")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "split")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -522,8 +522,8 @@ class Assignment(_message.Message):
     MAPPER_FIELD_NUMBER: _ClassVar[int]
     BROADCASTS_FIELD_NUMBER: _ClassVar[int]
     STEP_COUNTERS_FIELD_NUMBER: _ClassVar[int]
-    SPLIT_FIELD_NUMBER: _ClassVar[int]
     SIDE_INPUTS_FIELD_NUMBER: _ClassVar[int]
+    SPLIT_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     partitions: int
     counters: _containers.ScalarMap[str, float]
@@ -539,9 +539,9 @@ class Assignment(_message.Message):
     mapper: str
     broadcasts: _containers.RepeatedCompositeFieldContainer[Broadcast]
     step_counters: _containers.RepeatedCompositeFieldContainer[StepCounters]
-    split: int
     side_inputs: _containers.RepeatedCompositeFieldContainer[SideInput]
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., split: _Optional[int] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ...) -> None: ...
+    split: int
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., split: _Optional[int] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")
