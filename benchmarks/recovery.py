@@ -19,9 +19,17 @@ from benchmarks.measure import DATA, write_job
 WORKERS, MAPS, REDUCES = 8, 320, 64
 HALFWAY_SECONDS = 30
 CODE = f"""
-import os, pathlib, random, time
+import contextlib, os, pathlib, random, time
+
+def fail_if_sick():
+    if link := os.environ.get("SICK"):
+        with contextlib.suppress(FileExistsError):  # The first worker to ask is the one.
+            os.symlink(str(os.getppid()), link)
+        if os.readlink(link) == str(os.getppid()):
+            raise RuntimeError("this worker is sick")
 
 def mapper(path, line):
+    fail_if_sick()
     time.sleep(random.Random(line).uniform(0.75, 1.75))
     straggled = pathlib.Path(os.environ.get("STRAGGLED", "."))
     if line == "{MAPS // 2}" and not straggled.exists():
@@ -30,6 +38,7 @@ def mapper(path, line):
     yield from ((key, 1) for key in range({REDUCES}))
 
 def reducer(key, values):
+    fail_if_sick()
     time.sleep(random.Random(key).uniform(0.75, 1.5))
     yield key, sum(values)
 
@@ -37,7 +46,7 @@ def own(key, partitions):
     return key
 """
 STEP = {"mapper": "job:mapper", "reducer": "job:reducer", "partitioner": "job:own"}
-FAULTS = ["none", "worker", "coordinator", "straggler", "straggler, no backups"]
+FAULTS = ["none", "worker", "coordinator", "straggler", "straggler, no backups", "sick"]
 
 
 def seconds_with(fault):
@@ -45,7 +54,7 @@ def seconds_with(fault):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     (folder / "in").write_text("".join(f"{number:03}\n" for number in range(MAPS)))
-    env = [{"name": "STRAGGLED", "value": str(folder / "straggled")}]
+    variable = {"straggler": "STRAGGLED", "sick": "SICK"}.get(fault.partition(",")[0])
     command = write_job(
         "recovery",
         CODE,
@@ -54,7 +63,7 @@ def seconds_with(fault):
         folder / "out",
         input={"splitSize": 4},
         tasks={"backups": "no backups" not in fault},
-        env=env if "straggler" in fault else [],
+        env=[{"name": variable, "value": str(folder / "mark")}] if variable else [],
     )
     started = time.perf_counter()
     run = subprocess.Popen([*command, f"--workers={WORKERS}"], stderr=subprocess.DEVNULL)
@@ -73,8 +82,9 @@ def seconds_with(fault):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    runs = defaultdict(list)
-    for fault in FAULTS * parser.parse_args().rounds:
+    parser.add_argument("--faults", nargs="+", choices=FAULTS[1:], default=FAULTS[1:])
+    options, runs = parser.parse_args(), defaultdict(list)
+    for fault in ["none", *options.faults] * options.rounds:
         runs[fault].append(seconds_with(fault))
     print("| Fault | Seconds | Cost |\n|---|--:|--:|")
     for fault, seconds in runs.items():

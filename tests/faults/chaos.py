@@ -1,4 +1,4 @@
-"""Kills, stops and freezes a local run's processes at random. The output must not change.
+"""Kills, stops and freezes a local pipeline's processes at random. Its outputs must not change.
 
 python -m tests.faults.chaos 100
 """
@@ -30,13 +30,30 @@ def regroup(word, total):
     yield word[-1], (word, total)
 
 def rank(digit, totals):
-    time.sleep(0.1)
+    time.sleep(0.05)
     yield digit, list(totals)
+
+def halve(digit, totals):
+    time.sleep(0.02)
+    yield "dropped", mrkube.round(), totals[1::2]
+    mrkube.count("long", len(totals) > 100)
+    yield digit, totals[::2]
+
+def longest(digit, lists):
+    yield digit, max(lists, key=len)
 """
 STEPS = (
     {"mapper": "job:deal", "reducer": "sum", "partitions": 4},
     {"mapper": "job:regroup", "reducer": "job:rank", "partitions": 4},
+    {
+        "mapper": "job:halve",
+        "reducer": "job:longest",
+        "partitions": 3,
+        "sideOutputs": ["dropped"],
+        "repeat": {"while": "long", "atMost": 9},
+    },
 )
+DROPPED = {"from": "dropped", "path": "dropped", "format": "jsonl", "overwrite": True}
 BLOWS = (
     *[("task", SIGKILL), ("task", SIGSTOP)],
     *[("worker", SIGKILL), ("worker", SIGTERM), ("worker", SIGSTOP)],
@@ -51,7 +68,8 @@ def outcome(seed, struck):
     random = Random(seed)
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.inputs(*(f"{n}\n" for n in range(12)))
-        project.job(CODE, *STEPS, tasks={"maxAttempts": MAX_BLOWS + 1}, output={"overwrite": True})
+        spec = {"tasks": {"maxAttempts": MAX_BLOWS + 1}, "moreOutputs": [DROPPED]}
+        project.job(CODE, *STEPS, output={"overwrite": True}, **spec)
         run = project.run("--workers", 2)
         for _ in range(0 if seed is None else MAX_BLOWS):
             if has_ended(run, within=random.uniform(0.1, 1.2)):
@@ -72,7 +90,7 @@ def outcome(seed, struck):
                         victim.send_signal(SIGCONT)
         assert has_ended(run, within=90), f"seed {seed} hangs: {run.stderr}"
         run.ends()
-        return project.parts(), project.report()["counters"]
+        return project.parts(), project.parts("dropped"), project.report()["counters"]
 
 
 def has_ended(run, within):

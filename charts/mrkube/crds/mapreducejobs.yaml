@@ -181,7 +181,7 @@ spec:
               tasks:
                 properties:
                   maxAttempts: {description: 'Failures of one task before the job fails. A lost worker is not the task''s failure. Default: 4.', maximum: 2147483647, minimum: 1, type: integer}
-                  timeoutSeconds: {description: 'An attempt that reads, emits and counts nothing, and uses no CPU, for this long has failed. Default: 600.', maximum: 2147483647, minimum: 1, type: integer}
+                  timeoutSeconds: {description: 'After this long at one record, an attempt''s stack is shown. If it has been idle, it has failed. Default: 600.', maximum: 2147483647, minimum: 1, type: integer}
                   deadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: An attempt that runs for this long has failed.}
                   backups: {description: 'Whether a straggler gets a second attempt in an idle slot, after at least 10 seconds. Default: true.', type: boolean}
                   maxBadRecords: {description: 'Input records that the whole job may skip because they fail to parse, raise or crash. Default: 0.', maximum: 1000000, minimum: 0, type: integer}

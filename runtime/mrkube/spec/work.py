@@ -342,7 +342,7 @@ class Tasks(Section):
     """Failures of one task before the job fails. A lost worker is not the task's failure."""
 
     timeout_seconds: Positive = 600
-    """An attempt that reads, emits and counts nothing, and uses no CPU, for this long has
+    """After this long at one record, an attempt's stack is shown. If it has been idle, it has
     failed."""
 
     deadline_seconds: Positive | None = None
