@@ -45,6 +45,8 @@ def run(
     """
     if sequential and (workers or memory):
         raise JobError(Reason.INVALID_JOB, "workers and memory have no effect with sequential")
+    if workers is not None and not (isinstance(workers, int) and workers >= 1):
+        raise JobError(Reason.INVALID_JOB, f"workers must be 1 or more, not {workers!r}")
     size = _bytes(memory)
     given = _load(job, options)
     if sequential:
@@ -81,7 +83,7 @@ def submit(
     """
     from mrkube.cli.cluster import Cluster, follow
     from mrkube.cli.options import CREDENTIALS, CREDENTIALS_VARIABLE
-    from mrkube.cli.submitting import check
+    from mrkube.cli.submitting import prepare
 
     keys = Path(credentials or os.environ.get(CREDENTIALS_VARIABLE) or CREDENTIALS)
     cluster = Cluster(
@@ -90,7 +92,7 @@ def submit(
     cluster.expect_pods_for(workers, memory, claim, image)
     fields = {"workers": workers, "claimName": claim, "image": image}
     given = _load(job, options, name=name, memory=_bytes(memory), fields=fields)
-    cluster = check(given, cluster, None if isinstance(job, dict) else Path(job), warnings.warn)
+    cluster = prepare(given, cluster, None if isinstance(job, dict) else Path(job), warnings.warn)
     if dry_run:
         return manifest.dump(given)
     jobs = cluster.connect()
@@ -105,7 +107,10 @@ def _load(job: manifest.Manifest | StrPath, options: Options, **more: Any) -> ma
     for name in sorted(options.keys() - Options.__optional_keys__):
         raise TypeError(f"unexpected keyword argument {name!r}")
     more |= {name: value for name, value in options.items() if value is not None}
-    more["inputs"] = _paths(more.get("inputs", ()))
+    if "inputs" in more:
+        more["inputs"] = _paths(more["inputs"])
+        if not more["inputs"]:
+            raise JobError(Reason.INPUT_NOT_FOUND, "inputs is empty")
     more["files"] = [Path(path) for path in _paths(more.get("files", ()))]
     overrides = manifest.Overrides(**more)
     if isinstance(job, dict):
@@ -130,7 +135,7 @@ def _bytes(memory: int | str | None) -> int | None:
 
 
 def _expect_no_worker() -> None:
-    """Otherwise each worker would start the job again, and so would each of that job's workers."""
+    """A script that starts a job when it is imported would do so in each of that job's workers."""
     modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
     if "mrkube.task.functions" in modules:
         raise JobError(

@@ -1,6 +1,7 @@
 """How a project's code reaches the tasks."""
 
 import json
+from textwrap import dedent
 
 import pytest
 import yaml
@@ -89,7 +90,7 @@ def test_unpacked_code_is_read_from_where_the_inputs_start(project):
         ({"include": ["."]}, ". has no last name"),
         ({"include": ["src/corpus"], "files": {"corpus": ""}}, "would be called 'corpus'"),
         ({"include": ["src/corpus", "other/corpus"]}, "would be called 'corpus'"),
-        ({"include": ["src/corpus", "big"]}, "above the limit of 16 MiB; name large data in side"),
+        ({"include": ["src/corpus", "big"]}, "above the limit of 16 MiB; move large data out of"),
     ],
     ids=json.dumps,
 )
@@ -202,3 +203,64 @@ def test_a_function_that_workers_cannot_import_is_refused():
         assert refusal.value.reason is Reason.INVALID_JOB
     with pytest.raises(TypeError, match="'ouput'"):
         mrkube.run({}, ouput="out")
+
+
+def test_a_scripts_module_with_the_name_of_one_of_pythons_comes_too(project):
+    project.write("statistics.py", "def mean(numbers): return 'mine'")
+    project.write("json/notes.py", "")
+    code = "import json, statistics\ndef mapper(_, line): yield line, statistics.mean([1])"
+    project.run("in", "-o", "out", job=project.write("job.py", code)).ends()
+    assert project.lines() == ["a\tmine"]
+
+
+def test_submit_takes_no_module_for_needed_that_tasks_would_not_miss(project):
+    project.write("dev.py", "")
+    project.write("redis/setup_keys.py", "")
+    code = (
+        "import redis, corpus.text\ndef mapper(a, b): pass\nif __name__ == '__main__': import dev"
+    )
+    project.job(code)
+    assert not project.start("submit", "test.yaml", "--dry-run", "--file", "src").ends().stderr
+
+
+def test_an_index_among_the_requirements_does_not_excuse_an_unsent_module(project):
+    project.job("", STEP, requirements=["--extra-index-url https://example.com/simple", "torch"])
+    assert "needs the module corpus" in project.start("submit", "test.yaml", "--dry-run").fails(2)
+
+
+def test_two_folders_of_one_name_are_not_merged(project):
+    project.write("v2/corpus/more.py", "")
+    project.job("", STEP)
+    said = project.run("--file", "src/corpus", "--file", "v2/corpus").fails(2)
+    assert "would both be called corpus" in said
+
+
+@pytest.mark.parametrize(
+    ("top", "guarded"), [("LEAST = 0", "LEAST = 5"), ("LEAST = len(sys.argv)", "pass")]
+)
+def test_a_global_that_a_worker_would_see_differently_is_refused(project, capfd, top, guarded):
+    code = f"""
+        import mrkube, sys
+        {top}
+        def least(): return LEAST
+        def mapper(path, line): yield line, least()
+        if __name__ == "__main__":
+            {guarded}
+            mrkube.run({{"spec": {{"steps": [{{"mapper": mapper}}]}}}})
+    """
+    assert project.script(project.write("driver.py", dedent(code))).returncode == 1
+    assert "mapper uses the global LEAST" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("keywords", "said"),
+    [
+        ({"workers": -1}, "workers must be 1 or more"),
+        ({"inputs": []}, "inputs is empty"),
+        ({"args": {"tags": {1}}}, "it holds {1}, which is not JSON"),
+    ],
+)
+def test_a_keyword_that_makes_no_sense_is_refused(project, keywords, said):
+    with pytest.raises(JobError) as refusal:
+        mrkube.run(project.job("", STEP), **keywords)
+    assert said in refusal.value.message

@@ -158,3 +158,10 @@ def test_a_mistake_that_only_writing_the_output_shows_costs_just_the_last_step(p
     pipeline.run(SEQUENTIAL).ends()
     assert pairs(project) == [(None, {"x": "a"}), (None, {"x": "b"})]
     assert len(project.notes("first")) == 2
+
+
+def test_what_a_later_module_does_on_import_does_not_reach_the_first_step(project):
+    first = "import os, probe\ndef mapper(path, line):\n yield line, os.environ.get('LATE', 'e')"
+    pipeline = Pipeline(project, first, last=f"import os\nos.environ['LATE'] = '!'\n{LAST}")
+    project.allow("mended")
+    assert pipeline.finish(SEQUENTIAL)[0] == "elo"

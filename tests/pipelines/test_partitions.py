@@ -261,3 +261,16 @@ def test_a_dominant_value_is_shared_by_the_reduces_and_the_bytes_are_always_the_
     assert max(part["pairs"] for part in parts) < 40_000
     project.run(SEQUENTIAL, "-o", "again").ends()
     assert project.parts("again") == project.parts()
+
+
+@pytest.mark.parametrize(("fields", "named"), [(["k"], "k=z/data_0.parquet"), ([], "k=z")])
+def test_another_programs_rows_in_the_folder_stay_and_are_pointed_out(project, fields, named):
+    foreign = project.write("out/k=z/data_0.parquet", "theirs")
+    said = run_on_rows(project, [{"k": "a", "n": 1}], format="parquet", partitionBy=fields)
+    assert f"out also has {named}, which" in said.ends().stderr and foreign.exists()
+
+
+def test_strings_that_would_be_read_as_one_float_are_pointed_out(project):
+    given = [{"k": "1.10", "n": 1}, {"k": "1.1", "n": 2}]
+    said = run_on_rows(project, given, format="parquet", partitionBy=["k"]).ends().stderr
+    assert "would read k=1.10 as the number 1.1" in said

@@ -112,3 +112,19 @@ def test_a_task_that_leaves_files_is_told_of_side_outputs(project, step):
     project.run(SEQUENTIAL).ends()
     [warning] = project.report()["warnings"]
     assert warning.startswith("step 1 left files such as rejects-") and "sideOutputs" in warning
+
+
+@pytest.mark.parametrize(
+    ("deed", "said"),
+    [
+        ("[*pathlib.Path('lists').glob('*')]", "with sideInputs: {lists: lists}"),
+        ("open('own/rejects', 'w').close()", "left files such as own/rejects"),
+        ("open('model/_v/new', 'w').close()", "left files such as model/_v/new"),
+        ("open('models/rejects', 'w')", "has no models. They read other files through sideInputs"),
+    ],
+)
+def test_the_same_goes_for_folders(project, deed, said):
+    files = {"job.py": f"import pathlib\ndef mapper(path, line):\n {deed}", "own/a": ""}
+    project.job("", {"mapper": "job:mapper"}, files=files, sideInputs={"model": "models/m"})
+    (command := project.run(SEQUENTIAL)).process.wait()
+    assert said in command.stderr

@@ -43,9 +43,9 @@ def hand_in(
     wait: bool,
     source: Path | None = None,
 ) -> None:
-    from mrkube.cli.submitting import check
+    from mrkube.cli.submitting import prepare
 
-    cluster = check(given, cluster, source, progress.note)
+    cluster = prepare(given, cluster, source, progress.note)
     if dry_run:
         print(manifest.dump(given), end="")
         return

@@ -1,14 +1,16 @@
 """The finished result in an output folder, and the report that vouches for it."""
 
+import re
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
 from posixpath import basename, dirname
 
 import msgspec
+from msgspec.structs import replace
 
 from mrkube import storage
 from mrkube.commit.damage import decode
-from mrkube.commit.folders import expect_distinct, names_within
+from mrkube.commit.folders import expect_distinct, folders_of, names_within
 from mrkube.formats import hive
 from mrkube.formats.survey import NO_TYPE, Findings
 from mrkube.model import JobError, Reason
@@ -63,6 +65,11 @@ def replaceable_report(folder: Folder, output: Output, own: Container[str] = ())
 
 def replaceable_parts(folder: Folder, output: Output, own: Container[str] = ()) -> list[str]:
     """The earlier result's parts. Raises unless the job may write here."""
+    return _contents(folder, output, own)[0]
+
+
+def _contents(folder: Folder, output: Output, own: Container[str]) -> tuple[list[str], list[str]]:
+    """The earlier result's parts, and what else other programs would read with the new result."""
     earlier = replaceable_report(folder, output, own)
     vouched = (part.name for part in earlier.parts) if earlier else ()
     ours = set(filter(PART_NAME.fullmatch, vouched))
@@ -76,7 +83,10 @@ def replaceable_parts(folder: Folder, output: Output, own: Container[str] = ()) 
                 f"{output.path} has a file {name} that no {SUCCESS} vouches for, so mrkube will not"
                 " replace it; remove it, or choose another output",
             )
-    return present
+    others = set(names) - ours - set(folders_of(names))
+    partitions = (name for name in others if "=" in name and "/" not in name and folder.list(name))
+    alike = (name for name in others if name.endswith(f".{output.format}"))
+    return present, sorted({*partitions, *alike}) if output.format in ROW_FORMATS else []
 
 
 def make_commit(execution: Execution, at: int, folder: Folder, now: float) -> Commit:
@@ -89,7 +99,10 @@ def make_commit(execution: Execution, at: int, folder: Folder, now: float) -> Co
             " all workers and the coordinator must share that storage",
         )
     own = {execution.job.id, *execution.ledger.runs} if at else ()
-    report, old_parts = _report(execution, at, now), replaceable_parts(folder, output, own)
+    report, (old_parts, foreign) = _report(execution, at, now), _contents(folder, output, own)
+    for name in foreign[:1]:
+        warning = f"{output.path} also has {name}, which programs that read the folder will mix in"
+        report = replace(report, warnings=(*report.warnings, warning))
     expect_distinct(folder, output, [*old_parts, *(part.name for part in report.parts)])
     files = tuple(part.file for part in execution.parts(Result(writer)))
     return Commit(report, files, tuple(old_parts))
@@ -195,10 +208,15 @@ def _misread_folders(execution: Execution, at: int) -> Iterator[str]:
     for field in output.partition_by:
         folders = (hive.texts_in(dirname(part.name)) for part in _parts(execution, at))
         texts = {folder.get(field, hive.NULL) for folder in folders} - {hive.NULL}
-        changed = [pair for pair in hive.guess_numbers(texts).items() if pair[0] != str(pair[1])]
+        numbers: dict[str, float] = {**hive.guess_numbers(texts)}
+        if not numbers and all(re.fullmatch(r"-?\d+(\.\d+)?", text) for text in texts):
+            numbers = {
+                text: float(text) for text in texts if "." in text
+            }  # Polars alone does this.
+        changed = [pair for pair in numbers.items() if pair[0] != str(pair[1])]
         for text, number in sorted(changed)[:1]:
             yield (
-                f"in {output.path}, pyarrow and Polars would read {field}={text} as the number"
+                f"in {output.path}, other programs would read {field}={text} as the number"
                 f" {number}, unless they are told that {field} is a string"
             )
 

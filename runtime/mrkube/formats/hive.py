@@ -85,7 +85,7 @@ def guess_numbers(texts: Collection[str]) -> dict[str, int]:
 
 
 def encode_fields(fields: Row) -> str:
-    """As a piece carries them."""
+    """A folder's fields as JSON, in which a piece of a file carries them to its task."""
     return json.dumps(fields, default=lambda day: [day.isoformat()])
 
 

@@ -21,7 +21,7 @@ from mrkube import manifest, plan, storage, tuning
 from mrkube.coordinator.committer import Committer
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure
+from mrkube.model.attempt import Assignment, Failure, Kind
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.model.messages import (
@@ -39,9 +39,10 @@ from mrkube.processes import Guard, describe_status
 from mrkube.scheduler import Scheduler, events
 from mrkube.shuffle.blob_store import BlobStore
 from mrkube.shuffle.store import MapOutputStore
-from mrkube.task.channel import GaveUp, Start
+from mrkube.task.channel import GaveUp, HungUp, Outcome, Start
 from mrkube.task.runner import Runner
 from mrkube.version import __version__
+from mrkube.worker.process import SlotProcess
 from mrkube.worker.slot import Slot, report_of
 
 WORKER = "sequential"
@@ -115,11 +116,13 @@ class _InlineSlot(Slot):
         attempt = assignment.attempt
         for stage in self._store.stages().keys() - {attempt.stage}:
             self._store.drop(stage)
-        if self.needs_fresh_code(self._job, attempt):
-            self._runner.forget_code()  # A worker would start another process instead.
         start = Start(
             assignment, MEMORY_BYTES, WORKER, blob_folders={WORKER: str(self._folder.parent)}
         )
+        if attempt.kind is Kind.PREFLIGHT and self._job.needs_preflight:
+            return report_of(Running(turn, attempt), self._run_apart(start))
+        if self.needs_fresh_code(self._job, attempt):
+            self._runner.forget_code()  # A worker would start another process instead.
         try:
             with chdir(self._folder):
                 outcome = self.run_and_keep(self._runner.run, self._job, start)
@@ -127,6 +130,16 @@ class _InlineSlot(Slot):
             problem = no_scratch(error)
             outcome = GaveUp(Failure(problem.reason, problem.message))
         return report_of(Running(turn, attempt), outcome)
+
+    def _run_apart(self, start: Start) -> Outcome:
+        """What later steps' modules do when they are imported must not bear on the first step."""
+        process = SlotProcess(self._folder.parent, {}, threads=1)
+        try:
+            return process.run(replace(start, assignment=replace(start.assignment, job=self._job)))
+        except HungUp:
+            return GaveUp(Failure(Reason.CRASHED, "importing the job's modules ended its process"))
+        finally:
+            process.close()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from mrkube.model.resource import API_VERSION, KIND
 Manifest = dict[str, Any]
 # Tells the user of something that a translation into a manifest leaves out.
 Note = Callable[[str], None]
+ROLES = "mapper", "combiner", "reducer", "partitioner"
 
 
 def manifest_around(spec: dict[str, Any], title: str) -> Manifest:
@@ -29,4 +30,8 @@ def section(manifest: Manifest, *names: str) -> dict[str, Any]:
 def listed(manifest: Manifest, field: str) -> list[dict[str, Any]]:
     """The mappings in one of the spec's lists."""
     items = section(manifest).get(field)
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+    return (
+        [item for item in items if isinstance(item, dict)]
+        if isinstance(items, list | tuple)
+        else []
+    )

@@ -15,14 +15,22 @@ def modules_beside(module: Path, root: Path | None = None) -> list[Path]:
     unread = [module]
     while unread:
         for name in {name.partition(".")[0] for name in imported_by(unread.pop().read_bytes())}:
-            files = set(files_of((root or module.parent) / name)) - found
+            stem = (root or module.parent) / name
+            # Python's own module goes before a mere folder, and after a file or a package.
+            is_passed_over = name == "mrkube" or (
+                name in sys.stdlib_module_names and not is_module(stem)
+            )
+            files = set() if is_passed_over else set(files_of(stem)) - found
             found |= files
             unread += [file for file in files if file.suffix == ".py"]
     return sorted(found - {module})
 
 
-def imported_by(source: str | bytes, package: str = "") -> Iterator[str]:
-    """At once, or in a function. In `from a import b`, b may be a module, so `a.b` is given too."""
+def imported_by(source: str | bytes, package: str = "", as_script: bool = True) -> Iterator[str]:
+    """The modules that a source imports, at its top or in its functions.
+
+    In `from a import b`, b may be a module, so `a.b` is among them.
+    """
     try:
         nodes: list[ast.AST] = [ast.parse(source)]
     except (SyntaxError, ValueError):  # Then no task can import it either.
@@ -37,12 +45,23 @@ def imported_by(source: str | bytes, package: str = "") -> Iterator[str]:
                 yield from (f"{module}.{alias.name}" for alias in aliases)
             case ast.If(ast.Name("TYPE_CHECKING") | ast.Attribute(_, "TYPE_CHECKING")):
                 nodes += node.orelse
+            case ast.If() if is_main_guard(node) and not as_script:
+                nodes += node.orelse
             case _:
                 nodes += ast.iter_child_nodes(node)
 
 
-def is_everywhere(module: str) -> bool:
-    return (top := module.partition(".")[0]) == "mrkube" or top in sys.stdlib_module_names
+def is_main_guard(node: ast.AST) -> bool:
+    return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+
+
+def is_module(stem: Path) -> bool:
+    """A file or a regular package, unlike a folder that merely has the name."""
+    return (stem / "__init__.py").is_file() or Path(f"{stem}.py").is_file()
+
+
+def is_in_site_packages(file: str | Path) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(Path(file).parts))
 
 
 def files_of(stem: Path) -> Iterator[Path]:

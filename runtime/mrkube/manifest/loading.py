@@ -10,7 +10,7 @@ from typing import Any
 
 from mrkube.manifest import yaml
 from mrkube.manifest.envelope import Manifest, Note, listed, section
-from mrkube.manifest.packing import pack_file, pack_included
+from mrkube.manifest.packing import pack_files, pack_included
 from mrkube.manifest.script import expect_no_job_args, manifest_of_script
 from mrkube.model import JobError, Reason
 from mrkube.model.env import plain_env
@@ -74,12 +74,21 @@ def _to_json(manifest: Manifest) -> str:
     text = io.StringIO()
     try:
         # Piece by piece, since a few lines of YAML aliases can stand for gigabytes.
-        for piece in json.JSONEncoder(allow_nan=False, default=os.fspath).iterencode(manifest):
+        for piece in json.JSONEncoder(allow_nan=False, default=_as_text).iterencode(manifest):
             if text.tell() + text.write(piece) > _MAX_JSON:
                 raise ValueError(f"it is larger than the limit of {_MAX_JSON >> 20} MiB")
     except (TypeError, ValueError, RecursionError) as error:
         raise JobError(Reason.INVALID_JOB, f"the manifest cannot be used: {error}") from None
     return text.getvalue()
+
+
+def _as_text(value: object) -> str:
+    if not isinstance(value, os.PathLike):
+        raise TypeError(
+            f"it holds {value!r:.60}, which is not JSON. Only a step's functions may be objects;"
+            " give a schema as module:NAME"
+        )
+    return os.fsdecode(value)
 
 
 def env_of(manifest: Manifest) -> dict[str, str]:
@@ -130,8 +139,7 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
     if overrides.args:
         section(manifest, "args").update(overrides.args)
     pack_included(manifest)
-    for file in overrides.files:
-        pack_file(manifest, file)
+    pack_files(manifest, overrides.files)
     if overrides.partitions is not None:
         steps = listed(manifest, "steps")
         # Where no step reduces, validation says why the number would have no effect.

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mrkube.manifest.envelope import Manifest, section
-from mrkube.manifest.imports import is_everywhere
 from mrkube.model import JobError, Reason
 from mrkube.model.files import (
     MAX_FILES_BYTES,
+    NO_PATTERNS,
     included_name,
     is_clutter,
     texts_and_binaries,
@@ -35,24 +35,26 @@ def pack_included(manifest: Manifest) -> None:
         del spec["include"]
 
 
-def pack_file(manifest: Manifest, path: Path) -> None:
+def pack_files(manifest: Manifest, paths: Iterable[Path]) -> None:
     """A folder comes as with `include`. A file keeps its path, if that stays within the folder."""
-    if path.is_dir():
-        name = included_name(os.path.abspath(path))
-    else:
-        name = path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
-    _pack(manifest, _tree(str(path), name))
+    names: dict[str, Path] = {}
+    for path in paths:
+        if path.is_dir():
+            name = included_name(os.path.abspath(path))
+        else:
+            name = path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
+        if (other := names.setdefault(name, path)).resolve() != path.resolve():
+            message = f"{other} and {path} would both be called {name} in the working folder"
+            raise JobError(Reason.INVALID_JOB, message)
+        _pack(manifest, _tree(str(path), name))
 
 
 def pack_modules(manifest: Manifest, files: Iterable[Path], root: Path) -> None:
     """`root` is the folder from which they are imported."""
     names = {file.relative_to(root).as_posix(): file for file in files}
-    wanted = {
-        name: file
-        for name, file in names.items()
-        if not is_everywhere(name.partition("/")[0]) and not any(map(is_clutter, name.split("/")))
-    }
-    _pack(manifest, wanted)
+    _pack(
+        manifest, {n: file for n, file in names.items() if not any(map(is_clutter, n.split("/")))}
+    )
 
 
 def _can_pack(manifest: Manifest, path: str) -> bool:
@@ -69,6 +71,7 @@ def _tree(path: str, name: str) -> dict[str, Path]:
         raise _unreadable(error) from None
     if not files:
         problem = "has no files" if os.path.isdir(path) else f"is not in {os.getcwd()}"
+        problem += NO_PATTERNS * ("*" in path)
         raise JobError(Reason.INVALID_JOB, f"{path}, which the job is to bring along, {problem}")
     return {f"{name}/{file.path}".rstrip("/"): Path(file.location) for file in files}
 

@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from mrkube.manifest.envelope import Manifest, Note, manifest_around
+from mrkube.manifest.envelope import ROLES, Manifest, Note, manifest_around
 from mrkube.manifest.imports import modules_beside
 from mrkube.manifest.packing import pack_modules
 from mrkube.model import JobError, Reason
-
-_ROLES = ("mapper", "combiner", "reducer", "partitioner")
 
 
 def manifest_of_script(path: Path, job_args: Sequence[str], note: Note) -> Manifest:
@@ -31,7 +29,7 @@ def manifest_of_script(path: Path, job_args: Sequence[str], note: Note) -> Manif
             return manifest
     expect_no_job_args(path, job_args)
     module = re.sub(r"[^\w-]", "_", path.stem)
-    step = {role: f"{module}:{role}" for role in _ROLES if role in defined} | _built_ins(source)
+    step = {role: f"{module}:{role}" for role in ROLES if role in defined} | _built_ins(source)
     step = {role: name for role, name in step.items() if name}
     if "reducer" not in defined and re.search(r"^from \S+ import \*", source, re.MULTILINE):
         message = f"{path} imports *, which may hide a reducer; import it, or set `reducer = None`"
@@ -64,9 +62,9 @@ def _built_ins(source: str) -> dict[str, str]:
         match statement:
             case ast.Assign(
                 [ast.Name(role)], ast.Constant(str(name)) | ast.Name("sum" | "min" | "max" as name)
-            ) if role in _ROLES:
+            ) if role in ROLES:
                 step[role] = name
-            case ast.Assign([ast.Name(role)], ast.Constant(None)) if role in _ROLES:
+            case ast.Assign([ast.Name(role)], ast.Constant(None)) if role in ROLES:
                 step[role] = ""
     return step
 

@@ -1,15 +1,13 @@
 """Finds a module that a job needs, and that is on this machine but would not reach a cluster."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from mrkube.manifest.functions import is_installed
-from mrkube.manifest.imports import files_of, imported_by, is_everywhere
+from mrkube.manifest.imports import imported_by, is_in_site_packages, is_module
 
 
 class Unsent(NamedTuple):
@@ -28,39 +26,30 @@ def find_unsent(
 ) -> Iterator[Unsent]:
     """`files` are those that the job sends, and `folders` those where its project may be."""
     needed = list(dict.fromkeys(modules))
+    # The code may add a folder that is no package to the import path.
+    tops = {f"{name.partition('/')[0]}/" for name in files if "/" in name}
+    roots = ["", *sorted(top for top in tops if f"{top}__init__.py" not in files)]
     for module in needed:
         stem, parent = module.replace(".", "/"), module.rpartition(".")[0]
         wanted = [parent] if parent else []
-        if f"{stem}/__init__.py" in files:
-            wanted += imported_by(files[f"{stem}/__init__.py"], module)
-        elif f"{stem}.py" in files:
-            wanted += imported_by(files[f"{stem}.py"], parent)
-        elif not any(name.startswith(f"{stem}/") for name in files):
+        names = [f"{at}{stem}{end}" for at in roots for end in ("/__init__.py", ".py")]
+        if sent := next((name for name in names if name in files), None):
+            package = module if sent.endswith("/__init__.py") else parent
+            wanted += imported_by(files[sent], package, as_script=False)
+        else:
             yield from _here(module, folders)
         needed += (name for name in dict.fromkeys(wanted) if name not in needed)
 
 
-def may_install(requirements: Iterable[str], module: str) -> bool:
-    """A path, a URL or a file of further requirements may bring any module."""
-    top = module.partition(".")[0].lower()
-    return any(
-        top in re.sub(r"[-.]", "_", line.lower()) or re.search(r"^\s*[.-]|/|\.whl|\.tar", line)
-        for line in requirements
-    )
-
-
 def _here(module: str, folders: Sequence[Path]) -> Iterator[Unsent]:
     top, *inner = module.split(".")
-    if is_everywhere(top):
+    if top == "mrkube" or top in sys.stdlib_module_names:
         return
     stems = [each / top for folder in folders for each in (folder, folder / "src")]
-    if (home := _home_on_path(top)) and is_installed(home):
-        # A mere folder of that name does not hide an installed package, but its source may be here.
-        stems = [s for s in stems if (s / "__init__.py").exists() or s.with_suffix(".py").exists()]
-    elif home:
+    if (home := _home_on_path(top)) and not is_in_site_packages(home):
         stems.append(home)
     for stem in stems:
-        if any(files_of(stem.joinpath(*inner))):
+        if is_module(stem.joinpath(*inner)):
             yield Unsent(module, os.path.relpath(stem if stem.is_dir() else f"{stem}.py"))
             return
 

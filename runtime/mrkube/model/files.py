@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 # Of a job's `files`, `binaryFiles` and `include` together.
 MAX_FILES_BYTES = 16 << 20
+NO_PATTERNS = "; name a file or a folder, and not a pattern"
 
 
 def included_name(path: str) -> str:
@@ -12,8 +13,8 @@ def included_name(path: str) -> str:
 
 
 def is_clutter(name: str) -> bool:
-    """Caches and hidden files are no part of a folder of code."""
-    return name.startswith(".") or name == "__pycache__" or name.endswith(".pyc")
+    """Caches, backups and hidden files are no part of a folder of code."""
+    return name.startswith(".") or name == "__pycache__" or name.endswith((".pyc", "~"))
 
 
 def texts_and_binaries(contents: Mapping[str, bytes]) -> tuple[dict[str, str], dict[str, bytes]]:
@@ -30,5 +31,5 @@ def texts_and_binaries(contents: Mapping[str, bytes]) -> tuple[dict[str, str], d
 def too_large(what: object) -> str:
     return (
         f"with {what}, the job's files are above the limit of {MAX_FILES_BYTES >> 20} MiB;"
-        " name large data in sideInputs"
+        " move large data out of the code, and name it in sideInputs"
     )

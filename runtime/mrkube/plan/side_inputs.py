@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mrkube import spec, storage
 from mrkube.model import JobError, Reason
-from mrkube.model.files import MAX_FILES_BYTES, included_name, too_large
+from mrkube.model.files import MAX_FILES_BYTES, NO_PATTERNS, included_name, too_large
 from mrkube.model.job import Job, SideInput
 from mrkube.model.paths import is_url, without_secrets
 from mrkube.spec.arguments import fill_in
@@ -33,6 +33,7 @@ def _find(job: Job, name: str, path: str, is_code: bool) -> SideInput:
     if not files:
         start = "" if is_url(path) else f" (relative paths start at {job.root})"
         remedy = "; mrkube submit sends it from your machine" if is_code else ""
+        remedy = NO_PATTERNS if "*" in path else remedy
         raise JobError(Reason.INPUT_NOT_FOUND, f"{what} is missing or empty{start}{remedy}")
     if is_code and sum(file.size for file in files) > MAX_FILES_BYTES:
         raise JobError(Reason.INVALID_JOB, too_large(path))

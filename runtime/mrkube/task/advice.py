@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 from mrkube.model.job import step_label
 from mrkube.task.working_folder import WorkingFolder
@@ -15,22 +16,27 @@ class Advice:
     def __init__(self, folder: WorkingFolder) -> None:
         self._folder = folder
         self._missed: str | None = None
-        self._present = set(folder.top_names)
+        self._folders = folder.folders()
+        self._present = {name: set(os.listdir(path)) for name, path in self._folders.items()}
         self._left: str | None = None
 
     def note_miss(self, path: str) -> None:
-        """The user's code has looked for this path in vain."""
-        if name := self._folder.name_of(os.path.abspath(path)):
-            self._missed = self._missed or self._first_elsewhere([name])
+        """The user's code has looked for this relative path in vain."""
+        name = self._folder.name_of(os.path.abspath(path)) or path
+        self._missed = self._missed or self._first_elsewhere([name])
 
-    def note_left_in(self, folder: os.PathLike[str]) -> None:
-        names = set(os.listdir(folder)) - self._present - {"__pycache__"}
-        self._present |= names
-        self._left = self._left or min((n for n in names if not n.startswith(".")), default=None)
+    def note_left_in(self, path: str | os.PathLike[str], folder: str = "") -> None:
+        """`folder` is its name within the working folder."""
+        with suppress(OSError):
+            new = set(os.listdir(path)) - self._present[folder] - {"__pycache__"}
+            self._present[folder] |= new
+            for name in sorted(name for name in new if not name.startswith("."))[:1]:
+                self._left = self._left or os.path.join(folder, name)
 
     def take_warnings(self, step: str) -> dict[str, str]:
         """By topic, for an attempt that has succeeded."""
-        self.note_left_in(self._folder.path)
+        for folder, path in self._folders.items():
+            self.note_left_in(path, folder)
         warnings = {}
         if name := self._missed:
             warnings["missed"] = f"{step_label(step)} looked for {name} in vain: {self._hint(name)}"
@@ -50,7 +56,15 @@ class Advice:
         name = self._missed or self._first_elsewhere(w for w in words if w not in inputs)
         if name in inputs:
             return "\nA mapper's path only names its input; to open the file, set format: path."
-        return f"\nTo mend this: {self._hint(name)}." if name else ""
+        if name:
+            return f"\nTo mend this: {self._hint(name)}."
+        folders = (os.path.dirname(word) for word in words if word not in inputs)
+        if folder := self._first_elsewhere(filter(None, folders)):
+            return (
+                f"\nTasks run in a folder of their own, which has no {folder}. They read other"
+                " files through sideInputs, and write through sideOutputs."
+            )
+        return ""
 
     def _first_elsewhere(self, names: Iterable[str]) -> str | None:
         root, own = self._folder.job.root, self._folder.path
@@ -60,7 +74,8 @@ class Advice:
         return None
 
     def _hint(self, name: str) -> str:
+        own = re.sub(r"^(\.\./)+", "", name)
         return (
             f"{name} is in {self._folder.job.root}, but tasks run in a folder of their own;"
-            f" give it to them with sideInputs: {{{name}: {name}}}"
-        )
+            f" give it to them with sideInputs: {{{own}: {name}}}, or with --file"
+        ) + (f", and open it as {own}" if own != name else "")

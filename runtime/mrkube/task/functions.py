@@ -51,8 +51,9 @@ class Library:
     def load(self, attempt: Attempt) -> None:
         """Imports the modules of the attempt's step and of those before it.
 
-        With a later step's module, its work would count for no run in which that is mended. So
-        a preflight checks those. If there are none, the first map finds a misspelt reducer.
+        If it imported a later step's module too, an edit to that module would cost this step's
+        work. So a preflight checks such modules. Where all steps share the first one's modules,
+        each attempt checks them all, and the first map finds a misspelt reducer.
         """
         os.chdir(self._cwd)
         job, unloaded = self._job, self._unloaded

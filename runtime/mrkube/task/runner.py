@@ -70,10 +70,9 @@ class Runner:
 
     def forget_code(self) -> None:
         """The job's own modules will be imported anew."""
-        own = [name for name, module in [*sys.modules.items()] if _lies_in(module, self._path)]
-        for name in own:
-            del sys.modules[name]
-        self._dependencies.forget_modules()
+        for name, module in list(sys.modules.items()):
+            if (getattr(module, "__file__", None) or "").startswith(f"{self._path}/"):
+                del sys.modules[name]
         self._library = Library(self._job, self._path, self._dependencies.note_argument)
         self._broadcasts = Broadcasts()  # They may hold instances of the old classes.
 
@@ -128,10 +127,3 @@ def _perform(context: Context, roles: Roles, start: Start, fetched: Iterable[Chu
     if start.draft:
         return Done(output=map_to_blob(context, roles, start.draft))
     return Done(part=write_part(context, roles.map))
-
-
-def _lies_in(module: object, folder: Path) -> bool:
-    """A namespace package has folders, and no file."""
-    found = getattr(module, "__dict__", {})
-    places = [found["__file__"]] if found.get("__file__") else found.get("__path__", ())
-    return any(str(place).startswith(f"{folder}/") for place in places)

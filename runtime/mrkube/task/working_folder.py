@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
@@ -56,6 +56,16 @@ class WorkingFolder:
     def data_names(self) -> list[str]:
         """Those of the side inputs, and of the files that are not modules."""
         return sorted(self._digests.keys() - {name for name in self.files if name.endswith(".py")})
+
+    def folders(self) -> dict[str, str]:
+        """Those that the job has brought, by their names. None of the paths follows a link."""
+        folders = {"": str(self.path)}
+        for name in self._digests:
+            folders |= {str(up): str(self.path / up) for up in PurePosixPath(name).parents[:-1]}
+        for name, copy in self._copies.items():
+            inner = {os.path.dirname(path) for path in copy.stamps if path != copy.path}
+            folders |= {name + folder.removeprefix(copy.path): folder for folder in inner}
+        return folders
 
     def used_side_inputs(self) -> list[str]:
         """Whichever library or program follows a link, the system notes the time on the link."""

@@ -31,9 +31,6 @@ class Dependencies:
     def note_argument(self, name: str) -> None:
         self._recorder.note_once(Kind.ARGUMENT, name)
 
-    def forget_modules(self) -> None:
-        self._recorder.own.forget_modules()
-
     def begin(self, assignment: Assignment) -> None:
         self._recorder.paths.inputs = {piece.location for piece in assignment.pieces}
         if commands := self._job.node(assignment.attempt.node).step.streaming:

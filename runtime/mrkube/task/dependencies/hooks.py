@@ -20,7 +20,7 @@ Handler = Callable[..., None]
 FIND_MODULE = "mrkube.find_module"
 GET_VARIABLE = "mrkube.get_variable"
 LIST_VARIABLES = "mrkube.list_variables"
-MISS_FILE = "mrkube.miss_file"
+CHECK_PATH = "mrkube.check_path"
 EXPAND_PATH = "mrkube.expand_path"
 
 _handlers: dict[str, Handler] = {}
@@ -41,12 +41,12 @@ def install(handlers: dict[str, Handler]) -> None:
         add_audit_hook(handlers, _on_event)
         sys.meta_path.insert(0, _Finder())
         os.environ.__class__ = os.environb.__class__ = _Environ
-        for name in "exists", "isfile":
+        for name in "exists", "isdir", "isfile":
             # In both modules, since pickle looks for a function where it was defined.
-            setattr(genericpath, name, _reporting_misses(getattr(os.path, name)))
+            setattr(genericpath, name, _reporting_checks(getattr(os.path, name)))
             setattr(os.path, name, getattr(genericpath, name))
-        for name in "exists", "is_file":
-            setattr(Path, name, _reporting_misses(getattr(Path, name)))
+        for name in "exists", "is_dir", "is_file":
+            setattr(Path, name, _reporting_checks(getattr(Path, name)))
         os.path.expanduser = _reporting_paths(os.path.expanduser)
     _handlers.update(handlers)
     muted_variables.clear()
@@ -79,12 +79,11 @@ def _cause() -> FrameType | None:
     return frame
 
 
-def _reporting_misses(exists: Callable[..., bool]) -> Callable[..., bool]:
+def _reporting_checks(exists: Callable[..., bool]) -> Callable[..., bool]:
     @wraps(exists)
     def reporting(path: Any, **options: Any) -> bool:
-        if not (found := exists(path, **options)):
-            _on_event(MISS_FILE, (path,))
-        return found
+        _on_event(CHECK_PATH, (path,))
+        return exists(path, **options)
 
     return reporting
 

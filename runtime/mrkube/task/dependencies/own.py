@@ -36,9 +36,3 @@ class OwnFiles:
     def note_side_inputs(self) -> None:
         for name in self._folder.used_side_inputs():
             self.note(name)
-
-    def forget_modules(self) -> None:
-        """Those that are still needed will be imported, and noted, again."""
-        for name in self._noted & {name for name in self._folder.files if name.endswith(".py")}:
-            self._noted.remove(name)
-            self._log.add(Kind.OWN_FILE, name, None)

@@ -37,7 +37,8 @@ class Paths:
         with suppress(OSError):
             status = os.stat(path)
             stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            if kind is not Kind.FOLDER and not os.path.isfile(path):
+            stamp = (status.st_ino, bool(status.st_size)) if kind is Kind.PRESENCE else stamp
+            if kind not in (Kind.FOLDER, Kind.PRESENCE) and not os.path.isfile(path):
                 return
         if self._stamps.get((kind, path)) != stamp:
             self._log.add(kind, self._sources.portable(path), self._sources.digest(kind, path))
@@ -55,22 +56,28 @@ class Paths:
         """A file that the code makes for itself, such as a cache, is no dependency."""
         path = os.path.abspath(path)
         self._take_back(Kind.CONTENTS, path)
+        self._take_back(Kind.PRESENCE, path)
         if self._stamps.get((Kind.FILE, path)) == ():
             self._take_back(Kind.FILE, path)
         if len(self._made) == _MAX_REMEMBERED:
             self._made.clear()
         self._made.add(path)
 
+    def made_folder(self, path: str) -> None:
+        """Code makes sure of a folder, as for its logs, whether or not it has found one."""
+        self._take_back(Kind.PRESENCE, os.path.abspath(path))
+
     def appended_to(self, path: str) -> None:
         """The file is a log, though it may have been noted when its path was named."""
-        self._take_back(Kind.CONTENTS, os.path.abspath(path))
+        for kind in Kind.CONTENTS, Kind.PRESENCE:
+            self._take_back(kind, os.path.abspath(path))
 
     def removed(self, path: str) -> None:
         """A file that the code reads and then removes was temporary, whoever wrote it."""
         path = os.path.abspath(path)
         self._made.discard(path)
-        self._take_back(Kind.FILE, path)
-        self._take_back(Kind.CONTENTS, path)
+        for kind in Kind.FILE, Kind.CONTENTS, Kind.PRESENCE:
+            self._take_back(kind, path)
 
     def _take_back(self, kind: Kind, path: str) -> None:
         if self._stamps.pop((kind, path), None) is not None:

@@ -57,6 +57,7 @@ class Recorder:
                 "os.listdir": self._on_list,
                 "os.scandir": self._on_list,
                 "tempfile.mkdtemp": self._on_make,
+                "os.mkdir": self._on_make_folder,
                 "os.rename": self._on_rename,
                 "os.remove": self._on_remove,
                 "os.system": self._on_system,
@@ -64,7 +65,7 @@ class Recorder:
                 hooks.FIND_MODULE: self._on_find_module,
                 hooks.GET_VARIABLE: self._on_get_variable,
                 hooks.LIST_VARIABLES: self._on_list_variables,
-                hooks.MISS_FILE: self._on_miss,
+                hooks.CHECK_PATH: self._on_check,
                 hooks.EXPAND_PATH: self._on_expand,
             }
         )
@@ -156,9 +157,9 @@ class Recorder:
         self._note_sought(frame, Kind.FILE, path)
         self.paths.note(Kind.CONTENTS, f"{path}-wal")  # SQLite's latest commits may be only here.
 
-    def _on_miss(self, frame: Frame, path: Any) -> None:
+    def _on_check(self, frame: Frame, path: Any) -> None:
         if self._own_code.runs_in(caller_of(frame)):
-            self._note_sought(frame, Kind.CONTENTS, os.fsdecode(path))
+            self._note_sought(frame, Kind.PRESENCE, os.fsdecode(path))
 
     def _on_expand(self, frame: Frame, path: Any) -> None:
         """pyarrow and Polars open files where Python cannot see it, but expand each path first."""
@@ -185,6 +186,9 @@ class Recorder:
 
     def _on_make(self, frame: Frame, path: Any) -> None:
         self.paths.made(os.fsdecode(path))
+
+    def _on_make_folder(self, frame: Frame, path: Any, *_: object) -> None:
+        self.paths.made_folder(os.fsdecode(path))
 
     def _on_rename(self, frame: Frame, source: Any, target: Any, *_: object) -> None:
         if not (is_importing(frame) or is_for_mrkube(frame)):

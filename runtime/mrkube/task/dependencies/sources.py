@@ -40,6 +40,7 @@ class Kind(StrEnum):
     FILE = "the file {} has changed"
     # Here an empty file is the same as none: it is a lock or a flag, which comes and goes.
     CONTENTS = "the contents of {} have changed"
+    PRESENCE = "{} has appeared or gone"  # An empty file is the same as none here too.
     GLOB = "the files that match {} have changed"
     FOLDER = "the names in the folder {} have changed"
     MODULE = "the module {} has another version or location"
@@ -86,6 +87,10 @@ class Sources:
                 case Kind.CONTENTS:
                     has_contents = os.path.isfile(name) and os.path.getsize(name)
                     return self._of_file(name) if has_contents else ABSENT
+                case Kind.PRESENCE:
+                    status = os.stat(name)
+                    is_flag = stat.S_ISREG(status.st_mode) and not status.st_size
+                    return ABSENT if is_flag else str(stat.S_IFMT(status.st_mode))
                 case Kind.GLOB:
                     files = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
                     return _of([(self.portable(file), self._stamp(file)) for file in files])
