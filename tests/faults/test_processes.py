@@ -102,7 +102,7 @@ def test_a_worker_that_peers_cannot_reach_moves_its_buckets_to_storage(project):
     cut_off_both_workers(job)
     project.separate_workers()
     job.release()
-    assert "will move them to storage" in run.ends().stderr
+    assert "which goes by storage" in run.ends().stderr
     job.check_result()
     assert job.runs("maps").total() == FILES
 

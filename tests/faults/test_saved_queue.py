@@ -13,6 +13,6 @@ def test_a_job_that_cannot_be_read_holds_up_no_other(tmp_path, caplog, damage):
         queue.add(job, Submission("{}", f"/{job}"))
     saved = (tmp_path / "a.job").read_bytes().replace(*damage)
     (tmp_path / "a.job").write_bytes(saved)
-    assert queue.unfinished() == [("b", Submission("{}", "/b"))]
+    assert [job[:2] for job in queue.unfinished()] == [("b", Submission("{}", "/b"))]
     assert "a.job is damaged" in caplog.text
     assert (tmp_path / "a.job").read_bytes() == saved

@@ -44,13 +44,19 @@ def test_every_child_goes_with_its_job():
 
 
 def test_the_coordinator_gets_the_work_and_the_image_but_not_the_pods_fields():
-    job = blueprint(workers=9, env=[{"name": "A", "value": "b"}], files={"é.py": "'\"$(x)\n"})
+    job = blueprint(
+        workers=9,
+        resources={"requests": {"cpu": "2"}},
+        env=[{"name": "A", "value": "b"}],
+        files={"é.py": "'\"$(x)\n"},
+    )
     packed = JOB_SECRET.build(job)["data"][pods.MANIFEST_FILE]
     spec = validate(json.loads(gzip.decompress(b64decode(packed)))).spec
 
     assert (spec.files, spec.steps, spec.image) == (job.spec.files, job.spec.steps, "mrkube:1")
     assert spec.env == job.spec.env
-    assert "workers" not in spec.model_fields_set
+    assert spec.workers == 9
+    assert "resources" not in spec.model_fields_set
 
 
 def test_no_two_secrets_have_the_same_key():

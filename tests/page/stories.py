@@ -27,6 +27,7 @@ def eventful():
     story.fail("a", OOPS)
     story.finish("b")
     story.wait(1)
+    story.finish("b")
     story.lose("b")
     story.finish("a")
     story.wait(1)

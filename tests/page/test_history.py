@@ -25,12 +25,12 @@ def test_each_attempt_tells_why_it_began_and_how_it_ended():
     assert told == {
         "a": [
             "0-1000 MAP 0 first failed",
-            "1000-2000 MAP 0 retry finished",
+            "2000-2000 MAP 0 rerun finished",
             "2000-3000 MAP 1 rerun finished",
             "10000-13000 MAP 2 backup finished",
             "13000-14000 REDUCE 0 first running",
         ],
-        "b": ["0-1000 MAP 1 first finished"],
+        "b": ["0-1000 MAP 1 first finished", "1000-2000 MAP 0 retry finished"],
         "c": ["0-13000 MAP 2 first stopped", "13000-14000 REDUCE 1 first running"],
     }
     assert view.timeline.departures == [Departure("b", 2000, announced=False)]
@@ -38,7 +38,7 @@ def test_each_attempt_tells_why_it_began_and_how_it_ended():
         ("step 1, map 0", "a")
     ]
     [step] = view.steps
-    assert (step.map_pace.finished, step.map_pace.failed, step.map_pace.end) == (4, 1, 13000)
+    assert (step.map_pace.finished, step.map_pace.failed, step.map_pace.end) == (5, 1, 13000)
 
 
 def test_an_attempt_is_lost_with_its_worker_unless_that_said_goodbye():

@@ -79,7 +79,7 @@ def test_a_bug_does_not_stay_hidden_behind_another_workers_long_task(story):
     story.submit(maps=2)
     story.join("a", "b")
     long = story.assignments["b"].attempt.id
-    assert len(fail_for(story, 4, "a", BUG)) == 3
+    assert len(fail_for(story, 3, "a", BUG)) == 3
     assert story.killed() == [long]
     story.report("b", None)
     assert story.doing()["b"] == "map 0"

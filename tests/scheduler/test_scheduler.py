@@ -323,7 +323,6 @@ def test_crashes_that_wander_skip_nothing(story):
     for record in range(1, 6):
         assert story.assignments["a"].skip == ()
         story.fail("a", crash(record))
-        story.wait(1)
     assert story.failure().reason is Reason.CRASHED
 
 

@@ -101,7 +101,7 @@ def test_the_run_after_a_failed_publication_succeeds(store, is_lost):
     with pytest.raises(OSError, match="InvalidRequest"):
         Coordinator(store.out, "first", code="same").finish()
     if is_lost:
-        (part,) = (name for name in store.names("out") if "/work/step" in name)
+        (part,) = (name for name in store.names("out") if re.search(r"/step1-\w+/", name))
         store.server.delete(f"{store.prefix}/out/{part}")
     store.use(store.server.env())
     Coordinator(store.out, "second", code="same").finish()

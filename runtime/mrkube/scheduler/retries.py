@@ -27,12 +27,7 @@ OTHER_WORKER_SECONDS = 0.25
 PREEMPTION_SECONDS = 1
 # How long it waits for a worker that the job should have, and lacks.
 MISSING_WORKER_SECONDS = 60
-
-
-def _backoff(failures: int, may_pass: bool) -> float:
-    """With four attempts, a task outlasts 42 s of trouble that may pass."""
-    exponent = min(failures, 10) - 1
-    return float(min(2 * 4**exponent, 60) if may_pass else min((2**exponent - 1) / 4, 2))
+LONGEST_BACKOFF_SECONDS = 60
 
 
 class Retries:
@@ -90,9 +85,10 @@ class Retries:
         return Failure(failure.reason, f"{failure.message}\nThis happened {task.losses} times.")
 
     def delay_of(self, task: Task) -> float:
-        if not (counted := self._counted(task)) or counted[-1].failure.reason.is_final:
+        """With four attempts, a task outlasts 42 s of trouble that may pass."""
+        if not (counted := self._counted(task)) or not counted[-1].failure.may_pass:
             return 0
-        return _backoff(len(counted), counted[-1].failure.may_pass)
+        return float(min(2 * 4 ** (len(counted) - 1), LONGEST_BACKOFF_SECONDS))
 
     # Where tasks go
 

@@ -9,12 +9,14 @@ import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import dropwhile
 
 import msgspec
 
 from mrkube.kernel import Groups, brief
 from mrkube.storage import patience
 from mrkube.task.blame import is_ours
+from mrkube.task.dependencies.places import Owner, owner_of
 
 # A thread answers, since a signal could cut a write to a pipe short. This signal is only for code
 # that holds the GIL, and so is in no such write. A process that has no handler ignores it.
@@ -66,7 +68,9 @@ def _answer(connection: socket.socket) -> None:
 
 
 def _format(frames: list[traceback.FrameSummary]) -> str:
-    theirs = [frame for frame in frames if not is_ours(frame.filename)]
+    others = (frame for frame in frames if not is_ours(frame.filename))
+    # Those of the standard library that come first were called by us.
+    theirs = list(dropwhile(lambda frame: owner_of(frame.filename) is Owner.PYTHON, others))
     if len(theirs) > _MAX_FRAMES:
         del theirs[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2]
     text = "".join(line[:400] for line in traceback.format_list(theirs)).rstrip()
