@@ -13,6 +13,7 @@ from mrkube.local import machine
 from mrkube.model.errors import Unreachable
 from mrkube.page.address import Address
 from mrkube.processes import Child, Guard
+from mrkube.worker.budget import SMALLEST_WORKER_BYTES
 
 DEFAULT_WORKERS = 2
 DRAIN_SECONDS = 30
@@ -24,10 +25,11 @@ class LocalCluster:
     def __init__(self, env: Mapping[str, str], workers: int | None, memory: int | None) -> None:
         """`memory` is each worker's. The workers share all of the machine's CPUs."""
         self._env = env
-        cpus = machine.cpus()
-        workers = workers or min(DEFAULT_WORKERS, cpus)
+        cpus, total = machine.cpus(), machine.memory()
+        room_for = max(1, total // (memory or SMALLEST_WORKER_BYTES))
+        workers = workers or min(DEFAULT_WORKERS, cpus, room_for)
         self._cpus = [max(1, (cpus + worker) // workers) for worker in range(workers)]
-        self._memory = memory or machine.memory() // workers
+        self._memory = memory or total // workers
         self.page: Address | None = None
         self._socket_numbers = count()
         self._children: dict[Callable[[], Child], Child] = {}

@@ -1,22 +1,19 @@
-"""How much of this machine there is to use."""
+"""How much of this machine, or of this container, there is to use."""
 
+import math
 import os
-from contextlib import suppress
-from pathlib import Path
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+from mrkube.local import cgroups
 
 
 def cpus() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """A fraction of a CPU is rounded up, or it would go unused."""
+    # A group's cpuset shows in the affinity of its processes.
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min([allowed or 1, *cgroups.cpu_quotas()]))
 
 
 def memory() -> int:
     """Three quarters of it: the rest is for the system, and for whatever else is running."""
-    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for file in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
-    return min(limits) * 3 // 4
+    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min([installed, *cgroups.memory_limits()]) * 3 // 4

@@ -7,6 +7,7 @@ MIB = 1 << 20
 # What each needs before it holds any buckets: Python, gRPC's buffers, a full collector.
 _WORKER_BYTES = 96 * MIB
 _SLOT_BYTES = 112 * MIB
+SMALLEST_WORKER_BYTES = _WORKER_BYTES + _SLOT_BYTES
 _WORKER_DESCRIPTORS = 64
 _SLOT_DESCRIPTORS = 12
 
