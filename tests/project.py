@@ -28,10 +28,11 @@ def wait_for(condition, seconds=60):
 
 class Command:
     def __init__(self, project, arguments, env):
+        command = [*project.wrapper, MRKUBE, *map(str, arguments)]
         self.log = project.folder / f"log-{len(project.commands)}"
         with self.log.open("w") as log, self.log.with_suffix(".out").open("w") as out:
             self.process = subprocess.Popen(
-                [MRKUBE, *map(str, arguments)], cwd=project.folder, env=env, stdout=out, stderr=log
+                command, cwd=project.folder, env=env, stdout=out, stderr=log
             )
 
     @property
@@ -67,6 +68,7 @@ class Project:
         self.probes.mkdir()
         self.scratch.mkdir()
         self.commands = []
+        self.wrapper = []  # a command that runs `mrkube` for us, as in a sandbox
 
     def __enter__(self):
         return self

@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 # Waits for the end of its input, which the system closes when the parent dies. A thread in the
@@ -99,15 +99,6 @@ class Child:
     def wait(self, seconds: float) -> None:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(max(0, seconds))
-
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Not its programs: a stop cuts a write to a pipe short, and `python -u` drops the rest."""
-        self._process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._process.send_signal(signal.SIGCONT)
 
     def kill(self) -> None:
         """With all that it started, even what has made a group or a session of its own."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from mrkube.local import machine
 from tests.project import wait_for
 
 MIB = 1 << 20
@@ -75,7 +76,7 @@ def test_the_attempt_that_takes_too_much_memory_is_killed_and_named(project):
 def test_what_a_map_has_written_so_far_makes_room_for_its_code(project):
     project.inputs("x\n")
     code = """
-        import probe, subprocess, sys
+        import probe, subprocess, sys, time
         from pathlib import Path
         def mapper(path, line):
             command = [sys.executable, "-c", "print(end='x' * 1000000)"]
@@ -84,9 +85,12 @@ def test_what_a_map_has_written_so_far_makes_room_for_its_code(project):
             yield from ((number, "v" * (1 << 20)) for number in range(260))
             (draft,) = Path.cwd().parent.glob("draft-*")
             probe.note("in memory", draft.stat().st_size >> 20)
-            hoard = b"x" * (680 << 20)
-            probe.until(Path(f"{draft}.overflow").exists)
-            assert not draft.stat().st_size, "it could have taken more memory during the spill"
+            hoard = []
+            while not Path(f"{draft}.overflow").exists():
+                hoard.append(b"x" * (1 << 20))
+                time.sleep(0.005)  # slowly enough for the watchdog, which samples
+            probe.until(lambda: not draft.stat().st_size)
+            hoard.append(b"x" * ((680 - len(hoard)) << 20))
             assert len(program.stdout.read()) == 1000000
             yield from ((number, "v" * (1 << 20)) for number in range(40))
         def reducer(key, values):
@@ -96,6 +100,62 @@ def test_what_a_map_has_written_so_far_makes_room_for_its_code(project):
     project.run("--memory", "1Gi", "--workers", os.cpu_count()).ends()
     assert project.noted("in memory")[0] > 200
     assert sum(map(int, project.lines())) == 300 * MIB
+
+
+@needs_memfd
+def test_an_attempt_that_outruns_a_spill_is_killed_and_then_finds_room(project):
+    project.inputs("x\n")
+    code = """
+        import os, probe, signal
+        from pathlib import Path
+        def mapper(path, line):
+            yield from ((number, "v" * (1 << 20)) for number in range(260))
+            (draft,) = Path.cwd().parent.glob("draft-*")
+            probe.note("in memory", draft.is_symlink())
+            if is_first := probe.first_time("map"):
+                os.mkfifo(f"{draft}.overflow")  # The spill hangs on this, as on a slow disk.
+            hoard = b"x" * (740 << 20)
+            while is_first:
+                signal.pause()
+        def reducer(key, values):
+            yield None, sum(map(len, values))
+    """
+    project.job(code, tasks={"maxAttempts": 2})
+    run = project.run("--memory", "1Gi", "--workers", os.cpu_count())
+    ((_, slot, _),) = wait_for(lambda: project.notes("in memory"))
+    wait_for(lambda: slot not in [process.pid for process in project.processes("task")])
+    (overflow,) = project.scratch.glob("*/draft-*.overflow")
+    with overflow.open("rb") as disk:
+        while disk.read(MIB):
+            pass
+    assert "limit of 1024 MiB" in run.ends().stderr
+    assert [in_memory for in_memory, *_ in project.notes("in memory")] == [True, False]
+    assert sum(map(int, project.lines())) == 260 * MIB
+
+
+@pytest.mark.skipif(machine.cpus() < 2, reason="the worker needs two slots")
+def test_no_signal_stops_a_slot_when_its_worker_nears_the_limit(project):
+    project.inputs("write\n", "hoard\n")
+    code = """
+        import os, probe, signal, subprocess
+        def mapper(path, line):
+            if line == "write":
+                reader = subprocess.Popen(["sh", "-c", READ], stdin=subprocess.PIPE)
+                yield "written", os.write(reader.stdin.fileno(), bytes(1 << 20))
+            elif probe.first_time("hoard"):
+                probe.until(lambda: probe.allowed("in-mid-write"))
+                hoard = b"x" * (400 << 20)
+                signal.pause()
+            else:
+                probe.note("killed", "")
+        READ = '''
+            cd "$PROBES"; head -c 1 >/dev/null; touch in-mid-write
+            until [ -e killed ]; do sleep 0.02; done; wc -c
+        '''
+    """
+    project.job(code)
+    assert "limit of 384 MiB" in project.run("--memory", "384Mi", "--workers", 1).ends().stderr
+    assert project.lines() == [f"written\t{MIB}"]
 
 
 def peak_memory(project, run):

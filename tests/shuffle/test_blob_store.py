@@ -78,6 +78,7 @@ def test_a_draft_that_is_spilled_in_mid_write_loses_nothing(tmp_path):
             writing.result()
             assert (tmp_path / "a").read_bytes() == b"".join(pieces)
             blobs.remove("a")
+            blobs.use_memory_again()
 
 
 def test_a_draft_that_the_disk_has_no_room_for_goes_on_in_memory(small_disk):
@@ -109,8 +110,18 @@ def test_spilling_frees_memory_and_disturbs_no_reader(tmp_path):
     put(blobs, "a", b"first")
     with blobs.open("a") as early:
         blobs.spill()
+        blobs.use_memory_again()
         put(blobs, "b", b"second")
         assert early.read() == read_by_another_process(tmp_path / "a") == b"first"
+    assert (on_disk(tmp_path), blobs.memory) == ({"a"}, 6)
+
+
+def test_after_a_spill_blobs_go_to_disk_until_memory_may_be_used_again(tmp_path):
+    blobs = BlobStore(tmp_path, 100, descriptors=20)
+    blobs.spill()
+    put(blobs, "a", b"first")
+    blobs.use_memory_again()
+    put(blobs, "b", b"second")
     assert (on_disk(tmp_path), blobs.memory) == ({"a"}, 6)
 
 

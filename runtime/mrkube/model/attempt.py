@@ -109,6 +109,7 @@ class Assignment(Struct, frozen=True):
     step_counters: tuple[StepCounters, ...] = ()
     side_inputs: tuple[SideInput, ...] = ()
     split: int = 0  # which of the node's splits the pieces are
+    needs_room: bool = False  # An earlier attempt ran out of memory.
 
     @property
     def writes_blob(self) -> bool:

@@ -498,7 +498,7 @@ class SideInput(_message.Message):
     def __init__(self, name: _Optional[str] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., stamp: _Optional[str] = ..., is_code: _Optional[bool] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "split")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "split", "needs_room")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -530,6 +530,7 @@ class Assignment(_message.Message):
     STEP_COUNTERS_FIELD_NUMBER: _ClassVar[int]
     SIDE_INPUTS_FIELD_NUMBER: _ClassVar[int]
     SPLIT_FIELD_NUMBER: _ClassVar[int]
+    NEEDS_ROOM_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     partitions: int
     counters: _containers.ScalarMap[str, float]
@@ -547,7 +548,8 @@ class Assignment(_message.Message):
     step_counters: _containers.RepeatedCompositeFieldContainer[StepCounters]
     side_inputs: _containers.RepeatedCompositeFieldContainer[SideInput]
     split: int
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., split: _Optional[int] = ...) -> None: ...
+    needs_room: bool
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., split: _Optional[int] = ..., needs_room: _Optional[bool] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")

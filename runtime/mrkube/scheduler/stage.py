@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import starmap
 from typing import Any
 
+from mrkube.model import Reason
 from mrkube.model.attempt import (
     Assignment,
     Attempt,
@@ -93,6 +94,7 @@ class Stage:
             ),
             self._partitions,
             skip=task.skip,
+            needs_room=any(each.failure.reason is Reason.OUT_OF_MEMORY for each in task.charges),
             job=job if with_job else None,
             **self._shared,
             **self._input_of(task),

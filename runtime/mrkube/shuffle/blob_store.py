@@ -29,7 +29,9 @@ class BlobStore:
         self._blobs: dict[str, tuple[int, int]] = {}
         self._held = 0  # by the blobs
         self._shares: dict[Draft, int] = {}  # of the budget, set aside for drafts
+        self._has_spilled = False
         self._lock = threading.Lock()
+        self._spilling = threading.Lock()
 
     @property
     def memory(self) -> int:
@@ -50,7 +52,7 @@ class BlobStore:
         try:
             with self._lock:
                 is_crowded = len(self._blobs) + len(self._drafts) >= self._descriptors
-                free = 0 if is_crowded else self._free()
+                free = 0 if is_crowded or self._has_spilled else self._free()
                 draft = draft._replace(room=min(free, free // at_a_time + own_memory))
                 if draft.room:
                     self._shares[draft] = free // at_a_time
@@ -89,19 +91,36 @@ class BlobStore:
             self._release(self._prefix + name)
 
     def spill(self) -> None:
-        """Frees all of its memory, even that of maps which are still writing."""
-        try:
-            # Drafts first, since one may become a blob meanwhile.
-            for draft in list(self._drafts):
-                with self._lock:
-                    if draft in self._drafts:
-                        draft.move_head()
-        finally:  # the disk may have room for blobs, if not for a draft
-            for path in list(self._blobs):
-                with self._lock:
-                    if path in self._blobs:
-                        _move_to_disk(path)
-                        self._release(path)
+        """Frees all of its memory, even that of maps which are still writing, and takes no more."""
+        with self._spilling:
+            self._has_spilled = True
+            try:
+                # Drafts first, since one may become a blob meanwhile.
+                self._spill_drafts()
+            finally:  # the disk may have room for blobs, if not for a draft
+                self._spill_blobs()
+
+    def wait_for_spill(self) -> None:
+        with self._spilling:
+            pass
+
+    def use_memory_again(self) -> None:
+        self._has_spilled = False
+
+    def _spill_drafts(self) -> None:
+        with self._lock:  # One that is being made may already have its room.
+            drafts = list(self._drafts)
+        for draft in drafts:
+            with self._lock:
+                if draft in self._drafts:
+                    draft.move_head()
+
+    def _spill_blobs(self) -> None:
+        for path in list(self._blobs):
+            with self._lock:
+                if path in self._blobs:
+                    _move_to_disk(path)
+                    self._release(path)
 
     def _free(self) -> int:
         return self._budget - self._held - sum(self._shares.values())

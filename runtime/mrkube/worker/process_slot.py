@@ -142,6 +142,7 @@ class ProcessSlot(Slot):
         async def deliver(chunk: Chunk) -> None:
             await asyncio.to_thread(process.deliver, attempt.id, chunk)
 
+        await asyncio.to_thread(self.wait_for_room, start.assignment)
         await asyncio.to_thread(process.begin, start)
         active.fetching = asyncio.create_task(
             self._fetcher.fetch(attempt, start.remote_sources, deliver)

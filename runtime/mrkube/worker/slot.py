@@ -1,11 +1,12 @@
 """What a slot does around an attempt, whether that runs in a child process or in this one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from mrkube import storage
-from mrkube.model.attempt import Attempt, Kind
+from mrkube.model.attempt import Assignment, Attempt, Kind
 from mrkube.model.job import Job
 from mrkube.model.messages import Failed, Finished, Running
 from mrkube.shuffle.store import MapOutputStore
@@ -29,8 +30,16 @@ class Slot:
         self._preliminary = kind if leaves_traces else None
         return before not in (None, kind)
 
+    def wait_for_room(self, assignment: Assignment) -> None:
+        """Code can take memory faster than blobs leave it, so it must not start while they do."""
+        if assignment.needs_room:
+            with suppress(OSError):  # The watchdog tries again, and says so, if memory runs short.
+                self._store.blobs.spill()
+        self._store.blobs.wait_for_spill()
+
     def run_and_keep(self, run: Callable[[Start], Outcome], job: Job, start: Start) -> Outcome:
         """Gives a map a draft to write its blob in, and keeps what it wrote."""
+        self.wait_for_room(start.assignment)
         if not start.assignment.writes_blob:
             return run(start)
         with self._store.blobs.draft(self._siblings, own_memory=start.memory) as draft:

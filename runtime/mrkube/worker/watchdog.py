@@ -1,8 +1,8 @@
 """Stops attempts that hang, overrun, or would take the whole worker down for lack of memory."""
 
 import asyncio
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 import psutil
@@ -11,6 +11,7 @@ from mrkube.model import Reason
 from mrkube.model.attempt import Failure
 from mrkube.model.errors import no_scratch
 from mrkube.shuffle.blob_store import BlobStore
+from mrkube.worker import memory
 from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
 from mrkube.worker.process_slot import ActiveAttempt, ProcessSlot
@@ -24,6 +25,10 @@ FASTEST_GROWTH = 8 << 30  # of a slot, in bytes a second
 SURVEY_INTERVAL = 1.0
 # Where the limit is a container's, reaching it kills every process in it.
 MEMORY_SHARE = 0.9
+# Attempts run on while blobs move to disk, and may take this much before that is done.
+SHARE_WHILE_SPILLING = 0.96
+
+_Measure = Callable[[psutil.Process], int]
 
 
 class _Watch:
@@ -71,10 +76,10 @@ class _Watch:
 
 
 class Watchdog:
-    def __init__(self, slots: Sequence[ProcessSlot], blobs: BlobStore, memory: int) -> None:
+    def __init__(self, slots: Sequence[ProcessSlot], blobs: BlobStore, limit: int) -> None:
         self._slots = slots
         self._blobs = blobs
-        self._memory = memory
+        self._limit = limit
         self._usage = psutil.Process()
         self._watches: dict[ProcessSlot, _Watch] = {}
 
@@ -85,7 +90,7 @@ class Watchdog:
             before, seconds_left = loop.time(), room / FASTEST_GROWTH / len(self._slots)
             await asyncio.sleep(min(max(SHORTEST_INTERVAL, seconds_left), LONGEST_INTERVAL))
             self._check_attempts(min(loop.time() - before, 2 * LONGEST_INTERVAL))
-            room = self._room() if self._watches else 0
+            room = self._room(MEMORY_SHARE) if self._watches else 0
             if room < 0:
                 await self._make_room()
 
@@ -103,49 +108,47 @@ class Watchdog:
                 slot.stop(verdict)
 
     async def _make_room(self) -> None:
+        """It pauses no slot, since a signal would cut short a write that its code is making."""
         for slot in self._slots:
             if not slot.active:
                 slot.close_process()
-        with ExitStack() as pauses:  # or they could reach the limit before the disk is done
-            for slot in self._slots:
-                if slot.process:
-                    pauses.enter_context(slot.process.child.paused())
-            try:
-                await asyncio.to_thread(self._blobs.spill)
-            except OSError as error:
-                self._stop_largest(f"\nIts worker {no_scratch(error).message}")
-            else:
-                self._stop_largest()
+        spill = asyncio.create_task(asyncio.to_thread(self._blobs.spill))
+        await asyncio.wait([spill], timeout=SHORTEST_INTERVAL)
+        while not spill.done():
+            self._stop_largest(SHARE_WHILE_SPILLING)
+            await asyncio.wait([spill], timeout=SHORTEST_INTERVAL)
+        try:
+            spill.result()
+        except OSError as error:
+            self._stop_largest(MEMORY_SHARE, f"\nIts worker {no_scratch(error).message}")
+        else:
+            self._stop_largest(MEMORY_SHARE)
 
-    def _stop_largest(self, remark: str = "") -> None:
-        """If there is still no room."""
+    def _stop_largest(self, share: float, remark: str = "") -> None:
+        """If more than that share of the memory is in use."""
         self._check_attempts(0)
         if not self._watches or any(watch.active.stopped for watch in self._watches.values()):
             return
-        if self._room() < 0:
+        if self._room(share) < 0:
             largest = max(self._watches, key=self._slot_memory)
             message = (
                 f"it took {self._slot_memory(largest) // MIB} MiB, and its worker neared the"
-                f" limit of {self._memory // MIB} MiB; raise resources.limits.memory, or --memory"
+                f" limit of {self._limit // MIB} MiB; raise resources.limits.memory, or --memory"
             )
             largest.stop(Failure(Reason.OUT_OF_MEMORY, message + remark))
 
-    def _room(self) -> float:
-        used = _memory(self._usage) + self._blobs.memory + sum(map(self._slot_memory, self._slots))
-        return MEMORY_SHARE * self._memory - used
+    def _room(self, share: float) -> float:
+        allowed = share * self._limit - self._blobs.memory
+        if (used := self._used(memory.estimate)) > allowed:
+            used = memory.without_repeats(self._used(memory.held_by))
+        return allowed - used
 
-    def _slot_memory(self, slot: ProcessSlot) -> int:
+    def _used(self, measure: _Measure) -> int:
+        return measure(self._usage) + sum(self._slot_memory(slot, measure) for slot in self._slots)
+
+    def _slot_memory(self, slot: ProcessSlot, measure: _Measure = memory.held_by) -> int:
         children = self._watches[slot].children_memory if slot in self._watches else 0
-        return _memory(slot.process.usage) + children if slot.process else 0
-
-
-def _memory(process: psutil.Process) -> int:
-    """Without the pages of mapped files, which the system can take back."""
-    try:
-        usage = process.memory_info()
-    except psutil.Error:
-        return 0
-    return usage.rss - getattr(usage, "shared", 0)
+        return measure(slot.process.usage) + children if slot.process else 0
 
 
 def _cpu(process: psutil.Process) -> float:
@@ -154,16 +157,9 @@ def _cpu(process: psutil.Process) -> float:
 
 def _survey(process: psutil.Process) -> tuple[float, int]:
     """The CPU time of the process with its children, and the memory of those alone."""
-    cpu, memory = _cpu(process), 0
+    cpu, held = _cpu(process), 0
     for child in process.children(recursive=True):
         with suppress(psutil.Error):
             cpu += _cpu(child)
-            memory += _unshared_memory(child)
-    return cpu, memory
-
-
-def _unshared_memory(child: psutil.Process) -> int:
-    """A forked child's pages are its parent's too, until it writes to them."""
-    if psutil.MACOS:  # which tells them apart only for root, and may block when asked
-        return _memory(child)
-    return min(_memory(child), child.memory_full_info().uss)
+            held += memory.held_by_child(child)
+    return cpu, held

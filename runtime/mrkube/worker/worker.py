@@ -108,6 +108,7 @@ class Worker:
         if any(slot.active and slot.active.job.id == job for slot in self.slots):
             return  # The order comes again with the next heartbeat.
         self._jobs.discard(job)
+        self.store.blobs.use_memory_again()  # The next job may need less for its code.
         for slot in self.slots:
             if slot.loaded_job == job and not slot.active:
                 slot.close_process()  # This ends whatever the job's code has left running.
