@@ -273,7 +273,9 @@ def test_an_attempt_that_is_killed_for_want_of_a_disk_to_spill_to_says_so(projec
                 signal.pause()
     """
     project.job(code, {"mapper": "job:mapper", "reducer": "first"}, tasks={"maxAttempts": 1})
-    run = project.run("--memory", "1Gi", "--workers", os.cpu_count(), TMPDIR=str(small_disk))
+    # With one CPU there is one slot, and no other worker to try the task.
+    project.wrapper += "taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))
+    run = project.run("--memory", "1Gi", TMPDIR=str(small_disk))
     error = run.fails(1)
     assert "limit of 1024 MiB" in error and "scratch folder: [Errno 28]" in error
 

@@ -91,6 +91,7 @@ def test_a_draft_that_the_disk_has_no_room_for_goes_on_in_memory(small_disk):
                 blobs.spill()
             file.write(half)
         blobs.keep(draft, "a")
+    put(blobs, "next", half)
     assert (on_disk(small_disk), (small_disk / "a").read_bytes()) == ({"small"}, 2 * half)
 
 

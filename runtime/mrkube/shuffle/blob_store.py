@@ -29,7 +29,7 @@ class BlobStore:
         self._blobs: dict[str, tuple[int, int]] = {}
         self._held = 0  # by the blobs
         self._shares: dict[Draft, int] = {}  # of the budget, set aside for drafts
-        self._has_spilled = False
+        self._uses_memory = True
         self._lock = threading.Lock()
         self._spilling = threading.Lock()
 
@@ -52,7 +52,7 @@ class BlobStore:
         try:
             with self._lock:
                 is_crowded = len(self._blobs) + len(self._drafts) >= self._descriptors
-                free = 0 if is_crowded or self._has_spilled else self._free()
+                free = self._free() if self._uses_memory and not is_crowded else 0
                 draft = draft._replace(room=min(free, free // at_a_time + own_memory))
                 if draft.room:
                     self._shares[draft] = free // at_a_time
@@ -93,10 +93,13 @@ class BlobStore:
     def spill(self) -> None:
         """Frees all of its memory, even that of maps which are still writing, and takes no more."""
         with self._spilling:
-            self._has_spilled = True
+            self._uses_memory = False
             try:
                 # Drafts first, since one may become a blob meanwhile.
                 self._spill_drafts()
+            except OSError:
+                self.use_memory_again()  # A full disk is no place for the next ones.
+                raise
             finally:  # the disk may have room for blobs, if not for a draft
                 self._spill_blobs()
 
@@ -105,7 +108,7 @@ class BlobStore:
             pass
 
     def use_memory_again(self) -> None:
-        self._has_spilled = False
+        self._uses_memory = True
 
     def _spill_drafts(self) -> None:
         with self._lock:  # One that is being made may already have its room.
