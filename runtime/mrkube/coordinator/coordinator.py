@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NoReturn
 from weakref import WeakValueDictionary
@@ -200,7 +200,8 @@ class Coordinator:
     async def _heartbeat(
         self, beats: AsyncIterator[Heartbeat], context: Context
     ) -> AsyncIterator[Orders]:
-        first = await anext(beats)
+        if (first := await anext(beats, None)) is None:  # The worker was stopped as it dialled.
+            return
         if first.version != __version__:
             message = f"the worker has mrkube {first.version}, and the coordinator {__version__}"
             await context.abort(Code.FAILED_PRECONDITION, message)
@@ -210,9 +211,10 @@ class Coordinator:
         self._handle(first)
 
         async def listen() -> None:
-            async for beat in beats:
-                if self._orders.get(beat.worker) is orders:
-                    self._handle(beat)
+            with suppress(grpc.aio.BaseError):  # The server has been stopped.
+                async for beat in beats:
+                    if self._orders.get(beat.worker) is orders:
+                        self._handle(beat)
 
         def stop_answering(listening: asyncio.Task[None]) -> None:
             if not listening.cancelled() and (error := listening.exception()):

@@ -53,7 +53,7 @@ async def serve(
             raise error from None
     finally:
         if server:
-            await server.stop(None)
+            await transport.stop(server)
     return not coordinator.is_busy
 
 

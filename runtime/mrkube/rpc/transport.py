@@ -1,5 +1,6 @@
 """Channels and servers: mutual TLS over TCP, or a Unix socket in a private folder."""
 
+import asyncio
 from types import ModuleType
 from typing import Any
 
@@ -8,6 +9,7 @@ import grpc
 from mrkube.model import JobError, Reason
 from mrkube.rpc.credentials import SERVER_NAME, Credentials
 
+_UNWIND_SECONDS = 2
 _OPTIONS = [
     ("grpc.max_receive_message_length", 256 << 20),
     # Notice a frozen or vanished peer within ten seconds. Without the ping time-out, it is missed.
@@ -62,6 +64,14 @@ def bind(
         message = f"cannot listen on {address}: it is in use, or not this host's, or not HOST:PORT"
         raise JobError(Reason.INVALID_JOB, message) from None
     return server, port
+
+
+async def stop(server: grpc.aio.Server, grace_seconds: float | None = None) -> None:
+    """For the end of a process, when no tasks but the server's are left."""
+    await server.stop(grace_seconds)
+    # Its calls have yet to unwind, and gRPC prints tracebacks for each that asyncio.run cancels.
+    if calls := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(calls, timeout=_UNWIND_SECONDS)
 
 
 def with_port(address: str, port: int) -> str:

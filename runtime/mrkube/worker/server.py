@@ -50,7 +50,7 @@ async def serve(
             service = services.handler("Shuffle", FetchBuckets=worker.fetcher.serve)
             server, port = transport.bind(service, listen, credentials)
             await server.start()
-            stack.push_async_callback(server.stop, FAREWELL_SECONDS)
+            stack.push_async_callback(transport.stop, server, FAREWELL_SECONDS)
             for slot in worker.slots:
                 stack.callback(slot.close_process)
             watchdog = group.create_task(
