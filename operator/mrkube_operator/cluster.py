@@ -1,5 +1,7 @@
 """The Kubernetes API, in plain dicts. No other module imports its client."""
 
+import asyncio
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
@@ -11,6 +13,8 @@ from kubernetes.aio.dynamic.exceptions import DynamicApiError
 from mrkube.model.resource import API_VERSION, KIND, PLURAL
 
 Object = dict[str, Any]
+
+REQUEST_SECONDS = 20
 
 
 class Kind(NamedTuple):
@@ -41,6 +45,10 @@ class Absent(ApiError):
     """There is no such object."""
 
 
+class Unserved(ApiError):
+    """It knows no such kind of object. One that is starting says so of kinds that exist."""
+
+
 class Conflict(ApiError):
     """The object is there already, or has changed."""
 
@@ -69,7 +77,7 @@ class Cluster:
         self._client = dynamic.DynamicClient(api)  # type: ignore[no-untyped-call]
 
     async def serves(self, kind: Kind) -> bool:
-        with suppress(Absent):
+        with suppress(Unserved):
             return bool(await self._request("GET", f"/apis/{kind.api_version}"))
         return False
 
@@ -132,12 +140,22 @@ class Cluster:
 
     async def _request(self, method: str, path: str, **options: Any) -> Object:
         try:
-            response = await self._client.request(method, path, serialize=False, **options)
+            async with asyncio.timeout(REQUEST_SECONDS):
+                response = await self._client.request(method, path, serialize=False, **options)
+                answer: Object = await response.json()
         except DynamicApiError as error:
             message = error.summary()  # type: ignore[no-untyped-call]
+            if error.status == HTTPStatus.NOT_FOUND and not _names_an_object(error.body):
+                raise Unserved(message) from None
             raise _ERRORS.get(error.status or 0, ApiError)(message) from None
-        answer: Object = await response.json()
         return answer
+
+
+def _names_an_object(refusal: str | bytes | None) -> bool:
+    try:
+        return "name" in json.loads(refusal or "").get("details", {})
+    except ValueError:
+        return False
 
 
 def _selector(wanted: dict[str, str] | None) -> str | None:

@@ -89,7 +89,8 @@ class Reconciler:
         status = await self._hear(owned, status)
         if status.ended:
             return status
-        if CANCEL_ANNOTATION in job["metadata"].get("annotations", {}):
+        is_cancelled = CANCEL_ANNOTATION in job["metadata"].get("annotations", {})
+        if is_cancelled and not self._may_have_ended(owned.owner, status):
             cancelled = Trouble(Reason.CANCELLED, "the job was cancelled")
             return statuses.failed(status, cancelled, clock.now())
         suspend = job["spec"].get("suspend")
@@ -138,6 +139,8 @@ class Reconciler:
             kill = troubles.memory_kill(pods, news.last_failure)
             trouble = kill or trouble or statuses.retrying(news)
         is_blocked = trouble is not None and trouble.reason in ("Unschedulable", "FailedCreate")
+        if not self.progress.silence(job.owner):
+            trouble = statuses.held_up(news) or trouble
         present = made[WORKERS]["spec"]["replicas"]
         replicas = coordinators.workers_to_allow(job.spec.workers, present, pods, is_blocked)
         try:
@@ -151,13 +154,16 @@ class Reconciler:
         left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
         if left is None or left > 0 or status.ended or status.phase == "Suspended":
             return status
-        # The job may have ended in time while the operator was away.
-        owner, has_run = Owner.of(job), status.phase == "Running"
-        if self.progress.awaits_word(owner) or (has_run and self.progress.is_catching_up_on(owner)):
+        if self._may_have_ended(Owner.of(job), status):
             return status
         message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
         message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
         return statuses.failed(status, Trouble(Reason.DEADLINE_EXCEEDED, message), clock.now())
+
+    def _may_have_ended(self, owner: Owner, status: Status) -> bool:
+        """A job that ended while the operator was away keeps that end."""
+        is_catching_up = status.phase == "Running" and self.progress.is_catching_up_on(owner)
+        return is_catching_up or self.progress.awaits_word(owner)
 
     async def _clean_up(self, job: Object, owned: Children, status: Status) -> float | None:
         """Only now, with the result written down, may the pod that knows it go."""

@@ -63,6 +63,8 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
         status = _changed(status, last_output=news.trouble.message[-_OUTPUT_LENGTH:])
     elif failure := news.last_failure:
         status = _changed(status, last_output=failure.log_tail[-_OUTPUT_LENGTH:] or None)
+    elif status.reason == Reason.STALLED and not news.failure:
+        status = _changed(status, last_output=None)
 
     if news.phase == Phase.SUCCEEDED:
         if not news.step:  # it only found the result, so the last progress heard is out of date
@@ -72,6 +74,13 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
     if news.phase == Phase.FAILED and news.failure:
         return failed(status, Trouble(news.failure.reason, news.failure.message), now)
     return status
+
+
+def held_up(news: JobStatus | None) -> Trouble | None:
+    """What no further worker would mend, and so matters more than a pod that does not start."""
+    if news and news.trouble and news.trouble.reason is not Reason.WORKER_EXCLUDED:
+        return Trouble(news.trouble.reason, news.trouble.message)
+    return None
 
 
 def retrying(news: JobStatus | None) -> Trouble | None:

@@ -10,12 +10,14 @@ from typing import Any
 
 import kopf
 
-from mrkube.model.resource import JOB_LABEL
-from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, MAPREDUCE_JOB, POD
+from mrkube.model.resource import CANCEL_ANNOTATION, JOB_LABEL
+from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, MAPREDUCE_JOB, POD, REQUEST_SECONDS
 from mrkube_operator.owner import Key
 
 HEALTH_ENDPOINT = "http://0.0.0.0:8080/healthz"
 _RETRY_SECONDS = 5.0
+# A live watch gets a bookmark each minute, so one that is silent for longer has lost its server.
+_SILENCE_SECONDS = 70
 
 
 async def watch(
@@ -29,6 +31,8 @@ async def watch(
     settings.posting.enabled = False
     settings.scanning.disabled = True  # it would need the right to watch CRDs and namespaces
     settings.watching.chunk_size = 100
+    settings.networking.request_timeout = REQUEST_SECONDS
+    settings.watching.inactivity_timeout = _SILENCE_SECONDS
     # A deleted namespace takes our Role with it, and kopf would give up on all the others too. It
     # does not retry a 404, so a missing CRD still ends it.
     settings.networking.error_backoffs = itertools.repeat(_RETRY_SECONDS)
@@ -36,7 +40,9 @@ async def watch(
     @kopf.on.event(MAPREDUCE_JOB.api_version, MAPREDUCE_JOB.plural)
     async def job_changed(event: kopf.RawEvent, body: kopf.Body, **_: Any) -> None:
         seen = body.status.get("observedGeneration") == body.metadata["generation"]
-        if not (seen and event["type"] == "MODIFIED"):  # else it is the echo of our own write
+        is_our_echo = seen and event["type"] == "MODIFIED"
+        # An annotation does not change the generation.
+        if not is_our_echo or CANCEL_ANNOTATION in body.metadata.annotations:
             on_change(Key(body.metadata["namespace"], body.metadata["name"]))
 
     async def child_changed(body: kopf.Body, **_: Any) -> None:

@@ -4,8 +4,9 @@ import pytest
 import yaml
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure
+from mrkube.model.attempt import Failure, Trouble
 from mrkube.model.messages import Phase, Progress
+from mrkube.model.resource import CANCEL_ANNOTATION
 from mrkube_operator import clock, metrics
 from mrkube_operator.cluster import (
     BATCH_JOB,
@@ -179,3 +180,23 @@ def test_an_older_operators_job_is_suspended_and_resumed_with_its_image(inherite
 def test_an_older_operators_count_of_crashes_goes_on(inherited):
     inherited.crash_coordinator()
     assert inherited.status["coordinatorCrashes"] == 2
+
+
+def test_a_job_that_ended_while_the_operator_was_away_is_not_cancelled():
+    world = running()
+    world.restart_operator()
+    world.progress.news = SUCCESS
+    world.job["metadata"]["annotations"] = {CANCEL_ANNOTATION: "true"}
+    world.settle()
+    assert world.status["phase"] == "Succeeded"
+
+
+def test_a_stall_is_shown_before_a_pod_that_does_not_start_and_its_stack_goes_with_it():
+    world = running()
+    [workers] = world.cluster.all(DEPLOYMENT)
+    world.add_pod(workers, {"state": {"waiting": {"reason": "ErrImagePull"}}})
+    world.hear(at(3, trouble=Trouble(Reason.STALLED, "map 3 is stuck\nin spin")))
+    shown = [world.status[field] for field in ("reason", "message", "lastOutput")]
+    assert shown == ["Stalled", "map 3 is stuck", "map 3 is stuck\nin spin"]
+    world.hear(at(4))
+    assert world.status["reason"] == "ErrImagePull" and "lastOutput" not in world.status

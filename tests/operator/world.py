@@ -106,6 +106,9 @@ class ScriptedProgress(Progress):
     def forget(self, key):
         self.is_following = False
 
+    def is_catching_up_on(self, owner):
+        return not self.is_following
+
     def latest(self, owner):
         return self.news if self.is_following else None
 
