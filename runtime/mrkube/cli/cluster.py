@@ -1,6 +1,5 @@
 """The cluster that a command's options name: Kubernetes, or a standing one."""
 
-import time
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -8,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 
 from mrkube import manifest
 from mrkube.cli import options
+from mrkube.cli.outages import Outage
 from mrkube.model import JobError, Reason
-from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus
 
 POLL_SECONDS = 0.5
@@ -55,11 +54,7 @@ class Cluster(NamedTuple):
 
 def follow(jobs: Jobs, job: str, show: Callable[[JobStatus], None]) -> JobStatus:
     while True:
-        try:
-            show(latest := jobs.poll(job, POLL_SECONDS))
-        except Unreachable:  # The job goes on without whoever tells of it.
-            time.sleep(POLL_SECONDS)
-            continue
+        show(latest := Outage().outlast(lambda: jobs.poll(job, POLL_SECONDS)))
         if latest.done:
             return latest
 

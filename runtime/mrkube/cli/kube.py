@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ import urllib3
 from kubernetes import client, config
 
 from mrkube.cli import port_forward
-from mrkube.cli.cluster import follow
 from mrkube.cli.kube_status import Object, job_status, trouble
+from mrkube.cli.outages import Outage
 from mrkube.manifest import Manifest
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
@@ -21,7 +21,9 @@ from mrkube.model.messages import JobStatus
 from mrkube.model.resource import CANCEL_ANNOTATION, GROUP, PLURAL, ROLE_LABEL, UID_LABEL, VERSION
 from mrkube.page.address import SNAPSHOT
 
-_CALL_SECONDS = 30
+_READ_SECONDS = 15
+_WRITE_SECONDS = 40  # An admission webhook may take 30.
+_CANCEL_POLLS = 30  # They are a second apart, and an outage is not among them.
 _MAX_OBJECT_BYTES = 1536 << 10  # etcd's limit, whose refusal reads like an outage
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
@@ -30,6 +32,7 @@ class Container(NamedTuple):
     pod: str
     name: str
     id: str  # another after each restart
+    is_running: bool
 
 
 class KubeJobs:
@@ -49,15 +52,18 @@ class KubeJobs:
                 Reason.INVALID_JOB, f"cannot use the kubeconfig {file}: {error}"
             ) from None
         self.namespace = namespace or default
-        self._objects: Any = client.CustomObjectsApi()
-        self._core: Any = client.CoreV1Api()
+        settings = client.Configuration.get_default_copy()
+        settings.retries = False  # urllib3's own retries would make each deadline four.
+        self._api: Any = client.ApiClient(settings)
+        self._objects: Any = client.CustomObjectsApi(self._api)
+        self._core: Any = client.CoreV1Api(self._api)
+        self._streams: set[urllib3.HTTPResponse] = set()
+        self._uids: dict[str, str] = {}  # A later job of the same name is not the one we follow.
 
     def submit(self, manifest: Manifest) -> str:
         name: str = manifest["metadata"]["name"]
         taken = f"there is a job {name} in {self.namespace} already; delete it, or give a --name"
-        absent = (
-            f"mrkube is not installed in this cluster, or there is no namespace {self.namespace}"
-        )
+        absent = f"there is no namespace {self.namespace}"
         if (size := len(json.dumps(manifest, ensure_ascii=False).encode())) > _MAX_OBJECT_BYTES:
             raise JobError(
                 Reason.INVALID_JOB,
@@ -65,9 +71,10 @@ class KubeJobs:
                 f" {_MAX_OBJECT_BYTES >> 10:,}; name data in sideInputs, and give include a URL",
             )
         with _explained({404: absent, 409: taken}):
-            self._objects.create_namespaced_custom_object(
-                *self._jobs, manifest, field_validation="Strict", _request_timeout=_CALL_SECONDS
+            made = self._objects.create_namespaced_custom_object(
+                *self._jobs, manifest, field_validation="Strict", _request_timeout=_WRITE_SECONDS
             )
+        self._uids[name] = made["metadata"]["uid"]
         return name
 
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:
@@ -75,20 +82,30 @@ class KubeJobs:
         return job_status(self.get(job))
 
     def cancel(self, job: str) -> JobStatus:
-        if not (status := self.poll(job)).done:
-            patch = {"metadata": {"uid": status.id, "annotations": {CANCEL_ANNOTATION: "true"}}}
-            with _explained({}):
-                self._objects.patch_namespaced_custom_object(
-                    *self._jobs, job, patch, _request_timeout=_CALL_SECONDS
-                )
-            status = follow(self, job, lambda status: None)
-        return status
+        if (status := self.poll(job)).done:
+            return status
+        patch = {"metadata": {"uid": status.id, "annotations": {CANCEL_ANNOTATION: "true"}}}
+        with _explained({}):
+            self._objects.patch_namespaced_custom_object(
+                *self._jobs, job, patch, _request_timeout=_WRITE_SECONDS
+            )
+        for _ in range(_CANCEL_POLLS):
+            if (status := Outage().outlast(lambda: self.poll(job, 1))).done:
+                return status
+        raise Unreachable(
+            f"no operator has ended {job} within {_CANCEL_POLLS} s. The order stands until one"
+            f" does; to stop the job now: kubectl delete mrj {job} --namespace {self.namespace}"
+        )
 
     def get(self, job: str) -> Object:
-        with _explained({404: f"there is no job {job} in the namespace {self.namespace}"}):
+        deleted = f"the job {job} was deleted"
+        absent = f"there is no job {job} in the namespace {self.namespace}"
+        with _explained({404: deleted if job in self._uids else absent}):
             found: Object = self._objects.get_namespaced_custom_object(
-                *self._jobs, job, _request_timeout=_CALL_SECONDS
+                *self._jobs, job, _request_timeout=_READ_SECONDS
             )
+        if self._uids.setdefault(job, uid := found["metadata"]["uid"]) != uid:
+            raise JobError(Reason.INVALID_JOB, f"{deleted}, and another has its name")
         return found
 
     def started_containers(self, job: Object) -> list[Container]:
@@ -96,28 +113,44 @@ class KubeJobs:
         selector = f"{UID_LABEL}={job['metadata']['uid']}"
         with _explained({}):
             pods = self._core.list_namespaced_pod(
-                self.namespace, label_selector=selector, _request_timeout=_CALL_SECONDS
+                self.namespace, label_selector=selector, _request_timeout=_READ_SECONDS
             )
         return [
-            Container(pod.metadata.name, each.name, each.container_id)
+            Container(pod.metadata.name, each.name, each.container_id, _is_running(each))
             for pod in pods.items
             for each in pod.status.container_statuses or ()
             if each.name == pod.metadata.labels[ROLE_LABEL] and each.container_id
         ]
 
-    def log(self, container: Container, follow: bool) -> Iterator[bytes]:
+    def log(
+        self, container: Container, since: str, follow: bool = False, previous: bool = False
+    ) -> Iterator[bytes]:
+        """Opens it at once. Each line begins with its timestamp, and `since` is one or empty."""
+        query = {"container": container.name, "timestamps": True, "sinceTime": since}
+        query |= {"follow": follow, "previous": previous}
+        # The client's own method for this lacks sinceTime.
+        request = self._api.param_serialize(
+            "GET",
+            f"/api/v1/namespaces/{self.namespace}/pods/{container.pod}/log",
+            query_params=[(name, value) for name, value in query.items() if value],
+            auth_settings=["BearerToken"],
+        )
         with _explained({}):
-            try:
-                yield from self._core.read_namespaced_pod_log(
-                    container.pod,
-                    self.namespace,
-                    container=container.name,
-                    follow=follow,
-                    _preload_content=False,
+            response = self._api.call_api(*request, _request_timeout=_READ_SECONDS).response
+            if response.status in (400, 404):  # The container or the pod has gone.
+                return iter(())
+            if response.status != 200:
+                raise client.ApiException(
+                    response.status, response.reason, body=response.data.decode()
                 )
-            except client.ApiException as error:
-                if error.status not in (400, 404):  # the container or the pod has gone
-                    raise
+        self._streams.add(response)
+        return self._lines(response)
+
+    def hang_up(self) -> None:
+        """Ends the logs that other threads are reading."""
+        for response in self._streams.copy():
+            with suppress(OSError, RuntimeError, ValueError):  # It has just ended by itself.
+                response.shutdown()
 
     def snapshot(self, job: str) -> bytes:
         """From the coordinator's live page, through a port-forward to whichever pod that is now."""
@@ -127,11 +160,18 @@ class KubeJobs:
         faults = []
         for pod in pods:  # one that has failed may still be listed
             try:
-                return port_forward.get(self.namespace, pod, path, _CALL_SECONDS)
+                return port_forward.get(self.namespace, pod, path, _READ_SECONDS)
             except Unreachable as error:
                 faults.append(f"the port-forward to {pod} failed: {error}")
         why = filter(None, [trouble(found.get("status", {})), *faults])
         raise Unreachable("\n".join(why) or "the job's coordinator is not running")
+
+    def _lines(self, response: urllib3.HTTPResponse) -> Iterator[bytes]:
+        try:
+            with _explained({}), response:
+                yield from response
+        finally:
+            self._streams.remove(response)
 
     @property
     def _jobs(self) -> tuple[str, ...]:
@@ -144,18 +184,32 @@ def _namespace_of(file: str, context: str | None) -> str:
     return str(chosen["context"].get("namespace", "default"))
 
 
+def _is_running(container: Any) -> bool:
+    return bool(container.state and container.state.running)
+
+
 @contextmanager
 def _explained(meanings: dict[int, str]) -> Iterator[None]:
     try:
         yield
+    except urllib3.exceptions.ReadTimeoutError:
+        raise Unreachable("the request to the API server timed out") from None
     except urllib3.exceptions.HTTPError as error:
-        raise Unreachable(f"the cluster does not answer: {error}") from None
+        raise Unreachable(f"the API server does not answer: {error}") from None
     except client.ApiException as error:
-        if not error.status or error.status == 429 or error.status >= 500:
-            raise Unreachable(f"the cluster does not answer: {error.reason}") from None
         body = str(error.body or error.reason)
-        said = json.loads(body).get("message", body) if body.startswith("{") else body
-        raise JobError(Reason.INVALID_JOB, meanings.get(error.status, _plain(said))) from None
+        answer = json.loads(body) if body.startswith("{") else {}
+        said = answer.get("message", " ".join(body.split()))
+        if not error.status or error.status == 429 or error.status >= 500:
+            raise Unreachable(f"the API server failed: {said}") from None
+        if error.status == 404 and "name" not in answer.get("details", {}):
+            # It does not know the kind of object, which says nothing of this one.
+            message = "mrkube is not installed in this cluster, or its API server is starting"
+            raise JobError(Reason.INVALID_JOB, message, may_pass=True) from None
+        if error.status == 401:
+            said = "the API server does not accept your credentials"
+        message = meanings.get(error.status, _plain(said))
+        raise JobError(Reason.INVALID_JOB, message, may_pass=error.status in (401, 403)) from None
 
 
 def _plain(refusal: str) -> str:

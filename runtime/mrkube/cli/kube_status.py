@@ -10,7 +10,13 @@ Object = dict[str, Any]
 
 
 def trouble(status: Object) -> str | None:
-    return f"{status['reason']}: {status['message']}" if "message" in status else None
+    if "message" not in status:
+        return None
+    said = f"{status['reason']}: {status['message']}"
+    if status["reason"] == Reason.STALLED:  # lastOutput has the same line, and then the stack.
+        _, newline, stack = status.get("lastOutput", "").partition("\n")
+        said += newline + stack
+    return said
 
 
 def job_status(job: Object) -> JobStatus:

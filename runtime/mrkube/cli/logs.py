@@ -1,8 +1,5 @@
 """`mrkube logs`."""
 
-import signal
-import sys
-import threading
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,14 +7,16 @@ from typing import TYPE_CHECKING
 import click
 
 from mrkube.cli import options, progress
-from mrkube.cli.kube_status import trouble
-from mrkube.model import JobError
+from mrkube.cli.kube_status import Object, job_status, trouble
+from mrkube.cli.outages import Outage
+from mrkube.cli.pod_log import PodLog
 from mrkube.model.errors import Unreachable
 
 if TYPE_CHECKING:
     from mrkube.cli.kube import Container, KubeJobs
 
 POLL_SECONDS = 1
+FAREWELL_SECONDS = 5
 
 
 @click.command()
@@ -30,50 +29,62 @@ def logs(
     """Print what a job's pods have printed or, once they are gone, what its last failure did."""
     from mrkube.cli.kube import KubeJobs
 
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     jobs = KubeJobs(kubeconfig, context, namespace)
-    printers: dict[Container, threading.Thread] = {}
-    errors: list[Exception] = []
-    while True:
+    found = jobs.get(job)
+    if job_status(found).done:  # Its pods are going.
+        _explain(found)
+    elif follow:
+        _follow(jobs, job)
+    elif containers := jobs.started_containers(found):
+        _print(jobs, containers)
+    else:
+        _explain(found)
+
+
+def _print(jobs: "KubeJobs", containers: list["Container"]) -> None:
+    """A node that does not answer must not keep the others' logs from being read."""
+    faults = []
+    for container in containers:
+        try:
+            PodLog(jobs, container).print()
+        except Unreachable as error:
+            faults.append(f"cannot read the log of {container.pod}: {error}")
+    if faults:
+        raise Unreachable("\n".join(faults))
+
+
+def _follow(jobs: "KubeJobs", job: str) -> None:
+    def look() -> tuple[Object, list["Container"]]:
         found = jobs.get(job)
-        status = found.get("status", {})
-        if status.get("phase") in ("Succeeded", "Failed"):  # and its pods are going
-            break
-        for container in jobs.started_containers(found):
-            if container not in printers:
-                printers[container] = threading.Thread(
-                    target=_print, args=(jobs, container, follow, errors), daemon=True
-                )
-                printers[container].start()
-            if not follow:
-                printers[container].join()
-        if errors or not follow:
-            break
-        time.sleep(POLL_SECONDS)
-    # Even after an error: a process that exits while a thread is in OpenSSL may abort.
-    deadline = time.monotonic() + 5 * POLL_SECONDS
-    for printer in printers.values():
-        printer.join(max(0, deadline - time.monotonic()))
-    if errors:
-        raise errors[0]
-    if not printers:
-        kept = status.get("lastOutput")
-        progress.say(f"{job} is {status.get('phase', 'Pending')}, and has no running pods")
-        if said := trouble(status):
-            progress.say(said)
-        if kept:
-            progress.say("its last failed attempt printed this:")
-        print(progress.printable(kept or ""), end="")
+        return found, jobs.started_containers(found)
 
-
-def _print(jobs: "KubeJobs", container: "Container", follow: bool, errors: list[Exception]) -> None:
+    pod_logs: dict[str, PodLog] = {}
     try:
-        for line in jobs.log(container, follow):
-            text = progress.printable(line.decode(errors="replace"))
-            sys.stdout.write(f"[{container.pod}] {text}")
-            sys.stdout.flush()
-    except (JobError, Unreachable) as error:
-        if follow and isinstance(error, Unreachable):  # a job outlasts a node, and so must this
-            progress.say(f"no more from {container.pod}: {error}")
-        else:
-            errors.append(error)
+        while True:
+            found, containers = Outage().outlast(look)
+            for container in containers:
+                log = pod_logs.setdefault(container.pod, PodLog(jobs, container))
+                log.keep_following(container)
+            if job_status(found).done:
+                break
+            time.sleep(POLL_SECONDS)
+        for log in pod_logs.values():
+            log.finish()
+    finally:
+        # A process that exits while a thread is in OpenSSL may abort.
+        jobs.hang_up()
+        deadline = time.monotonic() + FAREWELL_SECONDS
+        for log in pod_logs.values():
+            log.join(max(0, deadline - time.monotonic()))
+    if not pod_logs:
+        _explain(found)
+
+
+def _explain(job: Object) -> None:
+    name, status = job["metadata"]["name"], job.get("status", {})
+    progress.say(f"{name} is {status.get('phase', 'Pending')}, and has no running pods")
+    if said := trouble(status):
+        progress.say(said)
+    if kept := status.get("lastOutput"):
+        progress.say("its status keeps this of the last attempt that failed or stalled:")
+        print(progress.printable(kept), end="")

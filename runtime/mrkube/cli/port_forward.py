@@ -1,6 +1,8 @@
 """One request to a pod's live page, which listens on loopback only. Slow to import."""
 
 import http.client
+import threading
+from concurrent.futures import Future
 from contextlib import closing
 
 from kubernetes import client, stream
@@ -11,6 +13,23 @@ from mrkube.page.address import HOST, POD_PORT
 
 
 def get(namespace: str, pod: str, path: str, timeout: float) -> bytes:
+    """The client sets no deadline on opening a port-forward, so a thread does the waiting."""
+    body: Future[bytes] = Future()
+
+    def ask() -> None:
+        try:
+            body.set_result(_get(namespace, pod, path, timeout))
+        except Exception as error:
+            body.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        return body.result(timeout)
+    except TimeoutError:
+        raise Unreachable(f"no answer within {timeout:g} s") from None
+
+
+def _get(namespace: str, pod: str, path: str, timeout: float) -> bytes:
     # A port-forward alters the API client that it is given, so it gets one of its own.
     connect = client.CoreV1Api(client.ApiClient()).connect_get_namespaced_pod_portforward
     try:

@@ -1,6 +1,7 @@
 """A job's progress on standard error: bars on a terminal, and plain lines elsewhere."""
 
 import math
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -40,7 +41,7 @@ def describe(status: JobStatus) -> str:
 @contextmanager
 def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
     with _bars() if bars and sys.stderr.isatty() else _lines() as draw:
-        noticed: set[str] = set()
+        noticed: set[tuple[int, str]] = set()
         patience = time.monotonic() + PENDING_SECONDS
 
         def show(status: JobStatus) -> None:
@@ -49,7 +50,8 @@ def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
                 patience = math.inf
                 say(f"{status.name}: still listing the input, or waiting for {status.output}")
             for notice in status.notices:
-                if (key := f"{notice.number} {notice.text}") not in noticed:
+                # A trouble in Kubernetes has no number, and its times and ids change as it lasts.
+                if (key := (notice.number, re.sub(r"\w*\d\w*", "", notice.text))) not in noticed:
                     noticed.add(key)
                     say(f"{status.name}: {notice.text}")
             if status.step and status.phase is not Phase.FAILED:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from mrkube import manifest
+from mrkube.cli.outages import Outage
 from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
@@ -24,8 +25,10 @@ class StandingJobs:
 
     def cancel(self, job: str) -> JobStatus:
         """The order is repeated, since a coordinator that is restarted has forgotten it."""
-        while not (status := self._client.cancel_job(job, wait_seconds=1)).done:
-            pass
+        order = partial(self._client.cancel_job, job, wait_seconds=1)
+        status = order()
+        while not status.done:
+            status = Outage().outlast(order)
         return status
 
     def snapshot(self, job: str) -> bytes:

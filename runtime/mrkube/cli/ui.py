@@ -1,7 +1,6 @@
 """`mrkube ui`. The page is this program's own: only its data comes from the cluster."""
 
 import os
-import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,7 @@ import click
 import msgspec
 
 from mrkube.cli import options, progress
-from mrkube.cli.cluster import Cluster, Jobs, pass_cluster
+from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus, Phase
@@ -17,8 +16,6 @@ from mrkube.model.report import FAILED_PAGE, PAGE
 
 if TYPE_CHECKING:
     from mrkube.page.snapshot import Snapshot
-
-POLL_SECONDS = 1
 
 
 @click.command()
@@ -56,11 +53,7 @@ def ui(job: str, port: int, cluster: Cluster) -> None:
         address = Address.take(port)
         serve_in_background(address, partial(_snapshot, jobs, job))
         print(address.url, flush=True)
-    while not status.done:
-        try:
-            status = jobs.poll(job, POLL_SECONDS)
-        except Unreachable:
-            time.sleep(POLL_SECONDS)
+        status = follow(jobs, job, lambda status: None)
     progress.say(f"{status.name}: {status.phase.name.capitalize()}; {_saved(status, cluster)}")
 
 
