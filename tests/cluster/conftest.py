@@ -13,9 +13,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.cluster.jobs import Job, run_locally
 from tests.cluster.kind import OPERATOR, CommandFailed, Kind, run
+from tests.project import Command, Project
 
 
 def _obstacle() -> str | None:
@@ -83,3 +85,30 @@ def new_job(kind: Kind, books: Path) -> Iterator[Callable[..., Job]]:
 def job(new_job: Callable[..., Job], request: pytest.FixtureRequest) -> Job:
     """A job that is named after the test."""
     return new_job(re.sub("[^a-z0-9]+", "-", request.node.name.lower())[5:][-60:].strip("-"))
+
+
+@pytest.fixture
+def mrkube(kind: Kind, project: Project) -> Callable[..., Command]:
+    """Starts the command, with the cluster's kubeconfig."""
+    return lambda *words: project.start(*words, KUBECONFIG=str(kind.folder / "kubeconfig"))
+
+
+@pytest.fixture
+def account(kind: Kind, tmp_path: Path) -> Iterator[Callable[..., Path]]:
+    """Makes a service account's kubeconfig. Its rights are flags of `kubectl create role`."""
+    names = []
+
+    def account(name: str, *rights: str) -> Path:
+        names.append(name)
+        kind.kubectl("create", "serviceaccount", name)
+        kind.kubectl("create", "role", name, *rights)
+        binding = f"--role={name}", f"--serviceaccount=default:{name}"
+        kind.kubectl("create", "rolebinding", name, *binding)
+        config = yaml.safe_load((kind.folder / "kubeconfig").read_text())
+        config["users"][0]["user"] = {"token": kind.kubectl("create", "token", name).strip()}
+        (tmp_path / name).write_text(yaml.safe_dump(config))
+        return tmp_path / name
+
+    yield account
+    for name in names:
+        kind.kubectl("delete", "serviceaccount,role,rolebinding", name, "--wait=false")

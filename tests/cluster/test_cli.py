@@ -4,7 +4,6 @@ import json
 import shutil
 
 import pytest
-import yaml
 
 from tests.page.asking import get
 from tests.project import wait_for
@@ -26,32 +25,19 @@ def mapper(path, line, *, gate):
 
 
 @pytest.fixture
-def mrkube(kind, project):
+def script(kind, project):
     shutil.rmtree(folder := kind.data / "cli", ignore_errors=True)
     folder.mkdir()
     folder.chmod(0o777)
     (folder / "good").write_text("7\n")
     (folder / "bad").write_text("seven\n")
     project.write("cli.py", CODE)
-    yield lambda *words: project.start(*words, KUBECONFIG=str(kind.folder / "kubeconfig"))
+    yield
     kind.delete_jobs("cli", "cli-bad")
 
 
-@pytest.fixture
-def without_logs(kind, tmp_path):
-    """A kubeconfig that may see jobs and pods, but not what they print."""
-    kind.kubectl("create", "serviceaccount", "no-logs")
-    kind.kubectl("create", "role", "no-logs", "--verb=get,list", "--resource=pods,mapreducejobs")
-    account = "--serviceaccount=default:no-logs"
-    kind.kubectl("create", "rolebinding", "no-logs", "--role=no-logs", account)
-    config = yaml.safe_load((kind.folder / "kubeconfig").read_text())
-    config["users"][0]["user"] = {"token": kind.kubectl("create", "token", "no-logs").strip()}
-    (tmp_path / "no-logs").write_text(yaml.safe_dump(config))
-    yield tmp_path / "no-logs"
-    kind.kubectl("delete", "serviceaccount,role,rolebinding", "no-logs", "--wait=false")
-
-
-def test_a_script_is_submitted_followed_and_explained(kind, mrkube, without_logs):
+def test_a_script_is_submitted_followed_and_explained(kind, script, mrkube, account):
+    without_logs = account("no-logs", "--verb=get,list", "--resource=pods,mapreducejobs")
     common = "--claim", "data", "--workers", 1, "--arg", "gate=/data/cli/open", "--wait"
     good = mrkube("submit", "cli.py", "cli/good", "-o", "cli/out", *common)
     bad = mrkube("submit", "cli.py", "cli/bad", "-o", "cli/no", "--name", "cli-bad", *common)
