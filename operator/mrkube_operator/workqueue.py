@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from typing import Generic, TypeVar
 
+from mrkube_operator.cluster import Conflict
+
 log = logging.getLogger(__name__)
 
 K = TypeVar("K", bound=Hashable)
@@ -71,9 +73,10 @@ class WorkQueue(Generic[K]):
                     self._handled_since[key] = time.monotonic()
                     return await self._handle(key)
             except Exception as error:
-                # A first failure is mostly a lost race, and not worth a traceback.
+                # A first failure is worth no traceback, and a race that is lost once no word.
                 persists = delay > _FIRST_RETRY_SECONDS
-                log.warning("%s: %r; retrying in %g s", key, error, delay, exc_info=persists)
+                if persists or not isinstance(error, Conflict):
+                    log.warning("%s: %r; retrying in %g s", key, error, delay, exc_info=persists)
             finally:
                 self._handled_since.pop(key, None)
             await asyncio.sleep(delay)

@@ -2,6 +2,7 @@ import asyncio
 from collections import Counter
 from contextlib import suppress
 
+from mrkube_operator.cluster import Conflict
 from mrkube_operator.workqueue import WorkQueue
 
 
@@ -74,3 +75,19 @@ def test_a_handler_that_outlives_its_time_out_is_noticed():
 
     drain(handle, "a", timeout_seconds=0.1)
     assert stuck == [False, True]
+
+
+def test_a_lost_race_is_logged_only_if_it_is_lost_again(caplog):
+    async def story():
+        conflicts, done = [Conflict("second"), Conflict("first")], asyncio.Event()
+
+        async def handle(key):
+            if conflicts:
+                raise conflicts.pop()
+            done.set()
+
+        WorkQueue(handle).add("job")
+        await done.wait()
+
+    asyncio.run(story())
+    assert caplog.messages == ["job: Conflict('second'); retrying in 0.2 s"]
