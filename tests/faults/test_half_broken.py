@@ -96,6 +96,35 @@ def test_a_file_system_that_errs_for_a_while_is_waited_for(tmp_path, monkeypatch
     assert patience.trouble is None
 
 
+STALE = """
+import errno, os, pathlib, sys
+
+def once(event, arguments):
+    flag = pathlib.Path(os.environ["PROBES"], "stale")
+    if event == "os.scandir" and str(arguments[0]).endswith("_mrkube") and flag.exists():
+        flag.unlink()
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+if "mrkube.coordinator" in sys.orig_argv:
+    sys.addaudithook(once)
+"""
+
+
+def test_a_stale_handle_in_the_coordinator_fails_no_job(project):
+    (site := project.folder / "site").mkdir()
+    (site / "sitecustomize.py").write_text(STALE)
+    project.inputs("a")
+    project.job("import probe\ndef mapper(path, line): probe.wait('go'); yield line, 1", COUNT)
+    run = project.run(PYTHONPATH=str(site))
+    wait_for(lambda: project.notes("at-go"))
+    coordinators = project.processes("coordinator")
+    (stale := project.probes / "stale").touch()
+    wait_for(lambda: not stale.exists())
+    assert project.processes("coordinator") == coordinators
+    project.allow("go")
+    assert "failed" not in run.ends().stderr
+
+
 STUCK = """
 import itertools, mrkube, probe, re
 

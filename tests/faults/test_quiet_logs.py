@@ -10,7 +10,7 @@ ORDINARY = re.compile(r"\S+ \S+ (made credentials|listening|registered|job \w+:|
 @pytest.mark.parametrize("first", ["coordinator", "workers", "all"])
 def test_a_cluster_runs_a_job_and_is_stopped(project, cluster, first):
     project.inputs("a", "b", "c")
-    project.job("def mapper(path, line): yield line, 1")
+    project.job("", {"reducer": "count"})
     workers = [cluster.add_worker(), cluster.add_worker()]
     cluster.submit("test.yaml", "--wait")
     servers = [cluster.coordinator, *workers]

@@ -46,7 +46,7 @@ def test_every_child_goes_with_its_job():
 def test_the_coordinator_gets_the_work_and_the_image_but_not_the_pods_fields():
     job = blueprint(
         workers=9,
-        resources={"requests": {"cpu": "2"}},
+        podTemplate={"spec": {"nodeName": "a"}},
         env=[{"name": "A", "value": "b"}],
         files={"é.py": "'\"$(x)\n"},
     )
@@ -56,7 +56,7 @@ def test_the_coordinator_gets_the_work_and_the_image_but_not_the_pods_fields():
     assert (spec.files, spec.steps, spec.image) == (job.spec.files, job.spec.steps, "mrkube:1")
     assert spec.env == job.spec.env
     assert spec.workers == 9
-    assert "resources" not in spec.model_fields_set
+    assert "pod_template" not in spec.model_fields_set
 
 
 def test_no_two_secrets_have_the_same_key():

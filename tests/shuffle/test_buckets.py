@@ -5,7 +5,7 @@ import pytest
 
 from mrkube.kernel import Collector, Gauge, Groups, Table
 from mrkube.model.attempt import MapOutput
-from mrkube.model.layout import PRIVATE, WORK_MARK
+from mrkube.model.layout import PRIVATE, WORK_MARK, buckets_folder
 from mrkube.model.messages import BucketRequest
 from mrkube.shuffle import blob, handover, inbox
 from mrkube.shuffle.blob import BlobWriter, Damaged, pack, read_buckets, unpack
@@ -115,9 +115,17 @@ def test_handed_over_outputs_can_be_found_and_read_with_their_worker_or_without(
 
 
 def test_a_handover_that_fails_says_why(tmp_path, folder, caplog):
+    (tmp_path / "out" / buckets_folder("stage")).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / "out" / buckets_folder("stage")).touch()
+    store, _ = handed_over(tmp_path, folder, maps=2)
+    assert "cannot hand over maps such as 0, 1" in caplog.text and "stage-buckets" in caplog.text
+    assert not any(output.bundle for output in store.inventory())
+
+
+def test_a_job_that_has_ended_gets_no_handover_and_no_complaint(tmp_path, folder, caplog):
     (tmp_path / "out" / WORK_MARK).unlink()
     store, _ = handed_over(tmp_path, folder, maps=2)
-    assert "cannot hand over maps such as 0, 1" in caplog.text and ".keep" in caplog.text
+    assert not caplog.text
     assert not any(output.bundle for output in store.inventory())
 
 

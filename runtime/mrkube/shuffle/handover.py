@@ -28,11 +28,18 @@ _SLICE = struct.Struct(">IIIQII")
 ReadBuckets = Callable[[BucketRequest], Iterator[Portion]]
 
 
+class Unwanted(FileNotFoundError):
+    """The job has ended, and its work folder is gone."""
+
+
 def store(
     folder: Folder, outputs: Sequence[MapOutput], partitions: int, read: ReadBuckets
 ) -> list[MapOutput]:
     """The label comes last. By it, a coordinator finds outputs that it was never told of."""
-    folder.open(WORK_MARK).close()  # An object store would let us litter a finished output.
+    try:
+        folder.open(WORK_MARK).close()  # An object store would let us litter a finished output.
+    except FileNotFoundError as error:
+        raise Unwanted(error.errno, error.strerror, error.filename) from error
     stage, bundle = outputs[0].stage, _name_for(outputs)
     maps, digests = tuple(o.index for o in outputs), tuple(o.digest for o in outputs)
     path, offsets, size = _path(stage, bundle), [0], 0

@@ -78,6 +78,8 @@ class MapOutputStore:
         for batch, partitions in self._batches(outputs):
             try:
                 self._store(stage, batch, partitions)
+            except handover.Unwanted:
+                return
             except _FAULTS as error:
                 self._complain(batch, error)
 
