@@ -1,5 +1,7 @@
 """A task fails the job only when it has failed on workers that can do others, or on all."""
 
+from itertools import pairwise
+
 import pytest
 
 from mrkube.model import Reason
@@ -85,6 +87,19 @@ def test_a_bug_does_not_stay_hidden_behind_another_workers_long_task(story):
     assert story.doing()["b"] == "map 0"
     story.fail("b", BUG)
     assert story.failure().message == "KeyError\nThe task failed 4 times."
+
+
+def test_backups_that_die_with_their_workers_fail_no_job(story):
+    story.submit(maps=2, partitions=(0,))
+    story.join("a", "b")
+    story.finish("b")
+    story.wait(30)
+    for dying, successor in pairwise("bcdefghijk"):
+        story.lose(dying)
+        story.join(successor)
+        story.wait(2)
+    assert story.doing() == {"a": "map 0"}
+    assert not story.failure()
 
 
 def test_a_job_waits_a_while_for_workers_that_it_should_have(story):

@@ -104,8 +104,12 @@ class Ownership:
             return None
         ownership = cls(folder, job, epoch)
         ownership.predecessors = [old for old in read_epochs(folder) if old.number < epoch.number]
-        for old in ownership.predecessors:
-            ownership.discard(old.fence)
+        try:
+            for old in ownership.predecessors:
+                ownership.discard(old.fence)
+        except FileNotFoundError:
+            ownership.check()  # A successor may have done the same to our fence.
+            raise
         # Its last act of cleaning up may have taken our fence with it.
         return ownership if folder.list(epoch.home) else None
 
