@@ -136,6 +136,18 @@ def test_a_second_copy_of_success_cannot_land_on_a_newer_result(tmp_path, succes
     assert result(success.parent) == ["newer 0"]
 
 
+def test_a_coordinator_that_is_overtaken_as_it_starts_does_not_fail_the_job(tmp_path):
+    def overtake(name, fence):
+        Coordinator(tmp_path, "job")
+        raise FileNotFoundError(fence.name)
+
+    Coordinator(tmp_path, "job")
+    folder = folder_at(str(tmp_path))
+    folder.discard = overtake
+    with pytest.raises(Superseded):
+        Coordinator(tmp_path, "job", folder=folder)
+
+
 def test_a_coordinator_that_wakes_in_mid_publish_cannot_touch_a_newer_result(tmp_path):
     def newer_job(out):
         Coordinator(out, "newer", parts=4).finish()
