@@ -46,6 +46,46 @@ def test_the_others_read_an_input_that_one_worker_cannot_see(project, cluster):
     assert project.lines() == [f"{letter}\t1" for letter in "abcdef"]
 
 
+UNMOUNTED = """
+import os, probe
+
+def mapper(path, line):
+    probe.wait("go")
+    if "SICK" in os.environ or line == "bad":
+        open("/no/such/model")
+    yield line, 1
+"""
+
+
+@pytest.mark.parametrize("allowed", [1, 100])
+def test_only_records_that_fail_on_two_workers_are_skipped_for_a_missing_file(
+    project, cluster, allowed
+):
+    project.inputs("a\nb", "c\nbad", "d\ne", "f\ng")
+    project.job(UNMOUNTED, COUNT, tasks={"maxBadRecords": allowed})
+    cluster.add_worker(SICK="1")
+    cluster.add_worker()
+    command = cluster.call("submit", "test.yaml", "--wait")
+    wait_for(lambda: len(project.notes("at-go")) >= 2)
+    project.allow("go")
+    command.ends()
+    assert project.lines() == [f"{letter}\t1" for letter in "abcdefg"]
+    assert len(project.report()["skipped"]) == 1
+
+
+def test_a_task_that_spins_on_one_worker_is_done_by_another(project, cluster):
+    code = "import os, probe\ndef mapper(path, line):\n probe.note('maps')\n"
+    project.inputs("a")
+    code += " while 'SICK' in os.environ: pass\n yield line, 1"
+    project.job(code, COUNT, tasks={"timeoutSeconds": 2})
+    cluster.add_worker(SICK="1")
+    command = cluster.call("submit", "test.yaml", "--wait")
+    wait_for(lambda: project.notes("maps"))
+    cluster.add_worker()
+    command.ends()
+    assert project.lines() == ["a\t1"]
+
+
 CLIENTS = {
     "socket": "import socket; socket.create_connection(('127.0.0.1', port))",
     "urllib": "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open(url)",

@@ -8,6 +8,8 @@ import botocore.exceptions
 import httpx
 import pytest
 import requests
+from grpc import StatusCode
+from grpc.aio import AioRpcError
 
 from mrkube.task.passing import is_passing
 from mrkube.task.record_buffer import is_records_fault
@@ -23,6 +25,11 @@ def answers(status):
         httpx.HTTPStatusError("", request=request, response=httpx.Response(status)),
         botocore.exceptions.ClientError({"ResponseMetadata": {"HTTPStatusCode": status}}, "Get"),
     ]
+
+
+def aws_error(code):
+    response = {"Error": {"Code": code}, "ResponseMetadata": {"HTTPStatusCode": 400}}
+    return botocore.exceptions.ClientError(response, "Get")
 
 
 def wrapped(cause):
@@ -43,8 +50,12 @@ PASSING = [
     *(APIConnectionError(), wrapped(TimeoutError()), ExceptionGroup("", [TimeoutError()])),
     *answers(429),
     *answers(503),
+    *answers(529),
+    *map(aws_error, ["ThrottlingException", "ProvisionedThroughputExceededException"]),
+    AioRpcError(StatusCode.UNAVAILABLE, None, None),
 ]
 LASTING = [
+    *(aws_error("ValidationException"), AioRpcError(StatusCode.INVALID_ARGUMENT, None, None)),
     *(KeyError(), FileNotFoundError(), wrapped(ValueError()), *answers(404)),
     *(requests.exceptions.MissingSchema(), httpx.InvalidURL(""), httpx.UnsupportedProtocol("")),
 ]

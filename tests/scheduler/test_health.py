@@ -102,6 +102,16 @@ def test_backups_that_die_with_their_workers_fail_no_job(story):
     assert not story.failure()
 
 
+def test_a_bug_is_told_while_its_last_attempt_waits_for_another_jobs_task(story):
+    story.submit("other", maps=1)
+    story.join("b")
+    story.submit(maps=1)
+    story.join("a")
+    fail_for(story, 20, "a", BUG)
+    told = [log.text for log in story.told(events.Log) if "waits for its last" in log.text]
+    assert told == ["a task waits for its last attempt, on another worker: KeyError"]
+
+
 def test_a_job_waits_a_while_for_workers_that_it_should_have(story):
     story.submit(maps=1, job={"expected_workers": 2})
     story.join("a")

@@ -110,6 +110,9 @@ class Assignment(Struct, frozen=True):
     side_inputs: tuple[SideInput, ...] = ()
     split: int = 0  # which of the node's splits the pieces are
     needs_room: bool = False  # An earlier attempt ran out of memory.
+    # If so, an error that may be the worker's own skips a record only if that is a suspect.
+    confirms_skips: bool = False
+    suspects: tuple[Place, ...] = ()  # records that raised such errors in the last attempt
 
     @property
     def writes_blob(self) -> bool:
@@ -219,6 +222,7 @@ class Failure(Struct, frozen=True):
     damaged: int | None = None  # the map whose bucket was unreadable
     log_tail: str = field(default="", name="output")  # the last that the attempt printed
     may_pass: bool = False  # whether waiting may mend it
+    suspects: tuple[Place, ...] = ()  # records to be skipped if they fail on another worker too
 
     @property
     def summary(self) -> str:

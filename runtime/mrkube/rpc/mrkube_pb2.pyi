@@ -498,7 +498,7 @@ class SideInput(_message.Message):
     def __init__(self, name: _Optional[str] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., stamp: _Optional[str] = ..., is_code: _Optional[bool] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "split", "needs_room")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "split", "needs_room", "confirms_skips", "suspects")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -531,6 +531,8 @@ class Assignment(_message.Message):
     SIDE_INPUTS_FIELD_NUMBER: _ClassVar[int]
     SPLIT_FIELD_NUMBER: _ClassVar[int]
     NEEDS_ROOM_FIELD_NUMBER: _ClassVar[int]
+    CONFIRMS_SKIPS_FIELD_NUMBER: _ClassVar[int]
+    SUSPECTS_FIELD_NUMBER: _ClassVar[int]
     attempt: Attempt
     partitions: int
     counters: _containers.ScalarMap[str, float]
@@ -549,7 +551,9 @@ class Assignment(_message.Message):
     side_inputs: _containers.RepeatedCompositeFieldContainer[SideInput]
     split: int
     needs_room: bool
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., split: _Optional[int] = ..., needs_room: _Optional[bool] = ...) -> None: ...
+    confirms_skips: bool
+    suspects: _containers.RepeatedCompositeFieldContainer[Place]
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., split: _Optional[int] = ..., needs_room: _Optional[bool] = ..., confirms_skips: _Optional[bool] = ..., suspects: _Optional[_Iterable[_Union[Place, _Mapping]]] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")
@@ -701,7 +705,7 @@ class Finished(_message.Message):
     def __init__(self, running: _Optional[_Union[Running, _Mapping]] = ..., output: _Optional[_Union[MapOutput, _Mapping]] = ..., part: _Optional[_Union[Part, _Mapping]] = ..., sample: _Optional[_Union[Sample, _Mapping]] = ..., preflight: _Optional[_Union[Preflight, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
-    __slots__ = ("reason", "message", "place", "unreachable", "damaged", "output", "may_pass")
+    __slots__ = ("reason", "message", "place", "unreachable", "damaged", "output", "may_pass", "suspects")
     REASON_FIELD_NUMBER: _ClassVar[int]
     MESSAGE_FIELD_NUMBER: _ClassVar[int]
     PLACE_FIELD_NUMBER: _ClassVar[int]
@@ -709,6 +713,7 @@ class Failure(_message.Message):
     DAMAGED_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     MAY_PASS_FIELD_NUMBER: _ClassVar[int]
+    SUSPECTS_FIELD_NUMBER: _ClassVar[int]
     reason: str
     message: str
     place: Place
@@ -716,7 +721,8 @@ class Failure(_message.Message):
     damaged: int
     output: str
     may_pass: bool
-    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ..., output: _Optional[str] = ..., may_pass: _Optional[bool] = ...) -> None: ...
+    suspects: _containers.RepeatedCompositeFieldContainer[Place]
+    def __init__(self, reason: _Optional[str] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ..., unreachable: _Optional[str] = ..., damaged: _Optional[int] = ..., output: _Optional[str] = ..., may_pass: _Optional[bool] = ..., suspects: _Optional[_Iterable[_Union[Place, _Mapping]]] = ...) -> None: ...
 
 class Trouble(_message.Message):
     __slots__ = ("reason", "message", "attempt")

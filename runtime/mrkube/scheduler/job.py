@@ -104,7 +104,8 @@ class ScheduledJob:
             self._emit(Abandon(self.job.id, verdict))
 
     def note_outage(self, trouble: str | None) -> None:
-        if bool(trouble) != bool(self.outage):
+        # A job that has been ended stops waiting, whether its storage is back or not.
+        if bool(trouble) != bool(self.outage) and not self.verdict:
             self.notify(trouble or "the storage answers again")
         self.outage = trouble
 
@@ -139,6 +140,9 @@ class ScheduledJob:
     def tick(self, connected: Container[str]) -> None:
         assert self.stage
         self.roster.tick(self._health.now, connected)
+        if failure := self.retries.overdue(self.stage.current_tasks()):
+            text = f"a task waits for its last attempt, on another worker: {failure.summary}"
+            self.notify_sparingly(text, "overdue", seconds=60)
         for worker, due in list(self.stage.outputs.handovers.items()):
             if self._health.now >= due:
                 self.end_handover(worker)
@@ -183,10 +187,10 @@ class ScheduledJob:
         self._enter(State.OPENING)
         self._emit(Open(self.job.id, preflight))
 
-    def note_success(self, work: Work, worker: Worker) -> None:
+    def note_success(self, work: Work, worker: Worker, has_skipped: bool) -> None:
         if self._execution.ledger.idle_restarts:
             self._record(Progressed())
-        self.retries.note_success(work.task, worker)
+        self.retries.note_success(work.task, worker, has_skipped)
         if charges := work.task.charges:
             text = f"{work.attempt} succeeded after a failure: {charges[-1].failure.summary}"
             self.notify_sparingly(text, "success")
@@ -239,9 +243,9 @@ class ScheduledJob:
         self.tracker.post(text)
         self._emit(Log(self.job.id, text))
 
-    def notify_sparingly(self, text: str, topic: str) -> None:
+    def notify_sparingly(self, text: str, topic: str, seconds: int = NOTICE_SECONDS) -> None:
         if self._health.now >= self._next_notices.get(topic, 0):
-            self._next_notices[topic] = self._health.now + NOTICE_SECONDS
+            self._next_notices[topic] = self._health.now + seconds
             self.notify(text)
 
     def _record(self, entry: Entry) -> None:

@@ -25,6 +25,8 @@ MAX_UNSETTLED = 3
 OTHER_WORKER_SECONDS = 0.25
 # How long its last attempt waits for a free slot there, before it takes another attempt's.
 PREEMPTION_SECONDS = 1
+# How long it waits before the user is told.
+OVERDUE_SECONDS = 5
 # How long it waits for a worker that the job should have, and lacks.
 MISSING_WORKER_SECONDS = 60
 LONGEST_BACKOFF_SECONDS = 60
@@ -41,7 +43,9 @@ class Retries:
 
     # What happens
 
-    def note_success(self, task: Task, worker: Worker) -> None:
+    def note_success(self, task: Task, worker: Worker, has_skipped: bool) -> None:
+        if has_skipped:  # Those who suspected its records were right.
+            task.charges = tuple(each for each in task.charges if not each.failure.suspects)
         self._proven.add(worker.id)
         task.tasks.failed_by.pop(worker.id, None)
 
@@ -62,7 +66,11 @@ class Retries:
         tasks.failed_attempts += 1
         if failure.reason.is_of_data:
             return failure
-        is_free = self._health.is_blamed(worker) or self._weigh_crash(task, failure)
+        is_free = (
+            self._health.is_blamed(worker)
+            or self._weigh_crash(task, failure)
+            or (failure.suspects and not any(each.failure.suspects for each in task.charges))
+        )
         task.charges += (Charge(worker.id, self._health.moment(), failure, not is_free),)
         task.failed_at = self._health.now
         tasks.note_setback(task)
@@ -90,6 +98,13 @@ class Retries:
             return 0
         return float(min(2 * 4 ** (len(counted) - 1), LONGEST_BACKOFF_SECONDS))
 
+    def overdue(self, tasks: Tasks) -> Failure | None:
+        """The failure of a task that may end its job, but whose worker is absent or busy."""
+        for task in tasks.retrying:
+            if self._is_last_chance(task) and self._waited(task) >= OVERDUE_SECONDS:
+                return task.charges[-1].failure
+        return None
+
     # Where tasks go
 
     def takes_new_tasks(self, tasks: Tasks, worker: Worker) -> bool:
@@ -105,8 +120,7 @@ class Retries:
         untried, workers = self._untried(task), self._health.usable()
         if self._is_last_chance(task) and (untried or self._lacks_workers()):
             workers = untried
-        elif task.suspect and len(workers) > 1:
-            # Its record is skipped only if it crashes on another worker too.
+        elif task.needs_witness and (len(workers) > 1 or self._lacks_workers()):
             workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
         elif waited < OTHER_WORKER_SECONDS:
             workers = [worker for worker in workers if self.is_new_to(task, worker)] or workers

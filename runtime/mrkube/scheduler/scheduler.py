@@ -190,7 +190,7 @@ class Scheduler:
             job.history.note_input(work.attempt, result.tally)
         if work.assignment:
             work.task.tasks.time(self.now - work.started)
-        job.note_success(work, slot.worker)
+        job.note_success(work, slot.worker, has_skipped=bool(result and result.tally.skipped))
         self._links.note_success(slot.worker, work.assignment.sources if work.assignment else ())
         for worker, complaint in self._health.note_success(slot.worker, work.task):
             self._note_exclusion(worker, complaint)
@@ -308,13 +308,16 @@ class Scheduler:
         for task, (slot, *rivals) in list(self.busy.items()):
             assert slot.work
             job = self.jobs[slot.work.attempt.job]
+            is_slow = task.tasks.is_straggling(self.now - slot.work.started)
+            is_stuck = slot.work.trouble and slot.work.trouble.reason is Reason.STALLED
             if (
                 self.idle
                 and not rivals
                 and job.job.limits.backups
-                and task.tasks.is_straggling(self.now - slot.work.started)
+                and (is_slow or is_stuck)
                 and job.startable_tasks() is task.tasks
                 and (spare := job.choose_backup(task, slot.worker, self.idle))
+                and (is_slow or spare.worker is not slot.worker)
             ):
                 job.notify(f"{slot.work.attempt} is slow, and gets a second attempt")
                 self._start(job, task, spare)

@@ -35,6 +35,11 @@ class Task:
     suspect: Place | None = None  # where the last attempt crashed
     skip: tuple[Place, ...] = ()
 
+    @property
+    def needs_witness(self) -> bool:
+        """Whether it has records that are skipped only if they fail on another worker too."""
+        return bool(self.suspect or (self.charges and self.charges[-1].failure.suspects))
+
 
 class Tasks:
     def __init__(self, kind: Kind, count: int, done: Container[int] = ()) -> None:

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from mrkube.formats import reading
 from mrkube.formats.records import BadRecord, Block
@@ -15,7 +15,7 @@ from mrkube.model.job import Input, Piece
 from mrkube.task.blame import blame, summary
 from mrkube.task.context import Context
 from mrkube.task.partitioned import folder_mapper
-from mrkube.task.record_buffer import RecordBuffer, is_records_fault
+from mrkube.task.record_buffer import RecordBuffer, Unconfirmed, is_data_error, is_records_fault
 
 Thin = Callable[[Block], Iterable[Block]]
 
@@ -28,7 +28,19 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
     with RecordBuffer(context) as buffer:
         for file, input, index in context.files():
             records += _FileMapper(context, sink, buffer, file, input, index).run(thin)
+    _expect_skips_confirmed(context)
     context.count_input(records)
+
+
+def _expect_skips_confirmed(context: Context) -> None:
+    assignment = context.assignment
+    if assignment.confirms_skips and context.suspects.keys() - set(assignment.suspects):
+        raise Unconfirmed(context.suspects)
+
+
+class _Problem(NamedTuple):
+    summary: str
+    is_certain: bool  # that the record is its cause
 
 
 class _FileMapper:
@@ -115,12 +127,12 @@ class _FileMapper:
 
     def _map_or_skip(self, number: int, record: Any) -> None:
         if problem := self._try(number, record):
-            self._skip(number, problem)
+            self._skip(number, *problem)
 
-    def _try(self, number: int, record: Any) -> str | None:
+    def _try(self, number: int, record: Any) -> _Problem | None:
         """Maps the record, or leaves no trace of it and tells what went wrong."""
         if number in self._crashed:
-            return "the mapper's process crashed"
+            return _Problem("the mapper's process crashed", is_certain=True)
         block, gauge = Block(number, [record]), self._context.gauge
         try:
             self._feed(block, self._buffer.begin())
@@ -130,7 +142,7 @@ class _FileMapper:
             if self._buffer.is_passed or not is_records_fault(error):
                 raise self._blame(error, block) from None
             self._buffer.undo()
-            return summary(error)
+            return _Problem(summary(error), is_data_error(error))
         finally:
             gauge.point_at(0, 0)
         return None
@@ -142,13 +154,16 @@ class _FileMapper:
         else:
             sink.map_pairs(mapper, block.records, self._index, block.first)
 
-    def _skip(self, number: int, problem: str) -> None:
+    def _skip(self, number: int, problem: str, is_certain: bool = True) -> None:
         position = reading.position(self._piece, self._input, number)
         record = Skipped(self._piece.path, position, problem.encode(errors="replace").decode())
         if not self._allowance:
             raise JobError(Reason.BAD_RECORD, f"cannot read {record}")
         self._context.skipped.append(record)
+        if not is_certain:
+            self._context.suspects[Place.from_gauge(self._index, number)] = record
         if len(self._context.skipped) > self._allowance:
+            _expect_skips_confirmed(self._context)
             raise too_many_bad_records(self._allowance, str(record))
 
     def _blame(self, error: BaseException, block: Block) -> JobError:

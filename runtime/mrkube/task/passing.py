@@ -19,7 +19,10 @@ _NETWORK_ERRORS = {
 }
 # Many other clients, such as those of databases and of models' APIs, end their names so.
 _ENDINGS = "ConnectionError", "ConnectionFailure", "TimeoutError", "ServiceUnavailable"
-_PASSING_STATUSES = 408, 429, 500, 502, 503, 504
+_PASSING_STATUSES = 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529
+_PASSING_GRPC_CODES = "UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"
+# Many of AWS's services throttle with the status 400, and a code that has one of these in it.
+_THROTTLING = "Throttl", "ThroughputExceeded", "RequestLimitExceeded", "TooManyRequests"
 
 
 def is_passing(error: BaseException) -> bool:
@@ -28,6 +31,8 @@ def is_passing(error: BaseException) -> bool:
 
 
 def _is_passing_itself(error: BaseException) -> bool:
+    if _is_throttling(error) or _grpc_code(error) in _PASSING_GRPC_CODES:
+        return True
     if status := _http_status(error):  # A server that says "not found" will say so again.
         return status in _PASSING_STATUSES
     return may_pass(error) or any(
@@ -35,6 +40,18 @@ def _is_passing_itself(error: BaseException) -> bool:
         or (kind.__module__ != "builtins" and kind.__name__.endswith(_ENDINGS))
         for kind in type(error).__mro__
     )
+
+
+def _is_throttling(error: BaseException) -> bool:
+    match vars(error).get("response"):
+        case {"Error": {"Code": str(code)}}:
+            return any(word in code for word in _THROTTLING)
+    return False
+
+
+def _grpc_code(error: BaseException) -> str | None:
+    is_grpc = type(error).__module__.partition(".")[0] == "grpc"
+    return error.code().name if is_grpc and hasattr(error, "code") else None
 
 
 def _http_status(error: BaseException) -> int | None:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from mrkube.kernel import PairError, PairWriter, Sink, decode_pairs
-from mrkube.model import JobError
+from mrkube.model import JobError, Reason
+from mrkube.model.attempt import Place, Skipped
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
 from mrkube.task.passing import is_passing
@@ -23,6 +24,22 @@ _MACHINE_ERRORS = {
 _NOT_THE_RECORDS = (
     JobError | PairError | ImportError | MemoryError | BrokenPipeError | KeyboardInterrupt
 )
+_DATA_ERRORS = (
+    ValueError | LookupError | TypeError | ArithmeticError | AttributeError | AssertionError
+)
+
+
+class Unconfirmed(JobError):
+    """Records have failed in ways that may be this worker's fault, so another must try them."""
+
+    def __init__(self, suspects: dict[Place, Skipped]) -> None:
+        super().__init__(Reason.USER_ERROR, f"the mapper failed on {next(iter(suspects.values()))}")
+        self.suspects = tuple(suspects)
+
+
+def is_data_error(error: BaseException) -> bool:
+    """Any other, such as a missing file or a failing GPU, may not happen on another worker."""
+    return isinstance(error, _DATA_ERRORS) and not isinstance(error, OSError)
 
 
 def is_records_fault(error: BaseException) -> bool:

@@ -21,6 +21,7 @@ from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
 from mrkube.task.functions import Library
 from mrkube.task.parts import write_part
+from mrkube.task.record_buffer import Unconfirmed
 from mrkube.task.reducing import reduce_to_part
 from mrkube.task.roles import Roles, function_roles
 from mrkube.task.sampling import sample_split
@@ -76,7 +77,8 @@ class Runner:
         if self._is_set_up and error.reason is Reason.USER_ERROR:
             message += self._advice.on_failure(message, (p.path for p in assignment.pieces))
         message = message.encode(errors="backslashreplace").decode()
-        return GaveUp(Failure(error.reason, message, may_pass=error.may_pass))
+        suspects = error.suspects if isinstance(error, Unconfirmed) else ()
+        return GaveUp(Failure(error.reason, message, may_pass=error.may_pass, suspects=suspects))
 
     def _set_up(self, assignment: Assignment) -> None:
         if self._job.requirements:
