@@ -196,6 +196,19 @@ def test_no_two_coordinators_name_their_attempts_alike(tmp_path):
     assert len(prefixes) == 4
 
 
+def test_a_job_that_gives_up_on_its_storage_does_not_wait_for_request_after_request(tmp_path):
+    def time_out(*request):
+        requests.append(request)
+        raise TimeoutError
+
+    requests, folder = [], folder_at(str(tmp_path))
+    committer = Committer(Coordinator(tmp_path, "job").job, lambda: plan(1), folder, view=None)
+    committer.open(0)
+    folder.list = folder.open = time_out
+    assert committer.perform([], 0).outcome.reason is Reason.STORAGE_ERROR
+    assert len(requests) == 2  # One fails, and one asks whether a successor has published.
+
+
 def test_a_job_that_may_not_write_here_displaces_nobody(tmp_path):
     Coordinator(tmp_path, "old").finish()
     running = Coordinator(tmp_path, "new")

@@ -189,6 +189,7 @@ def reducer(key, values):
         ("pass", {"mapper": "job:mapper"}, "map 0 has been stuck at in/0.txt, line 2"),
         ("mrkube.count('polls')", {"mapper": "job:mapper"}, "stuck at in/0.txt, line 2"),
         ("pass", {"reducer": "job:reducer"}, "reduce 0 has been stuck at the key 'in/0.txt'"),
+        ("mrkube.count('polls')", {"reducer": "job:reducer"}, "stuck at the key 'in/0.txt'"),
     ],
 )
 def test_a_task_that_finishes_no_record_is_shown_with_its_stack_and_goes_on(

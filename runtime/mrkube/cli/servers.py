@@ -12,6 +12,7 @@ from mrkube import manifest
 from mrkube.cli import options
 from mrkube.local import machine
 from mrkube.model import JobError, Reason
+from mrkube.model.errors import no_scratch
 from mrkube.page.address import POD_PORT, Address
 from mrkube.processes import Guard
 from mrkube.rpc.credentials import CERTIFICATE_FILE, Credentials
@@ -98,7 +99,10 @@ def worker(
     if host in ("0.0.0.0", "[::]"):
         host = _own_host(coordinator)
     budget = Budget.of(cpus or machine.cpus(), memory or machine.memory())
-    guard = Guard(scratch)
+    try:
+        guard = Guard(scratch)
+    except OSError as error:
+        raise no_scratch(error) from None
     try:
         address = f"{_bracketed(host)}:{port}"
         tls = Credentials.load(credentials)

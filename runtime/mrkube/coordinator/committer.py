@@ -3,7 +3,6 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 
 import msgspec
@@ -41,6 +40,10 @@ _FAULTS = (JobError, OSError, msgspec.DecodeError)
 
 def _random_token() -> str:
     return os.urandom(6).hex()
+
+
+def _is_outage(error: Exception) -> bool:
+    return may_pass(error) or (isinstance(error, JobError) and error.may_pass)
 
 
 class Committer:
@@ -111,11 +114,16 @@ class Committer:
 
     def _give_up(self, failure: Failure) -> Closed:
         """What looks like a fault may be a successor's doing: it tidies, and may even publish."""
-        with suppress(*_FAULTS):
-            if report := self._output.own_report():
-                if not self._page:
-                    self._save_page(report)
-                return self._close(report)
+        try:
+            report = self._output.own_report()
+        except _FAULTS as error:
+            if _is_outage(error):  # Each further request would only wait for its own time-out.
+                return self._close(failure)
+            report = None
+        if report:
+            if not self._page:
+                self._save_page(report)
+            return self._close(report)
         if not failure.reason.is_invalid_job:
             self._save_page(failure)
         try:
@@ -143,7 +151,7 @@ class Committer:
         path = self._job.output.path
         if isinstance(error, Superseded):
             raise error
-        if may_pass(error) or getattr(error, "may_pass", False):
+        if _is_outage(error):
             self.patience.give_up()  # It has run out once, and tidying must not wait again.
         if isinstance(error, msgspec.DecodeError):
             error = damaged_work(path, error)

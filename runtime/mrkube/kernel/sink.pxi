@@ -16,14 +16,18 @@ cdef class Gauge:
     cdef int64_t[::1] memory
     cdef int64_t* cells
 
-    SIZE = 3 * sizeof(int64_t)
+    SIZE = 4 * sizeof(int64_t)
 
     def __cinit__(self, memory=None):
-        self.memory = memoryview(bytearray(self.SIZE) if memory is None else memory).cast("q", [3])
+        self.memory = memoryview(bytearray(self.SIZE) if memory is None else memory).cast("q", [4])
         self.cells = &self.memory[0]
 
     cpdef inline void beat(self) noexcept:
         self.cells[0] += 1
+
+    def note_count(self):
+        """Code that counts is alive, but may be getting nowhere."""
+        self.cells[3] += 1
 
     cpdef inline void point_at(self, int64_t piece, int64_t record) noexcept:
         """Names the record that the mapper has in hand. Record 0 is none."""
@@ -32,6 +36,10 @@ cdef class Gauge:
 
     @property
     def beats(self):
+        return self.cells[0] + self.cells[3]
+
+    @property
+    def progress(self):
         return self.cells[0]
 
     @property

@@ -31,7 +31,7 @@ class Context:
         self.gauge = gauge
         self.scratch = scratch
         self.reader = Reader(assignment.pieces, scratch, gauge.beat, _warn)
-        self.counts = counting.begin(_earlier(job, assignment), gauge.beat)
+        self.counts = counting.begin(_earlier(job, assignment), gauge.note_count)
         self.skipped: list[Skipped] = []
         self.suspects: dict[Place, Skipped] = {}  # those that an error of the worker's may explain
         # It gives the sink of a side output, by name, if the step has any.

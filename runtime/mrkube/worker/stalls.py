@@ -23,7 +23,7 @@ class Stalls:
     def pass_time(self, seconds: float) -> None:
         gauge = self._process.gauge
         # A mapper that yields or counts for ever is still at one record.
-        beats, record = gauge.beats, gauge.place or gauge.beats
+        beats, record = gauge.beats, gauge.place or gauge.progress
         self._quiet = self._quiet + seconds if beats == self._beats else 0
         self._stuck = self._stuck + seconds if record == self._record else 0
         self._beats, self._record = beats, record
