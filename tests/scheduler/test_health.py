@@ -112,6 +112,18 @@ def test_a_bug_is_told_while_its_last_attempt_waits_for_another_jobs_task(story)
     assert told == ["a task waits for its last attempt, on another worker: KeyError"]
 
 
+def test_an_outage_on_one_worker_does_not_confirm_a_full_disk_on_another(story):
+    story.submit(maps=1)
+    story.join("a")
+    story.fail("a", Failure(Reason.STORAGE_ERROR, "Stale file handle", may_pass=True))
+    story.submit("other", maps=1, partitions=(0,))
+    story.join("b")
+    fail_for(story, 20, "b", FULL)
+    assert not story.failure()
+    story.finish("a")
+    assert story.doing() == {"a": "map 0"}
+
+
 def test_a_job_waits_a_while_for_workers_that_it_should_have(story):
     story.submit(maps=1, job={"expected_workers": 2})
     story.join("a")

@@ -203,18 +203,23 @@ class Retries:
         """The workers, oldest first, that have yet to show that they too would fail in this way."""
         if not task.charges:
             return []
-        reason, enough = task.charges[-1].failure.reason, min(self._limit(task), MAX_UNSETTLED)
+        kind, enough = _kind(task.charges[-1].failure), min(self._limit(task), MAX_UNSETTLED)
         failures = Counter(charge.worker for charge in task.charges)
-        tried = {charge.worker for charge in task.charges if charge.failure.reason is reason}
+        tried = {charge.worker for charge in task.charges if _kind(charge.failure) == kind}
         tried.update(worker for worker in failures if failures[worker] >= self._limits.max_attempts)
         for worker, others in task.tasks.failed_by.items():
-            if sum(failure.reason is reason for failure in others.values()) >= enough:
+            if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
         return [worker for worker in self._health.usable() if worker.id not in tried]
 
     def _waited(self, task: Task) -> float:
         """Since it might first have run again."""
         return self._health.now - task.failed_at - self.delay_of(task)
+
+
+def _kind(failure: Failure) -> tuple[Reason, bool]:
+    """An outage on one worker says nothing of a lasting fault on another."""
+    return failure.reason, failure.may_pass
 
 
 def _gist(failure: Failure) -> str:
