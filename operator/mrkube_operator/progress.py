@@ -99,7 +99,8 @@ class Progress:
         while not (feed.latest and feed.latest.done):
             status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
             feed.answered_at = time.monotonic()
-            if self.is_catching_up_on(feed.owner):
+            # One that is still opening its job may yet find the result.
+            if (status.step or status.done) and self.is_catching_up_on(feed.owner):
                 self._heard_early.add(feed.owner)
             if feed.is_silent or status != feed.latest:
                 feed.latest, feed.is_silent = status, False
