@@ -51,11 +51,19 @@ def until_it_prints_more(command):
     until("more lines", lambda: len(numbers(command)) > before)
 
 
-def kill_the_api_server(kind):
+@contextmanager
+def api_server_killed(kind):
+    """Its kubelet is held, or it might be back before a command has looked again."""
     [pod] = kind.get("pods", "-n", "kube-system", "--selector=component=kube-apiserver")["items"]
     container = pod["status"]["containerStatuses"][0]["containerID"].rpartition("/")[2]
-    ctr = "docker", "exec", pod["spec"]["nodeName"], "ctr", "--namespace=k8s.io"
-    run(*ctr, "tasks", "kill", "--signal=KILL", container)
+    on_node = "docker", "exec", pod["spec"]["nodeName"]
+    kubelet = run(*on_node, "sh", "-c", "grep -lsx kubelet /proc/[0-9]*/comm; true").split("/")[2]
+    run(*on_node, "sh", "-c", f"kill -STOP {kubelet}")
+    try:
+        run(*on_node, "ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL", container)
+        yield
+    finally:
+        run(*on_node, "sh", "-c", f"kill -CONT {kubelet}")
 
 
 def is_ready(kind):
@@ -66,12 +74,25 @@ def is_ready(kind):
 
 
 @contextmanager
-def paused(node):
+def paused(kind, node):
+    """It may be found unready just as it wakes, and the next test needs it."""
+
+    def heartbeat():
+        return kind.get("lease", "--namespace=kube-node-lease", node)["spec"]["renewTime"]
+
+    def takes_pods():
+        found = kind.get("node", node)
+        conditions = {each["type"]: each["status"] for each in found["status"]["conditions"]}
+        return conditions["Ready"] == "True" and not found["spec"].get("taints")
+
     run("docker", "pause", node)
     try:
         yield
     finally:
+        last = heartbeat()
         run("docker", "unpause", node)
+        until("the node's heartbeat", lambda: heartbeat() != last)
+        until("the node to take pods", takes_pods)
 
 
 def test_commands_outlast_a_paused_node_and_a_restart_of_the_api_server(
@@ -88,15 +109,15 @@ def test_commands_outlast_a_paused_node_and_a_restart_of_the_api_server(
     ui = mrkube("ui", "ticks", *user)
     until("the page's address", lambda: ui.stdout)
 
-    kill_the_api_server(kind)
     followers = submitting, waiting, logs, ui
-    until("word of it", lambda: all("waiting for the cluster" in f.stderr for f in followers))
+    with api_server_killed(kind):
+        until("word of it", lambda: all("waiting for the cluster" in f.stderr for f in followers))
     until("the API server", lambda: is_ready(kind), 120)
     until_it_prints_more(logs)
 
     [coordinator] = ticks.pods("coordinator")
     pod = coordinator["metadata"]["name"]
-    with paused(coordinator["spec"]["nodeName"]):
+    with paused(kind, coordinator["spec"]["nodeName"]):
         once, late_ui = mrkube("logs", "ticks"), mrkube("ui", "ticks")
         until("word of the page", lambda: f"port-forward to {pod} failed" in late_ui.stderr)
         until("word of the log", lambda: f"waiting for the log of {pod}" in logs.stderr)

@@ -186,7 +186,7 @@ class World:
             for path in OUTPUTS[: random.choice((1, 1, 1, 2, 3))]
         ]
         graph, counts = self.draw_graph(outputs)
-        first = 40 * len(self.runs)
+        first = 20 * len(self.runs)
         splits = tuple(
             (Piece(0, "input", "input", 255, "", start, start + 4),)
             for start in range(first, first + 4 * random.randint(1, 5), 4)
