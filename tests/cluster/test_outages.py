@@ -75,23 +75,27 @@ def is_ready(kind):
 
 @contextmanager
 def paused(kind, node):
-    """It may be found unready just as it wakes, and the next test needs it."""
+    """It begins at a heartbeat, so that the node is not found unready and its pods evicted."""
 
     def heartbeat():
         return kind.get("lease", "--namespace=kube-node-lease", node)["spec"]["renewTime"]
+
+    def until_the_next_heartbeat():
+        last = heartbeat()
+        until("the node's heartbeat", lambda: heartbeat() != last)
 
     def takes_pods():
         found = kind.get("node", node)
         conditions = {each["type"]: each["status"] for each in found["status"]["conditions"]}
         return conditions["Ready"] == "True" and not found["spec"].get("taints")
 
+    until_the_next_heartbeat()
     run("docker", "pause", node)
     try:
         yield
     finally:
-        last = heartbeat()
         run("docker", "unpause", node)
-        until("the node's heartbeat", lambda: heartbeat() != last)
+        until_the_next_heartbeat()
         until("the node to take pods", takes_pods)
 
 
