@@ -110,7 +110,7 @@ class Assignment(Struct, frozen=True):
     side_inputs: tuple[SideInput, ...] = ()
     split: int = 0  # which of the node's splits the pieces are
     needs_room: bool = False  # An earlier attempt ran out of memory.
-    # If so, an error that may be the worker's own skips a record only if that is a suspect.
+    # Whether an error that may be the worker's own skips only the records in `suspects`.
     confirms_skips: bool = False
     suspects: tuple[Place, ...] = ()  # records that raised such errors in the last attempt
 

@@ -25,7 +25,7 @@ from mrkube.scheduler.events import (
 from mrkube.scheduler.health import Health
 from mrkube.scheduler.links import Links
 from mrkube.scheduler.preliminaries import PreflightStage, SamplingStage
-from mrkube.scheduler.retries import FREE_LOSSES, Retries
+from mrkube.scheduler.retries import Retries
 from mrkube.scheduler.roster import Roster
 from mrkube.scheduler.stage import Stage
 from mrkube.scheduler.status import StatusTracker
@@ -130,10 +130,8 @@ class ScheduledJob:
 
     def choose_backup(self, task: Task, slow: Worker, idle: Collection[Slot]) -> Slot | None:
         """The worker may be what is slow."""
-        if task.losses >= FREE_LOSSES:  # Backups on a worker that keeps dying must not end the job.
-            return None
         slots = [
-            s for s in idle if self._suits(s.worker) and self.retries.is_new_to(task, s.worker)
+            s for s in idle if self._suits(s.worker) and self.retries.may_back_up(task, s.worker)
         ]
         return min(slots, key=lambda slot: slot.worker is slow, default=None)
 

@@ -129,6 +129,10 @@ class Retries:
         slots = [slot for slot in slots if slot.worker in workers]
         return min(slots, key=lambda slot: not self.is_new_to(task, slot.worker), default=None)
 
+    def may_back_up(self, task: Task, worker: Worker) -> bool:
+        """Backups on a worker that keeps dying must not end the job."""
+        return task.losses < FREE_LOSSES and self.is_new_to(task, worker)
+
     def is_new_to(self, task: Task, worker: Worker) -> bool:
         return all(charge.worker != worker.id for charge in task.charges)
 
