@@ -1,15 +1,13 @@
 """Real processes, killed and frozen in mid-job."""
 
-import json
 import os
-from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP, SIGTERM
+from signal import SIGINT, SIGKILL, SIGSTOP, SIGTERM
 
 import psutil
 import pytest
 
 from mrkube.shuffle.blob import _RUN, _SEAL, _SHAPE
 from tests.faults.gated import FILES, STEP, Gated
-from tests.page.asking import get
 from tests.project import ONE_SLOT_EACH, PROBE, wait_for
 
 
@@ -132,16 +130,12 @@ def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
     assert job.runs("maps").total() == FILES + 1
 
 
-def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project):
-    job = Gated(project, "map-0", "reduce-2")
-    run = project.run("--workers", 2)
+def test_a_frozen_worker_is_replaced(project):
+    job = Gated(project, "map-0")
+    run = project.run("--workers", 1)
     _, worker = job.reach("map-0")
     os.kill(worker, SIGSTOP)
-    job.reach("map-0", attempts=2)
-    project.allow("map-0")
-    job.reach("reduce-2")
-    os.kill(worker, SIGCONT)
-    wait_for(lambda: json.loads(get(f"{run.live_page}snapshot.json").body)["workers"] == 2)
+    assert job.reach("map-0", attempts=2)[1] != worker
     job.release()
     run.ends()
     job.check_result()

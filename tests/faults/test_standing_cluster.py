@@ -118,6 +118,22 @@ def test_a_coordinator_that_was_frozen_for_long_repeats_nothing(project, cluster
     assert (job.runs("maps").total(), len(project.notes("at-map-5"))) == (FILES, 1)
 
 
+def test_a_frozen_worker_is_done_without_and_does_no_harm_when_it_wakes(project, cluster):
+    job = Gated(project, "map-0", "reduce-2")
+    workers = [cluster.add_worker(), cluster.add_worker()]
+    submitted = cluster.submit()
+    (frozen,) = (worker for worker in workers if worker.process.pid == job.reach("map-0")[1])
+    frozen.process.send_signal(SIGSTOP)
+    job.reach("map-0", attempts=2)
+    project.allow("map-0")
+    job.reach("reduce-2")
+    frozen.process.send_signal(SIGCONT)
+    wait_for(lambda: frozen.stderr.count("registered") == 2)
+    job.release()
+    cluster.call("status", submitted, "--wait").ends()
+    job.check_result()
+
+
 def test_without_the_certificate_neither_coordinator_nor_worker_answers(project, cluster):
     worker = re.search("peers reach it at (.+)", cluster.add_worker().stderr)[1]
     ours, theirs = Credentials.load(project.folder / "credentials"), Credentials.generate()
