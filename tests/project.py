@@ -26,6 +26,11 @@ def wait_for(condition, seconds=60):
     return result
 
 
+def socket_of(worker):
+    """Where a local run's worker listens for its peers."""
+    return next(Path(each.laddr) for each in worker.net_connections("unix") if each.laddr)
+
+
 class Command:
     def __init__(self, project, arguments, env):
         command = [*project.wrapper, MRKUBE, *map(str, arguments)]
@@ -146,7 +151,7 @@ class Project:
         """A local run's workers must then fetch from each other, as if on different machines."""
         for worker in self.processes("worker"):
             with suppress(psutil.Error):
-                for link in Path(worker.cmdline()[-1]).glob("blobs-*"):
+                for link in socket_of(worker).parent.glob("blobs-*"):
                     link.unlink(missing_ok=True)
 
     def parts(self, out="out"):

@@ -7,9 +7,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 # Waits for the end of its input, which the system closes when the parent dies. A thread in the
 # child could not do this: the child may be frozen, or its user's code may hold the GIL.
@@ -49,6 +50,41 @@ class Guard:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+class Process(Protocol):
+    """What is needed of a `Popen`."""
+
+    pid: int
+    returncode: int | None
+
+    def poll(self) -> int | None: ...
+    def wait(self, timeout: float | None = None) -> int: ...
+    def terminate(self) -> None: ...
+
+
+# It gets a module, its arguments, its folder, its variables and the descriptors that it keeps.
+Launch = Callable[[str, Sequence[str], Path, Mapping[str, str], Sequence[int]], Process]
+
+
+def spawn(
+    module: str,
+    arguments: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    fds: Sequence[int],
+    streams: tuple[int, int] = (1, 2),
+) -> Process:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        cwd=folder,
+        env=env,
+        pass_fds=fds,
+        stdin=subprocess.DEVNULL,
+        stdout=streams[0],
+        stderr=streams[1],
+        start_new_session=True,
+    )
+
+
 class Child:
     """A Python module run in a session and a folder of its own, which end with it."""
 
@@ -59,19 +95,12 @@ class Child:
         scratch: Path | None = None,
         env: Mapping[str, str] = {},
         fds: Sequence[int] = (),
-        streams: tuple[int, int] = (1, 2),
+        launch: Launch = spawn,
     ) -> None:
         self._guard = Guard(scratch)
         try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, *arguments],
-                cwd=self._guard.folder,
-                env={**_environment(), **env},
-                pass_fds=fds,
-                stdin=subprocess.DEVNULL,
-                stdout=streams[0],
-                stderr=streams[1],
-                start_new_session=True,
+            self._process = launch(
+                module, arguments, self._guard.folder, _environment() | dict(env), fds
             )
         except BaseException:
             self._guard.close()
@@ -120,6 +149,9 @@ class Child:
 
     def close(self) -> int:
         self.kill()
+        return self.wait_and_clean_up()
+
+    def wait_and_clean_up(self) -> int:
         self._guard.close()
         return self._process.wait()
 

@@ -142,11 +142,11 @@ import errno, os, pathlib, sys
 def once(event, arguments):
     flag = pathlib.Path(os.environ["PROBES"], "stale")
     if event == "os.scandir" and str(arguments[0]).endswith("_mrkube") and flag.exists():
+        assert "mrkube.coordinator" in sys.modules
         flag.unlink()
         raise OSError(errno.ESTALE, "Stale file handle")
 
-if "mrkube.coordinator" in sys.orig_argv:
-    sys.addaudithook(once)
+sys.addaudithook(once)
 """
 
 

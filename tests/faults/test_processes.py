@@ -8,7 +8,7 @@ import pytest
 
 from mrkube.shuffle.blob import _RUN, _SEAL, _SHAPE
 from tests.faults.gated import FILES, STEP, Gated
-from tests.project import ONE_SLOT_EACH, PROBE, wait_for
+from tests.project import ONE_SLOT_EACH, PROBE, socket_of, wait_for
 
 
 def test_a_killed_slot_costs_its_attempt_alone(project):
@@ -80,8 +80,7 @@ def test_a_worker_told_to_stop_hands_its_buckets_over(project):
 
 def cut_off_both_workers(job):
     for task in job.held:
-        worker = psutil.Process(job.reach(task)[1])
-        os.unlink(worker.cmdline()[-4].removeprefix("unix:"))
+        socket_of(psutil.Process(job.reach(task)[1])).unlink()
 
 
 def test_workers_on_one_machine_read_each_others_buckets_in_place(project):

@@ -49,6 +49,7 @@ class Worker(Process):
         self.connection = None
         self.registered = False
         self.ailment = ailment
+        self.is_doomed = False  # A frozen worker has yet to hear that it must leave.
         self.hidden_from = set()
         self.bundles = handover.BundleReader(self.folder)
         self.after(self.random.random(), self.tick)

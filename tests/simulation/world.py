@@ -327,7 +327,7 @@ class World:
 
     def trouble_a_worker(self):
         random, run = self.random, self.random.choice(self.runs)
-        workers = [w for w in run.workers.values() if w.alive and not w.state.leaving]
+        workers = [w for w in run.workers.values() if w.alive and not w.is_doomed]
         if not workers:
             return None
         worker, self.troubled = random.choice(workers), True
@@ -337,6 +337,7 @@ class World:
             case "vanish":
                 worker.kill(noticed_after=30)
             case "stop":
+                worker.is_doomed = True
                 worker.after(0, worker.leave)
             case "freeze":
                 return worker.freeze(random.uniform(1, 25))

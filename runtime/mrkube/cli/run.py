@@ -54,9 +54,11 @@ def run_here(
 
 def _run_on_cluster(given: manifest.Manifest, workers: int | None, memory: int | None) -> JobStatus:
     with progress.display() as show:
-        return run_job(
-            given, workers, memory, show, lambda url: progress.say(f"status page: {url}")
-        )
+        return run_job(given, workers, memory, show, _announce_page, may_fork=True)
+
+
+def _announce_page(url: str) -> None:
+    progress.say(f"status page: {url}")
 
 
 def _restart_with_fixed_hashes() -> None:

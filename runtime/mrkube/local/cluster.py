@@ -5,14 +5,17 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Self
 
+from mrkube import tuning
 from mrkube.local import machine
+from mrkube.local.forking import Forked, can_fork
 from mrkube.model.errors import Unreachable
 from mrkube.page.address import Address
-from mrkube.processes import Child, Guard
+from mrkube.processes import Child, Guard, Launch, spawn
 from mrkube.worker.budget import SMALLEST_WORKER_BYTES
 
 DEFAULT_WORKERS = 2
@@ -22,8 +25,11 @@ STOPPED_SECONDS = 10
 
 
 class LocalCluster:
-    def __init__(self, env: Mapping[str, str], workers: int | None, memory: int | None) -> None:
+    def __init__(
+        self, env: Mapping[str, str], workers: int | None, memory: int | None, may_fork: bool
+    ) -> None:
         """`memory` is each worker's. The workers share all of the machine's CPUs."""
+        self._may_fork = may_fork
         self._env = env
         cpus, total = machine.cpus(), machine.memory()
         room_for = max(1, total // (memory or SMALLEST_WORKER_BYTES))
@@ -32,7 +38,7 @@ class LocalCluster:
         self._memory = memory or total // workers
         self.page: Address | None = None
         self._socket_numbers = count()
-        self._children: dict[Callable[[], Child], Child] = {}
+        self._children: dict[Callable[[Launch], Child], Child] = {}
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -48,9 +54,7 @@ class LocalCluster:
             if self.page:
                 stack.enter_context(self.page.listener)
                 (self._folder / "token").write_text(self.page.token)  # anyone can read arguments
-            workers = [partial(self._start_worker, cpus) for cpus in self._cpus]
-            for start in [partial(self._start_coordinator), *workers]:
-                self._children[start] = start()
+            self._start_children()
             stack.callback((closing := threading.Event()).set)
             threading.Thread(target=self._kill_stopped, args=[closing], daemon=True).start()
             self._cleanup = stack.pop_all()
@@ -70,7 +74,7 @@ class LocalCluster:
         for start, child in self._children.items():
             if child.status is not None:
                 statuses.append(child.close())
-                self._children[start] = start()
+                self._children[start] = start(spawn)
         return statuses
 
     def drain(self) -> None:
@@ -91,18 +95,31 @@ class LocalCluster:
             for child in (child for child in seconds if seconds[child] >= STOPPED_SECONDS):
                 child.kill()
 
-    def _start_coordinator(self) -> Child:
+    def _start_children(self) -> None:
+        forks = self._may_fork and can_fork()
+        launch: Launch = Forked if forks else spawn
+        self._children[self._start_coordinator] = self._start_coordinator(launch)
+        if forks:  # The coordinator is busy with its own imports meanwhile.
+            with tuning.importing():
+                import_module("mrkube.worker.server")
+        for cpus in self._cpus:
+            start = partial(self._start_worker, cpus)
+            self._children[start] = start(launch)
+
+    def _start_coordinator(self, launch: Launch) -> Child:
         arguments, fds = [self.address, str(self._folder / "queue")], []
         if self.page:
             fds = [self.page.listener.fileno()]
             arguments += str(fds[0]), str(self._folder / "token")
-        return Child("mrkube.coordinator", arguments, env=self._env, fds=fds)
+        return Child("mrkube.coordinator", arguments, env=self._env, fds=fds, launch=launch)
 
-    def _start_worker(self, cpus: int) -> Child:
+    def _start_worker(self, cpus: int, launch: Launch) -> Child:
         address = f"unix:{self._folder}/buckets-{next(self._socket_numbers)}"
         arguments = [self.address, address, str(cpus), str(self._memory), str(self._folder)]
-        return Child("mrkube.worker", arguments, env=self._env)
+        return Child("mrkube.worker", arguments, env=self._env, launch=launch)
 
     def _close_children(self) -> None:
+        for child in self._children.values():  # They all die at once, and are then waited for.
+            child.kill()
         for child in self._children.values():
-            child.close()
+            child.wait_and_clean_up()

@@ -23,13 +23,15 @@ def run_job(
     memory: int | None,
     show: Callable[[JobStatus], None],
     announce_page: Callable[[str], None] = lambda url: None,
+    may_fork: bool = False,
 ) -> JobStatus:
+    """`may_fork` says that this process holds nothing of the user's, so copies of it will do."""
     # A run with other memory keeps the work of a step that has failed, so the job must say it.
     job = manifest.apply(deepcopy(job), manifest.Overrides(memory=memory))
     submission = manifest.submission(job)
     # As in pods, all processes have the job's variables: they may be the storage's credentials.
     env = manifest.env_of(job)
-    with LocalCluster(env, workers, memory) as cluster:
+    with LocalCluster(env, workers, memory, may_fork) as cluster:
         try:
             return _follow(submission, cluster, show, announce_page)
         except KeyboardInterrupt:

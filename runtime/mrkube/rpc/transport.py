@@ -1,6 +1,7 @@
 """Channels and servers: mutual TLS over TCP, or a Unix socket in a private folder."""
 
 import asyncio
+import os
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +11,7 @@ from mrkube.model import JobError, Reason
 from mrkube.rpc.credentials import SERVER_NAME, Credentials
 
 _UNWIND_SECONDS = 2
+_SOCKET_SECONDS = 0.004
 _OPTIONS = [
     ("grpc.max_receive_message_length", 256 << 20),
     # Notice a frozen or vanished peer within ten seconds. Without the ping time-out, it is missed.
@@ -72,6 +74,12 @@ async def stop(server: grpc.aio.Server, grace_seconds: float | None = None) -> N
     # Its calls have yet to unwind, and gRPC prints tracebacks for each that asyncio.run cancels.
     if calls := asyncio.all_tasks() - {asyncio.current_task()}:
         await asyncio.wait(calls, timeout=_UNWIND_SECONDS)
+
+
+async def wait_for_socket(address: str) -> None:
+    """Dialling in vain would take CPU from a server on this machine while it starts."""
+    while address.startswith("unix:") and not os.path.exists(address.removeprefix("unix:")):  # noqa: ASYNC110, ASYNC240
+        await asyncio.sleep(_SOCKET_SECONDS)
 
 
 def with_port(address: str, port: int) -> str:

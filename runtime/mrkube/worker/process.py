@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -16,7 +17,7 @@ from msgspec.structs import replace
 from mrkube import tuning
 from mrkube.kernel import Gauge
 from mrkube.model.messages import Chunk
-from mrkube.processes import Child
+from mrkube.processes import Child, spawn
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
 from mrkube.task.whereabouts import DUMP_SIGNAL, Whereabouts, parse
 from mrkube.worker.relay import Relay
@@ -47,7 +48,8 @@ class SlotProcess:
             try:
                 arguments = [str(fd) for fd in fds]
                 env = {**tuning.thread_limits(threads), **env, **_ENV}
-                self.child = Child("mrkube.task", arguments, scratch, env, fds, streams)
+                launch = partial(spawn, streams=streams)
+                self.child = Child("mrkube.task", arguments, scratch, env, fds, launch)
             finally:
                 for inlet in streams:
                     os.close(inlet)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mrkube.model import JobError, Reason
 from mrkube.model.messages import Failed, Finished, Heartbeat, Receipt, TaskReply, TaskRequest, Turn
+from mrkube.rpc import transport
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
 from mrkube.shuffle.blob_store import BlobStore
@@ -61,6 +62,7 @@ class Worker:
     async def work_for(self, coordinator: str, address: str) -> None:
         """Returns once the worker has left."""
         delay, complaint = 0.0, None
+        await transport.wait_for_socket(coordinator)
         while not self._state.has_left:
             try:
                 async with CoordinatorClient(coordinator, self._credentials) as client:
