@@ -44,6 +44,9 @@ class Harness:
         self.slowest = max(self.slowest, 0 if isinstance(event, events.Opened) else seconds)
         self.assigned += (each for each in instructions if isinstance(each, events.Assign))
         self.published |= any(isinstance(each, events.Publish) for each in instructions)
+        for order in (each for each in instructions if isinstance(each, events.Order)):
+            for holding in order.orders.index:
+                self.tell(Heartbeat(order.worker, "", "", indexed={holding.name: True}))
 
     def join(self):
         self.joined += 1

@@ -6,7 +6,6 @@ from signal import SIGINT, SIGKILL, SIGSTOP, SIGTERM
 import psutil
 import pytest
 
-from mrkube.shuffle.blob import _RUN, _SEAL, _SHAPE
 from tests.faults.gated import FILES, STEP, Gated
 from tests.project import ONE_SLOT_EACH, PROBE, socket_of, wait_for
 
@@ -116,9 +115,9 @@ def test_a_damaged_blob_costs_its_map_alone(project, damage, separate):
     project.allow("map-0")
     (blob,) = wait_for(lambda: list(project.scratch.glob("*/blob-*-0-*")))
     match damage:
-        case "flipped":  # in all three runs, so that both workers meet it
-            data, index = blob.read_bytes(), 3 * (_RUN.size + _SEAL) + _SHAPE.size + _SEAL
-            blob.write_bytes(bytes(byte ^ 1 for byte in data[:-index]) + data[-index:])
+        case "flipped":  # in all three runs, so that both workers meet it, but not in their list
+            data, listed = blob.read_bytes(), 100
+            blob.write_bytes(bytes(byte ^ 1 for byte in data[:-listed]) + data[-listed:])
         case "emptied":
             blob.write_bytes(b"")
         case "removed":

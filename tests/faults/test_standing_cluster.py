@@ -147,7 +147,7 @@ def test_without_the_certificate_neither_coordinator_nor_worker_answers(project,
 
     for server in (
         (cluster.address, "Coordinator/PollJob", Poll("job")),
-        (worker, "Shuffle/FetchBuckets", BucketRequest("stage", 0, (0,), (0,))),
+        (worker, "Shuffle/FetchBuckets", BucketRequest("stage", 0, "index")),
     ):
         assert answer(*server, client=(ours.key, ours.certificate)) is grpc.StatusCode.NOT_FOUND
         for stranger in (), (theirs.key, theirs.certificate):

@@ -4,23 +4,25 @@ from mrkube.kernel import Collector, Gauge, Groups, Merger, PairWriter, Table, d
 
 
 class Runs:
-    def __init__(self):
-        self.all = [b""]
+    def __init__(self, partitions):
+        self.by_partition = [[] for _ in range(partitions)]
+        self.latest = b""
 
     def write(self, data):
-        self.all[-1] += data
+        self.latest += data
 
-    def end_run(self, longest_key):
-        self.all.append(b"")
+    def end_run(self, partition, longest_key):
+        self.by_partition[partition].append(self.latest)
+        self.latest = b""
 
 
 def collect(pairs, partitions=1, capacity=1 << 20, **options):
     """Each partition's runs."""
-    runs = Runs()
+    runs = Runs(partitions)
     collector = Collector(Gauge(), runs, partitions, Table(capacity), **options)
     collector.extend(pairs)
     collector.flush()
-    return [runs.all[partition:-1:partitions] for partition in range(partitions)]
+    return runs.by_partition
 
 
 def drain(produce):

@@ -99,12 +99,12 @@ def test_short_keys_and_values_of_every_size_arrive_whole():
 
 
 def test_a_table_keeps_nothing_of_a_collector_that_was_abandoned():
-    table, runs = Table(1 << 20), harness.Runs()
-    Collector(Gauge(), harness.Runs(), 1, table).extend((n, "old") for n in range(1000))
+    table, runs = Table(1 << 20), harness.Runs(1)
+    Collector(Gauge(), harness.Runs(1), 1, table).extend((n, "old") for n in range(1000))
     collector = Collector(Gauge(), runs, 1, table)
     collector.extend([(1, "new")])
     collector.flush()
-    assert harness.reduce(runs.all) == [(1, ["new"])]
+    assert harness.reduce(runs.by_partition[0]) == [(1, ["new"])]
 
 
 def test_a_sum_of_numpy_integers_does_not_wrap():

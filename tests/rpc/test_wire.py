@@ -7,10 +7,11 @@ from mrkube.model.messages import (
     Chunk,
     Failed,
     Heartbeat,
+    Holding,
     Inventory,
+    Orders,
     Receipt,
     Running,
-    Slice,
     TaskReply,
     Turn,
 )
@@ -36,8 +37,9 @@ def test_each_message_has_the_fields_of_its_twin(name):
         Failed(RUNNING, Failure(Reason.FETCH_FAILED, "", Place(0, 1), damaged=0)),
         Failed(RUNNING, Failure(Reason.KILLED, "é")),
         Heartbeat("w", "a", "1", (RUNNING,), {"s": "j"}, Inventory()),
-        Heartbeat("w", "a", "1"),
-        Chunk((Slice(0, 0, 2, 2**33, 2**32 - 1, 1),), b"\0\xff"),
+        Heartbeat("w", "a", "1", indexed={"n": False}),
+        Orders(index=(Holding("s", "n", (0, 2), (0, 2**64 - 1)),)),
+        Chunk(b"\0\xff"),
     ],
 )
 def test_zero_and_absent_stay_apart_on_the_wire(message):
@@ -46,7 +48,7 @@ def test_zero_and_absent_stay_apart_on_the_wire(message):
 
 @pytest.mark.parametrize("carry", [TaskReply, lambda assignment: Receipt(True, assignment)])
 def test_sources_that_are_encoded_once_arrive_with_each_assignment(carry):
-    first = (Source("w", "a", (0, 2), (7, 2**64 - 1)), Source("", "", (1,), (0,)))
+    first = (Source("w", "a", "n", 0), Source("", "", "b", 1, (1, 2)))
     for partitions, sources in enumerate([first, first, first[::-1], ()]):
         message = carry(Assignment(RUNNING.attempt, partitions, {"n": 1}, sources=sources))
         assert wire.decoder(type(message))(wire.encode(message)) == message

@@ -24,6 +24,7 @@ class Story:
         self.turns = {}
         self.assignments = {}
         self.holdings = defaultdict(list)
+        self.slow_to_index = set()
 
     def submit(self, name="job", maps=2, partitions=(1,), job=(), before_opening=None, **limits):
         nodes, counts = chain(partitions)
@@ -53,6 +54,9 @@ class Story:
         for instruction in instructions:
             if isinstance(instruction, events.Assign):
                 self.assignments[instruction.turn.worker] = instruction.assignment
+        for order in (each for each in instructions if isinstance(each, events.Order)):
+            for holding in order.orders.index if order.worker not in self.slow_to_index else ():
+                self.beat(order.worker, indexed={holding.name: True})
 
     def told(self, kind):
         return [instruction for instruction in self.instructions if isinstance(instruction, kind)]

@@ -30,15 +30,20 @@ def reducing(story):
     return story
 
 
+def holdings_of(story):
+    return {order.worker: h for order in story.told(events.Order) for h in order.orders.index}
+
+
 def test_reduces_wait_for_all_maps_and_publishing_for_all_reduces(story):
     story.submit(maps=2, partitions=(1,))
     story.join("a", "b")
     story.finish("a")
     assert story.doing() == {"b": "map 1"}
     story.finish("b")
-    assert [(s.worker, s.maps) for s in story.assignments["a"].sources] == [
-        ("a", (0,)),
-        ("b", (1,)),
+    holdings = holdings_of(story)
+    assert {worker: holding.maps for worker, holding in holdings.items()} == {"a": (0,), "b": (1,)}
+    assert [(source.worker, source.name) for source in story.assignments["a"].sources] == [
+        (worker, holding.name) for worker, holding in holdings.items()
     ]
     assert not story.told(events.Publish)
     story.finish("a")
@@ -216,6 +221,23 @@ def test_a_worker_that_alone_reaches_nobody_is_the_one_that_is_excluded(story):
     refuse_twice(story, "c", "b")
     assert not handovers(story)
     assert "the worker c fails" in story.scheduler.status("job").trouble.message
+
+
+@pytest.mark.parametrize("fails", [True, False])
+def test_reduces_wait_for_an_index_and_a_holder_that_makes_none_hands_over(story, fails):
+    story.slow_to_index.add("a")
+    story.submit(maps=2)
+    story.join("a", "b")
+    story.finish("a", "b")
+    story.wait(5)
+    assert not story.doing() and not handovers(story)
+    if fails:
+        story.beat("a", indexed={holdings_of(story)["a"].name: False})
+    else:
+        story.wait(60)
+    assert handovers(story) == {"a"}
+    hand_over(story, "a")
+    assert [source.worker for source in story.assignments["a"].sources] == ["b", ""]
 
 
 def test_a_holder_that_never_hands_over_is_dropped(reducing):

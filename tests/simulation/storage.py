@@ -2,7 +2,7 @@
 
 import errno
 import io
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from posixpath import basename, dirname
 
 
@@ -130,9 +130,18 @@ class MemoryFolder:
         return [action(item) for item in items]
 
 
+class _Draft(io.BytesIO):
+    def writer(self):
+        return nullcontext(self)
+
+
 class MemoryBlobStore:
     def __init__(self):
         self.blobs = {}
+
+    @contextmanager
+    def draft(self):
+        yield _Draft()
 
     def keep(self, draft, name):
         self.blobs[name] = draft.getvalue()

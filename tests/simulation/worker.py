@@ -11,22 +11,24 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from mrkube.kernel import BlobWriter, Receiver, Runs
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure, Kind, MapOutput, Part, Preflight, Sample, SidePart, Tally
 from mrkube.model.layout import parts_folder
 from mrkube.model.messages import BucketRequest, Failed, Finished, TaskRequest
-from mrkube.shuffle import handover
-from mrkube.shuffle.blob import BlobWriter, Damaged
-from mrkube.shuffle.store import MapOutputStore, read_held
+from mrkube.shuffle import handover, index
+from mrkube.shuffle.failures import FetchFailed
+from mrkube.shuffle.store import MapOutputStore
 from mrkube.worker import state
 from tests.simulation.checks import folder_of
 from tests.simulation.clock import Connection, Process
 from tests.simulation.storage import MemoryBlobStore
 
 SLOW, DYING = "slow", "dying"
+FULL_DISK = Failure(Reason.STORAGE_ERROR, "its scratch disk is full")
 AILMENTS = (
     *(SLOW, DYING),
-    Failure(Reason.STORAGE_ERROR, "its scratch disk is full"),
+    FULL_DISK,
     Failure(Reason.INPUT_CHANGED, "it cannot see the input"),
     Failure(Reason.USER_ERROR, "its GPU has fallen off the bus"),
     Failure(Reason.USER_ERROR, "it cannot resolve names", may_pass=True),
@@ -73,6 +75,15 @@ class Worker(Process):
         self.store.hand_over(stage) if stage else self.store_all()
         self.handle(state.HandedOver(stage))
 
+    def index(self, holding):
+        has_room = self.ailment is not FULL_DISK and not self.world.happens(0.02)
+        try:
+            if has_room:
+                self.store.index(holding)
+        except FileNotFoundError:  # The stage has been dropped meanwhile.
+            return self.handle(state.Indexed(holding, succeeded=False))
+        return self.handle(state.Indexed(holding, has_room))
+
     def handle(self, event):
         for instruction in self.state.handle(event):
             match instruction:
@@ -92,6 +103,8 @@ class Worker(Process):
                     self.store.drop(stage)
                 case state.HandOver(stage):
                     self.after(self.random.random(), self.hand_over, stage)
+                case state.Index(holding):
+                    self.after(self.random.random() / 10, self.index, holding)
 
     # Keeping in touch
 
@@ -192,14 +205,19 @@ class Worker(Process):
         is_away = peer and (not peer.alive or peer.backlog or self.name in peer.hidden_from)
         if is_away and peer is not self:
             raise GaveUp(unreachable)
+        receiver = Receiver(runs := Runs(1 << 20, -1), source.only)
+        if peer:
+            stream = index.read_buckets(peer.store.blobs.open, request)
+        else:
+            stream = self.bundles.read(source, request, assignment.partitions)
         try:
-            if peer:
-                portions = read_held(peer.store.blobs.open, request)
-            else:
-                portions = self.bundles.read(source.address, request, assignment.partitions)
-            return b"".join(data for _, data in portions)
-        except Damaged as error:
-            raise GaveUp(unreachable if peer else error.failure) from None
+            for data in stream:
+                receiver.add(data)
+        except FileNotFoundError:
+            raise GaveUp(unreachable) from None
+        except FetchFailed as error:
+            raise GaveUp(error.failure) from None
+        return b"".join(runs.take_all()[0])
 
     def write(self, running, assignment, records):
         attempt = running.attempt
@@ -271,7 +289,8 @@ class Worker(Process):
         blob = io.BytesIO()
         writer = BlobWriter(partitions, blob.write)
         for partition in range(partitions):
-            writer.write(bytes(r for r in records if partition_of(r) == partition))
-            writer.end_run(longest_key=1)
+            if run := bytes(r for r in records if partition_of(r) == partition):
+                writer.write(run)
+                writer.end_run(partition, longest_key=1)
         output = MapOutput(attempt.job, attempt.stage, attempt.index, writer.close(), tally)
         return self.store.keep(output, blob, self.folder)

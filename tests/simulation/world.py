@@ -32,6 +32,7 @@ LOGGED = (
     "the reduces start again",
     "gets a second attempt",
     "goes by storage",
+    "cannot index",
     "gets no work",
     "makes way",
     "trying again in",

@@ -1,9 +1,11 @@
 """The native data plane. `_native.pyx` lists its parts in reading order."""
 
 from mrkube.kernel._native import (
+    BlobWriter,
     CallbackSink,
     Collector,
     CorruptData,
+    DamagedRun,
     FrameWriter,
     Gauge,
     Groups,
@@ -13,6 +15,9 @@ from mrkube.kernel._native import (
     Merger,
     PairError,
     PairWriter,
+    Receiver,
+    RunIndex,
+    Runs,
     Sink,
     Table,
     TaggingSink,
@@ -32,13 +37,16 @@ from mrkube.kernel._native import (
     plain_form,
     rows_of,
     split_lines,
+    stream_of,
     write_lines,
 )
 
 __all__ = [
+    "BlobWriter",
     "CallbackSink",
     "Collector",
     "CorruptData",
+    "DamagedRun",
     "FrameWriter",
     "Gauge",
     "Groups",
@@ -48,6 +56,9 @@ __all__ = [
     "Merger",
     "PairError",
     "PairWriter",
+    "Receiver",
+    "RunIndex",
+    "Runs",
     "Sink",
     "Table",
     "TaggingSink",
@@ -67,5 +78,6 @@ __all__ = [
     "plain_form",
     "rows_of",
     "split_lines",
+    "stream_of",
     "write_lines",
 ]

@@ -7,6 +7,7 @@ each uses only those before it.
 """
 
 cimport cython
+from cpython.buffer cimport PyBUF_READ
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
 from cpython.exc cimport (
     PyErr_ExceptionMatches, PyErr_Fetch, PyErr_NormalizeException, PyErr_Occurred, PyErr_SetFromErrno,
@@ -16,6 +17,7 @@ from cpython.genobject cimport PyGen_CheckExact
 from cpython.list cimport PyList_New, PyList_SET_ITEM
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from cpython.ref cimport Py_DECREF, Py_INCREF, Py_XDECREF, PyObject
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_GET_SIZE, PyTuple_New, PyTuple_SET_ITEM
 from cpython.unicode cimport (
@@ -25,7 +27,7 @@ from cpython.unicode cimport (
 from libc.math cimport INFINITY, floor, isfinite, isnan, nextafter
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memmove, memset, strcmp
-from posix.unistd cimport pread
+from posix.unistd cimport pread, pwrite
 
 import json
 import reprlib
@@ -36,10 +38,13 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_FLOOR, Context, Decimal, Inexact, InvalidOperation
 from enum import Enum
 from functools import lru_cache
+from hashlib import blake2b
 from importlib import import_module
 from keyword import iskeyword
 from operator import index
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType
+
+from zlib_ng.zlib_ng import crc32
 
 from mrkube.kernel.nanoseconds import (
     NanoDatetime, NanoTime, NanoTimedelta, duration, iso_duration, nanoseconds_of,
@@ -58,6 +63,7 @@ include "table.pxi"
 include "sort.pxi"
 include "fold.pxi"
 include "collect.pxi"
+include "runs.pxi"
 include "merge.pxi"
 include "reduce.pxi"
 include "writers.pxi"

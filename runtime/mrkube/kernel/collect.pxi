@@ -25,7 +25,7 @@ cdef struct Waiting:
 
 @cython.final
 cdef class Collector(Sink):
-    """Groups pairs by key. Whenever its table is full, it writes a run for each partition.
+    """Groups pairs by key. Whenever its table is full, it spills them as runs.
 
     What fills it is counted from the data alone, so the same pairs always give the same runs.
     """
@@ -223,7 +223,7 @@ cdef class Collector(Sink):
         return 0
 
     cpdef flush(self):
-        """Writes the pairs that it holds, if any, as one run for each partition in turn."""
+        """Writes the pairs that it holds, if any, as one run for each partition that has some."""
         self.settle(None)
         cdef size_t groups = self.table.groups
         if groups == 0:
@@ -240,8 +240,9 @@ cdef class Collector(Sink):
             use_huge_pages(items, 2 * groups * sizeof(Item))
             self.deal(items, items + groups, ends)
             for end in ends[:self.partitions]:
-                sort_items(self.table.arena.data, items + start, items + groups, end - start, 0)
-                self.write_run(items + start, end - start)
+                if end > start:
+                    sort_items(self.table.arena.data, items + start, items + groups, end - start, 0)
+                    self.write_run(items + start, end - start)
                 start = end
         finally:
             PyMem_Free(items)
@@ -300,7 +301,7 @@ cdef class Collector(Sink):
             longest_key = max(longest_key, self.table.group_at(items[i].group).size)
         if self.out.size:
             self.runs.write(self.out.take())
-        self.runs.end_run(longest_key)
+        self.runs.end_run(items[0].partition, longest_key)
         return 0
 
     cdef inline int write_group(self, Group* group) except -1:

@@ -28,6 +28,7 @@ from mrkube.model.messages import (
     Failed,
     Finished,
     Heartbeat,
+    Holding,
     Inventory,
     JobStatus,
     Running,
@@ -76,9 +77,12 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
             show(status)
             if status.done:
                 return status
-            for assign in instructions:
-                if isinstance(assign, events.Assign):
-                    pending += slot.run(assign.turn, assign.assignment), TaskRequest(next(turns))
+            for instruction in instructions:
+                match instruction:
+                    case events.Assign(turn, assignment):
+                        pending += slot.run(turn, assignment), TaskRequest(next(turns))
+                    case events.Order(_, orders):
+                        pending += map(slot.index, orders.index)
 
 
 def run_in_child(given: manifest.Manifest) -> JobStatus:
@@ -130,6 +134,13 @@ class _InlineSlot(Slot):
             problem = no_scratch(error)
             outcome = GaveUp(Failure(problem.reason, problem.message))
         return report_of(Running(turn, attempt), outcome)
+
+    def index(self, holding: Holding) -> Heartbeat:
+        try:
+            self._store.index(holding)
+        except OSError as error:
+            raise no_scratch(error) from None
+        return Heartbeat(WORKER, "", __version__, indexed={holding.name: True})
 
     def _run_apart(self, start: Start) -> Outcome:
         """What later steps' modules do when they are imported must not bear on the first step."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from enum import IntEnum
+from hashlib import blake2b
 from typing import Self
 
 from msgspec import Struct, field
@@ -73,9 +74,10 @@ class Source(Struct, frozen=True):
     """Map outputs that one worker holds or, with no worker, that are in one bundle in storage."""
 
     worker: str
-    address: str  # or the bundle's name
-    maps: tuple[int, ...]
-    digests: tuple[int, ...]
+    address: str
+    name: str  # of the worker's index of them, or of the bundle
+    first_map: int
+    only: tuple[int, ...] = ()  # the maps that count, if a bundle has others too
 
 
 class Broadcast(Struct, frozen=True):
@@ -176,6 +178,11 @@ class MapOutput(Struct, frozen=True):
     digest: int
     tally: Tally = Tally()
     bundle: str = ""  # its name, if the output has been handed over to storage
+
+
+def bundle_name(outputs: Iterable[MapOutput]) -> str:
+    contents = repr([(output.index, output.digest) for output in outputs])
+    return blake2b(contents.encode(), digest_size=12).hexdigest()
 
 
 class HeavyKey(Struct, frozen=True):

@@ -80,6 +80,16 @@ class Heartbeat(Struct, frozen=True):
     jobs: tuple[str, ...] = ()  # those whose code it has loaded or fetched
     host: str = ""  # where people find it, such as "pod x on node y"
     troubles: tuple[Trouble, ...] = ()  # of its attempts
+    indexed: dict[str, bool] = {}  # by a holding's name, whether it has been able to index that
+
+
+class Holding(Struct, frozen=True):
+    """Those of a worker's map outputs that count. Only it is told which they are."""
+
+    stage: str
+    name: str  # A holding that changes gets another.
+    maps: tuple[int, ...]
+    digests: tuple[int, ...]
 
 
 class Orders(Struct, frozen=True):
@@ -88,33 +98,23 @@ class Orders(Struct, frozen=True):
     send_inventory: bool = False
     hand_over: tuple[str, ...] = ()  # stages
     unload: tuple[str, ...] = ()  # jobs
+    index: tuple[Holding, ...] = ()
 
 
 class BucketRequest(Struct, frozen=True):
     stage: str
     partition: int
-    maps: tuple[int, ...]
-    digests: tuple[int, ...]
+    index: str  # the name of a holding
 
     @classmethod
     def of(cls, reduce: Attempt, source: Source) -> Self:
-        return cls(reduce.stage, reduce.index, source.maps, source.digests)
-
-
-class Slice(Struct, frozen=True):
-    """The next `length` bytes of a chunk continue this run."""
-
-    map: int
-    run: int
-    length: int
-    run_size: int
-    run_checksum: int
-    longest_key: int
+        return cls(reduce.stage, reduce.index, source.name)
 
 
 class Chunk(Struct, frozen=True):
-    slices: tuple[Slice, ...]
-    data: bytes = b""
+    """The next bytes of a stream of runs."""
+
+    data: bytes
 
 
 class Submission(Struct, frozen=True):

@@ -449,16 +449,18 @@ class Place(_message.Message):
     def __init__(self, piece: _Optional[int] = ..., record: _Optional[int] = ..., member: _Optional[int] = ...) -> None: ...
 
 class Source(_message.Message):
-    __slots__ = ("worker", "address", "maps", "digests")
+    __slots__ = ("worker", "address", "name", "first_map", "only")
     WORKER_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
-    MAPS_FIELD_NUMBER: _ClassVar[int]
-    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FIRST_MAP_FIELD_NUMBER: _ClassVar[int]
+    ONLY_FIELD_NUMBER: _ClassVar[int]
     worker: str
     address: str
-    maps: _containers.RepeatedScalarFieldContainer[int]
-    digests: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
+    name: str
+    first_map: int
+    only: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., name: _Optional[str] = ..., first_map: _Optional[int] = ..., only: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Broadcast(_message.Message):
     __slots__ = ("name", "pieces")
@@ -757,7 +759,7 @@ class Inventory(_message.Message):
     def __init__(self, outputs: _Optional[_Iterable[_Union[MapOutput, _Mapping]]] = ...) -> None: ...
 
 class Heartbeat(_message.Message):
-    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over", "jobs", "host", "troubles")
+    __slots__ = ("worker", "address", "version", "running", "stages", "inventory", "leaving", "handed_over", "jobs", "host", "troubles", "indexed")
     class StagesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -765,6 +767,13 @@ class Heartbeat(_message.Message):
         key: str
         value: str
         def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class IndexedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bool
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bool] = ...) -> None: ...
     WORKER_FIELD_NUMBER: _ClassVar[int]
     ADDRESS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -776,6 +785,7 @@ class Heartbeat(_message.Message):
     JOBS_FIELD_NUMBER: _ClassVar[int]
     HOST_FIELD_NUMBER: _ClassVar[int]
     TROUBLES_FIELD_NUMBER: _ClassVar[int]
+    INDEXED_FIELD_NUMBER: _ClassVar[int]
     worker: str
     address: str
     version: str
@@ -787,54 +797,49 @@ class Heartbeat(_message.Message):
     jobs: _containers.RepeatedScalarFieldContainer[str]
     host: str
     troubles: _containers.RepeatedCompositeFieldContainer[Trouble]
-    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[_Iterable[str]] = ..., jobs: _Optional[_Iterable[str]] = ..., host: _Optional[str] = ..., troubles: _Optional[_Iterable[_Union[Trouble, _Mapping]]] = ...) -> None: ...
+    indexed: _containers.ScalarMap[str, bool]
+    def __init__(self, worker: _Optional[str] = ..., address: _Optional[str] = ..., version: _Optional[str] = ..., running: _Optional[_Iterable[_Union[Running, _Mapping]]] = ..., stages: _Optional[_Mapping[str, str]] = ..., inventory: _Optional[_Union[Inventory, _Mapping]] = ..., leaving: _Optional[bool] = ..., handed_over: _Optional[_Iterable[str]] = ..., jobs: _Optional[_Iterable[str]] = ..., host: _Optional[str] = ..., troubles: _Optional[_Iterable[_Union[Trouble, _Mapping]]] = ..., indexed: _Optional[_Mapping[str, bool]] = ...) -> None: ...
+
+class Holding(_message.Message):
+    __slots__ = ("stage", "name", "maps", "digests")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    MAPS_FIELD_NUMBER: _ClassVar[int]
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    name: str
+    maps: _containers.RepeatedScalarFieldContainer[int]
+    digests: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, stage: _Optional[str] = ..., name: _Optional[str] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Orders(_message.Message):
-    __slots__ = ("kill", "drop", "send_inventory", "hand_over", "unload")
+    __slots__ = ("kill", "drop", "send_inventory", "hand_over", "unload", "index")
     KILL_FIELD_NUMBER: _ClassVar[int]
     DROP_FIELD_NUMBER: _ClassVar[int]
     SEND_INVENTORY_FIELD_NUMBER: _ClassVar[int]
     HAND_OVER_FIELD_NUMBER: _ClassVar[int]
     UNLOAD_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
     kill: _containers.RepeatedScalarFieldContainer[str]
     drop: _containers.RepeatedScalarFieldContainer[str]
     send_inventory: bool
     hand_over: _containers.RepeatedScalarFieldContainer[str]
     unload: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[_Iterable[str]] = ..., unload: _Optional[_Iterable[str]] = ...) -> None: ...
+    index: _containers.RepeatedCompositeFieldContainer[Holding]
+    def __init__(self, kill: _Optional[_Iterable[str]] = ..., drop: _Optional[_Iterable[str]] = ..., send_inventory: _Optional[bool] = ..., hand_over: _Optional[_Iterable[str]] = ..., unload: _Optional[_Iterable[str]] = ..., index: _Optional[_Iterable[_Union[Holding, _Mapping]]] = ...) -> None: ...
 
 class BucketRequest(_message.Message):
-    __slots__ = ("stage", "partition", "maps", "digests")
+    __slots__ = ("stage", "partition", "index")
     STAGE_FIELD_NUMBER: _ClassVar[int]
     PARTITION_FIELD_NUMBER: _ClassVar[int]
-    MAPS_FIELD_NUMBER: _ClassVar[int]
-    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    INDEX_FIELD_NUMBER: _ClassVar[int]
     stage: str
     partition: int
-    maps: _containers.RepeatedScalarFieldContainer[int]
-    digests: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, stage: _Optional[str] = ..., partition: _Optional[int] = ..., maps: _Optional[_Iterable[int]] = ..., digests: _Optional[_Iterable[int]] = ...) -> None: ...
-
-class Slice(_message.Message):
-    __slots__ = ("map", "run", "length", "run_size", "run_checksum", "longest_key")
-    MAP_FIELD_NUMBER: _ClassVar[int]
-    RUN_FIELD_NUMBER: _ClassVar[int]
-    LENGTH_FIELD_NUMBER: _ClassVar[int]
-    RUN_SIZE_FIELD_NUMBER: _ClassVar[int]
-    RUN_CHECKSUM_FIELD_NUMBER: _ClassVar[int]
-    LONGEST_KEY_FIELD_NUMBER: _ClassVar[int]
-    map: int
-    run: int
-    length: int
-    run_size: int
-    run_checksum: int
-    longest_key: int
-    def __init__(self, map: _Optional[int] = ..., run: _Optional[int] = ..., length: _Optional[int] = ..., run_size: _Optional[int] = ..., run_checksum: _Optional[int] = ..., longest_key: _Optional[int] = ...) -> None: ...
+    index: str
+    def __init__(self, stage: _Optional[str] = ..., partition: _Optional[int] = ..., index: _Optional[str] = ...) -> None: ...
 
 class Chunk(_message.Message):
-    __slots__ = ("slices", "data")
-    SLICES_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("data",)
     DATA_FIELD_NUMBER: _ClassVar[int]
-    slices: _containers.RepeatedCompositeFieldContainer[Slice]
     data: bytes
-    def __init__(self, slices: _Optional[_Iterable[_Union[Slice, _Mapping]]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, data: _Optional[bytes] = ...) -> None: ...

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 import grpc
@@ -125,6 +125,9 @@ class _Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
         await self._channel.close()
 
 
@@ -174,6 +177,10 @@ class ShuffleClient(_Client):
     def __init__(self, address: str, credentials: Credentials | None) -> None:
         super().__init__("Shuffle", transport.dial(address, credentials, connect_seconds=5))
 
-    def fetch_buckets(self, request: BucketRequest) -> AsyncIterable[Chunk]:
-        chunks: AsyncIterable[Chunk] = self._calls["FetchBuckets"](request)
-        return chunks
+    @asynccontextmanager
+    async def fetch_buckets(self, request: BucketRequest) -> AsyncIterator[AsyncIterable[Chunk]]:
+        call = self._calls["FetchBuckets"](request)
+        try:
+            yield call
+        finally:
+            call.cancel()  # The channel stays, and so would a call that nobody reads to its end.

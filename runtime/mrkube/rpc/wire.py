@@ -18,7 +18,7 @@ T = TypeVar("T", bound=msgspec.Struct)
 
 def encode(message: msgspec.Struct) -> bytes:
     match message:
-        # All reduces have the same sources, which grow with the maps, so they are encoded once.
+        # All reduces have the same sources, which grow with the workers, so they are encoded once.
         # Protobuf reads two messages in a row as one.
         case TaskReply(assignment) | Receipt(_, assignment) if assignment and assignment.sources:
             rest = replace(message, assignment=replace(assignment, sources=()))

@@ -1,6 +1,6 @@
 """One job in the scheduler: its way through its nodes, to publishing or to failure."""
 
-from collections.abc import Callable, Collection, Container
+from collections.abc import Callable, Collection, Container, Mapping
 from enum import Enum, auto
 from itertools import count
 
@@ -111,8 +111,26 @@ class ScheduledJob:
 
     def startable_tasks(self) -> Tasks | None:
         """While its storage is away, attempts could only fail."""
-        is_held = not self.stage or self.roster.awaited or self.outage
-        return self.stage.current_tasks() if self.stage and not is_held else None
+        if not self.stage or self.roster.awaited or self.outage:
+            return None
+        tasks = self.stage.current_tasks()
+        return None if tasks is self.stage.reduces and self.stage.outputs.indexing else tasks
+
+    def order_indexes(self) -> list[Worker]:
+        """Reduces wait until each worker has indexed what it holds. Returns those to ask now."""
+        if not (self.stage and self.stage.maps.complete):
+            return []
+        return self.stage.outputs.order_indexes(self.unique_name, self._health.now)
+
+    def note_indexes(self, worker: Worker, indexed: Mapping[str, bool]) -> None:
+        assert self.stage
+        outputs = self.stage.outputs
+        if not (holding := outputs.unindexed(worker)):
+            return
+        if indexed.get(holding.name):
+            del outputs.indexing[worker]
+        elif self._links.note_unindexed(worker, outputs, has_failed=holding.name in indexed):
+            self.notify(f"{worker} cannot index its buckets, which go by storage")
 
     def match(self, idle: Collection[Slot]) -> tuple[Task, Slot] | None:
         """Retries come first, so that a task that can never succeed fails the job early."""

@@ -11,6 +11,7 @@ from mrkube.scheduler.workers import Worker
 # After a first failure, the worker takes no reduce that needs the peer for this long.
 PAUSE_SECONDS = 1
 HANDOVER_SECONDS = 120
+INDEXING_SECONDS = 60
 
 
 class Remedy(Enum):
@@ -42,6 +43,15 @@ class Links:
             return Remedy.EXCLUDE
         outputs.handovers[peer] = now + HANDOVER_SECONDS
         return Remedy.HAND_OVER
+
+    def note_unindexed(self, worker: Worker, outputs: MapOutputs, has_failed: bool) -> bool:
+        """Tells whether it must now hand over, which takes none of its disk."""
+        now = self._health.now
+        is_late = now >= outputs.indexing[worker] + INDEXING_SECONDS
+        if worker in outputs.handovers or not (has_failed or is_late):
+            return False
+        outputs.handovers[worker] = now + HANDOVER_SECONDS
+        return True
 
     def note_success(self, worker: Worker, sources: Iterable[Source]) -> None:
         for source in sources if worker.cannot_reach else ():

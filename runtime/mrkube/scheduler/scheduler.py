@@ -294,6 +294,8 @@ class Scheduler:
             if job.changed_course:
                 job.changed_course = False
                 self._kill_useless_attempts()
+            for worker in job.order_indexes():
+                self._order(worker)
             while self.idle and (match := job.match(self.idle)):
                 self._start(job, *match)
 
@@ -345,6 +347,8 @@ class Scheduler:
         ]
         if beat.inventory:
             self._take_inventory(worker, beat)
+        for job in self._running_jobs():
+            job.note_indexes(worker, beat.indexed)
         self._note_troubles(worker, beat.troubles)
         drop = [stage for stage, job in beat.stages.items() if not self._needs(job, stage)]
         unload = [job for job in beat.jobs if job not in self.jobs]
@@ -387,9 +391,12 @@ class Scheduler:
         )
 
     def _order(self, worker: Worker, **names: tuple[str, ...]) -> None:
-        stages = (job.stage for job in self.jobs.values() if job.stage)
+        stages = [job.stage for job in self.jobs.values() if job.stage]
+        index = tuple(filter(None, (stage.outputs.unindexed(worker) for stage in stages)))
         hand_over = tuple(stage.id for stage in stages if worker in stage.outputs.handovers)
-        orders = Orders(**names, send_inventory=worker.owes_inventory, hand_over=hand_over)
+        orders = Orders(
+            **names, send_inventory=worker.owes_inventory, hand_over=hand_over, index=index
+        )
         if orders != Orders():
             self._instructions.append(Order(worker.id, orders))
 

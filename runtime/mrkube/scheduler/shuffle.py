@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from hashlib import blake2b
 
-from mrkube.model.attempt import Assignment, MapOutput, Source, Tally, add_up
+from mrkube.model.attempt import Assignment, MapOutput, Source, Tally, add_up, bundle_name
+from mrkube.model.messages import Holding
 from mrkube.scheduler.workers import Worker
 
 # A worker, or the name of a bundle in storage.
@@ -12,11 +13,16 @@ Holder = Worker | str
 
 
 class MapOutputs:
-    def __init__(self, count_skipped: Callable[[Tally], int]) -> None:
+    def __init__(self, stage: str, count_skipped: Callable[[Tally], int]) -> None:
+        self._stage = stage
         self._count_skipped = count_skipped
         self._outputs: dict[int, tuple[MapOutput, Holder]] = {}
         self._held: defaultdict[Holder, set[int]] = defaultdict(set)
         self._sources: tuple[Source, ...] | None = None
+        self._changed: dict[Worker, None] = {}  # those whose holdings need a new name
+        self._holdings: dict[Worker, Holding] = {}
+        # By worker, when it was asked for the index of its holding that it has yet to make.
+        self.indexing: dict[Worker, float] = {}
         # By worker, when its outputs must be in storage, since some peer cannot fetch them.
         self.handovers: dict[Worker, float] = {}
         self.handed_over: set[str] = set()  # the workers of which only bundles count
@@ -29,7 +35,7 @@ class MapOutputs:
     def add(self, output: MapOutput, holder: Holder) -> None:
         self._outputs[output.index] = output, holder
         self._held[holder].add(output.index)
-        self._sources = None
+        self._note_change(holder)
         self.skipped += self._count_skipped(output.tally)
         self.counters.update(output.tally.counters)
 
@@ -38,7 +44,7 @@ class MapOutputs:
         self._held[holder].remove(index)
         if not self._held[holder]:
             del self._held[holder]
-        self._sources = None
+        self._note_change(holder)
         self.skipped -= self._count_skipped(output.tally)
         self.counters.subtract(output.tally.counters)
 
@@ -63,16 +69,37 @@ class MapOutputs:
         """Whether none has been lost, moved or made again since that reduce was assigned."""
         return reduce is not None and reduce.sources is self._sources
 
+    def order_indexes(self, new_name: Callable[[], str], now: float) -> list[Worker]:
+        """Call this while all maps are done. Returns the workers that have yet to be asked."""
+        workers = [worker for worker in self._changed if self.holds(worker)]
+        self._changed.clear()
+        for worker in workers:
+            maps = tuple(self.held_by(worker))
+            digests = tuple(map(self.digest, maps))
+            self._holdings[worker] = Holding(self._stage, new_name(), maps, digests)
+            self.indexing[worker] = now
+        return workers
+
+    def unindexed(self, worker: Worker) -> Holding | None:
+        return self._holdings[worker] if worker in self.indexing else None
+
     def sources(self) -> tuple[Source, ...]:
         """Shared by all reduces, so that state does not grow with maps times reduces."""
         if self._sources is None:
-            self._sources = tuple(
-                Source(
-                    "" if isinstance(holder, str) else holder.id,
-                    holder if isinstance(holder, str) else holder.address,
-                    maps := tuple(sorted(held)),
-                    tuple(map(self.digest, maps)),
-                )
-                for holder, held in self._held.items()
-            )
+            self._sources = tuple(map(self._source_of, self._held))
         return self._sources
+
+    def _source_of(self, holder: Holder) -> Source:
+        if isinstance(holder, Worker):
+            holding = self._holdings[holder]
+            return Source(holder.id, holder.address, holding.name, holding.maps[0])
+        maps = self.held_by(holder)
+        is_whole = bundle_name(self._outputs[index][0] for index in maps) == holder
+        return Source("", "", holder, maps[0], () if is_whole else tuple(maps))
+
+    def _note_change(self, holder: Holder) -> None:
+        self._sources = None
+        if isinstance(holder, Worker):
+            self._changed[holder] = None
+            self._holdings.pop(holder, None)
+            self.indexing.pop(holder, None)

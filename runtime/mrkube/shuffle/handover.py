@@ -5,27 +5,24 @@ request for each. Beside a bundle lie an index of where each partition starts, a
 """
 
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from hashlib import blake2b
-from typing import BinaryIO
 
 import msgspec
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from mrkube import storage
-from mrkube.model.attempt import MapOutput
+from mrkube.kernel import RunIndex
+from mrkube.model.attempt import MapOutput, Source, bundle_name
 from mrkube.model.errors import may_pass, storage_error
 from mrkube.model.layout import WORK_MARK, buckets_folder
-from mrkube.model.messages import BucketRequest, Slice
-from mrkube.shuffle import blob
-from mrkube.shuffle.blob import Damaged, Portion
+from mrkube.model.messages import BucketRequest
+from mrkube.shuffle import index
+from mrkube.shuffle.failures import FetchFailed
+from mrkube.shuffle.seals import read_exactly, seal, unseal
 from mrkube.storage import Folder, remote
 
 _INDEX, _LABEL = ".index", ".json"
-_SLICE = struct.Struct(">IIIQII")
-
-ReadBuckets = Callable[[BucketRequest], Iterator[Portion]]
 
 
 class Unwanted(FileNotFoundError):
@@ -33,24 +30,23 @@ class Unwanted(FileNotFoundError):
 
 
 def store(
-    folder: Folder, outputs: Sequence[MapOutput], partitions: int, read: ReadBuckets
+    folder: Folder, outputs: Sequence[MapOutput], runs: RunIndex, open: index.Open
 ) -> list[MapOutput]:
     """The label comes last. By it, a coordinator finds outputs that it was never told of."""
     try:
         folder.open(WORK_MARK).close()  # An object store would let us litter a finished output.
     except FileNotFoundError as error:
         raise Unwanted(error.errno, error.strerror, error.filename) from error
-    stage, bundle = outputs[0].stage, _name_for(outputs)
-    maps, digests = tuple(o.index for o in outputs), tuple(o.digest for o in outputs)
+    stage, bundle = outputs[0].stage, bundle_name(outputs)
     path, offsets, size = _path(stage, bundle), [0], 0
     with folder.writer(path) as file:
-        for partition in range(partitions):
-            for slice, data in read(BucketRequest(stage, partition, maps, digests)):
-                file.write(portion := blob.seal(_SLICE, *astuple(slice)) + data)
-                size += len(portion)
+        for partition in range(runs.partitions):
+            for data in index.stream(open, stage, runs.records(partition)):
+                file.write(data)
+                size += len(data)
             offsets.append(size)
     with folder.writer(path + _INDEX) as file:
-        file.write(blob.seal(_index_of(partitions), *offsets))
+        file.write(seal(_index_of(runs.partitions), *offsets))
     stored = [replace(output, bundle=bundle) for output in outputs]
     with folder.writer(path + _LABEL) as file:
         file.write(msgspec.json.encode(stored))
@@ -65,7 +61,7 @@ def find_stored(folder: Folder, stage: str) -> list[MapOutput]:
             label = storage.read(folder, _path(stage, name)) or b""
             outputs = msgspec.json.decode(label, type=list[MapOutput])
             if {(o.stage, o.bundle + _LABEL) for o in outputs} == {(stage, name)}:
-                found += outputs if _name_for(outputs) == outputs[0].bundle else ()
+                found += outputs if bundle_name(outputs) == outputs[0].bundle else ()
     return found
 
 
@@ -77,44 +73,31 @@ class BundleReader:
         self._stage = ""
         self._offsets: dict[str, tuple[int, ...]] = {}
 
-    def read(self, bundle: str, request: BucketRequest, partitions: int) -> Iterator[Portion]:
-        """Whoever receives the runs checks their checksums."""
-        try:
-            file, size = self._open(bundle, request, partitions)
-            wanted = set(request.maps)
-            while size:
-                slice = Slice(*blob.unseal(_SLICE, file))
-                data = blob.read_exactly(file, slice.length)
-                size -= blob.sealed_size(_SLICE) + slice.length
-                if slice.map in wanted:
-                    yield slice, data
-        except OSError as error:
-            if may_pass(error):
-                raise storage_error(
-                    f"cannot read {self._folder.location}: {error}", error
-                ) from None
-            raise Damaged(request.maps[0], error) from None
-        except ValueError as error:
-            raise Damaged(request.maps[0], error) from None
-
-    def _open(self, bundle: str, request: BucketRequest, partitions: int) -> tuple[BinaryIO, int]:
-        if request.stage != self._stage:
-            self._stage, self._offsets = request.stage, {}
-        path = _path(request.stage, bundle)
-        if bundle not in self._offsets:
-            with self._folder.open(path + _INDEX) as index:
-                self._offsets[bundle] = blob.unseal(_index_of(partitions), index)
-        first, last = self._offsets[bundle][request.partition : request.partition + 2]
+    def read(self, source: Source, request: BucketRequest, partitions: int) -> Iterator[bytes]:
+        """As one stream. Whoever receives the runs checks their checksums."""
+        path = _path(request.stage, source.name)
 
         def fetch(start: int, end: int) -> bytes:
             return self._folder.read_range(path, first + start, first + end)
 
-        return remote.open_ranges(last - first, fetch), last - first
+        try:
+            first, last = self._range(path, request, partitions)
+            file = remote.open_ranges(last - first, fetch)
+            for start in range(first, last, index.CHUNK_BYTES):
+                yield read_exactly(file, min(last - start, index.CHUNK_BYTES))
+        except (OSError, ValueError) as error:
+            if isinstance(error, OSError) and may_pass(error):
+                message = f"cannot read {self._folder.location}: {error}"
+                raise storage_error(message, error) from None
+            raise FetchFailed(source, error) from None
 
-
-def _name_for(outputs: Sequence[MapOutput]) -> str:
-    contents = repr([(output.index, output.digest) for output in outputs])
-    return blake2b(contents.encode(), digest_size=12).hexdigest()
+    def _range(self, path: str, request: BucketRequest, partitions: int) -> tuple[int, ...]:
+        if request.stage != self._stage:
+            self._stage, self._offsets = request.stage, {}
+        if path not in self._offsets:
+            with self._folder.open(path + _INDEX) as file:
+                self._offsets[path] = unseal(_index_of(partitions), file)
+        return self._offsets[path][request.partition : request.partition + 2]
 
 
 def _path(stage: str, name: str) -> str:

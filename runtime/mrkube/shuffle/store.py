@@ -2,26 +2,26 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from typing import BinaryIO
 
+from mrkube.kernel import RunIndex
 from mrkube.model import JobError
 from mrkube.model.attempt import MapOutput
-from mrkube.model.messages import BucketRequest
-from mrkube.shuffle import handover
-from mrkube.shuffle.blob import Damaged, Portion, read_buckets, shape_of
+from mrkube.model.messages import BucketRequest, Holding
+from mrkube.shuffle import handover, index
 from mrkube.shuffle.blob_store import BlobStore
 from mrkube.shuffle.draft import Draft
 from mrkube.storage import Folder
 
 # A worker that is killed while it hands over loses only the bundles that it has not finished.
 BUNDLE_BYTES = 256 << 20
+# Reduces that were assigned just before a stage got a new index still read the one before.
+KEPT_INDEXES = 2
 
 log = logging.getLogger(__name__)
 
-_FAULTS = OSError, ValueError, JobError, Damaged
+_FAULTS = *index.UNREADABLE, JobError
 
 
 @dataclass
@@ -29,6 +29,7 @@ class _Stage:
     job: str
     folder: Folder
     outputs: dict[str, MapOutput] = field(default_factory=dict)  # by their blobs' names
+    indexes: list[str] = field(default_factory=list)  # their files' names, oldest first
     is_handed_over: bool = False
 
 
@@ -50,7 +51,25 @@ class MapOutputStore:
                 stage.outputs[_name_of(output)] = output
                 if not stage.is_handed_over:
                     return output
-        return self._store(stage, [output], self._shape_of(output)[1])[0]
+        self._add(output, runs := RunIndex())
+        return self._store(stage, [output], runs)[0]
+
+    def index(self, holding: Holding) -> None:
+        """Raises one of `index.UNREADABLE` if a blob is, or if there is no room."""
+        name = index.index_name(holding.stage, holding.name)
+        with self.blobs.draft() as draft:
+            with draft.writer() as file:
+                index.write_index(self.blobs.open, holding, file)
+            with self._naming:
+                if stage := self._stages.get(holding.stage):
+                    self.blobs.keep(draft, name)
+                    stage.indexes.append(name)
+                    while len(stage.indexes) > KEPT_INDEXES:
+                        self.blobs.remove(stage.indexes.pop(0))
+
+    def has_index(self, request: BucketRequest) -> bool:
+        stage = self._stages.get(request.stage)
+        return stage is not None and index.index_name(request.stage, request.index) in stage.indexes
 
     def stages(self) -> dict[str, str]:
         with self._lock:
@@ -64,7 +83,7 @@ class MapOutputStore:
         with self._naming:
             with self._lock:
                 stage = self._stages.pop(stage_name, None)
-                names = list(stage.outputs) if stage else []
+                names = [*stage.outputs, *stage.indexes] if stage else []
             for name in names:
                 self.blobs.remove(name)
 
@@ -75,39 +94,37 @@ class MapOutputStore:
                 return
             stage.is_handed_over = True
             outputs = [output for output in stage.outputs.values() if not output.bundle]
-        for batch, partitions in self._batches(outputs):
+        for batch, runs in self._batches(outputs):
             try:
-                self._store(stage, batch, partitions)
+                self._store(stage, batch, runs)
             except handover.Unwanted:
                 return
             except _FAULTS as error:
                 self._complain(batch, error)
 
-    def _batches(self, outputs: list[MapOutput]) -> Iterator[tuple[list[MapOutput], int]]:
+    def _batches(self, outputs: list[MapOutput]) -> Iterator[tuple[list[MapOutput], RunIndex]]:
         """A map that ran twice may have two outputs, which a bundle could not tell apart."""
-        batch: dict[int, MapOutput] = {}
-        total = partitions = 0
+        batch: list[MapOutput] = []
+        runs = RunIndex()
         for output in sorted(outputs, key=lambda output: output.index):
+            is_full = runs.blob_bytes >= BUNDLE_BYTES or runs.size >= index.SEGMENT_BYTES
+            if batch and (is_full or batch[-1].index == output.index):
+                yield batch, runs
+                batch, runs = [], RunIndex()
             try:
-                size, partitions = self._shape_of(output)
+                self._add(output, runs)
+                batch.append(output)
             except _FAULTS as error:
                 self._complain([output], error)
-                continue
-            if output.index in batch or (batch and total + size > BUNDLE_BYTES):
-                yield [*batch.values()], partitions
-                batch, total = {}, 0
-            batch[output.index] = output
-            total += size
         if batch:
-            yield [*batch.values()], partitions
+            yield batch, runs
 
-    def _shape_of(self, output: MapOutput) -> tuple[int, int]:
+    def _add(self, output: MapOutput, runs: RunIndex) -> None:
         with self.blobs.open(_name_of(output)) as blob:
-            return shape_of(blob)
+            runs.add(output.index, output.digest, blob)
 
-    def _store(self, stage: _Stage, outputs: list[MapOutput], partitions: int) -> list[MapOutput]:
-        read = partial(read_held, self.blobs.open)
-        stored = handover.store(stage.folder, outputs, partitions, read)
+    def _store(self, stage: _Stage, outputs: list[MapOutput], runs: RunIndex) -> list[MapOutput]:
+        stored = handover.store(stage.folder, outputs, runs, self.blobs.open)
         with self._lock:
             stage.outputs |= {_name_of(output): output for output in stored}
         return stored
@@ -118,14 +135,5 @@ class MapOutputStore:
             log.warning("cannot hand over maps such as %s, which will run again: %s", maps, error)
 
 
-def read_held(open_blob: Callable[[str], BinaryIO], request: BucketRequest) -> Iterator[Portion]:
-    """From a store's folder of blobs, by any process that can open the files there."""
-    return read_buckets(lambda map, digest: open_blob(_name(request.stage, map, digest)), request)
-
-
 def _name_of(output: MapOutput) -> str:
-    return _name(output.stage, output.index, output.digest)
-
-
-def _name(stage: str, map: int, digest: int) -> str:
-    return f"blob-{stage}-{map}-{digest:016x}"
+    return index.blob_name(output.stage, output.index, output.digest)

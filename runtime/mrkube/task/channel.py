@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
@@ -18,7 +19,6 @@ from mrkube.model.attempt import (
     Tally,
     add_up,
 )
-from mrkube.model.messages import Slice
 from mrkube.shuffle.draft import Draft
 
 
@@ -37,9 +37,13 @@ class Start(Struct, tag=True):
 
 
 class Fetched(Struct, tag=True):
-    """The payload is a chunk's data."""
+    """The payload is the next bytes from the source of this name."""
 
-    slices: tuple[Slice, ...]
+    source: str
+
+
+# The names of sources, each with its next bytes.
+Deliveries = Iterable[tuple[str, bytes]]
 
 
 class FetchEnded(Struct, tag=True):

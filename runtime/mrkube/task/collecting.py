@@ -2,11 +2,10 @@
 
 from functools import cache
 
-from mrkube.kernel import Collector, Groups, Merger, Table
+from mrkube.kernel import BlobWriter, Collector, Groups, Merger, Table
 from mrkube.model.attempt import MapOutput
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import FOLDS, RANGE
-from mrkube.shuffle.blob import BlobWriter
 from mrkube.shuffle.draft import Draft
 from mrkube.task.context import Context
 from mrkube.task.roles import Reduce, Roles
@@ -71,7 +70,7 @@ class _Combining:
     def write(self, data: bytes) -> None:
         self._run.append(data)
 
-    def end_run(self, longest_key: int) -> None:
+    def end_run(self, partition: int, longest_key: int) -> None:
         groups = Groups(self._gauge, Merger([b"".join(self._run)], 0))
         self._run.clear()
         self._combine(groups, self._collector)

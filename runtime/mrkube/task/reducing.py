@@ -1,7 +1,6 @@
 """A reduce: takes in its buckets, merges them, and feeds the reducer."""
 
 import tempfile
-from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,9 +8,8 @@ from msgspec.structs import replace
 from mrkube.kernel import Groups, Sink
 from mrkube.model.attempt import Part
 from mrkube.model.job import FOLDS
-from mrkube.model.messages import Chunk
 from mrkube.shuffle.inbox import Inbox
-from mrkube.task.channel import Start
+from mrkube.task.channel import Deliveries, Start
 from mrkube.task.context import Context
 from mrkube.task.gathering import gather
 from mrkube.task.heavy_keys import HeavyKeys
@@ -20,11 +18,13 @@ from mrkube.task.parts import write_part
 from mrkube.task.roles import Roles
 
 
-def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Iterable[Chunk]) -> Part:
+def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Deliveries) -> Part:
     with tempfile.TemporaryFile(dir=context.scratch) as scratch:
-        inbox = Inbox(start.memory, scratch)
-        from_peers = gather(context, start, fetched, inbox)
-        context.count(input_bytes=inbox.size)
+        sources = context.assignment.sources
+        inbox = Inbox(sources, start.memory, scratch)
+        gather(context, start, fetched, inbox)
+        context.count(input_bytes=sum(map(inbox.size_from, sources)))
+        from_peers = sum(inbox.size_from(s) for s in sources if s.worker not in ("", start.worker))
         groups = Groups(context.gauge, inbox.merger(), context.step.descending)
         if output := context.job.partitioned(context.node):
             return replace(write_folders(context, output, groups), bytes_from_peers=from_peers)

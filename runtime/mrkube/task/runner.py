@@ -1,7 +1,6 @@
 """Runs attempts of one job in this process."""
 
 import sys
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -10,12 +9,11 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure, Kind, Preflight, Tally
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
-from mrkube.model.messages import Chunk
-from mrkube.shuffle.blob import FetchFailed
+from mrkube.shuffle.failures import FetchFailed
 from mrkube.task import requirements, side_inputs
 from mrkube.task.advice import Advice
 from mrkube.task.broadcasts import Broadcasts
-from mrkube.task.channel import Done, GaveUp, Outcome, Start
+from mrkube.task.channel import Deliveries, Done, GaveUp, Outcome, Start
 from mrkube.task.collecting import free_tables, map_to_blob
 from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
@@ -44,7 +42,7 @@ class Runner:
         self._broadcasts = Broadcasts()
         self._is_set_up = False
 
-    def run(self, start: Start, fetched: Iterable[Chunk] = ()) -> Outcome:
+    def run(self, start: Start, fetched: Deliveries = ()) -> Outcome:
         assignment = start.assignment
         if not start.draft:
             free_tables()
@@ -94,7 +92,7 @@ class Runner:
             streaming.prepare(self._job, self._path)
         self._is_set_up = True
 
-    def _run(self, start: Start, fetched: Iterable[Chunk]) -> Done:
+    def _run(self, start: Start, fetched: Deliveries) -> Done:
         assignment = start.assignment
         # A coordinator that dies before it has journaled its plan is followed by one with another.
         for changed in set(assignment.side_inputs) - set(self._folder.side_inputs):
@@ -123,7 +121,7 @@ class Runner:
         return streaming.program_roles(context, context.step.streaming, self._folder, self._advice)
 
 
-def _perform(context: Context, roles: Roles, start: Start, fetched: Iterable[Chunk]) -> Done:
+def _perform(context: Context, roles: Roles, start: Start, fetched: Deliveries) -> Done:
     if context.attempt.kind is Kind.SAMPLE:
         return Done(sample=sample_split(context, roles))
     if context.attempt.kind is Kind.REDUCE:

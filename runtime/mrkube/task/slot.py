@@ -15,7 +15,6 @@ from pathlib import Path
 from mrkube import tuning
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.model.messages import Chunk
 from mrkube.task import whereabouts
 from mrkube.task.channel import Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
@@ -43,10 +42,10 @@ def serve(channel: Channel, gauge: Gauge) -> None:
         channel.send(outcome)
 
 
-def _fetched(channel: Channel) -> Iterator[Chunk]:
+def _fetched(channel: Channel) -> Iterator[tuple[str, bytes]]:
     message, data = channel.receive()
     while isinstance(message, Fetched):
-        yield Chunk(message.slices, data)
+        yield message.source, data
         message, data = channel.receive()
     if message != FetchEnded(complete=True):
         raise JobError(Reason.FETCH_FAILED, "the worker could not fetch all buckets")

@@ -16,7 +16,6 @@ from msgspec.structs import replace
 
 from mrkube import tuning
 from mrkube.kernel import Gauge
-from mrkube.model.messages import Chunk
 from mrkube.processes import Child, spawn
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
 from mrkube.task.whereabouts import DUMP_SIGNAL, Whereabouts, parse
@@ -68,11 +67,11 @@ class SlotProcess:
         self._receiver = start.assignment.attempt.id
         self._channel.send(start)
 
-    def deliver(self, attempt: str, chunk: Chunk) -> None:
+    def deliver(self, attempt: str, source: str, data: bytes) -> None:
         """Several threads deliver, and one may still be at it when its fetch has failed."""
         with self._sending:
             if attempt == self._receiver:
-                self._channel.send(Fetched(chunk.slices), chunk.data)
+                self._channel.send(Fetched(source), data)
 
     def end_delivery(self, complete: bool) -> None:
         with self._sending:

@@ -14,9 +14,10 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure, Place, Source, Trouble
 from mrkube.model.errors import may_pass
 from mrkube.model.job import Job
-from mrkube.model.messages import Chunk, Failed, Finished, Running
+from mrkube.model.messages import Failed, Finished, Running
 from mrkube.processes import describe_status, with_last_lines
-from mrkube.shuffle.blob import FetchFailed
+from mrkube.shuffle.failures import FetchFailed
+from mrkube.shuffle.index import UNREADABLE
 from mrkube.shuffle.store import MapOutputStore
 from mrkube.task.channel import GaveUp, HungUp, Outcome, Start
 from mrkube.worker.budget import MIB, Budget
@@ -102,7 +103,7 @@ class ProcessSlot(Slot):
         except HungUp:
             failure = await self._post_mortem(active)
             return Failed(running, failure) if failure else None
-        except (OSError, JobError, FetchFailed) as error:
+        except (*UNREADABLE, JobError) as error:
             self.close_process()
             cause = f"the worker {self._worker} cannot write: {error}"
             message = f"{running.attempt}: {cause}"
@@ -139,11 +140,18 @@ class ProcessSlot(Slot):
     ) -> Outcome:
         attempt = start.assignment.attempt
 
-        async def deliver(chunk: Chunk) -> None:
-            await asyncio.to_thread(process.deliver, attempt.id, chunk)
+        async def deliver(source: Source, data: bytes) -> None:
+            await asyncio.to_thread(process.deliver, attempt.id, source.name, data)
 
-        await asyncio.to_thread(self.wait_for_room, start.assignment)
-        await asyncio.to_thread(process.begin, start)
+        def begin() -> None:
+            self.wait_for_room(start.assignment)
+            process.begin(start)
+
+        def end(is_complete: bool) -> Outcome:
+            process.end_delivery(is_complete)
+            return process.outcome()
+
+        await asyncio.to_thread(begin)
         active.fetching = asyncio.create_task(
             self._fetcher.fetch(attempt, start.remote_sources, deliver)
         )
@@ -155,8 +163,7 @@ class ProcessSlot(Slot):
             active.fetching.result()
         except FetchFailed as error:
             gave_up = GaveUp(error.failure)
-        await asyncio.to_thread(process.end_delivery, complete=not gave_up)
-        outcome = await asyncio.to_thread(process.outcome)
+        outcome = await asyncio.to_thread(end, is_complete=not gave_up)
         return gave_up or outcome
 
     def _process_for(self, job: str, env: Mapping[str, str]) -> SlotProcess:

@@ -11,7 +11,7 @@ from pathlib import Path
 from mrkube import tuning
 from mrkube.rpc import services, transport
 from mrkube.rpc.credentials import Credentials
-from mrkube.shuffle.blob import CHUNK_BYTES
+from mrkube.shuffle.index import CHUNK_BYTES
 from mrkube.worker.budget import Budget
 from mrkube.worker.fetch import PEERS_AT_A_TIME
 from mrkube.worker.watchdog import Watchdog
@@ -51,6 +51,7 @@ async def serve(
             server, port = transport.bind(service, listen, credentials)
             await server.start()
             stack.push_async_callback(transport.stop, server, FAREWELL_SECONDS)
+            stack.push_async_callback(worker.fetcher.hang_up)
             for slot in worker.slots:
                 stack.callback(slot.close_process)
             watchdog = group.create_task(

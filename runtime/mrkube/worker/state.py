@@ -15,6 +15,7 @@ from mrkube.model.messages import (
     Failed,
     Finished,
     Heartbeat,
+    Holding,
     Inventory,
     Orders,
     Receipt,
@@ -50,7 +51,12 @@ class HandedOver(Struct, frozen=True):
     stage: str | None
 
 
-Event = Orders | Answered | Ended | Dialled | ToldToLeave | HandedOver
+class Indexed(Struct, frozen=True):
+    holding: Holding
+    succeeded: bool
+
+
+Event = Orders | Answered | Ended | Dialled | ToldToLeave | HandedOver | Indexed
 
 
 class Run(Struct, frozen=True):
@@ -89,7 +95,13 @@ class HandOver(Struct, frozen=True):
     stage: str | None  # None stands for all, since the worker is leaving.
 
 
-Instruction = Run | Stop | Speak | Beat | Unload | Drop | HandOver
+class Index(Struct, frozen=True):
+    """It is answered by `Indexed`."""
+
+    holding: Holding
+
+
+Instruction = Run | Stop | Speak | Beat | Unload | Drop | HandOver | Index
 
 
 @dataclass
@@ -107,6 +119,8 @@ class WorkerState:
         self._slots = [_Slot(Turn(name, number, 0)) for number in range(slots)]
         self._owes_inventory = True
         self._handovers: dict[str, bool] = {}  # by stage, whether it is over
+        # By stage, the name of its latest holding and, once known, whether that has its index.
+        self._indexes: dict[str, tuple[str, bool | None]] = {}
         self.leaving = False
         self.has_left = False
 
@@ -138,6 +152,7 @@ class WorkerState:
             jobs=tuple(jobs),
             host=self._host,
             troubles=tuple(troubles),
+            indexed={name: has for name, has in self._indexes.values() if has is not None},
         )
 
     def handle(self, event: Event) -> list[Instruction]:
@@ -156,6 +171,10 @@ class WorkerState:
             case ToldToLeave():
                 self.leaving = True
                 return [*self._stop(lambda running: True), Beat(), HandOver(None)]
+            case Indexed(holding, succeeded):
+                if self._indexes.get(holding.stage) == (holding.name, None):
+                    self._indexes[holding.stage] = holding.name, succeeded
+                return [Beat()]
             case HandedOver():
                 self._owes_inventory = True
                 self.has_left |= event.stage is None
@@ -188,6 +207,10 @@ class WorkerState:
         self._handovers |= dict.fromkeys(begun, False)
         for stage in orders.drop:
             self._handovers.pop(stage, None)
+            self._indexes.pop(stage, None)
+        known = {name for name, _ in self._indexes.values()}
+        new = [holding for holding in orders.index if holding.name not in known]
+        self._indexes |= {holding.stage: (holding.name, None) for holding in new}
         # The order comes again if the news of a handover was lost.
         self._owes_inventory |= orders.send_inventory or any(
             map(self._handovers.get, orders.hand_over)
@@ -196,6 +219,7 @@ class WorkerState:
             *self._stop(lambda running: running.attempt.id in orders.kill),
             *map(Unload, orders.unload),
             *map(Drop, orders.drop),
+            *map(Index, new),
             *map(HandOver, begun),
             *([Beat()] if orders.send_inventory else ()),
         ]

@@ -10,11 +10,21 @@ from contextlib import suppress
 from pathlib import Path
 
 from mrkube.model import JobError, Reason
-from mrkube.model.messages import Failed, Finished, Heartbeat, Receipt, TaskReply, TaskRequest, Turn
+from mrkube.model.messages import (
+    Failed,
+    Finished,
+    Heartbeat,
+    Holding,
+    Receipt,
+    TaskReply,
+    TaskRequest,
+    Turn,
+)
 from mrkube.rpc import transport
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
 from mrkube.shuffle.blob_store import BlobStore
+from mrkube.shuffle.index import UNREADABLE
 from mrkube.shuffle.store import MapOutputStore
 from mrkube.task import requirements, side_inputs
 from mrkube.worker import state
@@ -56,6 +66,7 @@ class Worker:
         self._has_news = [asyncio.Event() for _ in self.slots]
         self._beat_now = asyncio.Event()
         self._handed_over = asyncio.Event()
+        self._indexing = asyncio.Lock()  # The store must get a stage's indexes in their order.
         self._connected = False
         self._jobs: set[str] = set()  # those that may have processes or files here
 
@@ -102,6 +113,8 @@ class Worker:
                     await asyncio.to_thread(self.store.drop, stage)
                 case state.HandOver(stage):
                     self._group.create_task(self._hand_over(stage))
+                case state.Index(holding):
+                    self._group.create_task(self._index(holding))
 
     async def _see_through(self, turn: Turn, attempt: Awaitable[Finished | Failed | None]) -> None:
         await self._handle(state.Ended(turn, await attempt))
@@ -114,9 +127,20 @@ class Worker:
         for slot in self.slots:
             if slot.loaded_job == job and not slot.active:
                 slot.close_process()  # This ends whatever the job's code has left running.
+        await self.fetcher.hang_up()
         for kept in requirements, side_inputs:
             folder = kept.folder_for(job, self._scratch)
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def _index(self, holding: Holding) -> None:
+        try:
+            async with self._indexing:
+                await asyncio.to_thread(self.store.index, holding)
+        except UNREADABLE as error:
+            log.warning("cannot index the outputs of its maps: %s", error)
+            await self._handle(state.Indexed(holding, succeeded=False))
+        else:
+            await self._handle(state.Indexed(holding, succeeded=True))
 
     async def _hand_over(self, stage: str | None) -> None:
         for each in [stage] if stage else self.store.stages():
