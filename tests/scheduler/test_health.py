@@ -160,6 +160,20 @@ def test_a_worker_that_keeps_dying_does_not_take_a_task_down_with_it(story):
     assert story.doing() == {"healthy": "map 1"}
 
 
+def test_nor_does_it_get_all_of_a_tasks_last_attempts_for_being_new_each_time(story):
+    story.submit(maps=2, backups=False)
+    story.join("healthy")
+    story.finish("healthy")
+    assert len(fail_for(story, 11, "healthy", AWAY)) == 3
+    story.join("w")
+    story.wait(32)
+    for life, following in pairwise("wxyz"):
+        assert story.doing() == {life: "map 1"}
+        story.join(following)
+        story.lose(life)
+    assert story.doing() == {"healthy": "map 1"}
+
+
 def test_a_record_is_not_skipped_on_the_word_of_one_worker(story):
     story.submit(maps=2, max_bad_records=1, backups=False)
     story.join("sick", "healthy")

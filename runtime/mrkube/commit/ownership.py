@@ -140,9 +140,13 @@ class Ownership:
 
     def keep_only(self, needed: set[str]) -> bool:
         """Discards the other work folders, and tells whether any is left."""
-        # Unlike `make`, this cannot bring back a private folder that a successor has cleaned up.
-        self.folder.create(WORK_MARK, b"")
-        present = {f"{WORK}/{name}" for name in self.folder.list(WORK)} - {WORK_MARK}
+        present = {f"{WORK}/{name}" for name in self.folder.list(WORK)}
+        if WORK_MARK not in present:
+            # It goes through the fence, or it might bring back what a successor has cleaned up.
+            self.put(draft := f"{self.epoch.fence}/mark", b"")
+            self.move(draft, WORK_MARK)
+            self.folder.sync([PRIVATE])
+        present.discard(WORK_MARK)
         for name in sorted(present - needed):
             self.discard(name)
         return bool(present & needed)

@@ -214,7 +214,10 @@ class Retries:
         for worker, others in task.tasks.failed_by.items():
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
-        return [worker for worker in self._health.usable() if worker.id not in tried]
+        workers = self._health.usable()
+        if task.losses >= FREE_LOSSES:  # A worker that keeps dying is new each time.
+            workers = [worker for worker in workers if worker.id in self._proven] or workers
+        return [worker for worker in workers if worker.id not in tried]
 
     def _waited(self, task: Task) -> float:
         """Since it might first have run again."""
