@@ -11,7 +11,7 @@ def compiled(*steps, **fields):
 
 def chain(partitions):
     """Nodes for steps with these numbers of partitions, and those numbers as a plan has them."""
-    steps = [{"reducer": "identity"} if count else {} for count in partitions]
+    steps = [{"reducer": "identity", "partitions": count} if count else {} for count in partitions]
     counts = {f"step{number}": count for number, count in enumerate(partitions, 1)}
     return compiled(*steps).nodes, counts
 

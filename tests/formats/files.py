@@ -3,18 +3,22 @@
 import io
 import tarfile
 import zipfile
+from contextlib import contextmanager
 
 from mrkube.formats import reading
+from mrkube.formats.parquet_parts import parquet_file
 from mrkube.formats.records import BadRecord
+from mrkube.kernel import Gauge, PairWriter
 from mrkube.model import JobError
 from mrkube.model.job import Input
+from mrkube.plan.cutting import Cutting
 from mrkube.plan.splits import Splitter
 from mrkube.storage import files_at
 
 
 def pieces(path, input, split_size=None):
     (file,) = files_at(str(path)).find(str(path), "/")
-    splitter = Splitter(0, [file], split_size, lambda name: reading.can_be_cut(input, name))
+    splitter = Splitter(0, [file], split_size, Cutting(input))
     return list(splitter.pieces(file))
 
 
@@ -74,3 +78,10 @@ def zipped(members, method=zipfile.ZIP_DEFLATED):
         for name, content in members.items():
             archive.writestr(name, content)
     return saved.getvalue()
+
+
+@contextmanager
+def parquet_sink(write, layout):
+    with parquet_file(write, layout, "snappy") as take:
+        yield (sink := PairWriter(Gauge(), take))
+        sink.flush()

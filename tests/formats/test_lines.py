@@ -10,6 +10,7 @@ from mrkube.formats.records import MAX_RECORD, BadRecord, Unreadable
 from mrkube.formats.whole import read_file
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Input, Piece
+from mrkube.plan.cutting import Cutting
 from mrkube.storage import files_at
 from tests.formats import files
 
@@ -56,7 +57,7 @@ def test_other_encodings(saved_as, encoding):
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "cp037", "iso2022_jp", "utf-7"])
 def test_a_file_is_not_cut_where_a_byte_cannot_tell_a_line_end(encoding):
-    assert not reading.can_be_cut(Input(encoding=encoding), "f")
+    assert not Cutting(Input(encoding=encoding)).is_possible("f")
 
 
 def test_bad_bytes_spoil_their_own_line_only():

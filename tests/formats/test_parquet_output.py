@@ -9,13 +9,13 @@ import pandas
 import pyarrow.parquet
 import pytest
 
-from mrkube.formats.parquet_parts import found_layout, parquet_sink
+from mrkube.formats.parquet_parts import found_layout
 from mrkube.formats.parquet_types import Map
 from mrkube.formats.survey import Findings, Surveyor
-from mrkube.kernel import Gauge
 from mrkube.kernel.nanoseconds import with_nanoseconds
 from mrkube.model import JobError
 from mrkube.model.job import Survey
+from tests.formats import files
 from tests.kernel.classes import Colour, Frozen, Point
 
 in_one_task_or_many = pytest.mark.parametrize("together", [True, False])
@@ -31,7 +31,7 @@ def written(values, together):
         (surveyor := Surveyor(Survey("step1", types=True))).take([(0, value) for value in task])
         notes += surveyor.notes
     layout = found_layout(Findings(notes).shapes)
-    with parquet_sink(Gauge(), (file := io.BytesIO()).write, layout, "snappy") as sink:
+    with files.parquet_sink((file := io.BytesIO()).write, layout) as sink:
         sink.extend([(0, value) for value in values])
     return pyarrow.parquet.read_table(file)["value"].to_pylist(maps_as_pydicts="strict")
 

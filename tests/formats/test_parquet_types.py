@@ -17,12 +17,13 @@ import pyarrow.parquet as pq
 import pytest
 
 from mrkube.formats.columns import Columns, nanoseconds_in
-from mrkube.formats.parquet_parts import found_layout, parquet_sink
+from mrkube.formats.parquet_parts import found_layout
 from mrkube.formats.parquet_rows import read_parquet
 from mrkube.formats.records import BadRecord, Unreadable
-from mrkube.kernel import Gauge, decode_value, encode_value
+from mrkube.kernel import decode_value, encode_value
 from mrkube.kernel.nanoseconds import duration, with_nanoseconds
 from mrkube.model.job import Input, Piece
+from tests.formats import files
 from tests.kernel import harness
 from tests.kernel.test_text import text
 
@@ -45,7 +46,7 @@ def written(rows):
     pairs = [(None, decode_value(encode_value(row))) for row in rows]
     (columns := Columns()).fit_pairs(pairs)
     layout = found_layout(columns.shapes)
-    with parquet_sink(Gauge(), (file := io.BytesIO()).write, layout, "snappy") as sink:
+    with files.parquet_sink((file := io.BytesIO()).write, layout) as sink:
         sink.extend(pairs)
     return file.getvalue()
 

@@ -17,7 +17,7 @@ import pandas
 
 from mrkube import kernel
 from mrkube.coordinator.committer import Committer
-from mrkube.formats.pairs import framed, read_pairs
+from mrkube.formats.pairs import framing, read_pairs
 from mrkube.formats.records import Unreadable
 from mrkube.formats.results import read_frames
 from mrkube.kernel.nanoseconds import duration, with_nanoseconds
@@ -118,7 +118,10 @@ def frames(random):
         writer = kind(kernel.Gauge(), written.append)
         writer.extend(pairs)
         writer.flush()
-    seeds = [written[0], framed(written[1]) * 2]
+    with framing((part := io.BytesIO()).write) as take:
+        take(written[1])
+        take(written[1])
+    seeds = [written[0], part.getvalue()]
 
     def read(data):
         list(read_frames(io.BytesIO(data)))

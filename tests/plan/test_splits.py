@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrkube.model import JobError
+from mrkube.model.job import Input
+from mrkube.plan.cutting import Cutting
 from mrkube.plan.splits import Splitter, make_splits
 from mrkube.storage import File
 
@@ -11,7 +13,7 @@ MIB = 1 << 20
 
 def splits(sizes, split_size=None, cuttable=True):
     files = [File(str(n), str(n), size, "") for n, size in enumerate(sizes)]
-    splitter = Splitter(0, files, split_size, lambda path: cuttable)
+    splitter = Splitter(0, files, split_size, Cutting(Input("lines" if cuttable else "file")))
     return list(make_splits((file, splitter) for file in files))
 
 
@@ -38,7 +40,7 @@ def test_very_many_small_files_make_a_few_hundred_tasks():
 
 def test_small_files_of_two_inputs_are_packed_even_if_they_alternate():
     files = [File(f"{n:05}", "", 10, "") for n in range(10_000)]
-    splitters = [Splitter(input, files[input::2], None, bool) for input in (0, 1)]
+    splitters = [Splitter(input, files[input::2], None, Cutting(Input())) for input in (0, 1)]
     made = list(make_splits((file, splitters[n % 2]) for n, file in enumerate(files)))
     assert len(made) < 600
 

@@ -12,7 +12,7 @@ from tests.graphs import compiled
 
 
 def start(*steps):
-    nodes, loops, _ = compiled(*steps)
+    nodes, loops, _ = compiled(*(s | {"partitions": 2} if "reducer" in s else s for s in steps))
     job = Job("job", "job", "", (Input(),), nodes, Output("out", "out"), loops=loops)
     partitions = {step.name: 2 * step.shuffles for step in job.steps}
     plan = Plan(((Piece(0, "in", "in", 1, "", 0, 1),),), partitions)

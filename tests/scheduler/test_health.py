@@ -169,8 +169,8 @@ def test_nor_does_it_get_all_of_a_tasks_last_attempts_for_being_new_each_time(st
     story.wait(32)
     for life, following in pairwise("wxyz"):
         assert story.doing() == {life: "map 1"}
-        story.join(following)
         story.lose(life)
+        story.join(following)
     assert story.doing() == {"healthy": "map 1"}
 
 

@@ -192,7 +192,7 @@ class World:
             (Piece(0, "input", "input", 255, "", start, start + 4),)
             for start in range(first, first + 4 * random.randint(1, 5), 4)
         )
-        # A record is one byte, so a folder's would otherwise never need a second partition.
+        # A record is one byte, so what goes by size would otherwise never get a second partition.
         nodes = tuple(replace(n, partition_bytes=n.partition_bytes and 6) for n in graph.nodes)
         job = Job(job_id, job_id, job_id, (Input(),), nodes, outputs[0])
         job = replace(job, loops=graph.loops, more_outputs=tuple(outputs[1:]))
@@ -210,6 +210,7 @@ class World:
                 step |= {
                     "reducer": "identity",
                     "partitioner": random.choice(("hash", "hash", "range")),
+                    "partitions": None if random.random() < 0.1 else counts[f"step{number}"],
                 }
             if random.random() < 0.3:
                 step["sideOutputs"] = [f"side{number}"]

@@ -14,6 +14,7 @@ from mrkube.formats import csv_quotes
 from mrkube.formats.csv_dialect import Dialect, find_delimiter, hinted_delimiter
 from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import MAX_RECORD, Unreadable, too_long
+from mrkube.kernel import RowScanner
 from mrkube.model.job import Input
 from mrkube.model.report import PART_PREFIXES
 
@@ -38,10 +39,12 @@ class Rows:
         self._has_header = not input.columns
         # Nothing need be guessed of a part that mrkube wrote, and a row of Nones is no padding.
         self._is_own = bool(_OWN_PART.fullmatch(basename(path)))
-        self._trusts_quotes = input.quote is not None or self._is_own
+        self.trusts_quotes = input.quote is not None or self._is_own
+        # A later piece sets this, to tell whether the rows before it have earned that trust.
+        self.was_trusted: Callable[[], bool] = bool
         # The row in hand: its number, its first and its latest line, and how many lines it has.
         self._number, self._first, self._last, self._line_count = 1, "", "", 0
-        lines = self._read_lines(file)
+        lines = self._read_lines(file, BOM)
         self._number += sum(1 for _ in islice(lines, input.skip_lines))
         ahead = _first_lines(lines)
         if hinted := ahead and hinted_delimiter(ahead[0], input, self._number):
@@ -49,19 +52,17 @@ class Rows:
             self._number += 1
         self._sample = sample = [line[:_CHUNK_CHARACTERS] for line in ahead]
         known = hinted or (self._is_own and not input.delimiter and ",")
-        self._dialect = Dialect.of(
-            input, known or find_delimiter(sample, input, path, self._number)
-        )
-        self.delimiter = delimiter = self._dialect.delimiter
+        self.dialect = Dialect.of(input, known or find_delimiter(sample, input, path, self._number))
+        self.delimiter = delimiter = self.dialect.delimiter
         header = next((line for line in sample if line.strip()), "")
         # As in `a, b`, which a person typed.
-        self._is_spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
-        self._lines = chain((ahead.popleft() for _ in range(len(ahead))), lines)
+        self.is_spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+        self._lines: Iterator[str] = chain((ahead.popleft() for _ in range(len(ahead))), lines)
 
     def __iter__(self) -> Iterator[Row]:
         try:
             for row in self._split():
-                if self._line_count > 1 and self._dialect.quote and not self._trusts_quotes:
+                if self._line_count > 1 and self.dialect.quote and not self.trusts_quotes:
                     self._expect_one_row(row)
                 if any(row) or len(row) == 1 or (row and self._is_own):
                     yield self._number, row
@@ -70,20 +71,34 @@ class Rows:
                 self._number += self._line_count
                 self._line_count = 0
         except csv.Error as error:
-            if not self._dialect.quote:
+            if not self.dialect.quote:
                 raise Unreadable(str(error), self._number) from None
             problem = f"the row's quotes are not closed or not doubled ({error})"
             raise Unreadable(f"{problem}; {self.escape_hint() or _STRAY}", self._number) from None
 
+    @property
+    def lines_read(self) -> int:
+        """Up to the end of the row in hand."""
+        return self._number - 1 + self._line_count
+
+    def read_on(self, block: bytes, number: int, is_file_start: bool) -> None:
+        """From here on, the rows are those of the block, whose first line has this number."""
+        self._lines = self._read_lines(io.BytesIO(block), BOM * is_file_start, number)
+        self._number, self._line_count = number, 0
+
+    def new_scanner(self, in_quotes: bool) -> RowScanner:
+        quote = ord(self.dialect.quote) if self.dialect.quote else -1
+        return RowScanner(ord(self.delimiter), quote, self.is_spaced, in_quotes)
+
     @cached_property
     def usual_width(self) -> int:
         """The number of fields in most of the first rows below the header."""
-        widths = self._dialect.widths(self._sample)[self._has_header :]
+        widths = self.dialect.widths(self._sample)[self._has_header :]
         return Counter(widths).most_common(1)[0][0] if widths else self.width
 
     def escape_hint(self) -> str:
         """The settings for the row in hand, if it seems to have backslashes as escapes."""
-        delimiter, quote, escape = self._dialect
+        delimiter, quote, escape = self.dialect
         text = "" if escape else self._first + self._last
         if quote and f"\\{quote}" in text:
             return "if a backslash escapes them, as from Spark, set input.escape to '\\'"
@@ -91,11 +106,11 @@ class Rows:
             return "for a database's export, set input.quote to none and input.escape to '\\'"
         return ""
 
-    def _read_lines(self, file: BinaryIO) -> Iterator[str]:
+    def _read_lines(self, file: BinaryIO, mark: str, number: int = 1) -> Iterator[str]:
         """A long line is read in chunks, so that its bytes can be counted as they come."""
         text = io.TextIOWrapper(file, self.decoding.codec, self.decoding.errors, newline="")
         read = partial(text.readline, _CHUNK_CHARACTERS)
-        chunk, number = read().removeprefix(BOM), 1
+        chunk = read().removeprefix(mark)
         while chunk:
             if chunk[-1] == "\n":
                 yield chunk
@@ -135,7 +150,7 @@ class Rows:
             yield line
 
     def _split(self) -> Iterator[list[str]]:
-        delimiter, quote, escape = self._dialect
+        delimiter, quote, escape = self.dialect
         lines = self._counted_lines()
         if escape and not quote:
             return _split_escaped(lines, delimiter, escape)
@@ -150,15 +165,18 @@ class Rows:
             delimiter=delimiter,
             quotechar=quote,
             quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-            skipinitialspace=self._is_spaced,
+            skipinitialspace=self.is_spaced,
             strict=True,
         )
 
     def _expect_one_row(self, row: list[str]) -> None:
-        dialect, width = self._dialect, self.width
-        if csv_quotes.joins_rows(row, dialect, width, self._is_spaced) and not (
+        dialect, width = self.dialect, self.width
+        if csv_quotes.joins_rows(row, dialect, width, self.is_spaced) and not (
             csv_quotes.shows_quoting(self._sample, dialect, width)
         ):
+            if self.was_trusted():
+                self.trusts_quotes = True
+                return
             raise Unreadable(
                 f"quotes join the {self._line_count} lines from here into one row, although they"
                 f" look like rows of their own; {self.escape_hint() or _STRAY};"
@@ -166,7 +184,7 @@ class Rows:
                 self._number,
             )
         # Only a program that quotes on purpose writes a line break within a row that fits.
-        self._trusts_quotes = len(row) == width
+        self.trusts_quotes = len(row) == width
 
 
 def _first_lines(lines: Iterator[str]) -> deque[str]:

@@ -6,13 +6,12 @@ Python's `csv` keeps those two apart only from 3.12 on, and then only by quoting
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from math import isfinite
 from typing import Any, BinaryIO
 
 from mrkube.formats.columns import row_of
 from mrkube.formats.records import Unreadable
-from mrkube.kernel import Gauge, JsonLinesWriter, PairError, PairWriter, Sink, brief, decode_pairs
+from mrkube.kernel import Gauge, JsonLinesWriter, PairError, PairWriter, brief, decode_pairs
 from mrkube.model import JobError, Reason
 
 # Beyond what RFC 4180 demands, this has what readers would strip, or take for another delimiter or
@@ -22,20 +21,17 @@ _FIELD = re.compile(r'(?:"((?:[^"]+|"")*+)"|([^",\n]*))[,\n]')
 _UNWATCHED = Gauge()
 
 
-@contextmanager
-def csv_sink(
+def csv_encoder(
     gauge: Gauge, write: Callable[[bytes], object], header: Sequence[str]
-) -> Iterator[Sink]:
+) -> PairWriter:
     def take(block: bytes) -> None:
         rows = (row_of(*pair) for pair in decode_pairs(block))
-        write(b"".join(_row_line(header, [row.get(name) for name in header]) for row in rows))
+        write(b"".join(row_line(header, [row.get(name) for name in header]) for row in rows))
 
-    write(_row_line(header, header))
-    yield (sink := PairWriter(gauge, take))
-    sink.flush()
+    return PairWriter(gauge, take)
 
 
-def _row_line(header: Sequence[str], values: Sequence[Any]) -> bytes:
+def row_line(header: Sequence[str], values: Sequence[Any]) -> bytes:
     try:
         line = line_of(values)
     except (PairError, UnicodeEncodeError):

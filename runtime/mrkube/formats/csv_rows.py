@@ -1,12 +1,19 @@
 """The `csv` format: a dict for each row. Where it would have to guess, it names a setting."""
 
+import io
 from collections import Counter
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
+from mrkube.formats.csv_cuts import BLOCK_BYTES, Cuts
 from mrkube.formats.csv_fields import Row, Rows
-from mrkube.formats.records import BadRecord, Block, PassedOver, Unreadable
+from mrkube.formats.records import BadRecord, Block, PassedOver, Unreadable, from_file_start
 from mrkube.model.job import Input, Piece
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+T = TypeVar("T")
 
 _BLOCK_CHARACTERS = 1 << 16
 _TITLE = "if there is a title above the header, set input.skipLines"
@@ -15,9 +22,72 @@ _TITLE = "if there is a title above the header, set input.skipLines"
 def read_csv(
     file: BinaryIO, piece: Piece, input: Input
 ) -> Iterator[Block | BadRecord | PassedOver]:
-    source = Rows(file, piece.path, input)
-    rows, decoding = iter(source), source.decoding
-    if header := _read_header(source, rows, input):
+    sheet = Sheet(file, piece, input)
+    return sheet.read_whole() if piece.is_whole else sheet.read_in_blocks(lambda *_: None)
+
+
+class Sheet:
+    """A file whose header has been read."""
+
+    def __init__(self, file: BinaryIO, piece: Piece, input: Input) -> None:
+        self._file, self._piece, self._input = file, piece, input
+        with from_file_start():
+            self.source = Rows(_from_start(file), piece.path, input)
+            self._rows = iter(self.source)
+            self.header = _read_header(self.source, self._rows, input)
+
+    def read_whole(self) -> Iterator[Block | BadRecord | PassedOver]:
+        yield from self._records(self._rows)
+        yield from self._passed_over()
+
+    def read_in_blocks(
+        self, read_fast: Callable[[bytes, int], tuple[T, int] | None]
+    ) -> Iterator[T | Block | BadRecord | PassedOver]:
+        """`read_fast` gets whole rows and their first line's number, and may count their lines."""
+        source, piece = self.source, self._piece
+        if (floor := self._end_of_header()) is None:
+            yield from () if piece.start else self.read_whole()
+            return
+        cuts = Cuts(self._file, piece, self._input, source.new_scanner)
+        start, number = cuts.first_row(floor), source.lines_read + 1
+        if piece.start:
+            source.passed_over, source.was_trusted = 0, self._earns_trust
+            self._file.seek(piece.start - 1)
+            number = self._file.read(max(0, min(start, piece.end) - piece.start + 1)).count(b"\n")
+        for block in cuts.blocks(start):
+            if start and (fast := read_fast(block, number)):
+                yield fast[0]
+                number += fast[1]
+            else:
+                source.read_on(block, number, is_file_start=not start)
+                yield from self._records(iter(source))
+                number = source.lines_read + 1
+            start += len(block)
+        yield from self._passed_over()
+
+    def _end_of_header(self) -> int | None:
+        """None unless the rest can be scanned from there. If not, the first piece reads it all."""
+        self._file.seek(0)
+        count, head = self.source.lines_read, self._file.read(BLOCK_BYTES)
+        lines = head.splitlines(keepends=True)[: count or 1]
+        is_ended = len(lines) >= count and bool(lines) and lines[-1].endswith(b"\n")
+        if not (self.header and is_ended and self.source.delimiter.isascii()):
+            return None
+        return sum(map(len, lines[:count]))
+
+    def _earns_trust(self) -> bool:
+        """Reads from the start, until a row shows that quotes are meant, or is itself refused."""
+        sheet = Sheet(self._file, self._piece, self._input)
+        with from_file_start():
+            return any(sheet.source.trusts_quotes for _ in sheet._rows)
+
+    def _passed_over(self) -> list[PassedOver]:
+        return [PassedOver(self.source.passed_over)] if self.source.passed_over else []
+
+    def _records(self, rows: Iterator[Row]) -> Iterator[Block | BadRecord]:
+        source, decoding = self.source, self.source.decoding
+        if not (header := self.header):
+            return
         block, size = Block(0, []), 0
         for number, row in rows:
             text = "".join(row)
@@ -35,8 +105,27 @@ def read_csv(
                 block.records.append(header.record(row))
                 size += len(text) + len(row)
         yield block
-    if source.passed_over:
-        yield PassedOver(source.passed_over)
+
+
+def _from_start(file: BinaryIO) -> BinaryIO:
+    return io.BufferedReader(_OwnPlace(file), _BLOCK_CHARACTERS) if file.seekable() else file
+
+
+class _OwnPlace(io.RawIOBase):
+    """Reads a file in which others seek meanwhile, and leaves it open."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._position = 0
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        self._file.seek(self._position)
+        size: int = self._file.readinto(buffer)  # type: ignore[attr-defined]
+        self._position += size
+        return size
+
+    def readable(self) -> bool:
+        return True
 
 
 def _read_header(source: Rows, rows: Iterator[Row], input: Input) -> "_Header | None":

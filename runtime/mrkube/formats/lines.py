@@ -84,7 +84,7 @@ def _unmarked(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
 
 
 def _own_bytes(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
-    if piece.start == 0 and piece.end == piece.size:
+    if piece.is_whole:
         yield from iter(lambda: file.read(BLOCK_BYTES), b"")
         return
     if piece.start:

@@ -11,7 +11,7 @@ from mrkube.formats.arrow import ERRORS, pyarrow
 from mrkube.formats.columns import Mismatch, Row, Shape, row_of, unfit
 from mrkube.formats.parquet_arrays import array_of, arrow_type, settled
 from mrkube.formats.row_kinds import RowKinds
-from mrkube.kernel import Gauge, PairWriter, Sink, decode_pairs
+from mrkube.kernel import decode_pairs
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -51,13 +51,13 @@ def found_layout(found: Mapping[str, Shape]) -> Layout:
 
 
 @contextmanager
-def parquet_sink(
-    gauge: Gauge,
+def parquet_file(
     write: Callable[[bytes], object],
     layout: Layout,
     codec: str,
     omitted: Sequence[str] = (),
-) -> Iterator[Sink]:
+) -> Iterator[Callable[[bytes], None]]:
+    """It takes blocks of pairs."""
     kept = [field for field in layout.schema if field.name not in omitted]
     schema = pyarrow.schema(kept, layout.schema.metadata)
     writer = pyarrow.parquet.ParquetWriter(
@@ -79,8 +79,7 @@ def parquet_sink(
             write_group()
 
     with writer:
-        yield (sink := PairWriter(gauge, take))
-        sink.flush()
+        yield take
         write_group()
         writer.add_key_value_metadata(kinds.metadata())
 

@@ -1,9 +1,9 @@
 """The input format `parquet`: a dict for each row."""
 
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import pairwise, repeat
 from operator import length_hint
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from mrkube.formats.arrow import ERRORS, pyarrow
 from mrkube.formats.hive import decode_fields
@@ -12,25 +12,53 @@ from mrkube.formats.parquet_values import converter
 from mrkube.formats.records import BadRecord, Block, Records, Unreadable
 from mrkube.kernel import rows_of
 from mrkube.model.job import Input, Piece
+from mrkube.model.splits import FINE_SPLITS
 
 _BATCH_ROWS = 1024
 _BATCH_BYTES = 4 << 20
+_MOST_SLICES = 256
+_MOST_DECODED = 256 << 20  # a group's bytes times its slices
 
 
 def read_parquet(file: BinaryIO, piece: Piece, input: Input) -> Records:
-    """A row group belongs to the piece in which it starts. Rows have the file's own numbers."""
+    """Rows have the file's own numbers."""
     try:
         table = _Table(file, decode_fields(piece.folder_columns))
-        first = 1
-        for index in range(table.metadata.num_row_groups):
-            group = table.metadata.row_group(index)
-            if group.num_rows and piece.start <= _start_of(group) < piece.end:
-                yield from table.read_group(index, first)
-            first += group.num_rows
+        for share in shares_of(table.metadata, piece):
+            yield from table.read(share)
     except pyarrow.ArrowNotImplementedError as error:
         raise Unreadable(f"pyarrow cannot read it; write it with other types: {error}") from None
     except ERRORS as error:
         raise Unreadable(f"it is damaged, or is not Parquet: {error}") from None
+
+
+class Share(NamedTuple):
+    """The rows of a group that a piece has."""
+
+    group: int
+    first: int  # the number of the group's first row
+    rows: range  # within the group
+
+
+def shares_of(metadata: Any, piece: Piece) -> Iterator[Share]:
+    """Rows count as spread evenly over the file. A slice goes to the piece that has its middle.
+
+    To read a slice is to decode its group up to there, so only a file with few groups has any.
+    """
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    total, before = sum(group.num_rows for group in groups), 0
+    for index, group in enumerate(groups):
+        count = min(_MOST_DECODED // (group.total_byte_size + 1), _MOST_SLICES, group.num_rows)
+        count = max(1, count if len(groups) < FINE_SPLITS else 1)
+        own = [
+            (start, end)
+            for start, end in pairwise(group.num_rows * at // count for at in range(count + 1))
+            if start < end
+            and piece.start <= (2 * before + start + end) * piece.size // (2 * total) < piece.end
+        ]
+        if own:
+            yield Share(index, before + 1, range(own[0][0], own[-1][1]))
+        before += group.num_rows
 
 
 class _UnfitValue(Exception):
@@ -65,8 +93,8 @@ class _Table:
         own_names = [*self._converters, *self._ranges]
         self._constants = {n: value for n, value in folder_columns.items() if n not in own_names}
 
-    def read_group(self, index: int, first: int) -> Records:
-        for batch, twins in self._batches(index):
+    def read(self, share: Share) -> Records:
+        for first, batch, twins in self._own_batches(share):
             try:
                 rows = self._rows(first, batch, twins)
             except _UnfitValue:
@@ -74,7 +102,16 @@ class _Table:
                     yield self._one_row(first + at, batch.slice(at, 1), twins.slice(at, 1))
             else:
                 yield Block(first, rows)
-            first += len(batch)
+
+    def _own_batches(self, share: Share) -> Iterator[tuple[int, Any, Any]]:
+        """Each with the number of its first row, and its twins."""
+        at = 0
+        for batch, twins in self._batches(share.group):
+            start, end = max(0, share.rows.start - at), share.rows.stop - at
+            if start < len(batch):
+                yield share.first + at + start, batch[start:end], twins[start:end]
+            if (at := at + len(batch)) >= share.rows.stop:
+                return
 
     def _batches(self, index: int) -> Iterator[tuple[Any, Any]]:
         readers = [self._file.reader]
@@ -132,8 +169,3 @@ def _range_indexes(schema: Any, rows: int) -> dict[str, range]:
                 if len(numbers := range(start, stop, step)) == rows and name not in schema.names:
                     found[name] = numbers
     return found
-
-
-def _start_of(group: Any) -> int:
-    column = group.column(0)
-    return int(column.dictionary_page_offset or column.data_page_offset)

@@ -29,7 +29,7 @@ class ReadAhead:
 
 
 def is_small(piece: Piece) -> bool:
-    return piece.start == 0 and piece.end == piece.size <= SMALL_BYTES
+    return piece.is_whole and piece.size <= SMALL_BYTES
 
 
 def _is_object(piece: Piece) -> bool:

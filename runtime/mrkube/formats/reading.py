@@ -4,7 +4,7 @@ import io
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import (
     AbstractContextManager,
     ExitStack,
@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from msgspec import structs
 
 from mrkube import storage
-from mrkube.formats import decoding, hive, lines, packing, signatures
+from mrkube.formats import decoding, hive, lines, packing, signatures, unpacked
 from mrkube.formats.read_ahead import ReadAhead, is_small
 from mrkube.formats.records import BadRecord, Block, PassedOver, Records, Unreadable
 from mrkube.model import JobError, Reason
@@ -62,15 +62,6 @@ def is_file_a_record(input: Input) -> bool:
     return input.format not in _UNITS
 
 
-def can_be_cut(input: Input, path: str) -> bool:
-    """Not CSV: from its middle, a line break in quotes cannot be told from a row's end."""
-    if packing.archive_of(input, path):
-        return False
-    if input.format in ("lines", "jsonl"):
-        return decoding.can_be_cut(input.encoding) and not packing.codec_of(input, path)
-    return input.format == "parquet"
-
-
 class Member(Piece, frozen=True, kw_only=True):
     """All of a file in an archive. Its path is the archive's, a slash and its name."""
 
@@ -82,11 +73,12 @@ class Reader:
 
     def __init__(
         self,
-        split: Iterable[Piece],
+        split: Sequence[Piece],
         scratch: Path,
         beat: Callable[[], None] = lambda: None,
         warn: Callable[[str], None] = lambda warning: None,
     ) -> None:
+        unpacked.keep_only(split)
         self._ahead = ReadAhead(split)
         self._scratch = scratch
         self._beat = beat
@@ -123,7 +115,9 @@ class Reader:
         # Parquet's reader adds these itself, unless the file has such a column.
         fields = hive.decode_fields(piece.folder_columns) if input.format != "parquet" else {}
         with self.open(piece, input) as file:
-            for records in _reader(input.format)(file, piece, input) if file else ():
+            for records in (
+                _reader(input.format)(file, _unpacked_piece(piece, input), input) if file else ()
+            ):
                 if isinstance(records, PassedOver):
                     self.counts["rows_passed_over"] += records.rows
                     continue
@@ -136,7 +130,7 @@ class Reader:
         """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
         with self.open(piece, input) as file:
             if file and input.format == "lines":
-                yield from lines.read_line_blocks(file, piece)
+                yield from lines.read_line_blocks(file, _unpacked_piece(piece, input))
             elif file:
                 yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")
 
@@ -157,7 +151,8 @@ class Reader:
         is_parquet = input.format == "parquet"
         with _explained(piece, input), self._open(piece, input, seekable=is_parquet) as file:
             if not is_parquet:
-                yield self._unpacked(file, piece, input)
+                with ExitStack() as stack:
+                    yield self._unpacked(file, piece, input, stack)
                 return
             try:
                 yield file
@@ -189,7 +184,7 @@ class Reader:
                 yield io.BufferedReader(_Watched(raw, piece, input, self._beat))
 
     def _unpacked(
-        self, file: io.BufferedReader, piece: Piece, input: Input
+        self, file: io.BufferedReader, piece: Piece, input: Input, stack: ExitStack
     ) -> io.BufferedReader | None:
         codec = packing.codec_of(input, piece.path)
         is_text = input.format in TEXT_FORMATS and (input.format, input.encoding) != ("file", BYTES)
@@ -211,7 +206,11 @@ class Reader:
                 return None
             from mrkube.formats.compression import open_as
 
-            file = io.BufferedReader(_Watched(open_as(file, codec), piece, input, self._beat))
+            if piece.is_whole:
+                contents: BinaryIO = open_as(file, codec)
+            else:
+                contents = stack.enter_context(unpacked.open_contents(file, piece, codec))
+            file = io.BufferedReader(_Watched(contents, piece, input, self._beat))
             if is_text and (found := signatures.identify(head := file.peek())):
                 raise signatures.refusal(found, is_member, decompressed=True)
         elif is_text and head and (name := packing.unread_codec_of(input, piece.path)):
@@ -244,10 +243,11 @@ def position(piece: Piece, input: Input, number: int) -> str:
         return f"the batch from {position(piece, input, -number)}"
     if piece.start == 0 or input.format == "parquet":
         return f"{_UNITS[input.format]} {number}"
-    if piece.start <= _RECOUNT_BYTES:
-        with suppress(OSError):
-            return f"line {_lines_before(piece) + number}"
-    return f"line {number} of those that start at byte {piece.start} or later"
+    unit, start = _UNITS[input.format], _unpacked_piece(piece, input).start
+    if start <= _RECOUNT_BYTES:
+        with suppress(OSError, Unreadable):
+            return f"{unit} {_records_before(piece, input) + number}"
+    return f"{unit} {number} of those that start at byte {start} or later"
 
 
 class _Watched(io.RawIOBase):
@@ -311,9 +311,22 @@ def _head(file: io.BufferedReader) -> bytes:
 
 
 @lru_cache(maxsize=1)
-def _lines_before(piece: Piece) -> int:
+def _records_before(piece: Piece, input: Input) -> int:
+    """In a text format, the lines."""
     with _stored_file(piece) as file:
-        return lines.lines_before(file, piece)
+        if input.format == "pairs":
+            blocks = _reader("pairs")(file, structs.replace(piece, start=0, end=piece.start), input)
+            return sum(len(block.records) for block in blocks if isinstance(block, Block))
+        if codec := packing.codec_of(input, piece.path):
+            from mrkube.formats.compression import open_as
+
+            file = open_as(file, packing.codec_of_suffix(piece.path) or codec)
+        return lines.lines_before(file, _unpacked_piece(piece, input))
+
+
+def _unpacked_piece(piece: Piece, input: Input) -> Piece:
+    is_packed = not piece.is_whole and packing.codec_of(input, piece.path)
+    return unpacked.within_contents(piece) if is_packed else piece
 
 
 def _stored_file(piece: Piece) -> AbstractContextManager[BinaryIO]:
@@ -327,7 +340,8 @@ def _explained(piece: Piece, input: Input) -> Iterator[None]:
     try:
         yield
     except Unreadable as error:
-        place = where(piece, input, error.number)
+        first = structs.replace(piece, start=0) if error.counts_from_file_start else piece
+        place = where(first, input, error.number)
         raise JobError(Reason.BAD_RECORD, f"cannot read {place}: {error}") from None
     except UnicodeError as error:  # as from UTF-16 without a byte order mark
         message = f"cannot read {piece.path} as {input.encoding}: {error}"

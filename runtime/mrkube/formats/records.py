@@ -1,6 +1,7 @@
 """What every reader gives."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 MAX_RECORD = 64 << 20
@@ -33,6 +34,17 @@ class Unreadable(Exception):
     def __init__(self, problem: str, number: int = 0) -> None:
         super().__init__(problem)
         self.number = number
+        self.counts_from_file_start = False  # and not from the piece's
+
+
+@contextmanager
+def from_file_start() -> Iterator[None]:
+    """For a later piece's look at its file's first lines."""
+    try:
+        yield
+    except Unreadable as error:
+        error.counts_from_file_start = True
+        raise
 
 
 def too_long(number: int) -> Unreadable:

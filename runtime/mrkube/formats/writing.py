@@ -1,23 +1,28 @@
-"""Writes pairs in an output's format."""
+"""Writes pairs in an output's format, or for a later node."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import starmap
+from typing import TYPE_CHECKING, Any, Self
 
 from mrkube.formats import hive
 from mrkube.formats.columns import NULL, row_of
-from mrkube.formats.survey import Findings
+from mrkube.formats.pairs import framing
+from mrkube.formats.survey import Findings, Surveyor
 from mrkube.kernel import (
-    CallbackSink,
     FrameWriter,
     Gauge,
     JsonLinesWriter,
+    PairWriter,
     Sink,
     TextWriter,
     Writer,
+    decode_pairs,
 )
-from mrkube.model.job import Output
+from mrkube.model.job import Output, Survey
 
 if TYPE_CHECKING:
     from mrkube.formats.parquet_parts import Layout
@@ -25,7 +30,54 @@ if TYPE_CHECKING:
 Write = Callable[[bytes], object]
 
 
-class PartFormat:
+class Format(ABC):
+    """How pairs become a part: first blocks of bytes, and then a file of those.
+
+    The two halves may run in different tasks, so that many maps can fill one part.
+    """
+
+    @property
+    def notes(self) -> tuple[bytes, ...]:
+        """Of its surveys."""
+        return ()
+
+    @abstractmethod
+    def encoder(self, gauge: Gauge, emit: Write) -> Writer: ...
+
+    @abstractmethod
+    def file(self, write: Write) -> AbstractContextManager[Write]:
+        """It takes the blocks."""
+
+    @contextmanager
+    def sink(self, gauge: Gauge, write: Write) -> Iterator[Sink]:
+        with self.file(write) as emit:
+            yield (encoder := self.encoder(gauge, emit))
+            encoder.flush()
+
+
+class PairFormat(Format):
+    """Pairs as they are, for later nodes."""
+
+    def __init__(self, surveys: Iterable[Survey]) -> None:
+        self._surveyors = list(map(Surveyor, surveys))
+
+    @property
+    def notes(self) -> tuple[bytes, ...]:
+        return tuple(note for surveyor in self._surveyors for note in surveyor.notes)
+
+    def encoder(self, gauge: Gauge, emit: Write) -> Writer:
+        def take(block: bytes) -> None:
+            for surveyor in self._surveyors:
+                surveyor.take(decode_pairs(block))
+            emit(block)
+
+        return PairWriter(gauge, take)
+
+    def file(self, write: Write) -> AbstractContextManager[Write]:
+        return framing(write)
+
+
+class PartFormat(Format):
     """What all of an output's parts have in common, the empty ones too."""
 
     def __init__(self, output: Output, notes: Sequence[bytes] = (), schema: Any = None) -> None:
@@ -34,38 +86,51 @@ class PartFormat:
         self._findings = Findings(notes)
         self._schema = schema
         self._columns_without_rows = dict.fromkeys(["key", "value", *output.partition_by], NULL)
+        self._omitted: Sequence[str] = ()
+
+    def in_folders(self) -> Self:
+        """A part in a folder leaves out the fields that the folder stands for."""
+        other = copy(self)
+        other._omitted = self._output.partition_by
+        return other
+
+    def encoder(self, gauge: Gauge, emit: Write) -> Writer:
+        match self._output.format:
+            case "parquet":
+                return PairWriter(gauge, emit)
+            case "csv":
+                from mrkube.formats.csv_parts import csv_encoder
+
+                return csv_encoder(gauge, emit, self._header)
+            case "jsonl" if self._omitted:
+                return _omitting(gauge, JsonLinesWriter(gauge, emit), self._omitted)
+            case "jsonl":
+                return JsonLinesWriter(gauge, emit)
+            case "frames":
+                return FrameWriter(gauge, emit)
+        return TextWriter(gauge, emit, self._output.separator.encode())
 
     @contextmanager
-    def sink(self, gauge: Gauge, write: Write, in_folder: bool = False) -> Iterator[Sink]:
-        """A part in a folder leaves out the fields that the folder stands for."""
+    def file(self, write: Write) -> Iterator[Write]:
         output = self._output
-        omitted = output.partition_by if in_folder else ()
         if output.format == "parquet":
-            from mrkube.formats.parquet_parts import parquet_sink
+            from mrkube.formats.parquet_parts import parquet_file
 
-            _remaining(self._layout.schema.names, omitted)
+            _remaining(self._layout.schema.names, self._omitted)
             codec = output.compression or "snappy"
-            with parquet_sink(gauge, write, self._layout, codec, omitted) as rows:
-                yield rows
+            with parquet_file(write, self._layout, codec, self._omitted) as take:
+                yield take
             return
         with _compressing(output.compression, write) as write:
             if output.format == "csv":
-                from mrkube.formats.csv_parts import csv_sink
+                from mrkube.formats.csv_parts import row_line
 
-                names = list(self._findings.names or self._columns_without_rows)
-                with csv_sink(gauge, write, _remaining(names, omitted)) as rows:
-                    yield rows
-                return
-            writer: Writer
-            match output.format:
-                case "jsonl":
-                    writer = JsonLinesWriter(gauge, write)
-                case "frames":
-                    writer = FrameWriter(gauge, write)
-                case _:
-                    writer = TextWriter(gauge, write, output.separator.encode())
-            yield _omitting(gauge, writer, omitted) if omitted else writer
-            writer.flush()
+                write(row_line(self._header, self._header))
+            yield write
+
+    @property
+    def _header(self) -> list[str]:
+        return _remaining(list(self._findings.names or self._columns_without_rows), self._omitted)
 
     @cached_property
     def _layout(self) -> "Layout":
@@ -82,12 +147,13 @@ def _remaining(columns: Sequence[str], omitted: Sequence[str]) -> list[str]:
     return remaining
 
 
-def _omitting(gauge: Gauge, sink: Sink, omitted: Sequence[str]) -> Sink:
-    def take(key: Any, value: Any) -> None:
-        rest = {name: field for name, field in row_of(key, value).items() if name not in omitted}
-        sink.extend([(None, rest)])
+def _omitting(gauge: Gauge, writer: Writer, omitted: Sequence[str]) -> Writer:
+    def take(block: bytes) -> None:
+        for row in starmap(row_of, decode_pairs(block)):
+            writer.extend([(None, {name: row[name] for name in row if name not in omitted})])
+        writer.flush()
 
-    return CallbackSink(gauge, take)
+    return PairWriter(gauge, take)
 
 
 @contextmanager

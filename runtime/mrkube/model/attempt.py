@@ -110,6 +110,8 @@ class Assignment(Struct, frozen=True):
     broadcasts: tuple[Broadcast, ...] = ()
     step_counters: tuple[StepCounters, ...] = ()
     side_inputs: tuple[SideInput, ...] = ()
+    # If a step without a reducer has been cut finer, the part in which a reduce puts these pairs.
+    part: int | None = None
     split: int = 0  # which of the node's splits the pieces are
     needs_room: bool = False  # An earlier attempt ran out of memory.
     # Whether an error that may be the worker's own skips only the records in `suspects`.
@@ -137,6 +139,7 @@ class SidePart(Struct, frozen=True):
     file: str
     size: int
     schemas: tuple[bytes, ...] = ()
+    part: int | None = None  # as in its assignment; the next node reads all with one as one split
 
 
 class Tally(Struct, frozen=True):

@@ -25,10 +25,13 @@ from mrkube.model.job import (
     Plan,
     Split,
     default_partitions,
+    later_partitions,
+    size_of,
     step_label,
 )
 from mrkube.model.keys import keys_of, splits_by_input
 from mrkube.model.ledger import Ledger, NodeLedger
+from mrkube.model.splits import MapInput, cut_finer, is_small
 
 
 class Result(NamedTuple):
@@ -51,6 +54,11 @@ class Unsettled(NamedTuple):
             f"the counter {loop.counter} is still above 0 after the {loop.at_most} rounds that"
             f" {step_label(last.step.name)} may have; with a higher repeat.atMost, it goes on",
         )
+
+
+class _Size(NamedTuple):
+    maps: int
+    partitions: int
 
 
 class Past:
@@ -119,10 +127,11 @@ class Execution:
         return next(node for node in reversed(self.nodes) if node.output == output)
 
     def partitions(self, node: Node) -> int:
-        return self._sized.get(node.id) or self.ledger.plan.partitions[node.step.name]
+        """A step without a reducer has them too, if its maps' pairs are put together again."""
+        return self._sizes[node.id].partitions
 
     def map_count(self, node: Node) -> int:
-        return self._map_counts[node.id]
+        return self._sizes[node.id].maps
 
     def part_count(self, node: Node) -> int:
         return self.partitions(node) or self.map_count(node)
@@ -163,18 +172,11 @@ class Execution:
 
     # What a node reads, once those before it are done
 
-    def splits(self, node: Node) -> list[tuple[int, Split]]:
-        """Each with the index of its source. A node with nothing to read still has one."""
-        edges = enumerate(node.sources)
-        return [(at, split) for at, edge in edges for split in self._splits_of(edge)] or [(0, ())]
+    def map_inputs(self, node: Node) -> list[MapInput]:
+        return self._cut(node, self._splits(node))
 
     def pieces(self, edge: Edge) -> Iterator[Piece]:
-        output = self.job.output.location
-        for result in self._results_of(edge):
-            whose = result.side_output or step_label(edge.name)
-            for index, part in enumerate(self.parts(result)):
-                path = f"{whose}'s part {index}"
-                yield Piece(None, path, f"{output}/{part.file}", part.size, "", 0, part.size)
+        return (piece for split in self._splits_of(edge) for piece in split)
 
     def parts(self, result: Result) -> Sequence[Part | SidePart]:
         node, side_output = result
@@ -245,8 +247,7 @@ class Execution:
     def _unroll_afresh(self) -> None:
         self.nodes, self.past = [], Past()
         self._places: dict[str, int] = {}
-        self._map_counts: dict[str, int] = {}
-        self._sized: dict[str, int] = {}  # the partitions of nodes that go by what they read
+        self._sizes: dict[str, _Size] = {}
         self._tallies: dict[str, Tally] = {}  # of nodes that are done
         # By name, the ids of a node's rounds so far.
         self._rounds: dict[str, list[str]] = {node.name: [] for node in self.job.nodes}
@@ -292,10 +293,7 @@ class Execution:
             boundaries_from=node.boundaries_from and self._rounds[node.boundaries_from][-1],
         )
         self._places[node.id] = len(self.nodes)
-        self._map_counts[node.id] = max(1, sum(map(self._split_count, node.sources)))
-        if node.partition_bytes:
-            size = sum(part.size for each in self._read_by(node) for part in self.parts(each))
-            self._sized[node.id] = default_partitions(size, node.partition_bytes)
+        self._sizes[node.id] = self._size_of(node)
         self._rounds[node.name].append(node.id)
         self.nodes.append(node)
         return node
@@ -303,7 +301,7 @@ class Execution:
     def _remove_last(self) -> None:
         node = self.nodes.pop()
         self._rounds[node.name].pop()
-        del self._places[node.id], self._map_counts[node.id]
+        del self._places[node.id], self._sizes[node.id]
 
     def _node(self, id: str) -> Node:
         return self.nodes[self._places[id]]
@@ -320,12 +318,41 @@ class Execution:
         for edge in *node.sources, *node.broadcasts:
             yield from self._results_of(edge)
 
-    def _splits_of(self, edge: Edge) -> Sequence[Split]:
-        return (
-            [(piece,) for piece in self.pieces(edge)]
-            if edge.nodes
-            else self._input_splits[edge.name]
-        )
+    def _size_of(self, node: Node) -> _Size:
+        """Until all that it reads is there, this is a guess."""
+        planned = self.ledger.plan.partitions[node.step.name]
+        if not all(self.is_done(result.node) for result in self._read_by(node)):
+            return _Size(max(1, sum(map(self._split_count, node.sources))), planned)
+        splits = self._splits(node)
+        maps = len(self._cut(node, splits))
+        if not node.step.shuffles:
+            # A small step writes no more parts for having been cut finer.
+            return _Size(maps, len(splits) if maps > len(splits) and is_small(splits) else 0)
+        if node.partition_bytes and any(edge.nodes for edge in node.sources):
+            count = default_partitions if node.blames else later_partitions
+            planned = count(sum(size_of(split) for _, split in splits), node.partition_bytes)
+        return _Size(maps, planned)
+
+    def _cut(self, node: Node, splits: Sequence[tuple[int, Split]]) -> list[MapInput]:
+        broadcast = sum(piece.size for edge in node.broadcasts for piece in self.pieces(edge))
+        return cut_finer(node, splits, broadcast)
+
+    def _splits(self, node: Node) -> list[tuple[int, Split]]:
+        """Each with the index of its source. A node with nothing to read still has one."""
+        edges = enumerate(node.sources)
+        return [(at, split) for at, edge in edges for split in self._splits_of(edge)] or [(0, ())]
+
+    def _splits_of(self, edge: Edge) -> Iterator[Split]:
+        if not edge.nodes:
+            yield from self._input_splits[edge.name]
+        for result in self._results_of(edge):
+            whose = result.side_output or step_label(edge.name)
+            for _, parts in groupby(enumerate(self.parts(result)), _split_key):
+                yield tuple(self._piece(f"{whose}'s part {at}", part) for at, part in parts)
+
+    def _piece(self, path: str, part: Part | SidePart) -> Piece:
+        location = f"{self.job.output.location}/{part.file}"
+        return Piece(None, path, location, part.size, "", 0, part.size, can_be_cut=True)
 
     def _split_count(self, edge: Edge) -> int:
         """A side output's parts are known only once its node is done."""
@@ -335,6 +362,12 @@ class Execution:
             len(self.parts(result)) if result.side_output else self.part_count(result.node)
             for result in self._results_of(edge)
         )
+
+
+def _split_key(numbered: tuple[int, Part | SidePart]) -> object:
+    """Equal for the neighbours that would be one part, had their step not been cut finer."""
+    at, part = numbered
+    return ("part", part.part) if isinstance(part, SidePart) and part.part is not None else at
 
 
 def _total(tallies: Sequence[Tally]) -> Tally:

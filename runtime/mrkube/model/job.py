@@ -35,6 +35,7 @@ MAX_PARTITIONS = 100_000
 # Where the user gives no number of partitions, there is one for each so many bytes.
 PARTITION_BYTES = 32 << 20
 MAX_DEFAULT_PARTITIONS = 2000
+FEW_PARTITIONS = 8
 MAX_ROUNDS = 1000
 
 
@@ -112,7 +113,7 @@ class Node(Struct, frozen=True):
     blames: str | None = None  # the step whose code is at fault if it fails, if not its own
     round: int = 0  # from 1, once a loop has been unrolled
     schema: str | None = None  # the `module:NAME` of that of its output
-    # If set, it has a partition for each so many bytes that it reads, whatever the plan says.
+    # If set, and it reads other nodes' results, it has a partition for each so many bytes it reads.
     partition_bytes: int = 0
 
     @property
@@ -238,6 +239,13 @@ class Piece(Struct, frozen=True):
     start: int
     end: int
     folder_columns: str = ""  # those that its path adds to each row, encoded
+    can_be_cut: bool = False  # any further
+    # A compressed file is cut where its contents have come to this percentage of `start` and `end`.
+    expansion: int = 100
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start == 0 and self.end == self.size
 
 
 # What one map task reads.
@@ -250,6 +258,12 @@ def size_of(split: Split) -> int:
 
 def default_partitions(size: int, partition_bytes: int = PARTITION_BYTES) -> int:
     return min(max(1, round(size / partition_bytes)), MAX_DEFAULT_PARTITIONS)
+
+
+def later_partitions(size: int, partition_bytes: int) -> int:
+    """For a step after the first. Pairs are dense, so a few partitions are worth having sooner."""
+    few = min(FEW_PARTITIONS, max(1, FEW_PARTITIONS * size // partition_bytes))
+    return max(default_partitions(size, partition_bytes), 1 << few.bit_length() - 1)
 
 
 class SideInput(Struct, frozen=True):

@@ -41,6 +41,7 @@ class _Compiler:
             step,
             tuple(self._edge(s, given.mappers.get(s, given.mapper)) for s in sources),
             tuple(map(self._edge, dict.fromkeys(given.broadcast))),
+            partition_bytes=PARTITION_BYTES if step.shuffles and not step.partitions else 0,
         )
         self._add(node)
         self._makers |= dict.fromkeys([name, *step.side_outputs], name)

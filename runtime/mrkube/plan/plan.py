@@ -6,11 +6,11 @@ from functools import partial
 from msgspec.structs import replace
 
 from mrkube import spec
-from mrkube.formats import reading
 from mrkube.model import quantity
-from mrkube.model.job import Job, Plan, Split, default_partitions
+from mrkube.model.job import UNNAMED, Input, Job, Plan, Split, default_partitions
 from mrkube.model.messages import Submission
 from mrkube.plan import hive
+from mrkube.plan.cutting import Cutting
 from mrkube.plan.headers import expect_headers
 from mrkube.plan.job import compile_job
 from mrkube.plan.listing import list_files, warn_of_left_out
@@ -47,8 +47,8 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
             found.setdefault((identity, alike), (file, index))
         size = quantity.whole(input.split_size) if input.split_size else None
         columns = hive.folder_columns(files, input.format)
-        can_be_cut = partial(reading.can_be_cut, settings)
-        splitters.append(Splitter(index, files, size, can_be_cut, columns))
+        cutting = Cutting(settings, _is_read_by_programs(job, settings))
+        splitters.append(Splitter(index, files, size, cutting, columns))
     # A split has the files of one source, since each source may have a mapper of its own.
     splits: list[Split] = []
     for name in dict.fromkeys(input.name for input in job.inputs):
@@ -60,3 +60,8 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
     warnings = [warning for listing in listings for warning in listing.warnings]
     warnings += warn_of_left_out(listings)
     return Plan(tuple(splits), partitions, tuple(warnings), tuple(find_side_inputs(given, job)))
+
+
+def _is_read_by_programs(job: Job, input: Input) -> bool:
+    edges = (edge for node in job.nodes if node.step.streaming for edge in node.sources)
+    return any(edge.name == (input.name or UNNAMED) for edge in edges)

@@ -1,14 +1,16 @@
 """Cuts big files and packs small ones into splits. The machine has no say in this."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Piece, Split
+from mrkube.model.splits import DOMINANT, FINE_SPLITS, SPLIT_BYTES, cut
 from mrkube.plan import hive
+from mrkube.plan.cutting import Cutting
 from mrkube.storage import File
 
-SPLIT_BYTES = 64 << 20
 # Up to this many files get a task each. More are packed into about as many tasks.
 FEW_FILES = 256
 # Opening a file costs about as much as reading this many bytes.
@@ -24,31 +26,44 @@ class Splitter:
         input: int,
         files: Sequence[File],
         split_size: int | None,
-        can_be_cut: Callable[[str], bool],
+        cutting: Cutting,
         folder_columns: Mapping[str, str] = {},
     ) -> None:
         self._input = input
         self._split_size = split_size
-        self._can_be_cut = can_be_cut
+        self._cutting = cutting
+        self._bytes = sum(file.size for file in files)
         self._folder_columns = folder_columns
         if sum(self._piece_count(file) - 1 for file in files) > MAX_CUTS:
             message = f"the input makes more than {MAX_CUTS:,} map tasks; raise input.splitSize"
             raise JobError(Reason.INVALID_JOB, message)
         self.file_cost = 0 if split_size else FILE_COST
-        total = sum(file.size + FILE_COST for file in files)
+        total = self._bytes + FILE_COST * len(files)
         packed = min(SPLIT_BYTES, total // FEW_FILES) if len(files) > FEW_FILES else 0
         self.limit = split_size or packed
 
     def pieces(self, file: File) -> Iterator[Piece]:
-        count = self._piece_count(file)
         columns = self._folder_columns.get(hive.folder_of(file.path), "")
-        for start, end in pairwise(file.size * cut // count for cut in range(count + 1)):
-            yield Piece(self._input, *file, start, end, columns)
+        piece = Piece(self._input, *file, 0, file.size, columns)
+        count = self._piece_count(file)
+        may_be_finer = not self._split_size and self._is_dominant(file)
+        if count == 1 and not (may_be_finer and self._cutting.is_possible(file.path)):
+            return iter([piece])
+        expansion = self._cutting.expansion(file)
+        return cut(replace(piece, can_be_cut=may_be_finer, expansion=expansion), count)
 
     def _piece_count(self, file: File) -> int:
         size = self._split_size
         count = -(-file.size // size) if size else round(file.size / SPLIT_BYTES)
-        return count if count > 1 and self._can_be_cut(file.path) else 1
+        if count <= 1 or not self._cutting.is_possible(file.path):
+            return 1
+        if self._cutting.is_compressed(file.path):
+            # Each slot unpacks it from its start, which is worth it only if slots would be idle.
+            return min(count, FINE_SPLITS) if self._is_dominant(file) else 1
+        return count
+
+    def _is_dominant(self, file: File) -> bool:
+        return DOMINANT * file.size > self._bytes
 
 
 def make_splits(files: Iterable[tuple[File, Splitter]]) -> Iterator[Split]:

@@ -419,7 +419,7 @@ class Attempt(_message.Message):
     def __init__(self, id: _Optional[str] = ..., job: _Optional[str] = ..., stage: _Optional[str] = ..., node: _Optional[str] = ..., step: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., index: _Optional[int] = ..., shuffle_digest: _Optional[str] = ..., round: _Optional[int] = ...) -> None: ...
 
 class Piece(_message.Message):
-    __slots__ = ("input", "path", "location", "size", "stamp", "start", "end", "folder_columns")
+    __slots__ = ("input", "path", "location", "size", "stamp", "start", "end", "folder_columns", "can_be_cut", "expansion")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
@@ -428,6 +428,8 @@ class Piece(_message.Message):
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     FOLDER_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    CAN_BE_CUT_FIELD_NUMBER: _ClassVar[int]
+    EXPANSION_FIELD_NUMBER: _ClassVar[int]
     input: int
     path: str
     location: str
@@ -436,7 +438,9 @@ class Piece(_message.Message):
     start: int
     end: int
     folder_columns: str
-    def __init__(self, input: _Optional[int] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., size: _Optional[int] = ..., stamp: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., folder_columns: _Optional[str] = ...) -> None: ...
+    can_be_cut: bool
+    expansion: int
+    def __init__(self, input: _Optional[int] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., size: _Optional[int] = ..., stamp: _Optional[str] = ..., start: _Optional[int] = ..., end: _Optional[int] = ..., folder_columns: _Optional[str] = ..., can_be_cut: _Optional[bool] = ..., expansion: _Optional[int] = ...) -> None: ...
 
 class Place(_message.Message):
     __slots__ = ("piece", "record", "member")
@@ -500,7 +504,7 @@ class SideInput(_message.Message):
     def __init__(self, name: _Optional[str] = ..., path: _Optional[str] = ..., location: _Optional[str] = ..., stamp: _Optional[str] = ..., is_code: _Optional[bool] = ...) -> None: ...
 
 class Assignment(_message.Message):
-    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "split", "needs_room", "confirms_skips", "suspects")
+    __slots__ = ("attempt", "partitions", "counters", "pieces", "skip", "sources", "job", "sample_size", "boundaries", "schemas", "dependencies", "edge", "mapper", "broadcasts", "step_counters", "side_inputs", "part", "split", "needs_room", "confirms_skips", "suspects")
     class CountersEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -531,6 +535,7 @@ class Assignment(_message.Message):
     BROADCASTS_FIELD_NUMBER: _ClassVar[int]
     STEP_COUNTERS_FIELD_NUMBER: _ClassVar[int]
     SIDE_INPUTS_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
     SPLIT_FIELD_NUMBER: _ClassVar[int]
     NEEDS_ROOM_FIELD_NUMBER: _ClassVar[int]
     CONFIRMS_SKIPS_FIELD_NUMBER: _ClassVar[int]
@@ -551,11 +556,12 @@ class Assignment(_message.Message):
     broadcasts: _containers.RepeatedCompositeFieldContainer[Broadcast]
     step_counters: _containers.RepeatedCompositeFieldContainer[StepCounters]
     side_inputs: _containers.RepeatedCompositeFieldContainer[SideInput]
+    part: int
     split: int
     needs_room: bool
     confirms_skips: bool
     suspects: _containers.RepeatedCompositeFieldContainer[Place]
-    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., split: _Optional[int] = ..., needs_room: _Optional[bool] = ..., confirms_skips: _Optional[bool] = ..., suspects: _Optional[_Iterable[_Union[Place, _Mapping]]] = ...) -> None: ...
+    def __init__(self, attempt: _Optional[_Union[Attempt, _Mapping]] = ..., partitions: _Optional[int] = ..., counters: _Optional[_Mapping[str, float]] = ..., pieces: _Optional[_Iterable[_Union[Piece, _Mapping]]] = ..., skip: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[Source, _Mapping]]] = ..., job: _Optional[_Union[Job, _Mapping]] = ..., sample_size: _Optional[int] = ..., boundaries: _Optional[_Iterable[bytes]] = ..., schemas: _Optional[_Iterable[bytes]] = ..., dependencies: _Optional[_Mapping[str, str]] = ..., edge: _Optional[int] = ..., mapper: _Optional[str] = ..., broadcasts: _Optional[_Iterable[_Union[Broadcast, _Mapping]]] = ..., step_counters: _Optional[_Iterable[_Union[StepCounters, _Mapping]]] = ..., side_inputs: _Optional[_Iterable[_Union[SideInput, _Mapping]]] = ..., part: _Optional[int] = ..., split: _Optional[int] = ..., needs_room: _Optional[bool] = ..., confirms_skips: _Optional[bool] = ..., suspects: _Optional[_Iterable[_Union[Place, _Mapping]]] = ...) -> None: ...
 
 class Running(_message.Message):
     __slots__ = ("turn", "attempt")
@@ -576,16 +582,18 @@ class Skipped(_message.Message):
     def __init__(self, path: _Optional[str] = ..., position: _Optional[str] = ..., error: _Optional[str] = ...) -> None: ...
 
 class SidePart(_message.Message):
-    __slots__ = ("name", "file", "size", "schemas")
+    __slots__ = ("name", "file", "size", "schemas", "part")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     SIZE_FIELD_NUMBER: _ClassVar[int]
     SCHEMAS_FIELD_NUMBER: _ClassVar[int]
+    PART_FIELD_NUMBER: _ClassVar[int]
     name: str
     file: str
     size: int
     schemas: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, name: _Optional[str] = ..., file: _Optional[str] = ..., size: _Optional[int] = ..., schemas: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    part: int
+    def __init__(self, name: _Optional[str] = ..., file: _Optional[str] = ..., size: _Optional[int] = ..., schemas: _Optional[_Iterable[bytes]] = ..., part: _Optional[int] = ...) -> None: ...
 
 class Tally(_message.Message):
     __slots__ = ("counters", "skipped", "number_keys", "string_keys", "schemas", "side_parts", "warnings")

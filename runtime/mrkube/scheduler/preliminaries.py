@@ -37,7 +37,7 @@ class SamplingStage(_Preliminary):
     def __init__(self, execution: Execution, record: Record) -> None:
         super().__init__(execution, record)
         self._chosen = ranges.splits_to_sample(len(self._splits), self._partitions)
-        self._bytes = sum(size_of(self._splits[index][1]) for index in self._chosen)
+        self._bytes = sum(size_of(self._splits[index].pieces) for index in self._chosen)
         self._tasks = Tasks(Kind.SAMPLE, len(self._chosen))
         self._samples: list[Sample] = []
 

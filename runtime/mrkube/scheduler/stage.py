@@ -35,7 +35,7 @@ class Stage:
         self._execution = execution
         self._record = record
         self._partitions = execution.partitions(node)
-        self._splits = execution.splits(node)
+        self._splits = execution.map_inputs(node)
         self._earlier = execution.past.total
         self._skipped_earlier = set(self._earlier.skipped)
         self._shared: dict[str, Any] = {  # All of its assignments have these.
@@ -173,6 +173,7 @@ class Stage:
         return {**self._split(task.index), "boundaries": boundaries}
 
     def _split(self, index: int) -> dict[str, Any]:
-        edge, pieces = self._splits[index]
+        edge, pieces, origin = self._splits[index]
         mapper = self.node.sources[edge].mapper
-        return {"split": index, "pieces": pieces, "edge": edge, "mapper": mapper}
+        part = origin if self._partitions and not self.node.step.shuffles else None
+        return {"split": index, "pieces": pieces, "edge": edge, "mapper": mapper, "part": part}

@@ -1,5 +1,7 @@
 """A map that feeds a shuffle: its pairs are partitioned, combined and sorted into a blob."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from mrkube.kernel import BlobWriter, Collector, Groups, Merger, Table
@@ -21,6 +23,12 @@ free_tables = _table.cache_clear
 
 
 def map_to_blob(context: Context, roles: Roles, draft: Draft) -> MapOutput:
+    with open_blob(draft, context.assignment.partitions) as blob:
+        return _collect(context, roles, blob)
+
+
+@contextmanager
+def open_blob(draft: Draft, partitions: int) -> Iterator[BlobWriter]:
     def write(data: bytes) -> None:
         try:
             file.write(data)
@@ -28,7 +36,7 @@ def map_to_blob(context: Context, roles: Roles, draft: Draft) -> MapOutput:
             raise no_scratch(error) from None
 
     with draft.writer() as file:
-        return _collect(context, roles, BlobWriter(context.assignment.partitions, write))
+        yield BlobWriter(partitions, write)
 
 
 def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:

@@ -7,7 +7,6 @@ there are no more parts than folders and reduces together.
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any
 
 from mrkube.formats import hive
@@ -19,7 +18,7 @@ from mrkube.model.job import Output
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
 from mrkube.task.functions import Function
-from mrkube.task.parts import PartWriter, part_format
+from mrkube.task.parts import PartWriter, counts_of, part_format
 
 # This many neighbours share a key, so that there are few keys to sort.
 _PAIRS_PER_KEY = 1024
@@ -64,7 +63,7 @@ class _Folders(ExitStack):
         super().__init__()
         self.parts: list[Part] = []
         self._context = context
-        self._format = part_format(context)
+        self._format = part_format(context).in_folders()
         self._folder: str | None = None
 
     def write(self, key: tuple[str, int, int], pairs: Iterator[Pair]) -> None:
@@ -78,7 +77,8 @@ class _Folders(ExitStack):
 
     @contextmanager
     def _part_in(self, folder: str) -> Iterator[Sink]:
-        writer = PartWriter(self._context, suffix=f"-{len(self.parts)}")
-        with writer.open(partial(self._format.sink, in_folder=bool(folder))) as sink:
+        format = self._format if folder else part_format(self._context)
+        writer = PartWriter(self._context, format, suffix=f"-{len(self.parts)}")
+        with writer.open() as sink:
             yield sink
-        self.parts.append(writer.part(sink, folder))
+        self.parts.append(writer.part(*counts_of(sink), folder))

@@ -2,30 +2,35 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from mrkube import storage
-from mrkube.formats.pairs import framed
-from mrkube.formats.survey import Surveyor
-from mrkube.formats.writing import PartFormat, Write
-from mrkube.kernel import Gauge, PairWriter, Sink, decode_pairs
+from mrkube.formats.writing import Format, PairFormat, PartFormat, Write
+from mrkube.kernel import Sink
 from mrkube.model.attempt import Part
 from mrkube.model.errors import cannot_write
 from mrkube.model.layout import parts_folder
 from mrkube.task.context import Context
 
-OpenSink = Callable[[Gauge, Write], AbstractContextManager[Sink]]
-
 
 def write_part(context: Context, produce: Callable[[Sink], None]) -> Part:
-    writer = PartWriter(context)
-    with writer.open(None if context.node.output is None else part_format(context).sink) as sink:
+    writer = PartWriter(context, format_of(context))
+    with writer.open() as sink:
         produce(sink)
     context.count(output_pairs=sink.pairs, output_bytes=writer.size)
-    return replace(writer.part(sink), tally=replace(context.tally(), schemas=writer.schemas))
+    tally = replace(context.tally(), schemas=writer.format.notes)
+    return replace(writer.part(*counts_of(sink)), tally=tally)
+
+
+def format_of(context: Context, side_output: str | None = None) -> Format:
+    node = context.node
+    if node.output is not None and not side_output:
+        return part_format(context)
+    result = side_output or node.step.name
+    return PairFormat(survey for survey in node.surveys if survey.result == result)
 
 
 def part_format(context: Context) -> PartFormat:
@@ -34,53 +39,51 @@ def part_format(context: Context) -> PartFormat:
     return PartFormat(output, context.assignment.schemas, context.functions.schema)
 
 
+def counts_of(sink: Sink) -> tuple[int, int, int]:
+    return sink.pairs, sink.none_keys, sink.none_values
+
+
 class PartWriter:
     """For the node's own pairs, or for those of one of its side outputs."""
 
     _file: BinaryIO
 
-    def __init__(self, context: Context, side_output: str | None = None, suffix: str = "") -> None:
+    def __init__(
+        self, context: Context, format: Format, side_output: str | None = None, suffix: str = ""
+    ) -> None:
         """`suffix` tells apart the files of an attempt that writes several."""
         node, attempt = context.node, context.attempt
+        self.format = format
         self.name = f"{parts_folder(attempt.stage, side_output)}/{attempt.id}{suffix}"
         self.size = 0
         self._checksum = hashlib.sha256()
         self._gauge = context.gauge
         # Pairs for later nodes are kept with the main output.
         self._output = context.job.outputs[0 if side_output else node.output or 0]
-        result = side_output or node.step.name
-        self._surveyors = [Surveyor(survey) for survey in node.surveys if survey.result == result]
-
-    @property
-    def schemas(self) -> tuple[bytes, ...]:
-        return tuple(note for surveyor in self._surveyors for note in surveyor.notes)
 
     @contextmanager
-    def open(self, open_sink: OpenSink | None = None) -> Iterator[Sink]:
-        """Without an output's sink, the pairs are written as they are, for later nodes."""
+    def open(self) -> Iterator[Sink]:
+        with self._opened(), self.format.sink(self._gauge, self._write) as sink:
+            yield sink
+
+    @contextmanager
+    def open_for_blocks(self) -> Iterator[Write]:
+        """For those that the format's encoder has made elsewhere."""
+        with self._opened(), self.format.file(self._write) as take:
+            yield take
+
+    def part(self, pairs: int, none_keys: int, none_values: int, folder: str = "") -> Part:
+        """It does not keep its sink, since that cycle would hold large buffers for long."""
+        checksum = self._checksum.hexdigest()
+        return Part(self.name, self.size, checksum, pairs, none_keys, none_values, folder=folder)
+
+    @contextmanager
+    def _opened(self) -> Iterator[None]:
         try:
-            with (
-                storage.folder_at(self._output.location).writer(self.name) as self._file,
-                (open_sink or self._pair_sink)(self._gauge, self._write) as sink,
-            ):
-                yield sink
+            with storage.folder_at(self._output.location).writer(self.name) as self._file:
+                yield
         except OSError as error:
             raise cannot_write(self._output.path, error) from None
-
-    def part(self, sink: Sink, folder: str = "") -> Part:
-        """It does not keep its sink, since that cycle would hold large buffers for long."""
-        counts = sink.pairs, sink.none_keys, sink.none_values
-        return Part(self.name, self.size, self._checksum.hexdigest(), *counts, folder=folder)
-
-    @contextmanager
-    def _pair_sink(self, gauge: Gauge, write: Write) -> Iterator[Sink]:
-        def take(block: bytes) -> None:
-            for surveyor in self._surveyors:
-                surveyor.take(decode_pairs(block))
-            write(framed(block))
-
-        yield (sink := PairWriter(gauge, take))
-        sink.flush()
 
     def _write(self, data: bytes) -> None:
         self.size += len(data)

@@ -10,6 +10,7 @@ from mrkube.model.attempt import Part
 from mrkube.model.job import FOLDS
 from mrkube.shuffle.inbox import Inbox
 from mrkube.task.channel import Deliveries, Start
+from mrkube.task.concatenating import write_blocks
 from mrkube.task.context import Context
 from mrkube.task.gathering import gather
 from mrkube.task.heavy_keys import HeavyKeys
@@ -23,9 +24,11 @@ def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Delive
         sources = context.assignment.sources
         inbox = Inbox(sources, start.memory, scratch)
         gather(context, start, fetched, inbox)
-        context.count(input_bytes=sum(map(inbox.size_from, sources)))
         from_peers = sum(inbox.size_from(s) for s in sources if s.worker not in ("", start.worker))
         groups = Groups(context.gauge, inbox.merger(), context.step.descending)
+        if not context.step.shuffles:
+            return replace(write_blocks(context, groups), bytes_from_peers=from_peers)
+        context.count(input_bytes=sum(map(inbox.size_from, sources)))
         if output := context.job.partitioned(context.node):
             return replace(write_folders(context, output, groups), bytes_from_peers=from_peers)
         keys = HeavyKeys(are_lines=bool(context.step.streaming))

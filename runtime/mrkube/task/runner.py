@@ -15,6 +15,7 @@ from mrkube.task.advice import Advice
 from mrkube.task.broadcasts import Broadcasts
 from mrkube.task.channel import Deliveries, Done, GaveUp, Outcome, Start
 from mrkube.task.collecting import free_tables, map_to_blob
+from mrkube.task.concatenating import map_to_blocks
 from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
 from mrkube.task.functions import Library
@@ -126,6 +127,8 @@ def _perform(context: Context, roles: Roles, start: Start, fetched: Deliveries) 
         return Done(sample=sample_split(context, roles))
     if context.attempt.kind is Kind.REDUCE:
         return Done(part=reduce_to_part(context, roles, start, fetched))
+    if start.draft and (part := context.assignment.part) is not None:
+        return Done(output=map_to_blocks(context, roles, start.draft, part))
     if start.draft:
         return Done(output=map_to_blob(context, roles, start.draft))
     return Done(part=write_part(context, roles.map))

@@ -7,7 +7,7 @@ from mrkube.kernel import CallbackSink, PairError, Sink, brief
 from mrkube.model.attempt import Counters, Kind, SidePart, Tally, built_in_counter
 from mrkube.task.channel import Done
 from mrkube.task.context import Context
-from mrkube.task.parts import PartWriter
+from mrkube.task.parts import PartWriter, format_of
 
 
 def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
@@ -24,7 +24,7 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
             if attempt.kind is Kind.SAMPLE:
                 sinks[name] = CallbackSink(context.gauge, lambda key, value: None)
             else:
-                writers[name] = PartWriter(context, name)
+                writers[name] = PartWriter(context, format_of(context, name), name)
                 sinks[name] = stack.enter_context(writers[name].open())
         return sinks[name]
 
@@ -35,5 +35,8 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
         built_in_counter(attempt.step, attempt.kind, f"side_pairs.{name}"): sink.pairs
         for name, sink in sinks.items()
     }
-    parts = (SidePart(name, part.name, part.size, part.schemas) for name, part in writers.items())
+    parts = (
+        SidePart(name, writer.name, writer.size, writer.format.notes, context.assignment.part)
+        for name, writer in writers.items()
+    )
     return done.adding(Tally(counters, side_parts=tuple(parts)))

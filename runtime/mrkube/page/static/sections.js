@@ -62,7 +62,8 @@ function steps({ steps, phase, now, workers }) {
   };
   const rows = steps.flatMap((step) => [
     row(step, "map", step.mapper, step.maps, step.map_pace),
-    step.reducer && row(step, "reduce", step.reducer, step.reduces, step.reduce_pace),
+    (step.reducer || step.reduces.total > 0) &&
+      row(step, "reduce", step.reducer ?? "writes the maps' pairs in order", step.reduces, step.reduce_pace),
   ]);
   const amounts = ["Done", !isOver(phase) && "Running", "Failures", "Time", "Tasks", "Records in", "Bytes in"];
   const head = el(
