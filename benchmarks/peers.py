@@ -22,6 +22,7 @@ from benchmarks.measure import (
     warm,
     write_job,
 )
+from benchmarks.standing import over_network
 
 WORKLOADS = {
     "tiny": ("wordcount", inputs.prose, 3),
@@ -34,11 +35,24 @@ PROGRAMS = {
     "spark": "spark_rdd",
     "ray": "ray_data",
     "duckdb": "duckdb_sql",
+    "polars": "polars_expressions",
+    "daft": "daft_expressions",
     "mapper": "mapper_alone",
 }
 # For the sort alone. Their parts make one sorted whole, where others only sort each part.
 TOTAL_SORTS = ["mrkube-range", "gnu-sort"]
-ENGINES = ["mrkube", *PROGRAMS, *TOTAL_SORTS]
+ENGINES = ["mrkube", "mrkube-batches", "mrkube-network", *PROGRAMS, *TOTAL_SORTS]
+# The jobs of the engines that do not run all three.
+JOBS_OF = {"daft": ["wordcount", "sort"], **{engine: ["sort"] for engine in TOTAL_SORTS}}
+# The input's fields and the step's, for the functions in `batch_workloads.py`.
+BATCH_JOBS = {
+    "wordcount": ({}, {"reducer": "sum"}),
+    "sort": ({}, {"reducer": "identity"}),
+    "sessions": (
+        {"format": "jsonl", "select": ["user", "ts"]},
+        {"reducer": "job:sessions_reduce", "sortValues": True},
+    ),
+}
 # Ray, Spark and Dask look for addresses beyond this machine, so all engines get loopback alone.
 ISOLATED = [
     "unshare",
@@ -52,6 +66,12 @@ ISOLATED = [
 
 
 def command(engine, job, source, output, python):
+    if engine == "mrkube-network":
+        return over_network(command("mrkube", job, source, output, python))
+    if engine == "mrkube-batches":
+        (input, step), code = BATCH_JOBS[job], (ROOT / "benchmarks/batch_workloads.py").read_text()
+        steps = [{"mapper": f"job:{job}_map", **step}]
+        return write_job(job, code, steps, source, output, input={"batchFormat": "arrow", **input})
     if engine.startswith("mrkube"):
         # The peers' scripts add up each word's counts in the map task too.
         reducer = "sum" if job == "wordcount" else f"job:{job}_reduce"
@@ -81,7 +101,7 @@ def compare(workload, engines, rounds, python):
     env |= {"SPARK_LOCAL_IP": "127.0.0.1", "RAY_USAGE_STATS_ENABLED": "0"}
     costs, results = defaultdict(list), {}
     for _ in range(rounds):
-        for engine in (engine for engine in engines if engine not in TOTAL_SORTS or job == "sort"):
+        for engine in (engine for engine in engines if job in JOBS_OF.get(engine, [job])):
             shutil.rmtree(output, ignore_errors=True)
             run = command(engine, job, source, output, python)
             warm(source)

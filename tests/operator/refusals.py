@@ -134,7 +134,11 @@ REFUSED_AT_APPLY = {
     "range-of-fields": Case(
         streaming({"partitioner": "range"}, reducer="cat", partitionBy="-k1,1"), "the whole key"
     ),
-    "command-batches": Case(streaming() | source(batchSize=2), "cannot have batchSize"),
+    "command-batches": Case(streaming() | source(batchSize=2), "cannot have batches"),
+    "command-arrow": Case(streaming() | source(batchFormat="arrow"), "cannot have batches"),
+    "arrow-files": Case(source(format="file", batchFormat="arrow"), "has no effect"),
+    "select-lines": Case(source(select=["a"]), "has no effect"),
+    "batches-unused": Case({"steps": [{}, {"batchSize": 2}]}, "needs a function as its mapper"),
     "command-file": Case(
         streaming() | {"moreInputs": [source(format="file")["input"]]}, "or the format file"
     ),
@@ -142,6 +146,8 @@ REFUSED_AT_APPLY = {
     "quantity": Case(resources(limits={"memory": "1GB"}), "spec.resources.limits.memory"),
     "resource": Case(resources(limits={"cpus": 1}), "unknown resource"),
     "small-limit": Case(resources(limits={"memory": "127Mi"}), "at least 128Mi"),
+    "batches": source(format="csv", batchFormat="arrow", select=["a"])
+    | {"steps": [{}, {"mapper": "job:embed", "batchSize": 2, "batchFormat": "arrow"}]},
     "small-request": Case(resources(requests={"memory": 1000}), "at least 128Mi"),
     "above-limit": Case(resources(requests={"cpu": 2}, limits={"cpu": "1500m"}), "above its limit"),
     "disk-above-limit": Case(
@@ -226,6 +232,8 @@ ACCEPTED = {
     "commands-later": {"steps": [{}, {"streaming": {"reducer": "cat"}, "partitioner": "range"}]}
     | source(format="file", batchSize=2)
     | {"tasks": {"maxBadRecords": 1}},
+    "batches": source(format="csv", batchFormat="arrow", select=["a"])
+    | {"steps": [{}, {"mapper": "job:embed", "batchSize": 2, "batchFormat": "arrow"}]},
     "small-request": resources(requests={"memory": "64Mi"}, limits={"memory": 128 << 20}),
     "equal": resources(requests={"cpu": "1000m"}, limits={"cpu": 1, "example.com/gpu": 1}),
     "empty-value": {"env": [{"name": "A", "value": "", "valueFrom": {}}]},

@@ -6,7 +6,9 @@ try:
     import pyarrow
     import pyarrow.parquet
 except ImportError:
-    message = "the format parquet needs pyarrow; install mrkube with the extra [parquet]"
+    message = (
+        "Parquet, Arrow batches and tables need pyarrow; install mrkube with the extra [parquet]"
+    )
     raise JobError(Reason.INVALID_JOB, message) from None
 
 __all__ = ["ERRORS", "pyarrow"]

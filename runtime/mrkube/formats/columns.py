@@ -119,7 +119,7 @@ class Columns:
     def _fit_rows(self, rows: list[dict[Any, Any]]) -> None:
         for name, values in _by_name(rows).items():
             with _in_column(name):
-                self._fit(name, _shape_of(values))
+                self._fit(name, shape_of(values))
 
     def _fit(self, name: str, shape: Shape) -> None:
         if name not in self.shapes:
@@ -147,7 +147,7 @@ def _by_name(records: list[dict[Any, Any]]) -> dict[Any, list[Any]]:
     return fields
 
 
-def _shape_of(values: Iterable[Any]) -> Shape:
+def shape_of(values: Iterable[Any]) -> Shape:
     """The shape that holds all of them."""
     values = plain_forms(list(values))
     kinds = dict.fromkeys(map(type, values))
@@ -173,9 +173,9 @@ def _shape_of_alike(values: list[Any]) -> Shape:
         case datetime() | time() | timedelta():
             return _time_shape(values)
         case tuple() if len(set(map(len, values))) == 1:
-            return ["tuple", list(map(_shape_of, zip(*values, strict=True)))]
+            return ["tuple", list(map(shape_of, zip(*values, strict=True)))]
         case tuple() | list():
-            return ["list", _shape_of(chain.from_iterable(values))]
+            return ["list", shape_of(chain.from_iterable(values))]
         case dict():
             return _dict_shape(values)
     return [type(values[0]).__name__]
@@ -233,14 +233,14 @@ def _dict_shape(values: list[dict[Any, Any]]) -> Shape:
                 raise
     _expect_utf8(names)
     fields = _by_name(values).items()
-    return ["record", {plain_form(name): _shape_of(field) for name, field in fields}]
+    return ["record", {plain_form(name): shape_of(field) for name, field in fields}]
 
 
 def _map_shape(values: list[dict[Any, Any]]) -> Shape:
     keys = plain_forms(list(chain.from_iterable(values)))
     if None in keys:
         raise Mismatch("a dict with the key None", "give it another key")
-    return ["map", _shape_of(keys), _shape_of(chain.from_iterable(map(dict.values, values)))]
+    return ["map", shape_of(keys), shape_of(chain.from_iterable(map(dict.values, values)))]
 
 
 def _expect_utf8(texts: Iterable[str]) -> None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from mrkube.formats.records import MAX_RECORD, too_long
-from mrkube.kernel import RowScanner
+from mrkube.kernel import RowScanner, count_lines
 from mrkube.model.job import Input, Piece
 
 BLOCK_BYTES = 1 << 20
@@ -32,6 +32,20 @@ def can_be_scanned(input: Input) -> bool:
     is_ascii = f"{input.delimiter}{input.quote}".isascii() and input.encoding_errors != "ignore"
     is_plain = name.startswith(("utf-8", "ascii", "iso8859", "cp125", "euc"))
     return is_plain and is_ascii and input.escape in (None, input.quote or '"')
+
+
+def count_line_ends(data: bytes) -> int:
+    """In CSV, a CR is one even without an LF."""
+    return count_lines(data) + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+
+
+def lines_before(file: BinaryIO, piece: Piece) -> int:
+    """Up to the byte before the piece, from which its own lines are counted."""
+    count, last = 1, b""
+    for start in range(0, piece.start, BLOCK_BYTES):
+        block = last + file.read(min(BLOCK_BYTES, piece.start - start))
+        count += count_line_ends(block) - count_line_ends(last := block[-1:])
+    return count
 
 
 class Cuts:

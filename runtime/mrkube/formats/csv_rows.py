@@ -5,9 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
-from mrkube.formats.csv_cuts import BLOCK_BYTES, Cuts
+from mrkube.formats.csv_cuts import BLOCK_BYTES, Cuts, count_line_ends
 from mrkube.formats.csv_fields import Row, Rows
-from mrkube.formats.records import BadRecord, Block, PassedOver, Unreadable, from_file_start
+from mrkube.formats.hive import decode_fields
+from mrkube.formats.records import (
+    BadRecord,
+    Block,
+    PassedOver,
+    Unreadable,
+    expect_selected,
+    from_file_start,
+)
 from mrkube.model.job import Input, Piece
 
 if TYPE_CHECKING:
@@ -35,6 +43,9 @@ class Sheet:
             self.source = Rows(_from_start(file), piece.path, input)
             self._rows = iter(self.source)
             self.header = _read_header(self.source, self._rows, input)
+        if self.header:
+            in_folders = decode_fields(piece.folder_columns)
+            expect_selected([*self.header.names, *in_folders], input.select)
 
     def read_whole(self) -> Iterator[Block | BadRecord | PassedOver]:
         yield from self._records(self._rows)
@@ -53,9 +64,11 @@ class Sheet:
         if piece.start:
             source.passed_over, source.was_trusted = 0, self._earns_trust
             self._file.seek(piece.start - 1)
-            number = self._file.read(max(0, min(start, piece.end) - piece.start + 1)).count(b"\n")
+            number = count_line_ends(
+                self._file.read(max(0, min(start, piece.end) - piece.start + 1))
+            )
         for block in cuts.blocks(start):
-            if start and (fast := read_fast(block, number)):
+            if fast := read_fast(block, number):
                 yield fast[0]
                 number += fast[1]
             else:
@@ -147,6 +160,7 @@ class _Header:
         # Spreadsheets pad rows with empty cells. pandas leaves its index, the first, unnamed.
         self._padding = [at for at, name in enumerate(names) if at and not name]
         self._names = [None if at and not name else name for at, name in enumerate(names)]
+        self.names = [name for name in self._names if name is not None]
         self.width = rows.width = len(names)
         self._source = f"the header on line {number}" if number else "input.columns"
         self._named_width = max(at for at, name in enumerate(self._names, 1) if name is not None)

@@ -23,12 +23,12 @@ def read_jsonl(file: BinaryIO, piece: Piece, input: Input) -> Records:
         try:
             values = list(map(_decode, block.records))
         except _ERRORS:
-            yield from _one_by_one(block, at_file_start=piece.start == 0)
+            yield from one_by_one(block, at_file_start=piece.start == 0)
         else:
             yield Block(block.first, values)
 
 
-def _one_by_one(block: Block, at_file_start: bool) -> Records:
+def one_by_one(block: Block, at_file_start: bool) -> Records:
     for number, line in enumerate(block.records, block.first):
         if not line.strip():
             continue

@@ -8,7 +8,7 @@ from typing import AnyStr, BinaryIO, Generic
 
 from mrkube.formats.decoding import BOM, Decoding
 from mrkube.formats.records import MAX_RECORD, BadRecord, Block, Records, Unreadable, too_long
-from mrkube.kernel import split_lines
+from mrkube.kernel import count_lines, split_lines
 from mrkube.model.job import BYTES, Input, Piece
 
 BLOCK_BYTES = 1 << 16
@@ -39,11 +39,11 @@ def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
             yield BadRecord(number, problem) if problem else Block(number, [line])
 
 
-def read_line_blocks(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
+def read_line_blocks(file: BinaryIO, piece: Piece, size: int = 0) -> Iterator[bytes]:
     """The same lines as bytes, many to a block, and each with an LF."""
     cutter = _Cutter(b"\r", b"\n", len)
-    for block in cutter.cut(_unmarked(file, piece), file, piece):
-        cutter.number += block.count(b"\n")
+    for block in cutter.cut(_unmarked(file, piece, size), file, piece):
+        cutter.number += count_lines(block)
         block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
         yield block if block.endswith(b"\n") else block + b"\n"
 
@@ -72,35 +72,36 @@ class WholeLines:
 
 def lines_before(file: BinaryIO, piece: Piece) -> int:
     """How many lines start before a piece that is not at its file's start."""
-    return 1 + sum(block.count(b"\n") for block in _blocks(file, piece.start - 1))
+    return 1 + sum(map(count_lines, _blocks(file, piece.start - 1, BLOCK_BYTES)))
 
 
-def _unmarked(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
+def _unmarked(file: BinaryIO, piece: Piece, size: int = 0) -> Iterator[bytes]:
     """Without a byte order mark."""
-    blocks, start = _own_bytes(file, piece), b""
+    blocks, start = _own_bytes(file, piece, size), b""
     while not piece.start and len(start) < len(codecs.BOM_UTF8) and (more := next(blocks, b"")):
         start += more
     return filter(None, chain([start.removeprefix(codecs.BOM_UTF8)], blocks))
 
 
-def _own_bytes(file: BinaryIO, piece: Piece) -> Iterator[bytes]:
+def _own_bytes(file: BinaryIO, piece: Piece, size: int = 0) -> Iterator[bytes]:
+    size = size or BLOCK_BYTES
     if piece.is_whole:
-        yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+        yield from iter(lambda: file.read(size), b"")
         return
     if piece.start:
         file.seek(piece.start - 1)
         while file.tell() < piece.end and file.readline(BLOCK_BYTES)[-1:] not in b"\n":
             pass
     block = b"\n"
-    for block in _blocks(file, piece.end - file.tell()):
+    for block in _blocks(file, piece.end - file.tell(), size):
         yield block
     while block[-1:] not in b"\n":
         yield (block := file.readline(BLOCK_BYTES))
 
 
-def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
-    while size > 0 and (block := file.read(min(size, BLOCK_BYTES))):
-        size -= len(block)
+def _blocks(file: BinaryIO, left: int, size: int) -> Iterator[bytes]:
+    while left > 0 and (block := file.read(min(left, size))):
+        left -= len(block)
         yield block
 
 

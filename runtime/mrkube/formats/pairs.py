@@ -12,9 +12,10 @@ from typing import BinaryIO
 
 from zlib_ng.zlib_ng import crc32
 
-from mrkube.formats.records import Block, Records, Unreadable
-from mrkube.kernel import CorruptData, decode_pairs
-from mrkube.model.job import Input, Piece
+from mrkube.formats.blocks import is_table, pairs_in, table_in
+from mrkube.formats.records import Batch, Block, Unreadable
+from mrkube.kernel import CorruptData
+from mrkube.model.job import ARROW, Input, Piece
 
 _HEADER = struct.Struct(">II")
 _OFFSET = struct.Struct(">Q")
@@ -35,19 +36,24 @@ def framing(write: Callable[[bytes], object]) -> Iterator[Callable[[bytes], None
         take(b"".join(map(_OFFSET.pack, offsets)), _OFFSETS)  # The last is its own.
 
 
-def read_pairs(file: BinaryIO, piece: Piece, input: Input) -> Records:
+def read_pairs(file: BinaryIO, piece: Piece, input: Input) -> Iterator[Block | Batch]:
+    """With the `batch_format` arrow, the tables that a whole part has kept stay tables."""
     number = 1
-    for start, end, block in read_blocks(file, piece):
+    for start, end, block in _read_blocks(file, piece):
+        if input.batch_format == ARROW and is_table(block) and piece.is_whole:
+            table = table_in(block)
+            yield Batch(range(number, number := number + len(table)), table)
+            continue
         try:
-            pairs = decode_pairs(block)
+            pairs = pairs_in(block)
         except CorruptData as error:  # such as for a class that this process does not have
             raise Unreadable(str(error), number) from None
-        pairs = pairs[own_share(piece, start, end, len(pairs))]
+        pairs = pairs[_own_share(piece, start, end, len(pairs))]
         yield Block(number, pairs)
         number += len(pairs)
 
 
-def read_blocks(file: BinaryIO, piece: Piece) -> Iterator[tuple[int, int, bytes]]:
+def _read_blocks(file: BinaryIO, piece: Piece) -> Iterator[tuple[int, int, bytes]]:
     """Those of which the piece has a share, each with its start and its end."""
     start = _first_block(file, piece) if piece.start else 0
     file.seek(start)
@@ -61,7 +67,7 @@ def read_blocks(file: BinaryIO, piece: Piece) -> Iterator[tuple[int, int, bytes]
         start = end
 
 
-def own_share(piece: Piece, start: int, end: int, pairs: int) -> slice:
+def _own_share(piece: Piece, start: int, end: int, pairs: int) -> slice:
     """Of the pairs of the block from `start` to `end`."""
     first, last = (
         max(0, -(pairs * (start - at) // (end - start))) for at in (piece.start, piece.end)

@@ -5,7 +5,15 @@ from itertools import accumulate, chain
 from typing import Any
 
 from mrkube.formats.arrow import pyarrow
-from mrkube.formats.columns import NULL, Mismatch, Shape, common, nanoseconds_in, plain_forms
+from mrkube.formats.columns import (
+    NULL,
+    Mismatch,
+    Shape,
+    common,
+    nanoseconds_in,
+    plain_forms,
+    shape_of,
+)
 
 _DECIMAL128_DIGITS = 38
 _DECIMAL256_DIGITS = 76
@@ -43,6 +51,11 @@ def settled(shape: Shape) -> Shape:
         case ["map", key, value]:
             return ["map", ["str"] if key == NULL else settled(key), settled(value)]
     return shape
+
+
+def as_array(values: list[Any]) -> Any:
+    """Of the type that holds them all. It raises `Mismatch` if none does."""
+    return array_of(values, settled(shape_of(values)))
 
 
 def arrow_type(shape: Shape) -> Any:

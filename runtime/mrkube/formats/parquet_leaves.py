@@ -8,10 +8,10 @@ from mrkube.formats.arrow import pyarrow
 
 
 class Leaf(NamedTuple):
-    column: Any  # pyarrow's ColumnSchema
-    is_from_arrow: bool
-    unit: str | None  # of the times from which Arrow made this INT96, if the file tells
-    is_julian: bool  # whether its days before the reform of 1582 are the Julian calendar's
+    stored_as: str = ""  # INT96, UUID or INTERVAL, of which pyarrow's type says too little
+    is_from_arrow: bool = False
+    unit: str | None = None  # of the times from which Arrow made this INT96, if the file tells
+    is_julian: bool = False  # whether its days before the reform of 1582 are the Julian calendar's
 
 
 def leaves_of(metadata: Any) -> list[Leaf]:
@@ -26,9 +26,14 @@ def leaves_of(metadata: Any) -> list[Leaf]:
     if len(units) != len(columns):
         units = [None] * len(columns)
     return [
-        Leaf(column, is_from_arrow, unit, _is_julian(column, notes))
+        Leaf(_stored_as(column), is_from_arrow, unit, _is_julian(column, notes))
         for column, unit in zip(columns, units, strict=True)
     ]
+
+
+def _stored_as(column: Any) -> str:
+    types = {column.physical_type, column.logical_type.type, column.converted_type}
+    return next((name for name in ("INT96", "UUID", "INTERVAL") if name in types), "")
 
 
 def _units(kind: Any) -> Iterator[str | None]:

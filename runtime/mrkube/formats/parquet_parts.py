@@ -1,16 +1,20 @@
 """The output format `parquet`."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from base64 import b64decode
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mrkube.formats import parquet_schema
 from mrkube.formats.arrow import ERRORS, pyarrow
+from mrkube.formats.blocks import is_table, table_in
 from mrkube.formats.columns import Mismatch, Row, Shape, row_of, unfit
 from mrkube.formats.parquet_arrays import array_of, arrow_type, settled
+from mrkube.formats.parquet_schema import column_of
 from mrkube.formats.row_kinds import RowKinds
+from mrkube.formats.tables import KEYED
 from mrkube.kernel import decode_pairs
 
 if TYPE_CHECKING:
@@ -30,24 +34,41 @@ def declared_layout(schema: Any) -> Layout:
     return Layout(schema, partial(parquet_schema.batch_of, schema=schema))
 
 
-def found_layout(found: Mapping[str, Shape]) -> Layout:
-    """The shapes are those of all the job's pairs, so that all parts, empty ones too, agree."""
-    shapes: dict[str, Shape] = {}
-    types = {}
+def found_layout(found: Mapping[str, Shape], schemas: Collection[str] = ()) -> Layout:
+    """From those of all the job's pairs and tables, so that all parts, empty ones too, agree."""
+    tables = [pyarrow.ipc.read_schema(pyarrow.py_buffer(b64decode(s))) for s in schemas if s]
+    shapes: dict[str, Shape] = {}  # of the columns that no table has
+    fields = []
     for name, shape in found.items():
         with _values_must_fit(name):
-            shapes[name] = settled(shape)
-            types[name] = _readable(arrow_type(shapes[name]))
-    schema = pyarrow.schema(types)
+            field = pyarrow.field(name, _readable(arrow_type(settled(shape))))
+            if given := [table.field(name) for table in tables if name in table.names]:
+                field = _unified(given if len(given) == len(schemas) else [*given, field])
+            else:
+                shapes[name] = settled(shape)
+            fields.append(field)
+    schema = pyarrow.schema(fields)
 
     def batch_of(rows: list[Row]) -> Any:
         columns = []
-        for name, shape in shapes.items():
-            with _values_must_fit(name):
-                columns.append(array_of([row.get(name) for row in rows], shape))
+        for field in schema:
+            values = [row.get(field.name) for row in rows]
+            with _values_must_fit(field.name):
+                shape = shapes.get(field.name)
+                columns.append(array_of(values, shape) if shape else column_of(values, field))
         return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
 
     return Layout(schema, batch_of)
+
+
+def _unified(fields: list[Any]) -> Any:
+    """The values are checked when they are written, so one that this would change is refused."""
+    try:
+        schemas = [pyarrow.schema([field]) for field in fields]
+        return pyarrow.unify_schemas(schemas, promote_options="permissive").field(0)
+    except ERRORS:
+        kinds = dict.fromkeys(str(field.type) for field in fields if field.type != pyarrow.null())
+        raise Mismatch(f"the types {' and '.join(kinds)}") from None
 
 
 @contextmanager
@@ -60,23 +81,35 @@ def parquet_file(
     """It takes blocks of pairs."""
     kept = [field for field in layout.schema if field.name not in omitted]
     schema = pyarrow.schema(kept, layout.schema.metadata)
-    writer = pyarrow.parquet.ParquetWriter(
-        _Outlet(write), schema, compression=codec, write_page_checksum=True
-    )
+    with _tables_must_fit():
+        writer = pyarrow.parquet.ParquetWriter(
+            _Outlet(write), schema, compression=codec, write_page_checksum=True
+        )
     kinds = RowKinds()
     batches: list[Any] = []
+    size = 0
 
     def write_group() -> None:
         if batches:
-            writer.write_table(pyarrow.Table.from_batches(batches))
+            with _tables_must_fit():
+                writer.write_table(pyarrow.Table.from_batches(batches))
             batches.clear()
 
     def take(block: bytes) -> None:
-        pairs = decode_pairs(block)
-        kinds.extend(pairs)
-        batches.append(layout.batch_of([row_of(*pair) for pair in pairs]).select(schema.names))
-        if sum(batch.nbytes for batch in batches) >= _GROUP_BYTES:
+        nonlocal size
+        if is_table(block):
+            table = table_in(block)
+            kinds.extend_by_table(len(table), is_keyed=table.schema.names == KEYED)
+            batch = parquet_schema.conform(table, layout.schema)
+        else:
+            kinds.extend(pairs := decode_pairs(block))
+            batch = layout.batch_of([row_of(*pair) for pair in pairs])
+        if len(batch):
+            batches.append(batch.select(schema.names))
+            size += batches[-1].nbytes
+        if size >= _GROUP_BYTES:
             write_group()
+            size = 0
 
     with writer:
         yield take
@@ -108,6 +141,14 @@ def _values_must_fit(column: str) -> Iterator[None]:
         raise unfit(f"the column {column!r} has {error}", error.remedy) from None
     except ERRORS as error:
         raise unfit(f"in the column {column!r}, {error}") from None
+
+
+@contextmanager
+def _tables_must_fit() -> Iterator[None]:
+    try:
+        yield
+    except pyarrow.ArrowNotImplementedError as error:
+        raise unfit(error, "cast the table's column") from None
 
 
 class _Outlet(io.RawIOBase):

@@ -6,24 +6,27 @@ from operator import length_hint
 from typing import Any, BinaryIO, NamedTuple
 
 from mrkube.formats.arrow import ERRORS, pyarrow
+from mrkube.formats.columns import Mismatch
 from mrkube.formats.hive import decode_fields
+from mrkube.formats.parquet_arrays import as_array
 from mrkube.formats.parquet_leaves import leaves_of
-from mrkube.formats.parquet_values import converter
-from mrkube.formats.records import BadRecord, Block, Records, Unreadable
+from mrkube.formats.parquet_values import converter, values_of
+from mrkube.formats.records import BadRecord, Batch, Block, Unreadable, expect_selected
 from mrkube.kernel import rows_of
-from mrkube.model.job import Input, Piece
+from mrkube.model.job import ARROW, Input, Piece
 from mrkube.model.splits import FINE_SPLITS
 
 _BATCH_ROWS = 1024
+_ARROW_ROWS = 1 << 16
 _BATCH_BYTES = 4 << 20
 _MOST_SLICES = 256
 _MOST_DECODED = 256 << 20  # a group's bytes times its slices
 
 
-def read_parquet(file: BinaryIO, piece: Piece, input: Input) -> Records:
+def read_parquet(file: BinaryIO, piece: Piece, input: Input) -> Iterator[Block | Batch | BadRecord]:
     """Rows have the file's own numbers."""
     try:
-        table = _Table(file, decode_fields(piece.folder_columns))
+        table = _Table(file, decode_fields(piece.folder_columns), input)
         for share in shares_of(table.metadata, piece):
             yield from table.read(share)
     except pyarrow.ArrowNotImplementedError as error:
@@ -71,37 +74,44 @@ class _Table:
     A column's twin is that second reading or, for a column without INT96, the column itself.
     """
 
-    def __init__(self, file: BinaryIO, folder_columns: dict[str, Any]) -> None:
+    def __init__(self, file: BinaryIO, folder_columns: dict[str, Any], input: Input) -> None:
         self._file = _open(file, "us")
         self.metadata = self._file.metadata
+        self._is_arrow = input.batch_format == ARROW
         schema = self._file.schema_arrow
         if len(set(schema.names)) < len(schema):
             raise Unreadable("two of its columns have the same name")
+        self._ranges = _range_indexes(schema, self.metadata.num_rows)
+        # A file's own column has the truer type.
+        names = list(dict.fromkeys([*schema.names, *self._ranges, *folder_columns]))
+        self._names = expect_selected(names, input.select)
+        self._constants = folder_columns
         self._converters = {}
+        self._leaves: list[int] = []
         self._twin_leaves: list[int] = []
+        self._misread: set[str] = set()  # the columns whose values pyarrow may not give as they are
         leaves = leaves_of(self.metadata)
         unused = iter(leaves)
         for field in schema:
             start = len(leaves) - length_hint(unused)
-            self._converters[field.name] = converter(field.type, unused)
+            convert = converter(field.type, unused)
             own = range(start, len(leaves) - length_hint(unused))
-            if any(leaves[leaf].column.physical_type == "INT96" for leaf in own):
-                self._twin_leaves += own
+            if field.name in self._names:
+                self._converters[field.name] = convert
+                self._leaves += own
+                has_twin = any(leaves[leaf].stored_as == "INT96" for leaf in own)
+                self._twin_leaves += own if has_twin else ()
+                if has_twin or any(leaves[leaf].is_julian for leaf in own):
+                    self._misread.add(field.name)
         self._twin_file = _open(file, "ns", self.metadata) if self._twin_leaves else None
-        self._ranges = _range_indexes(schema, self.metadata.num_rows)
-        # A file's own column has the truer type.
-        own_names = [*self._converters, *self._ranges]
-        self._constants = {n: value for n, value in folder_columns.items() if n not in own_names}
 
-    def read(self, share: Share) -> Records:
+    def read(self, share: Share) -> Iterator[Block | Batch | BadRecord]:
         for first, batch, twins in self._own_batches(share):
             try:
-                rows = self._rows(first, batch, twins)
+                yield self._records(first, batch, twins)
             except _UnfitValue:
                 for at in range(len(batch)):
                     yield self._one_row(first + at, batch.slice(at, 1), twins.slice(at, 1))
-            else:
-                yield Block(first, rows)
 
     def _own_batches(self, share: Share) -> Iterator[tuple[int, Any, Any]]:
         """Each with the number of its first row, and its twins."""
@@ -119,31 +129,50 @@ class _Table:
         if self._twin_file:
             readers.append(self._twin_file.reader)
             twins = readers[1].iter_batches(1, [index], self._twin_leaves, use_threads=False)
-        batches = self._file.iter_batches(1, [index], use_threads=False)
+        batches = readers[0].iter_batches(1, [index], self._leaves, use_threads=False)
+        most = _ARROW_ROWS if self._is_arrow else _BATCH_ROWS
         for batch, twin in zip(batches, twins, strict=False):
             # A row's size in the file says little of its size once decoded.
             fit = _BATCH_BYTES * len(batch) // (batch.nbytes + 1)
             for reader in readers:
-                reader.set_batch_size(max(1, min(fit, 8 * len(batch), _BATCH_ROWS)))
+                reader.set_batch_size(max(1, min(fit, 8 * len(batch), most)))
             yield batch, batch.select([]) if twin is None else twin
 
-    def _rows(self, first: int, batch: Any, twins: Any) -> list[dict[str, Any]]:
-        twin_of = dict(zip(twins.schema.names, twins.columns, strict=True))
+    def _records(self, first: int, batch: Any, twins: Any) -> Block | Batch:
         columns = {}
-        for (name, convert), array in zip(self._converters.items(), batch.columns, strict=True):
+        for name in self._names:
             try:
-                columns[name] = convert(array, twin_of.get(name, array))
-            except ERRORS as error:
+                columns[name] = self._column(name, first, batch, twins)
+            except (*ERRORS, Mismatch) as error:
                 raise _UnfitValue(f"Python cannot hold its value of {name!r}: {error}") from None
-        for name, numbers in self._ranges.items():
-            columns[name] = list(numbers[first - 1 :][: len(batch)])
-        for name, value in self._constants.items():
-            columns[name] = [value] * len(batch)
-        return rows_of(columns, len(batch))
+        if not self._is_arrow:
+            return Block(first, rows_of(columns, len(batch)))
+        arrays = [as_array(each) if type(each) is list else each for each in columns.values()]
+        # A file's column that may not be null says so in its field.
+        own = {field.name: field for field in batch.schema if field.name not in self._misread}
+        fields = [own.get(n) or (n, array.type) for n, array in zip(columns, arrays, strict=True)]
+        table = pyarrow.RecordBatch.from_arrays(arrays, schema=pyarrow.schema(fields))
+        return Batch(range(first, first + len(batch)), table)
 
-    def _one_row(self, number: int, batch: Any, twins: Any) -> Block | BadRecord:
+    def _column(self, name: str, first: int, batch: Any, twins: Any) -> Any:
+        """As a list or, for a batch, as an array where there is one that has the right values."""
+        if name in self._converters:
+            array = batch[name]
+            if self._is_arrow and name not in self._misread:
+                return array
+            values = self._converters[name](
+                array, twins[name] if name in twins.schema.names else array
+            )
+            return array if self._is_arrow and values == values_of(array) else values
+        if name in self._ranges:
+            return list(self._ranges[name][first - 1 :][: len(batch)])
+        if self._is_arrow:
+            return pyarrow.repeat(self._constants[name], len(batch))
+        return [self._constants[name]] * len(batch)
+
+    def _one_row(self, number: int, batch: Any, twins: Any) -> Block | Batch | BadRecord:
         try:
-            return Block(number, self._rows(number, batch, twins))
+            return self._records(number, batch, twins)
         except _UnfitValue as error:
             return BadRecord(number, str(error))
 

@@ -18,6 +18,7 @@ from mrkube.formats.arrow import ERRORS, pyarrow
 from mrkube.formats.columns import Row, nanoseconds_in, plain_forms
 from mrkube.formats.parquet_arrays import nulls_in, offsets_of
 from mrkube.formats.parquet_types import Map
+from mrkube.formats.parquet_values import values_of
 from mrkube.kernel import brief
 from mrkube.kernel.nanoseconds import NanoDatetime, NanoTime, NanoTimedelta
 from mrkube.model import JobError, Reason
@@ -74,11 +75,25 @@ def batch_of(rows: list[Row], schema: Any) -> Any:
             remedy = "yield None, row" if name in ("key", "value") else "drop the field"
             problem = f"it has no column {brief(name)} for {brief(row[name])}"
             raise _unfit(f"{problem}; add one, or {remedy}")
-    columns = [_column([row.get(field.name) for row in rows], field) for field in schema]
+    columns = [column_of([row.get(field.name) for row in rows], field) for field in schema]
     return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _column(values: list[Any], field: Any) -> Any:
+def conform(table: Any, schema: Any) -> Any:
+    """A table's column that has the schema's type needs no look at its values."""
+    if extra := [name for name in table.schema.names if name not in schema.names]:
+        raise _unfit(f"it has no column {brief(extra[0])}; add one, or drop the table's")
+    columns = []
+    for field in schema:
+        column = (
+            table[field.name] if field.name in table.schema.names else pyarrow.nulls(len(table))
+        )
+        fits = column.type == field.type and (field.nullable or not column.null_count)
+        columns.append(column if fits else column_of(values_of(column), field))
+    return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def column_of(values: list[Any], field: Any) -> Any:
     """All at once, which is fast. If that fails, a value at a time, to name the value."""
     try:
         return _array(values, field)

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice, pairwise, repeat
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -34,6 +34,11 @@ _JULIAN_MARCH_OF_YEAR_0 = -719_470
 _INTERVAL = struct.Struct("<III")
 
 
+def values_of(array: Any) -> list[Any]:
+    """Of an array that is from no file."""
+    return converter(array.type, repeat(Leaf()))(array, array)
+
+
 def converter(kind: Any, leaves: Iterator[Leaf]) -> Convert:
     """`leaves` are the file's columns in order, of which this takes those that make up `kind`."""
     types = pyarrow.types
@@ -57,6 +62,8 @@ def converter(kind: Any, leaves: Iterator[Leaf]) -> Convert:
             raise Unreadable("two fields of one of its structs have the same name")
         fields = {field.name: converter(field.type, leaves) for field in kind}
         return _as_it_is if set(fields.values()) == {_as_it_is} else partial(_structs, fields)
+    if types.is_union(kind) or types.is_run_end_encoded(kind):  # Parquet has neither.
+        return _as_it_is
     if types.is_nested(kind):
         elements = converter(kind.value_type, leaves)
         return _as_it_is if elements is _as_it_is else partial(_lists, elements)
@@ -69,7 +76,7 @@ def _scalar_converter(kind: Any, leaf: Leaf) -> Convert:
         moment = partial(_moment, _zone(kind.tz))
         if leaf.is_julian:
             moment = partial(_from_julian, moment)
-        if leaf.column.physical_type == "INT96":
+        if leaf.stored_as == "INT96":
             return partial(_int96, moment, leaf)
         return partial(_times, moment)
     if types.is_date32(kind) and leaf.is_julian:
@@ -80,9 +87,9 @@ def _scalar_converter(kind: Any, leaf: Leaf) -> Convert:
         return partial(_times, duration)
     if types.is_float16(kind):
         return lambda array, twin: _as_it_is(array.cast(pyarrow.float32()), twin)
-    if leaf.column.logical_type.type == "UUID":
+    if leaf.stored_as == "UUID":
         return _uuids
-    if leaf.column.converted_type == "INTERVAL":
+    if leaf.stored_as == "INTERVAL":
         return partial(_each, lambda data: Interval(*_INTERVAL.unpack(data)))
     return _as_it_is
 

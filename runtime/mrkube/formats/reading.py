@@ -22,13 +22,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from msgspec import structs
 
 from mrkube import storage
-from mrkube.formats import decoding, hive, lines, packing, signatures, unpacked
+from mrkube.formats import csv_cuts, decoding, hive, lines, packing, signatures, unpacked
 from mrkube.formats.read_ahead import ReadAhead, is_small
-from mrkube.formats.records import BadRecord, Block, PassedOver, Records, Unreadable
+from mrkube.formats.records import BadRecord, Batch, Block, PassedOver, Records, Unreadable
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place
 from mrkube.model.errors import storage_error
-from mrkube.model.job import BYTES, TEXT_FORMATS, Input, Job, Piece
+from mrkube.model.job import ARROW, BYTES, LIST, TEXT_FORMATS, Input, Job, Piece
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -50,7 +50,12 @@ _READERS = {
     "stream": "whole.read_stream",
     "pairs": "pairs.read_pairs",
 }
-_Read = Iterator[Block | BadRecord | PassedOver]
+_ARROW_READERS = _READERS | {
+    "lines": "batches.read_line_batches",
+    "jsonl": "jsonl_batches.read_jsonl_batches",
+    "csv": "csv_batches.read_csv_batches",
+}
+_Read = Iterator[Block | Batch | BadRecord | PassedOver]
 _UNITS = {"lines": "line", "jsonl": "line", "csv": "line", "parquet": "row", "pairs": "pair"}
 
 
@@ -108,23 +113,29 @@ class Reader:
                 yield from self.files(Member(**given), input, depth + 1)
 
     def records(self, piece: Piece, input: Input) -> Records:
+        for records in self.read(piece, input):
+            assert not isinstance(records, Batch)
+            yield records
+
+    def read(self, piece: Piece, input: Input) -> Iterator[Block | Batch | BadRecord]:
+        """With the `batch_format` arrow, it gives batches in place of blocks."""
         if input.format == "path":
             with self.local_path(piece, input) as path:
                 yield Block(1, [path])
             return
-        # Parquet's reader adds these itself, unless the file has such a column.
-        fields = hive.decode_fields(piece.folder_columns) if input.format != "parquet" else {}
+        # Parquet's reader sees to these itself.
+        is_parquet = input.format == "parquet"
+        fields = {} if is_parquet else hive.decode_fields(piece.folder_columns)
+        select = () if is_parquet else input.select
+        read = _reader(input.format, input.batch_format)
         with self.open(piece, input) as file:
-            for records in (
-                _reader(input.format)(file, _unpacked_piece(piece, input), input) if file else ()
-            ):
+            for records in read(file, _unpacked_piece(piece, input), input) if file else ():
                 if isinstance(records, PassedOver):
                     self.counts["rows_passed_over"] += records.rows
-                    continue
-                for row in records.records if fields and isinstance(records, Block) else ():
-                    if type(row) is dict:
-                        row.update(fields)
-                yield records
+                elif isinstance(records, BadRecord) or not (fields or select):
+                    yield records
+                else:
+                    yield _with_columns(records, fields, select)
 
     def raw_blocks(self, piece: Piece, input: Input) -> Iterator[bytes]:
         """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
@@ -206,10 +217,10 @@ class Reader:
                 return None
             from mrkube.formats.compression import open_as
 
-            if piece.is_whole:
-                contents: BinaryIO = open_as(file, codec)
-            else:
+            if _seeks_in_contents(piece, input):
                 contents = stack.enter_context(unpacked.open_contents(file, piece, codec))
+            else:
+                contents = open_as(file, codec)
             file = io.BufferedReader(_Watched(contents, piece, input, self._beat))
             if is_text and (found := signatures.identify(head := file.peek())):
                 raise signatures.refusal(found, is_member, decompressed=True)
@@ -298,10 +309,26 @@ class _InMemory(io.BytesIO):
 
 
 @cache
-def _reader(format: str) -> Callable[[BinaryIO, Piece, Input], _Read]:
-    module, _, name = _READERS[format].partition(".")
+def _reader(format: str, batch_format: str = LIST) -> Callable[[BinaryIO, Piece, Input], _Read]:
+    module, _, name = (_ARROW_READERS if batch_format == ARROW else _READERS)[format].partition(".")
     reader: Callable[..., _Read] = getattr(import_module(f"mrkube.formats.{module}"), name)
     return reader
+
+
+def _with_columns(
+    records: Block | Batch, fields: dict[str, Any], select: Sequence[str]
+) -> Block | Batch:
+    """Adds the fields that the file's folders stand for, and then keeps only the selected."""
+    if isinstance(records, Batch):
+        from mrkube.formats.batches import with_constants
+
+        return with_constants(records, fields, select)
+    for at, row in enumerate(records.records):
+        if type(row) is dict:
+            row.update(fields)
+            if select:
+                records.records[at] = {name: row[name] for name in select if name in row}
+    return records
 
 
 def _head(file: io.BufferedReader) -> bytes:
@@ -321,12 +348,18 @@ def _records_before(piece: Piece, input: Input) -> int:
             from mrkube.formats.compression import open_as
 
             file = open_as(file, packing.codec_of_suffix(piece.path) or codec)
-        return lines.lines_before(file, _unpacked_piece(piece, input))
+        count = csv_cuts.lines_before if input.format == "csv" else lines.lines_before
+        return count(file, _unpacked_piece(piece, input))
 
 
 def _unpacked_piece(piece: Piece, input: Input) -> Piece:
-    is_packed = not piece.is_whole and packing.codec_of(input, piece.path)
+    is_packed = _seeks_in_contents(piece, input) and packing.codec_of(input, piece.path)
     return unpacked.within_contents(piece) if is_packed else piece
+
+
+def _seeks_in_contents(piece: Piece, input: Input) -> bool:
+    scans_rows = (input.format, input.batch_format) == ("csv", ARROW)
+    return not piece.is_whole or (scans_rows and not isinstance(piece, Member))
 
 
 def _stored_file(piece: Piece) -> AbstractContextManager[BinaryIO]:

@@ -1,10 +1,13 @@
 """What every reader gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 MAX_RECORD = 64 << 20
+# A block of pairs that starts so has a table, in Arrow's format for streams. No pair starts so.
+# It is a whole word, so that the table's buffers stay aligned.
+TABLE_MARK = b"\xfftable\0\0"
 
 
 class Block(NamedTuple):
@@ -12,6 +15,13 @@ class Block(NamedTuple):
 
     first: int  # within the piece, from 1
     records: list[Any]
+
+
+class Batch(NamedTuple):
+    """Records as the rows of a `pyarrow.RecordBatch`."""
+
+    numbers: Sequence[int]
+    table: Any
 
 
 class BadRecord(NamedTuple):
@@ -53,3 +63,11 @@ def too_long(number: int) -> Unreadable:
         " to read a file that is not made of lines, set input.format to stream",
         number,
     )
+
+
+def expect_selected(columns: Sequence[str], select: Sequence[str]) -> Sequence[str]:
+    """The columns to read."""
+    for name in (name for name in select if name not in columns):
+        known = ", ".join(map(repr, columns))[:300]
+        raise Unreadable(f"it has no column {name!r}, which input.select names; it has {known}")
+    return select or columns

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 
 from mrkube.formats import csv_parts, hive, row_kinds
 from mrkube.formats.columns import Pair, Row
-from mrkube.formats.records import BadRecord, Unreadable
+from mrkube.formats.records import BadRecord, Batch, Unreadable
 from mrkube.model.job import Input, Piece
 from mrkube.model.report import PartReport, Report
 
@@ -163,6 +163,7 @@ def _parquet_rows(file: BinaryIO, part: PartReport) -> Iterator[Row]:
 
     whole = Piece(0, part.name, "", part.size, "", 0, part.size)
     for block in read_parquet(file, whole, Input()):
+        assert not isinstance(block, Batch)
         if isinstance(block, BadRecord):
             raise Unreadable(block.problem, block.number)
         yield from block.records

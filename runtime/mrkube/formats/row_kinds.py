@@ -27,6 +27,11 @@ class RowKinds:
         )
         self._compressed += self._compressor.compress(kinds)
 
+    def extend_by_table(self, rows: int, is_keyed: bool) -> None:
+        self._compressed += self._compressor.compress(
+            bytes([_KEYED if is_keyed else _FIELDS]) * rows
+        )
+
     def metadata(self) -> dict[bytes, bytes]:
         return {METADATA_KEY: b64encode(self._compressed + self._compressor.flush())}
 

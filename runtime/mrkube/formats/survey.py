@@ -4,12 +4,14 @@ The tasks that make the rows each note their findings, and those that write them
 """
 
 import json
+from base64 import b64encode
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
 from mrkube.formats import hive
-from mrkube.formats.columns import MAX_COLUMNS, Columns, Pair, Row, Shape, row_of
+from mrkube.formats.blocks import is_table, pairs_in, table_in
+from mrkube.formats.columns import MAX_COLUMNS, NULL, Columns, Pair, Row, Shape, row_of
 from mrkube.kernel import brief, plain_form
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Survey
@@ -22,8 +24,11 @@ class Findings:
     def __init__(self, notes: Iterable[bytes] = ()) -> None:
         self.names: dict[str, None] = {}  # of the columns, in the order in which they were met
         self.field_types: dict[str, str] = {}  # of those fields in `partitionBy` that a row has
+        # The Arrow schemas of the tables, encoded. An empty one stands for plain pairs.
+        self.schemas: dict[str, None] = {}
         self._columns = Columns()
-        for names, field_types, shapes in map(json.loads, notes):
+        for names, field_types, shapes, schemas in map(json.loads, notes):
+            self.schemas |= dict.fromkeys(schemas)
             self._fit_names(names)
             for field, name in field_types.items():
                 self._fit_field(field, name)
@@ -35,7 +40,7 @@ class Findings:
 
     @property
     def notes(self) -> tuple[bytes, ...]:
-        found = list(self.names), self.field_types, self.shapes
+        found = list(self.names), self.field_types, self.shapes, list(self.schemas)
         return (json.dumps(found).encode(),) if any(found) else ()
 
     def _fit_names(self, names: Iterable[Any]) -> None:
@@ -63,6 +68,16 @@ class Surveyor(Findings):
         self._survey = survey
         self._folders: set[str] = set()
 
+    def take_block(self, block: bytes) -> None:
+        if not (self._survey.types and is_table(block)):
+            self.take(pairs_in(block))
+            return
+        schema = table_in(block).schema
+        self.schemas[b64encode(schema.serialize()).decode()] = None
+        self._columns.fit_shapes(dict.fromkeys(schema.names, NULL))  # This keeps their order.
+        if self._survey.partition_by:
+            self._fit_folders([row_of(*pair) for pair in pairs_in(block)])
+
     def take(self, pairs: list[Pair]) -> None:
         survey = self._survey
         rows = [row_of(*pair) for pair in pairs] if survey.names or survey.partition_by else []
@@ -71,6 +86,7 @@ class Surveyor(Findings):
         if survey.names:
             self._fit_names(chain.from_iterable(rows))
         if survey.types:
+            self.schemas[""] = None
             self._columns.fit_pairs(pairs)
 
     def _fit_folders(self, rows: list[Row]) -> None:

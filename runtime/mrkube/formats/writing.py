@@ -1,7 +1,7 @@
 """Writes pairs in an output's format, or for a later node."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from functools import cached_property
@@ -9,6 +9,7 @@ from itertools import starmap
 from typing import TYPE_CHECKING, Any, Self
 
 from mrkube.formats import hive
+from mrkube.formats.blocks import pair_writer
 from mrkube.formats.columns import NULL, row_of
 from mrkube.formats.pairs import framing
 from mrkube.formats.survey import Findings, Surveyor
@@ -58,8 +59,9 @@ class Format(ABC):
 class PairFormat(Format):
     """Pairs as they are, for later nodes."""
 
-    def __init__(self, surveys: Iterable[Survey]) -> None:
+    def __init__(self, surveys: Sequence[Survey]) -> None:
         self._surveyors = list(map(Surveyor, surveys))
+        self._is_for_parquet = any(survey.types for survey in surveys)
 
     @property
     def notes(self) -> tuple[bytes, ...]:
@@ -68,10 +70,10 @@ class PairFormat(Format):
     def encoder(self, gauge: Gauge, emit: Write) -> Writer:
         def take(block: bytes) -> None:
             for surveyor in self._surveyors:
-                surveyor.take(decode_pairs(block))
+                surveyor.take_block(block)
             emit(block)
 
-        return PairWriter(gauge, take)
+        return pair_writer(gauge, take, keeps_tables=self._is_for_parquet)
 
     def file(self, write: Write) -> AbstractContextManager[Write]:
         return framing(write)
@@ -97,7 +99,7 @@ class PartFormat(Format):
     def encoder(self, gauge: Gauge, emit: Write) -> Writer:
         match self._output.format:
             case "parquet":
-                return PairWriter(gauge, emit)
+                return pair_writer(gauge, emit, keeps_tables=True)
             case "csv":
                 from mrkube.formats.csv_parts import csv_encoder
 
@@ -138,7 +140,9 @@ class PartFormat(Format):
 
         if self._schema is not None:
             return declared_layout(self._schema)
-        return found_layout(self._findings.shapes or self._columns_without_rows)
+        return found_layout(
+            self._findings.shapes or self._columns_without_rows, self._findings.schemas
+        )
 
 
 def _remaining(columns: Sequence[str], omitted: Sequence[str]) -> list[str]:

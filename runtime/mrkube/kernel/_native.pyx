@@ -9,6 +9,7 @@ each uses only those before it.
 cimport cython
 from cpython.buffer cimport PyBUF_READ
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize, PyBytes_GET_SIZE
+from cpython.conversion cimport Py_DTSF_ADD_DOT_0, PyOS_double_to_string
 from cpython.exc cimport (
     PyErr_ExceptionMatches, PyErr_Fetch, PyErr_NormalizeException, PyErr_Occurred, PyErr_SetFromErrno,
 )
@@ -25,8 +26,8 @@ from cpython.unicode cimport (
     PyUnicode_GET_LENGTH, PyUnicode_New, PyUnicode_Substring,
 )
 from libc.math cimport INFINITY, floor, isfinite, isnan, nextafter
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memchr, memcmp, memcpy, memmove, memset, strcmp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcmp, memcpy, memmove, memset, strcmp, strlen
 from posix.unistd cimport pread, pwrite
 
 import json
@@ -58,6 +59,8 @@ include "classes.pxi"
 include "keys.pxi"
 include "values.pxi"
 include "json.pxi"
+include "encoded.pxi"
+include "columns.pxi"
 include "sink.pxi"
 include "table.pxi"
 include "sort.pxi"

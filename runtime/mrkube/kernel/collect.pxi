@@ -90,6 +90,39 @@ cdef class Collector(Sink):
             pair.kind = as_number(value, &pair.number)
             if pair.kind == NOTHING:
                 self.folds_objects = True
+        return self.admit(value)
+
+    cdef int add_encoded(self, Span key, Span value) except -1:
+        cdef Waiting* pair = &self.batch[self.waiting]
+        if self.fold == NO_FOLD:
+            pair.kind = VALUES
+        elif self.fold == COUNT:
+            pair.kind = AN_INTEGER
+            pair.number.integer = 1
+        else:
+            pair.kind = as_encoded_number(value, &pair.number)
+        if pair.kind == NOTHING or not self.put_encoded_sort_key(pair, key, value):
+            return self.add(read_value(key), read_value(value))
+        if pair.kind == VALUES:
+            self.staged.put(value.at, length(value))
+            pair.value_size = length(value)
+        return self.admit(None)
+
+    cdef inline bint put_encoded_sort_key(self, Waiting* pair, Span key, Span value) except -1:
+        cdef Buffer staged = self.staged
+        pair.key_at = staged.size
+        if not put_encoded_key(staged, key):
+            return False
+        pair.key_size = staged.size - pair.key_at
+        if self.sort_values and not put_encoded_key(staged, value):
+            staged.size = pair.key_at
+            return False
+        pair.size = staged.size - pair.key_at
+        memset(staged.reserve(PADDING), 0, PADDING)
+        staged.size += PADDING
+        return True
+
+    cdef inline int admit(self, value) except -1:
         self.waiting += 1
         if self.waiting == BATCH or self.folds_objects or self.staged.size >= self.most_staged:
             self.settle(value)
@@ -326,10 +359,7 @@ cdef class Collector(Sink):
             return 0
         size_at = out.size
         out.put_byte(0)
-        if group.holds == AN_INTEGER:
-            put_integer(out, group.content.integer)
-        else:
-            put_real(out, group.content.real)
+        put_number(out, group)
         out.data[size_at] = out.size - size_at - 1
         if out.size >= CHUNK:
             self.runs.write(out.take())

@@ -16,6 +16,23 @@ cdef inline Holding as_number(value, Content* number) except? NOTHING:
     return NOTHING
 
 
+cdef inline Holding as_encoded_number(Span value, Content* number) except? NOTHING:
+    cdef int tag = take_byte(&value)
+    if tag == INTEGER:
+        number.integer = take_integer(&value)
+        return AN_INTEGER
+    if tag == REAL:
+        number.real = real_of(take_fixed(&value, 8))
+        return A_REAL
+    return NOTHING
+
+
+cdef inline int put_number(Buffer out, Group* group) except -1:
+    if group.holds == AN_INTEGER:
+        return put_integer(out, group.content.integer)
+    return put_real(out, group.content.real)
+
+
 cdef inline object as_object(Holding kind, Content number):
     return <object>number.integer if kind == AN_INTEGER else <object>number.real
 

@@ -113,6 +113,37 @@ def split_lines(str text not None):
     return lines
 
 
+def count_lines(bytes block not None, int first_byte=-1):
+    """Those that end in the block, and start with this byte if one is given."""
+    cdef Span rest = span_of(block)
+    cdef const uint8_t* end
+    cdef size_t count = 0
+    while (end := <const uint8_t*>memchr(rest.at, c"\n", length(rest))):
+        count += first_byte < 0 or rest.at[0] == first_byte
+        rest.at = end + 1
+    return count
+
+
+def pack_lines(bytes block not None, size_t count):
+    """The offsets and the data of an Arrow array of that many lines, each of which has an LF."""
+    if len(block) >= MAX_BUFFER or count > <size_t>len(block):
+        raise ValueError("the block has no such lines")
+    cdef bytes offsets = PyBytes_FromStringAndSize(NULL, 4 * (count + 1))
+    cdef bytes data = PyBytes_FromStringAndSize(NULL, len(block))
+    cdef int32_t* starts = <int32_t*>PyBytes_AS_STRING(offsets)
+    cdef Span rest = span_of(block)
+    cdef const uint8_t* end
+    cdef size_t line
+    starts[0] = 0
+    for line in range(count):
+        if not (end := <const uint8_t*>memchr(rest.at, c"\n", length(rest))):
+            raise ValueError("the block has no such lines")
+        memcpy(PyBytes_AS_STRING(data) + starts[line], rest.at, end - rest.at)
+        starts[line + 1] = starts[line] + (end - rest.at)
+        rest.at = end + 1
+    return offsets, data
+
+
 def write_lines(Sink sink not None, bytes block not None):
     """Gives a part's sink each line as two strings, split at the first tab."""
     cdef Span rest = span_of(block), tab = span_of(b"\t"), line

@@ -10,7 +10,9 @@ cdef class Groups:
     cdef bint open  # whether the current key may have more values
     cdef bint busy
     cdef uint64_t turn
-    cdef readonly object key
+    cdef object decoded_key
+    cdef Buffer plain_key  # the current key as a value, unless it has been decoded
+    cdef Buffer total
     cdef readonly uint64_t keys
     cdef readonly uint64_t values
     cdef uint64_t values_before_key
@@ -23,7 +25,13 @@ cdef class Groups:
         self.descending = descending
         self.encoded = Buffer()
         self.upright = Buffer()
+        self.plain_key = Buffer()
+        self.total = Buffer()
         self.heavy = <uint64_t>-1
+
+    @property
+    def key(self):
+        return self.current_key()
 
     def watch(self, watcher, uint64_t more_than):
         """Calls `watcher(key, values)` after each key with more values. It returns a new bound."""
@@ -31,29 +39,61 @@ cdef class Groups:
 
     def reduce(self, reducer, Sink sink not None):
         """Gives the sink all of `reducer(key, values)` for each key, or with None, each pair."""
-        while self.next_key():
+        while self.next_key(reducer is None):
             if reducer is None:
                 while self.has_value():
-                    sink.take(self.key, self.next_value())
+                    self.pass_on(self.next_encoded(), sink)
             else:
-                sink.take_all(reducer(self.key, self.current_values()))
+                sink.take_all(reducer(self.decoded_key, self.current_values()))
 
     def fold(self, name, Sink sink not None):
         """Finishes the fold that collectors began."""
         cdef Fold fold = FOLDS[name]
-        while self.next_key():
-            total = self.next_value()
-            while fold != FIRST and self.has_value():
-                total = fold_next(fold, total, self.next_value())
-            sink.take(self.key, total)
+        cdef Span first
+        while self.next_key(True):
+            first = self.next_encoded()
+            self.total.size = 0
+            self.total.put(first.at, length(first))
+            if fold == FIRST or self.fold_numbers(fold, sink):
+                self.pass_on(span(self.total.data, self.total.size), sink)
+
+    cdef bint fold_numbers(self, Fold fold, Sink sink) except -1:
+        """Into `total`. If that takes Python, it gives the sink the pair itself, and returns False."""
+        cdef Group group
+        cdef Content number
+        cdef Holding kind
+        cdef Span value
+        group.holds = as_encoded_number(span(self.total.data, self.total.size), &group.content)
+        while self.has_value():
+            value = self.next_encoded()
+            kind = as_encoded_number(value, &number)
+            if group.holds == NOTHING or kind == NOTHING or not fold_in_place(fold, &group, kind, number):
+                total = fold_next(fold, read_value(span(self.total.data, self.total.size)), read_value(value))
+                while self.has_value():
+                    total = fold_next(fold, total, self.next_value())
+                sink.take(self.current_key(), total)
+                return False
+            self.total.size = 0
+            put_number(self.total, &group)
+        return True
+
+    cdef inline int pass_on(self, Span value, Sink sink) except -1:
+        if self.plain_key.size:
+            return sink.take_encoded(span(self.plain_key.data, self.plain_key.size), value)
+        return sink.take(self.decoded_key, read_value(value))
+
+    cdef inline object current_key(self):
+        if self.plain_key.size:
+            return read_value(span(self.plain_key.data, self.plain_key.size))
+        return self.decoded_key
 
     def combine(self, combiner, Sink sink not None):
         """Like `reduce`, for a function that must keep the key."""
         cdef SameKey same_key = SameKey(self.gauge)
         same_key.sink = sink
         while self.next_key():
-            same_key.key = self.key
-            same_key.take_all(combiner(self.key, self.current_values()))
+            same_key.key = self.decoded_key
+            same_key.take_all(combiner(self.decoded_key, self.current_values()))
 
     cdef inline Values current_values(self):
         cdef Values values = Values.__new__(Values)
@@ -67,7 +107,7 @@ cdef class Groups:
             raise RuntimeError("two threads are reading values at once; give them list(values)")
         return 0
 
-    cdef bint next_key(self) except -1:
+    cdef bint next_key(self, bint may_stay_encoded=False) except -1:
         self.expect_idle()
         self.turn += 1  # from here on, the last key's iterator refuses
         while self.has_value():
@@ -76,7 +116,7 @@ cdef class Groups:
         cdef uint64_t weight = self.values - self.values_before_key
         self.values_before_key = self.values
         if weight > self.heavy:
-            self.heavy = self.watcher(self.key, weight)
+            self.heavy = self.watcher(self.current_key(), weight)
         if self.merger.live == 0:
             return False
         cdef Span stored = self.merger.heap[0].key
@@ -86,13 +126,18 @@ cdef class Groups:
             self.upright.put(stored.at, length(stored))
             invert(self.upright.data, length(stored))
             rest = span(self.upright.data, length(stored))
-        self.key = take_key(&rest)
+        self.plain_key.size = 0
+        cdef bint has_form = self.merger.heap[0].has_form
+        if not may_stay_encoded or has_form or not put_key_as_value(self.plain_key, &rest):
+            self.decoded_key = take_key(&rest)
+            if may_stay_encoded and not has_form and type(self.decoded_key) is int:
+                put_value(self.plain_key, self.decoded_key)
         take_if(&rest, END)  # which closes an extensible key
         # Whatever follows the key is there to order its values.
         self.encoded.size = 0
         self.encoded.put(stored.at, length(stored) - length(rest))
-        if self.merger.heap[0].has_form:
-            self.key = read_value(self.merger.next_value())
+        if has_form:
+            self.decoded_key = read_value(self.merger.next_value())
         self.open = True
         self.keys += 1
         return True
@@ -108,12 +153,16 @@ cdef class Groups:
                 self.merger.next_value()
         return self.open
 
-    cdef inline object next_value(self):
+    cdef inline Span next_encoded(self) except *:
+        """It is good until the merger is used again."""
         self.values += 1
         self.gauge.beat()
+        return self.merger.next_value()
+
+    cdef inline object next_value(self):
         self.busy = True
         try:
-            return read_value(self.merger.next_value())
+            return read_value(self.next_encoded())
         finally:
             self.busy = False
 

@@ -73,6 +73,18 @@ cdef class Sink:
         self.gauge.beat()
         return 0
 
+    cdef int add_encoded(self, Span key, Span value) except -1:
+        return self.add(read_value(key), read_value(value))
+
+    @cython.final
+    cdef inline int take_encoded(self, Span key, Span value) except -1:
+        self.add_encoded(key, value)
+        self.pairs += 1
+        self.none_keys += tag_of(key) == NONE
+        self.none_values += tag_of(value) == NONE
+        self.gauge.beat()
+        return 0
+
     @cython.final
     cdef int take_all(self, pairs) except -1:
         if pairs is None:
@@ -81,6 +93,8 @@ cdef class Sink:
             for item in <list>pairs:
                 self.take_item(item, pairs)
             return 0
+        if not PyGen_CheckExact(pairs) and is_table(pairs):
+            return self.take_table(pairs)
         iterator = pairs if PyGen_CheckExact(pairs) else iterator_over(pairs)
         cdef PyObject* given
         # A `for` loop would drop what a generator returns.
@@ -96,10 +110,19 @@ cdef class Sink:
     cdef inline int take_item(self, item, pairs) except -1:
         if not isinstance(item, tuple) or PyTuple_GET_SIZE(item) != 2:
             return self.take_other(item, pairs)
+        if self.side_output is not None and type(item[0]) is str and is_table(item[1]):
+            return (<Sink?>self.side_output(item[0])).take_table(item[1])
         return self.take(<object>PyTuple_GET_ITEM(item, 0), <object>PyTuple_GET_ITEM(item, 1))
 
     @cython.final
+    cdef int take_table(self, table) except -1:
+        table_reader(table, self)
+        return 0
+
+    @cython.final
     cdef int take_other(self, item, pairs) except -1:
+        if is_table(item):
+            return self.take_table(item)
         is_triple = isinstance(item, tuple) and len(item) == 3 and isinstance(item[0], str)
         if not is_triple or self.side_output is None:
             raise not_pairs(pairs) if isinstance(pairs, tuple) else not_a_pair(item)
@@ -107,6 +130,23 @@ cdef class Sink:
 
     def extend(self, pairs):
         self.take_all(iter(pairs) if type(pairs) is tuple else pairs)
+
+    def take_columns(self, Column keys, Column values not None):
+        """Without a column of keys, each key is None."""
+        if keys is not None and keys.count != values.count:
+            raise ValueError("the columns differ in length")
+        cdef Buffer pair = Buffer()
+        cdef size_t key_size
+        cdef Py_ssize_t row
+        for row in range(values.count):
+            pair.size = 0
+            if keys is None:
+                pair.put_byte(NONE)
+            else:
+                keys.put(pair, row, 0)
+            key_size = pair.size
+            values.put(pair, row, 0)
+            self.take_encoded(span(pair.data, key_size), Span(pair.data + key_size, pair.data + pair.size))
 
     def map_records(self, mapper, path, list records not None, int64_t piece, int64_t first):
         """Takes all of `mapper(path, record)` for each record. The first has the number `first`."""
@@ -151,13 +191,38 @@ cdef class TaggingSink(Sink):
 
     cdef Sink sink
     cdef object tag
+    cdef Buffer tagged
 
     def __cinit__(self, gauge, Sink sink not None, tag):
         self.sink = sink
         self.tag = tag
+        self.tagged = Buffer()
 
     cdef int add(self, key, value) except -1:
         return self.sink.take(key, (self.tag, value))
+
+    cdef int add_encoded(self, Span key, Span value) except -1:
+        self.tagged.size = 0
+        put_count(self.tagged, TUPLE, 2)
+        put_value(self.tagged, self.tag)
+        self.tagged.put(value.at, length(value))
+        return self.sink.take_encoded(key, span(self.tagged.data, self.tagged.size))
+
+
+cdef object table_reader = None
+
+
+def read_tables_with(reader):
+    """`reader(table, sink)` gives the sink the table's pairs. The kernel itself knows no pyarrow."""
+    global table_reader
+    table_reader = reader
+
+
+cdef inline bint is_table(item) except -1:
+    kind = type(item)
+    if kind is str or kind is int or kind is tuple or kind is dict or kind is list or kind is float:
+        return False
+    return hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
 
 
 cdef object iterator_over(pairs):

@@ -218,14 +218,17 @@ cdef object zone_of(moment):
     return offset // MICROSECOND
 
 
+cdef inline int64_t take_integer(Span* source) except? -1:
+    cdef uint64_t number = take_varint(source)
+    return <int64_t>((number >> 1) ^ -(number & 1))
+
+
 cdef inline object take_value(Span* source, int depth=0):
     cdef int tag = take_byte(source)
-    cdef uint64_t number
     if tag == STR:
         return to_str(take_sized(source))
     if tag == INTEGER:
-        number = take_varint(source)
-        return <int64_t>((number >> 1) ^ -(number & 1))
+        return take_integer(source)
     if tag == REAL:
         return real_of(take_fixed(source, 8))
     return take_other_value(source, tag, depth)

@@ -14,8 +14,21 @@ cdef class Writer(Sink):
             self.flush()
         return 0
 
+    cdef int add_encoded(self, Span key, Span value) except -1:
+        cdef size_t start = self.out.size
+        if not self.put_encoded(key, value):
+            self.out.size = start
+            return self.add(read_value(key), read_value(value))
+        if self.out.size >= CHUNK:
+            self.flush()
+        return 0
+
     cdef int put_pair(self, key, value) except -1:
         raise NotImplementedError
+
+    cdef bint put_encoded(self, Span key, Span value) except -1:
+        """False if the pair must be decoded, even if only to say what is wrong with it."""
+        return False
 
     cpdef flush(self):
         if self.out.size:
@@ -51,14 +64,31 @@ cdef class TextWriter(Writer):
                 f"the key {brief(key)} holds the separator {self.separator.decode()!r};"
                 " choose another output.separator, or the output.format jsonl"
             )
-        if out.size > start and (
-            memchr(out.data + start, c"\n", out.size - start) or out.data[out.size - 1] == c"\r"
-        ):
+        if self.breaks_line(start):
             raise PairError(
                 f"the pair {brief((key, value))} holds a line break, which text output cannot;"
                 " remove it, or use the output.format jsonl"
             )
         return out.put_byte(c"\n")
+
+    cdef bint put_encoded(self, Span key, Span value) except -1:
+        cdef Buffer out = self.out
+        cdef size_t start = out.size
+        if tag_of(key) != NONE:
+            if not put_encoded_field(out, key):
+                return False
+            if tag_of(value) != NONE:
+                out.put_bytes(self.separator)
+                if self.separates_early(span(out.data + start, out.size - start)):
+                    return False
+        if (tag_of(value) != NONE and not put_encoded_field(out, value)) or self.breaks_line(start):
+            return False
+        out.put_byte(c"\n")
+        return True
+
+    cdef inline bint breaks_line(self, size_t start) noexcept:
+        cdef Span line = Span(self.out.data + start, self.out.data + self.out.size)
+        return length(line) and (memchr(line.at, c"\n", length(line)) or (line.end - 1)[0] == c"\r")
 
     cdef inline bint separates_early(self, Span key_and_separator) noexcept:
         cdef Span separator = span_of(self.separator)
@@ -133,6 +163,18 @@ cdef class JsonLinesWriter(Writer):
         put_json(self.out, value, self.strict)
         return self.out.put_bytes(b"}\n")
 
+    cdef bint put_encoded(self, Span key, Span value) except -1:
+        cdef bint has_key = tag_of(key) != NONE
+        if has_key:
+            self.out.put_bytes(b'{"key":')
+            if not put_encoded_json(self.out, &key, 0):
+                return False
+            self.out.put_bytes(b',"value":')
+        if not put_encoded_json(self.out, &value, 0):
+            return False
+        self.out.put_bytes(b"}\n" if has_key else b"\n")
+        return True
+
 
 @cython.final
 cdef class FrameWriter(Writer):
@@ -160,9 +202,24 @@ cdef class FrameWriter(Writer):
 cdef class PairWriter(Writer):
     """Pairs for the next step, in blocks that `decode_pairs` reads."""
 
+    cdef public bint keeps_tables  # whether a table becomes a block of its own, with its types
+
     cdef int put_pair(self, key, value) except -1:
         put_value(self.out, key)
         return put_value(self.out, value)
+
+    cdef bint put_encoded(self, Span key, Span value) except -1:
+        self.out.put(key.at, length(key))
+        self.out.put(value.at, length(value))
+        return True
+
+    def put_block(self, bytes block not None, uint64_t pairs, uint64_t none_keys, uint64_t none_values):
+        self.flush()
+        self.write(block)
+        self.pairs += pairs
+        self.none_keys += none_keys
+        self.none_values += none_values
+        self.gauge.beat()
 
 
 cdef extern from "Python.h":

@@ -1,6 +1,6 @@
 """A job as the runtime sees it: checked, with its defaults filled in and its input cut up."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 
@@ -17,6 +17,11 @@ OutputFormat = Literal["text", "jsonl", "csv", "parquet", "frames"]
 ROW_FORMATS = ("jsonl", "csv", "parquet")
 # The input formats that have an `encoding`.
 TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
+BatchFormat = Literal["list", "arrow"]
+LIST: Final = "list"
+ARROW = "arrow"
+# The input formats that can be read as Arrow's batches.
+ARROW_FORMATS = ("lines", "jsonl", "csv", "parquet")
 # The `encoding` that decodes nothing.
 BYTES = "bytes"
 # The `quote` of a file in which quotes are text like any other.
@@ -51,6 +56,12 @@ class Input(Struct, frozen=True):
     quote: str | None = None
     escape: str | None = None
     name: str | None = None
+    batch_format: str = LIST
+    select: tuple[str, ...] = ()
+
+    @property
+    def is_batched(self) -> bool:
+        return bool(self.batch_size) or self.batch_format == ARROW
 
 
 class Streaming(Struct, frozen=True):
@@ -76,6 +87,12 @@ class Step(Struct, frozen=True):
     streaming: Streaming | None = None
     join: bool = False
     side_outputs: tuple[str, ...] = ()
+    batch_size: int | None = None
+    batch_format: str = LIST
+
+    @property
+    def is_batched(self) -> bool:
+        return bool(self.batch_size) or self.batch_format == ARROW
 
     @property
     def shuffles(self) -> bool:

@@ -131,7 +131,7 @@ class JobStatus(_message.Message):
     def __init__(self, id: _Optional[str] = ..., name: _Optional[str] = ..., phase: _Optional[_Union[Phase, str]] = ..., step: _Optional[int] = ..., steps: _Optional[int] = ..., maps: _Optional[_Union[Progress, _Mapping]] = ..., reduces: _Optional[_Union[Progress, _Mapping]] = ..., workers: _Optional[int] = ..., notices: _Optional[_Iterable[_Union[Notice, _Mapping]]] = ..., counters: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., output: _Optional[str] = ..., report: _Optional[bytes] = ..., version: _Optional[str] = ..., last_failure: _Optional[_Union[Failure, _Mapping]] = ..., snapshot: _Optional[bytes] = ..., page: _Optional[str] = ..., step_name: _Optional[str] = ..., round: _Optional[int] = ..., trouble: _Optional[_Union[Trouble, _Mapping]] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("format", "encoding", "encoding_errors", "compression", "delimiter", "skip_lines", "columns", "batch_size", "quote", "escape", "name")
+    __slots__ = ("format", "encoding", "encoding_errors", "compression", "delimiter", "skip_lines", "columns", "batch_size", "quote", "escape", "name", "batch_format", "select")
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     ENCODING_FIELD_NUMBER: _ClassVar[int]
     ENCODING_ERRORS_FIELD_NUMBER: _ClassVar[int]
@@ -143,6 +143,8 @@ class Input(_message.Message):
     QUOTE_FIELD_NUMBER: _ClassVar[int]
     ESCAPE_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]
+    BATCH_FORMAT_FIELD_NUMBER: _ClassVar[int]
+    SELECT_FIELD_NUMBER: _ClassVar[int]
     format: str
     encoding: str
     encoding_errors: str
@@ -154,7 +156,9 @@ class Input(_message.Message):
     quote: str
     escape: str
     name: str
-    def __init__(self, format: _Optional[str] = ..., encoding: _Optional[str] = ..., encoding_errors: _Optional[str] = ..., compression: _Optional[str] = ..., delimiter: _Optional[str] = ..., skip_lines: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., batch_size: _Optional[int] = ..., quote: _Optional[str] = ..., escape: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
+    batch_format: str
+    select: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, format: _Optional[str] = ..., encoding: _Optional[str] = ..., encoding_errors: _Optional[str] = ..., compression: _Optional[str] = ..., delimiter: _Optional[str] = ..., skip_lines: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ..., batch_size: _Optional[int] = ..., quote: _Optional[str] = ..., escape: _Optional[str] = ..., name: _Optional[str] = ..., batch_format: _Optional[str] = ..., select: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Streaming(_message.Message):
     __slots__ = ("mapper", "combiner", "reducer", "separator", "key_fields", "field_separator", "partition_by", "sort_by")
@@ -177,7 +181,7 @@ class Streaming(_message.Message):
     def __init__(self, mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., separator: _Optional[str] = ..., key_fields: _Optional[int] = ..., field_separator: _Optional[str] = ..., partition_by: _Optional[str] = ..., sort_by: _Optional[str] = ...) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("name", "mapper", "combiner", "reducer", "partitioner", "sort_values", "descending", "partitions", "streaming", "join", "side_outputs")
+    __slots__ = ("name", "mapper", "combiner", "reducer", "partitioner", "sort_values", "descending", "partitions", "streaming", "join", "side_outputs", "batch_size", "batch_format")
     NAME_FIELD_NUMBER: _ClassVar[int]
     MAPPER_FIELD_NUMBER: _ClassVar[int]
     COMBINER_FIELD_NUMBER: _ClassVar[int]
@@ -189,6 +193,8 @@ class Step(_message.Message):
     STREAMING_FIELD_NUMBER: _ClassVar[int]
     JOIN_FIELD_NUMBER: _ClassVar[int]
     SIDE_OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    BATCH_FORMAT_FIELD_NUMBER: _ClassVar[int]
     name: str
     mapper: str
     combiner: str
@@ -200,7 +206,9 @@ class Step(_message.Message):
     streaming: Streaming
     join: bool
     side_outputs: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ..., partitions: _Optional[int] = ..., streaming: _Optional[_Union[Streaming, _Mapping]] = ..., join: _Optional[bool] = ..., side_outputs: _Optional[_Iterable[str]] = ...) -> None: ...
+    batch_size: int
+    batch_format: str
+    def __init__(self, name: _Optional[str] = ..., mapper: _Optional[str] = ..., combiner: _Optional[str] = ..., reducer: _Optional[str] = ..., partitioner: _Optional[str] = ..., sort_values: _Optional[bool] = ..., descending: _Optional[bool] = ..., partitions: _Optional[int] = ..., streaming: _Optional[_Union[Streaming, _Mapping]] = ..., join: _Optional[bool] = ..., side_outputs: _Optional[_Iterable[str]] = ..., batch_size: _Optional[int] = ..., batch_format: _Optional[str] = ...) -> None: ...
 
 class Edge(_message.Message):
     __slots__ = ("name", "nodes", "mapper")

@@ -127,6 +127,11 @@ class _Dumper(yaml.SafeDumper):
         is_schema = isinstance(mapping.get("type"), str)
         return super().represent_mapping(tag, mapping, (is_schema and is_plain) or flow_style)
 
+    def represent_scalar(self, tag: str, value: Any, style: Any = None) -> yaml.ScalarNode:
+        """In single quotes, each of a rule's own would be doubled."""
+        has_quotes = "'" in value and not {'"', "\\"} & set(value)
+        return super().represent_scalar(tag, value, '"' if has_quotes else style)
+
 
 def render() -> str:
     header = "# Generated from mrkube.spec by `make generate`. Do not edit.\n"

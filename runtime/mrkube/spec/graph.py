@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from keyword import iskeyword
 
-from mrkube.model.job import UNNAMED, step_label
+from mrkube.model.job import ARROW, UNNAMED, step_label
 from mrkube.spec.work import Input, Output, Step
 
 NO_INPUT_FOR_COMMANDS = (
-    "a streaming step cannot have batchSize or the format file; stream gives it a whole file"
+    "a streaming step cannot have batches or the format file; stream gives it a whole file"
 )
 NAME_TWICE = "is the name of two inputs, steps or side outputs"
 UNKNOWN_SOURCE = "is no named input, earlier step or earlier step's side output"
@@ -90,8 +90,13 @@ class Graph:
             if not source or source not in sources:
                 raise ValueError(f"mappers has {source!r}, which is not one of its sources")
         for input in self.inputs_of(at) if step.streaming else ():
-            if input.batch_size or input.format == "file":
+            if input.batch_size or input.batch_format == ARROW or input.format == "file":
                 raise ValueError(NO_INPUT_FOR_COMMANDS)
+        starts_loop = any(s.repeat and self.loop_start(n) == at for n, s in enumerate(self._steps))
+        if step.is_batched and not (starts_loop or set(sources) & set(self._results())):
+            raise ValueError(
+                "batchSize and batchFormat are for pairs from earlier steps; set those of the input"
+            )
 
     def _check_broadcasts(self, step: Step, earlier: list[str], args: set[str]) -> None:
         for name in step.broadcast:

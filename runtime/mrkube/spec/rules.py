@@ -4,11 +4,11 @@ The tests hold both to one table of cases. What CEL cannot know, such as Python'
 cannot afford on a list of any length, is left to the operator.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pydantic.alias_generators import to_camel
 
-from mrkube.model.job import BYTES, CODECS, FOLDS, HASH, IDENTITY, RANGE, ROW_FORMATS
+from mrkube.model.job import BYTES, CODECS, FOLDS, HASH, IDENTITY, LIST, RANGE, ROW_FORMATS
 from mrkube.model.quantity import MIN_MEMORY
 from mrkube.model.resource import GROUP
 from mrkube.spec.base import Section
@@ -22,6 +22,7 @@ from mrkube.spec.work import (
     FORMATS_WITH,
     FUNCTION,
     JOIN_NEEDS,
+    NEEDS_MAPPER,
     NEEDS_ROWS,
     NO_COMBINER_FOR_JOIN,
     NO_HEADER_WITH_COLUMNS,
@@ -39,14 +40,28 @@ def _rule(field: str, holds: str, message: str) -> Rule:
 
 
 def _value(field: str, default: object) -> str:
-    """Defaults are not stored. Python's repr of these is CEL, but for a bool's capital."""
-    return f"self.?{field}.orValue({repr(default).replace('False', 'false')})"
+    """Defaults are not stored."""
+    return f"self.?{field}.orValue({_literal(default)})"
+
+
+def _literal(value: object) -> str:
+    """Python's repr of these is CEL, but for a bool's capital."""
+    return repr(value).replace("False", "false")
 
 
 def _unused(model: type[Section], name: str) -> str:
     field, default = to_camel(name), model.model_fields[name].default
     absent = f"!has(self.{field})"
-    return absent if default is None else f"{absent} || self.{field} == {default!r}"
+    return absent if default is None else f"{absent} || self.{field} == {_literal(default)}"
+
+
+def _only_if(holds: str, model: type[Section], names: Sequence[str], problem: str) -> Rule:
+    """One rule for all of these fields, which keeps the definition small."""
+    holds += " || " + " && ".join(f"({_unused(model, name)})" for name in names)
+    *others, last = map(to_camel, names)
+    if not others:
+        return _rule(last, holds, problem)
+    return {"rule": holds, "message": f"{', '.join(others)} or {last} {problem}"}
 
 
 def _quantity(field: str, name: str) -> str:
@@ -80,7 +95,10 @@ def _job() -> Iterator[Rule]:
         "size(self.steps) == 0 || !has(self.steps[0].streaming) || has(self.input.name)"
         " || has(self.moreInputs) && self.moreInputs.exists(more, has(more.name))"
     )
-    suits = "!has({0}.batchSize) && (!has({0}.format) || {0}.format != 'file')".format
+    suits = (
+        "!has({0}.batchSize) && (!has({0}.batchFormat) || {0}.batchFormat == 'list')"
+        " && (!has({0}.format) || {0}.format != 'file')"
+    ).format
     yield _rule(
         "steps",
         f"{no_commands} || {suits('self.input')}"
@@ -143,10 +161,10 @@ def _graph() -> Iterator[Rule]:
 
 def _input() -> Iterator[Rule]:
     format = _value("format", "lines")
-    for name, formats in FORMATS_WITH.items():
-        message = f"has no effect on this format, only on {', '.join(formats)}"
-        holds = f"{_unused(Input, name)} || {format} in {list(formats)}"
-        yield _rule(to_camel(name), holds, message)
+    for formats in dict.fromkeys(FORMATS_WITH.values()):
+        names = [name for name in FORMATS_WITH if FORMATS_WITH[name] == formats]
+        problem = f"has no effect on this format, only on {', '.join(formats)}"
+        yield _only_if(f"{format} in {list(formats)}", Input, names, problem)
     yield _rule(
         "encoding",
         f"{_value('encoding', '')} != {BYTES!r} || !({format} in ['csv', 'jsonl'])",
@@ -173,25 +191,21 @@ def _step() -> Iterator[Rule]:
             f"!has(self.{field}) || self.{field}.matches(r'^({pattern})$')",
             " or ".join([f"must be module:function (as job:{field})", *built_in]),
         )
-    unused = {
-        "combiner": "!has(self.combiner)",
-        "partitions": "!has(self.partitions)",
-        "partitioner": f"{_value('partitioner', HASH)} == {HASH!r}",
-        "sortValues": f"!{_value('sortValues', False)}",
-        "descending": f"!{_value('descending', False)}",
-    }
     shuffles = "has(self.reducer) || has(self.streaming) && has(self.streaming.reducer)"
-    for field in unused:
-        message = "needs a reducer; identity, or cat for streaming, keeps the pairs as they are"
-        yield _rule(field, f"{shuffles} || {unused[field]}", message)
-    for field in "combiner", "sortValues":
-        holds = f"!({_value('reducer', '')} in {list(FOLDS)}) || {unused[field]}"
-        yield _rule(field, holds, "this reducer combines by itself; remove the field")
+    names = ["combiner", "partitions", "partitioner", "sort_values", "descending"]
+    problem = "needs a reducer; identity, or cat for streaming, keeps the pairs as they are"
+    yield _only_if(shuffles, Step, names, problem)
+    for name in "combiner", "sort_values":
+        holds = f"!({_value('reducer', '')} in {list(FOLDS)}) || {_unused(Step, name)}"
+        yield _rule(to_camel(name), holds, "this reducer combines by itself; remove the field")
     no_join = f"!{_value('join', False)}"
     sources = "has(self.from) && size(self.from) > 1"
     holds = f"{no_join} || {sources} && has(self.reducer) && self.reducer.contains(':')"
     yield _rule("join", holds, JOIN_NEEDS)
     yield _rule("join", f"{no_join} || !has(self.combiner)", NO_COMBINER_FOR_JOIN)
+    is_batched = f"has(self.batchSize) || {_value('batchFormat', LIST)} != {LIST!r}"
+    holds = f"!({is_batched}) || {_value('mapper', IDENTITY)} != {IDENTITY!r} || has(self.mappers)"
+    yield _rule("mapper", holds, f"a step with batches {NEEDS_MAPPER}")
     for field in map(to_camel, FOR_FUNCTIONS):
         holds = f"!has(self.streaming) || !has(self.{field}) || size(self.{field}) == 0"
         yield _rule(field, holds, NOT_FOR_COMMANDS)
@@ -210,9 +224,8 @@ def _step() -> Iterator[Rule]:
 
 
 def _streaming() -> Iterator[Rule]:
-    for name in SHUFFLE_FIELDS:
-        holds = f"has(self.reducer) || {_unused(Streaming, name)}"
-        yield _rule(to_camel(name), holds, "needs a reducer; cat keeps the lines")
+    problem = "needs a reducer; cat keeps the lines"
+    yield _only_if("has(self.reducer)", Streaming, SHUFFLE_FIELDS, problem)
     holds = f"has(self.partitionBy) || has(self.sortBy) || {_unused(Streaming, 'field_separator')}"
     yield _rule("fieldSeparator", holds, "has no effect without partitionBy or sortBy")
 

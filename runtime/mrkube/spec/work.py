@@ -8,16 +8,20 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic.alias_generators import to_camel
 
 from mrkube.model.job import (
+    ARROW,
+    ARROW_FORMATS,
     BYTES,
     CODECS,
     FOLDS,
     HASH,
     IDENTITY,
+    LIST,
     MAX_PARTITIONS,
     MAX_ROUNDS,
     RANGE,
     ROW_FORMATS,
     TEXT_FORMATS,
+    BatchFormat,
     InputFormat,
     OutputFormat,
 )
@@ -37,6 +41,7 @@ NOT_FOR_COMMANDS = "is for functions, and a streaming step has none"
 JOIN_NEEDS = "needs two or more sources in from, and a function as the reducer"
 NO_COMBINER_FOR_JOIN = "cannot have a combiner; combine a source in the step that makes it"
 NO_HEADER_WITH_COLUMNS = "has no effect with columns; skipLines passes over a header"
+NEEDS_MAPPER = "needs a function as its mapper"
 NEEDS_ROWS = "needs the format jsonl, csv or parquet"
 FORMATS_WITH = {
     "encoding": TEXT_FORMATS,
@@ -47,6 +52,8 @@ FORMATS_WITH = {
     "skip_lines": ("csv",),
     "columns": ("csv",),
     "header": ("csv",),
+    "batch_format": ARROW_FORMATS,
+    "select": ROW_FORMATS,
 }
 
 
@@ -106,7 +113,13 @@ class Input(Section):
     """For csv, says that each file has a header. Unset, files that seem to lack one are refused."""
 
     batch_size: Positive | None = None
-    """The first mapper gets lists of up to this many records, all of one file."""
+    """The mapper gets batches of up to this many records, all of one file."""
+
+    batch_format: BatchFormat = LIST
+    """With arrow, a batch is a pyarrow.RecordBatch, and batchSize is optional."""
+
+    select: list[Text] = []
+    """For parquet, csv and jsonl, the columns to read. Unset, all are."""
 
     @model_validator(mode="after")
     def _fields_have_effect(self) -> Self:
@@ -124,8 +137,9 @@ class Input(Section):
             raise ValueError("the delimiter cannot be the quote or the escape too")
         if self.header and self.columns:
             raise ValueError(f"header {NO_HEADER_WITH_COLUMNS}")
-        if len(set(self.columns)) < len(self.columns):
-            raise ValueError("columns has a name twice")
+        for field, names in ("columns", self.columns), ("select", self.select):
+            if len(set(names)) < len(names):
+                raise ValueError(f"{field} has a name twice")
         return self
 
     @field_validator("encoding")
@@ -181,6 +195,12 @@ class Step(Section):
 
     mappers: Annotated[dict[str, Text], Field(max_length=16)] = {}
     """Source to module:function or identity, for sources that should not go through mapper."""
+
+    batch_size: Positive | None = None
+    """For pairs from earlier steps, the mapper gets (keys, values) of up to this many."""
+
+    batch_format: BatchFormat = LIST
+    """With arrow, keys and values are Arrow arrays, and batchSize is optional."""
 
     combiner: Text | None = None
     """module:function. Like a reducer, but runs zero or more times on the map side and keeps
@@ -245,6 +265,16 @@ class Step(Section):
             raise ValueError(f"join {JOIN_NEEDS}")
         if self.join and self.combiner:
             raise ValueError(f"join {NO_COMBINER_FOR_JOIN}")
+        return self
+
+    @property
+    def is_batched(self) -> bool:
+        return bool(self.batch_size) or self.batch_format == ARROW
+
+    @model_validator(mode="after")
+    def _has_a_mapper_for_batches(self) -> Self:
+        if self.is_batched and self.mapper == IDENTITY and not self.mappers:
+            raise ValueError(f"a step with batches {NEEDS_MAPPER}")
         return self
 
     @model_validator(mode="after")

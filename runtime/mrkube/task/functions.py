@@ -168,6 +168,8 @@ def _parameters(node: Node, role: str, reference: str) -> list[str]:
         return ["key", *(source.name for source in node.sources)]
     if role == "mapper" and any(not s.nodes and s.mapper == reference for s in node.sources):
         return ["path", "record"]
+    if role == "mapper" and node.step.is_batched:
+        return ["keys", "values"]
     return ["key", {"mapper": "value", "partitioner": "partitions"}.get(role, "values")]
 
 

@@ -1,19 +1,22 @@
 """Feeds a split's records to the mapper."""
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from functools import partial
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from mrkube.formats import reading
-from mrkube.formats.records import BadRecord, Block
+from mrkube.formats.records import BadRecord, Batch, Block
 from mrkube.kernel import Sink, TaggingSink, brief
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
-from mrkube.model.job import Input, Piece
+from mrkube.model.job import ARROW, Input, Piece
+from mrkube.task.batching import Batched, as_columns, in_lists, in_tables
 from mrkube.task.blame import blame, summary
 from mrkube.task.context import Context
+from mrkube.task.functions import Function
 from mrkube.task.partitioned import folder_mapper
 from mrkube.task.record_buffer import RecordBuffer, Unconfirmed, is_data_error, is_records_fault
 
@@ -36,6 +39,10 @@ def _expect_skips_confirmed(context: Context) -> None:
     assignment = context.assignment
     if assignment.confirms_skips and context.suspects.keys() - set(assignment.suspects):
         raise Unconfirmed(context.suspects)
+
+
+def _with_columns(mapper: Function, as_arrow: bool, path: str, pairs: list[Any]) -> Any:
+    return mapper(*as_columns(pairs, as_arrow))
 
 
 class _Problem(NamedTuple):
@@ -69,55 +76,62 @@ class _FileMapper:
         self._count = 0
         output = context.job.partitioned(context.node)
         self._mapper = folder_mapper(context, output) if output else context.functions.mapper
+        self._is_batched = input.is_batched
+        if input.batch_format == ARROW and not self._mapper:
+            self._mapper = lambda path, table: table
+        elif not self._is_input and self._mapper and context.step.is_batched:
+            self._is_batched = True
+            self._mapper = partial(_with_columns, self._mapper, context.step.batch_format == ARROW)
+        elif context.job.only_writes(context.node) and not output:
+            self._input = replace(input, batch_format=ARROW)  # Tables go on with their types.
 
     def run(self, thin: Thin) -> int:
         """Returns the number of records read."""
-        if self._input.batch_size:
-            self._map_batches(self._input.batch_size)
+        if self._is_batched:
+            for batch in self._batches():
+                self._map_batch(batch)
             return self._count
-        for block in chain.from_iterable(map(thin, self._blocks())):
-            if self._allowance:
-                for number, record in enumerate(block.records, block.first):
-                    self._map_or_skip(number, record)
-            else:
-                self._map(block)
+        for block in self._read():
+            if isinstance(block, Batch):
+                self._sink.extend([block.table])
+                continue
+            for some in thin(block):
+                if self._allowance:
+                    for number, record in enumerate(some.records, some.first):
+                        self._map_or_skip(number, record)
+                else:
+                    self._map(some)
         return self._count
 
-    def _blocks(self) -> Iterator[Block]:
-        for block in self._context.reader.records(self._piece, self._input):
-            if isinstance(block, BadRecord):
+    def _read(self) -> Iterator[Any]:
+        """Blocks, or Arrow's batches if the input has asked for those."""
+        for records in self._context.reader.read(self._piece, self._input):
+            if isinstance(records, BadRecord):
                 self._count += 1
-                self._skip(block.number, block.problem)
+                self._skip(records.number, records.problem)
             else:
-                self._count += len(block.records)
-                yield block
+                self._count += len(records[1])
+                yield records
 
-    def _map_batches(self, size: int) -> None:
+    def _batches(self) -> Iterator[Batched]:
+        input = self._input
+        if not self._is_input:
+            return in_lists(self._read(), self._context.step.batch_size)
+        if input.batch_format == ARROW:
+            return in_tables(self._read(), input.batch_size)
         # A batch has one path, and a stream is closed once the reader has moved on.
-        size = 1 if reading.is_file_a_record(self._input) else size
-        batch: dict[int, Any] = {}
-        for block in self._blocks():
-            for number, record in enumerate(block.records, block.first):
-                batch[number] = record
-                if len(batch) == size:
-                    self._map_batch(batch)
-                    batch.clear()
-        if batch:
-            self._map_batch(batch)
+        return in_lists(self._read(), 1 if reading.is_file_a_record(input) else input.batch_size)
 
-    def _map_batch(self, batch: dict[int, Any]) -> None:
-        """If a batch fails, its records are tried one by one, so that only the bad are skipped."""
-        number = Place.of_batch(next(iter(batch))) if len(batch) > 1 else next(iter(batch))
+    def _map_batch(self, batch: Batched) -> None:
+        """If a batch fails, its parts are tried in turn, so that only bad records are skipped."""
         if not self._allowance:
-            self._map(Block(number, [list(batch.values())]))
-            return
-        if len(batch) > 1:
-            untouched = pickle.dumps(batch)  # the mapper may change records before it fails
-            if not self._try(number, list(batch.values())):
-                return
-            batch = pickle.loads(untouched)
-        for number, record in batch.items():
-            self._map_or_skip(number, [record])
+            self._map(Block(batch.number, [batch.records]))
+        elif len(batch.numbers) == 1:
+            self._map_or_skip(batch.number, batch.records)
+        else:
+            parts = batch.parts_to_retry()
+            for part in parts() if self._try(batch.number, batch.records) else ():
+                self._map_batch(part)
 
     def _map(self, block: Block) -> None:
         try:
@@ -149,7 +163,7 @@ class _FileMapper:
 
     def _feed(self, block: Block, sink: Sink) -> None:
         mapper = self._mapper
-        if self._is_input:
+        if self._is_input or self._is_batched:
             sink.map_records(mapper, self._piece.path, block.records, self._index, block.first)
         else:
             sink.map_pairs(mapper, block.records, self._index, block.first)

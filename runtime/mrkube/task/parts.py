@@ -30,7 +30,7 @@ def format_of(context: Context, side_output: str | None = None) -> Format:
     if node.output is not None and not side_output:
         return part_format(context)
     result = side_output or node.step.name
-    return PairFormat(survey for survey in node.surveys if survey.result == result)
+    return PairFormat([survey for survey in node.surveys if survey.result == result])
 
 
 def part_format(context: Context) -> PartFormat:

@@ -3,9 +3,10 @@
 import errno
 import tempfile
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
-from mrkube.kernel import PairError, PairWriter, Sink, decode_pairs
+from mrkube.formats.blocks import is_table, pair_writer, table_in
+from mrkube.kernel import PairError, Sink, decode_pairs
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.task.blame import end_if_forked
@@ -81,11 +82,12 @@ class RecordBuffer:
 
     def pass_on(self, sink: Sink) -> None:
         self.is_passed = True
-        for pairs in self._own.drain():
-            sink.extend(pairs)
+        for block in self._own.drain():
+            sink.extend([table_in(block)] if is_table(block) else decode_pairs(block))
         for name, spool in self._sides.items():
-            for pairs in spool.drain():
-                sink.extend((name, *pair) for pair in pairs)
+            for block in spool.drain():
+                items = [[table_in(block)]] if is_table(block) else decode_pairs(block)
+                sink.extend((name, *item) for item in items)
 
     def _side_output(self, name: str) -> Sink:
         if name not in self._sides:
@@ -97,13 +99,13 @@ class _Spool:
     def __init__(self, context: Context) -> None:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(context.scratch))  # noqa: SIM115
         self._sizes: list[int] = []
-        self.sink = PairWriter(context.gauge, lambda b: self._sizes.append(self._file.write(b)))
+        self.sink = pair_writer(context.gauge, self._write, keeps_tables=True)
 
-    def drain(self) -> Iterator[list[tuple[Any, Any]]]:
+    def drain(self) -> Iterator[bytes]:
         self.sink.flush()
         self._file.seek(0)
         for size in self._sizes:
-            yield decode_pairs(self._file.read(size))
+            yield self._file.read(size)
         self.clear()
 
     def clear(self) -> None:
@@ -113,3 +115,6 @@ class _Spool:
 
     def close(self) -> None:
         self._file.close()
+
+    def _write(self, block: bytes) -> None:
+        self._sizes.append(self._file.write(block))

@@ -22,8 +22,8 @@ def sample_split(context: Context, roles: Roles) -> Sample:
     pieces = context.assignment.pieces
     inputs = (reading.input_of(context.job, piece) for piece in pieces)
     sampler = _Sampler(context.attempt.index, context.assignment.sample_size)
-    in_bulk = any(reading.is_file_a_record(input) or input.batch_size for input in inputs)
-    if in_bulk or context.step.streaming:
+    in_bulk = any(reading.is_file_a_record(input) or input.is_batched for input in inputs)
+    if in_bulk or context.step.is_batched or context.step.streaming:
         # Records are few and unlike each other, or a program wants them all: its keys are thinned.
         roles.map(CallbackSink(context.gauge, sampler.offer))
     else:

@@ -1,0 +1,136 @@
+"""A table that a function has yielded, as so many pairs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from mrkube.formats.arrow import pyarrow
+from mrkube.formats.parquet_values import values_of
+from mrkube.formats.records import TABLE_MARK
+from mrkube.kernel import Column, PairError, PairWriter, Sink
+
+KEYED = ["key", "value"]
+
+_SLICE_BYTES = 16 << 20
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_types = pyarrow.types
+# The kernel reads few types. These become one of them without loss.
+_WIDER = {
+    _types.is_integer: pyarrow.int64(),
+    _types.is_floating: pyarrow.float64(),
+    _types.is_string_view: pyarrow.large_string(),
+    _types.is_binary_view: pyarrow.large_binary(),
+    _types.is_fixed_size_binary: pyarrow.large_binary(),
+}
+_PLAIN: dict[Any, tuple[str, int]] = {  # with the width of their offsets
+    pyarrow.null(): ("null", 0),
+    pyarrow.bool_(): ("bool", 0),
+    pyarrow.int64(): ("int64", 0),
+    pyarrow.float64(): ("float64", 0),
+    pyarrow.date32(): ("date32", 0),
+    pyarrow.string(): ("string", 4),
+    pyarrow.large_string(): ("string", 8),
+    pyarrow.binary(): ("binary", 4),
+    pyarrow.large_binary(): ("binary", 8),
+}
+
+
+def give_table(table: Any, sink: Sink) -> None:
+    for batch in _batches_of(table):
+        is_keyed = batch.schema.names == KEYED
+        # A pair without a key is a row of its value's fields, which are not the table's columns.
+        has_own_columns = not batch["key"].null_count if is_keyed else batch.num_columns > 0
+        if isinstance(sink, PairWriter) and sink.keeps_tables and has_own_columns:
+            nones = (0, batch["value"].null_count) if is_keyed else (len(batch), 0)
+            sink.put_block(_as_block(batch), len(batch), *nones)
+        elif is_keyed:
+            sink.take_columns(*map(_column, batch.columns))
+        else:
+            sink.take_columns(None, _column(batch.to_struct_array()))
+
+
+def _batches_of(table: Any) -> Iterator[Any]:
+    """There is one even if it has no rows, since its types still count."""
+    try:
+        if hasattr(table, "__arrow_c_array__"):
+            table = pyarrow.record_batch(table)
+        reader = pyarrow.RecordBatchReader.from_stream(table)
+    except pyarrow.ArrowInvalid as error:
+        if "non-struct" not in str(error):
+            raise
+        problem = f"it gave a {type(table).__name__}, which is one column"
+        raise PairError(f"{problem}; yield a table with the columns key and value") from None
+    names = _names_in(reader.schema)
+    is_empty = True
+    for batch in reader:
+        is_empty = False
+        yield from _in_slices(batch.select(names).replace_schema_metadata())
+    if is_empty:
+        fields = list(map(reader.schema.field, names))
+        columns = [pyarrow.nulls(0, field.type) for field in fields]
+        yield pyarrow.RecordBatch.from_arrays(columns, schema=pyarrow.schema(fields))
+
+
+def _names_in(schema: Any) -> list[str]:
+    """pandas makes a column of an index that has no name, once rows have been dropped."""
+    for name, times in Counter(schema.names).items():
+        if times > 1:
+            raise PairError(f"it gave a table with {times} columns named {name!r}")
+    names = [name for name in schema.names if not _PANDAS_INDEX.fullmatch(name)]
+    return KEYED if sorted(names) == KEYED else names
+
+
+def _in_slices(batch: Any) -> Iterator[Any]:
+    if len(batch) < 2 or batch.get_total_buffer_size() <= _SLICE_BYTES:
+        yield batch
+        return
+    rows = max(1, len(batch) * _SLICE_BYTES // max(1, batch.nbytes))
+    for start in range(0, len(batch), rows):
+        yield batch.slice(start, rows)
+
+
+def _as_block(batch: Any) -> bytes:
+    columns = list(map(_compact, batch.columns))
+    stream = pyarrow.BufferOutputStream()
+    stream.write(TABLE_MARK)
+    with pyarrow.ipc.new_stream(stream, batch.schema) as writer:
+        writer.write_batch(pyarrow.RecordBatch.from_arrays(columns, schema=batch.schema))
+    block: bytes = stream.getvalue().to_pybytes()
+    return block
+
+
+def _compact(array: Any) -> Any:
+    """A slice of views would be written with all the text that its whole array has."""
+    is_view = _types.is_string_view(array.type) or _types.is_binary_view(array.type)
+    return array.cast(pyarrow.large_binary()).cast(array.type) if is_view else array
+
+
+def _column(array: Any) -> Column:
+    kind = array.type
+    if isinstance(kind, pyarrow.BaseExtensionType):
+        return Column(None, children=values_of(array))
+    if kind in _PLAIN:
+        name, width = _PLAIN[kind]
+        array.validate(full=True)  # A string may hold bytes that are not UTF-8.
+        return Column(array, name, offset_width=width)
+    if _types.is_dictionary(kind):
+        return _column(array.dictionary_decode())
+    if _types.is_timestamp(kind) and kind.tz in (None, "UTC"):
+        return Column(array, "timestamp", size=_TICKS[kind.unit], is_utc=bool(kind.tz))
+    if _types.is_struct(kind) and len(set(kind.names)) == kind.num_fields:
+        return Column(array, "struct", map(_column, array.flatten()), kind.names)
+    if _types.is_fixed_size_list(kind):
+        size = kind.list_size
+        elements = array.values.slice(array.offset * size, len(array) * size)
+        return Column(array, "list", [_column(elements)], size=size)
+    if len(array) and (_types.is_list(kind) or _types.is_large_list(kind)):
+        elements = array.values[array.offsets[0].as_py() : array.offsets[-1].as_py()]
+        width = array.offsets.type.byte_width
+        return Column(array, "list", [_column(elements)], offset_width=width)
+    for wider in (wider for applies, wider in _WIDER.items() if applies(kind)):
+        with suppress(pyarrow.ArrowInvalid):  # A uint64 may be too large.
+            return _column(array.cast(wider))
+    return Column(None, children=values_of(array))

@@ -1,0 +1,68 @@
+"""A file's records, or a part's pairs, in the batches that a mapper has asked for."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from mrkube.formats.columns import Mismatch
+from mrkube.formats.records import Batch, Block
+from mrkube.kernel import PairError
+from mrkube.model.attempt import Place
+
+
+class Batched(NamedTuple):
+    numbers: Sequence[int]
+    records: Any  # a list, or a `pyarrow.RecordBatch`
+
+    @property
+    def number(self) -> int:
+        """By which a gauge knows it."""
+        return Place.of_batch(self.numbers[0]) if len(self.numbers) > 1 else self.numbers[0]
+
+    def parts_to_retry(self) -> Callable[[], list["Batched"]]:
+        """Ask before the mapper has had it, since that may change the records and then fail."""
+        numbers, records = self
+        if isinstance(records, list):
+            untouched = pickle.dumps(records) if len(numbers) > 1 else b""
+            return lambda: [
+                Batched([number], [record])
+                for number, record in zip(numbers, pickle.loads(untouched), strict=True)
+            ]
+        # A table may have many thousands of rows, and each call costs much the same.
+        halves = slice(len(numbers) // 2), slice(len(numbers) // 2, None)
+        return lambda: [Batched(numbers[half], records[half]) for half in halves]
+
+
+def in_lists(blocks: Iterable[Block], size: int | None) -> Iterator[Batched]:
+    """Without a size, each block is a batch."""
+    if not size:
+        yield from (Batched(range(n, n + len(each)), each) for n, each in blocks if each)
+        return
+    numbered = (each for block in blocks for each in enumerate(block.records, block.first))
+    while batch := dict(islice(numbered, size)):
+        yield Batched(list(batch), list(batch.values()))
+
+
+def in_tables(batches: Iterable[Batch], size: int | None) -> Iterator[Batched]:
+    from mrkube.formats.batches import resized  # Only a job that has tables pays for pyarrow.
+
+    return (Batched(*batch) for batch in resized(batches, size))
+
+
+def as_columns(pairs: list[tuple[Any, Any]], as_arrow: bool) -> tuple[Any, Any]:
+    keys, values = map(list, zip(*pairs, strict=True))
+    return (_array(keys, "keys"), _array(values, "values")) if as_arrow else (keys, values)
+
+
+def _array(values: list[Any], name: str) -> Any:
+    from mrkube.formats.arrow import ERRORS
+    from mrkube.formats.parquet_arrays import as_array
+
+    try:
+        return as_array(values)
+    except (Mismatch, *ERRORS) as error:
+        raise PairError(
+            f"no Arrow array can hold its {name}, which have {error}; give them one type, or set"
+            " batchFormat to list"
+        ) from None
