@@ -146,6 +146,22 @@ def test_a_table_is_shuffled_as_its_pairs_are(case, options, capacity):
     assert outcome(collect, [table]) == outcome(collect, pairs)
 
 
+@given(
+    st.lists(st.tuples(st.text("abé", max_size=20), st.integers(-(2**63), 2**63 - 1)), max_size=30),
+    st.sampled_from([int, float, str]),
+    st.sampled_from([None, "sum", "max"]),
+    st.sampled_from([1, 400, 1 << 20]),
+)
+def test_so_is_one_of_plain_strings_which_takes_the_short_way(pairs, kind, fold, capacity):
+    pairs = [(key, kind(value)) for key, value in pairs]
+    table = pa.Table.from_pylist([{"key": k, "value": v} for k, v in [("x", kind(0)), *pairs]])[1:]
+
+    def collect(items):
+        return harness.collect(items * 2, 3, capacity, fold=fold)
+
+    assert outcome(collect, [table]) == outcome(collect, pairs)
+
+
 @given(tables(), st.booleans())
 def test_pairs_that_the_identity_reducer_never_decodes_are_written_as_others_are(case, descending):
     (runs,) = harness.collect(case[1], capacity=400, descending=descending)

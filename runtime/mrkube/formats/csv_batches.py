@@ -8,10 +8,9 @@ import codecs
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
-from importlib import import_module
 from typing import Any, BinaryIO
 
-from mrkube.formats.arrow import pyarrow
+from mrkube.formats.arrow import module, pyarrow
 from mrkube.formats.batches import NO_SURROGATES, is_utf8
 from mrkube.formats.csv_cuts import can_be_scanned
 from mrkube.formats.csv_rows import Sheet
@@ -19,7 +18,7 @@ from mrkube.formats.records import BadRecord, Batch, Block, PassedOver
 from mrkube.kernel import count_lines
 from mrkube.model.job import Input, Piece
 
-_csv, _compute = import_module("pyarrow.csv"), import_module("pyarrow.compute")
+_csv, _compute = module("csv"), module("compute")
 
 
 def read_csv_batches(

@@ -7,12 +7,11 @@ for each block. So it is told the types that the file has shown so far, and chec
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
-from mrkube.formats.arrow import pyarrow
+from mrkube.formats.arrow import module, pyarrow
 from mrkube.formats.batches import read_texts
 from mrkube.formats.columns import MAX_COLUMNS
 from mrkube.formats.jsonl import one_by_one
@@ -25,7 +24,7 @@ _HEAD_BYTES = 1 << 18
 _EXACT = 2**53  # A float holds all integers up to this.
 _ADVICE = "leave the field out with input.select, or set input.batchFormat to list"
 
-_json = import_module("pyarrow.json")
+_json = module("json")
 _types = pyarrow.types
 
 
@@ -163,7 +162,7 @@ def _may_be_rounded(array: Any) -> bool:
         return _may_be_rounded(array.values)
     if not _types.is_floating(array.type):
         return False
-    compute = import_module("pyarrow.compute")
+    compute = module("compute")
     return bool((compute.max(compute.abs(array)).as_py() or 0) >= _EXACT)
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mrkube.formats import parquet_schema
-from mrkube.formats.arrow import ERRORS, pyarrow
+from mrkube.formats.arrow import ERRORS, module, pyarrow
 from mrkube.formats.blocks import is_table, table_in
 from mrkube.formats.columns import Mismatch, Row, Shape, row_of, unfit
 from mrkube.formats.parquet_arrays import array_of, arrow_type, settled
@@ -82,7 +82,7 @@ def parquet_file(
     kept = [field for field in layout.schema if field.name not in omitted]
     schema = pyarrow.schema(kept, layout.schema.metadata)
     with _tables_must_fit():
-        writer = pyarrow.parquet.ParquetWriter(
+        writer = module("parquet").ParquetWriter(
             _Outlet(write), schema, compression=codec, write_page_checksum=True
         )
     kinds = RowKinds()

@@ -5,7 +5,7 @@ from itertools import pairwise, repeat
 from operator import length_hint
 from typing import Any, BinaryIO, NamedTuple
 
-from mrkube.formats.arrow import ERRORS, pyarrow
+from mrkube.formats.arrow import ERRORS, module, pyarrow
 from mrkube.formats.columns import Mismatch
 from mrkube.formats.hive import decode_fields
 from mrkube.formats.parquet_arrays import as_array
@@ -178,7 +178,7 @@ class _Table:
 
 
 def _open(file: BinaryIO, int96_unit: str, metadata: Any = None) -> Any:
-    return pyarrow.parquet.ParquetFile(
+    return module("parquet").ParquetFile(
         file,
         metadata=metadata,
         buffer_size=1 << 20,

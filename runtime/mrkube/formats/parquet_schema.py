@@ -14,7 +14,7 @@ from types import NoneType
 from typing import Any
 from uuid import UUID
 
-from mrkube.formats.arrow import ERRORS, pyarrow
+from mrkube.formats.arrow import ERRORS, module, pyarrow
 from mrkube.formats.columns import Row, nanoseconds_in, plain_forms
 from mrkube.formats.parquet_arrays import nulls_in, offsets_of
 from mrkube.formats.parquet_types import Map
@@ -60,7 +60,7 @@ def check_schema(schema: Any, reference: str) -> None:
         problem = "must have one column or more, each with a name of its own"
     else:
         try:
-            pyarrow.parquet.write_table(pyarrow.table(batch_of([], schema)), io.BytesIO())
+            module("parquet").write_table(pyarrow.table(batch_of([], schema)), io.BytesIO())
             return
         except ERRORS as error:
             problem = f"cannot be written as Parquet: {error}"

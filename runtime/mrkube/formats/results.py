@@ -144,9 +144,9 @@ def _integer(text: str) -> int:
 
 
 def _parquet_pairs(file: BinaryIO, part: PartReport, fields: Row) -> Iterator[Pair]:
-    from mrkube.formats.arrow import pyarrow
+    from mrkube.formats.arrow import module
 
-    metadata = pyarrow.parquet.read_metadata(file).metadata
+    metadata = module("parquet").read_metadata(file).metadata
     rows = (row | fields for row in _parquet_rows(file, part))
     if kinds := metadata.get(row_kinds.METADATA_KEY):
         return row_kinds.pairs_of(rows, kinds)

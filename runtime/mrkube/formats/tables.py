@@ -114,7 +114,6 @@ def _column(array: Any) -> Column:
         return Column(None, children=values_of(array))
     if kind in _PLAIN:
         name, width = _PLAIN[kind]
-        array.validate(full=True)  # A string may hold bytes that are not UTF-8.
         return Column(array, name, offset_width=width)
     if _types.is_dictionary(kind):
         return _column(array.dictionary_decode())

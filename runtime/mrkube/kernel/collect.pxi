@@ -108,6 +108,47 @@ cdef class Collector(Sink):
             pair.value_size = length(value)
         return self.admit(None)
 
+    cdef int add_columns(self, Column keys, Column values) except -1:
+        """The short way, for strings that need no escapes, and values without nulls."""
+        cdef bint are_numbers = values.has_no_nulls(OF_INTEGERS) or values.has_no_nulls(OF_REALS)
+        if (
+            self.sort_values or keys is None or not keys.count or not keys.has_no_nulls(OF_STRINGS)
+            or not (are_numbers or (self.fold == NO_FOLD and values.has_no_nulls(OF_STRINGS)))
+            or self.fold == COUNT or needs_escapes(keys.text_at(0, keys.count))
+        ):
+            return Sink.add_columns(self, keys, values)
+        cdef Holding kind = VALUES if self.fold == NO_FOLD else AN_INTEGER if values.kind == OF_INTEGERS else A_REAL
+        cdef const uint8_t* end = keys.text_at(0, keys.count).end
+        cdef Waiting* pair
+        cdef Py_ssize_t row
+        for row in range(keys.count):
+            pair = &self.batch[self.waiting]
+            self.put_text_key(pair, keys.text_at(row), end)
+            pair.kind = kind
+            if kind == VALUES:
+                values.put(self.staged, row, 0)
+                pair.value_size = self.staged.size - (pair.key_at + pair.size + PADDING)
+            else:
+                memcpy(&pair.number, values.buffers[1] + 8 * (values.offset + row), 8)
+            self.admit(None)
+        self.pairs += keys.count
+        self.gauge.beat()
+        return 0
+
+    cdef inline int put_text_key(self, Waiting* pair, Span text, const uint8_t* readable_end) except -1:
+        """Words have such unlike lengths that copying too much is quicker than asking."""
+        cdef uint8_t* at = self.staged.reserve(length(text) + 2 + PADDING)
+        at[0] = KEY_STR
+        if length(text) <= 16 <= readable_end - text.at:
+            memcpy(at + 1, text.at, 16)
+        else:
+            memcpy(at + 1, text.at, length(text))
+        memset(at + 1 + length(text), END, 1 + PADDING)
+        pair.key_at = self.staged.size
+        pair.key_size = pair.size = length(text) + 2
+        self.staged.size += pair.size + PADDING
+        return 0
+
     cdef inline bint put_encoded_sort_key(self, Waiting* pair, Span key, Span value) except -1:
         cdef Buffer staged = self.staged
         pair.key_at = staged.size

@@ -19,7 +19,7 @@ cdef enum:
 
 @cython.final
 cdef class Column:
-    """The array must be valid, since its buffers are read unchecked.
+    """The array's offsets must be valid, since its buffers are read unchecked.
 
     A list's one child has the elements of its own lists alone. A struct's has a value for each of
     its own. Without an array, `children` are Python's values.
@@ -47,19 +47,17 @@ cdef class Column:
         self.offset_width, self.size, self.is_utc = offset_width, size, is_utc
         for at, buffer in enumerate(array.buffers()[:array.type.num_buffers]):
             self.buffers[<int>at] = <const uint8_t*><size_t>(0 if buffer is None else buffer.address)
+        if self.kind == OF_STRINGS and self.count and not is_ascii(self.text_at(0, self.count)):
+            array.validate(full=True)  # Its bytes may not be UTF-8.
 
     cdef inline int put(self, Buffer out, int64_t row, int depth) except -1:
-        cdef int64_t at = self.offset + row, start
+        cdef int64_t at = self.offset + row
         if self.buffers[0] and not bit_at(self.buffers[0], at):
             return out.put_byte(NONE)
         if self.kind == OF_INTEGERS:
             return put_integer(out, <int64_t>word_at(self.buffers[1] + 8 * at))
         if self.kind == OF_STRINGS or self.kind == OF_BYTES:
-            start = self.start_of(at)
-            return put_string(
-                out, STR if self.kind == OF_STRINGS else BYTES,
-                span(self.buffers[2] + start, self.start_of(at + 1) - start),
-            )
+            return put_string(out, STR if self.kind == OF_STRINGS else BYTES, self.text_at(row))
         return self.put_other(out, row, depth)
 
     cdef int put_other(self, Buffer out, int64_t row, int depth) except -1:
@@ -89,6 +87,14 @@ cdef class Column:
                 (<Column>self.children[field]).put(out, row, deeper(depth))
             return 0
         return out.put_byte(NONE)
+
+    cdef inline Span text_at(self, int64_t row, int64_t rows=1) noexcept:
+        cdef int64_t at = self.offset + row
+        return Span(self.buffers[2] + self.start_of(at), self.buffers[2] + self.start_of(at + rows))
+
+    cdef bint has_no_nulls(self, ColumnKind kind) except -1:
+        """And is of this kind."""
+        return self.kind == kind and not self.array.null_count
 
     cdef inline int64_t start_of(self, int64_t at) noexcept:
         if self.offset_width == 4:

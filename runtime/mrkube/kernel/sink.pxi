@@ -135,6 +135,9 @@ cdef class Sink:
         """Without a column of keys, each key is None."""
         if keys is not None and keys.count != values.count:
             raise ValueError("the columns differ in length")
+        self.add_columns(keys, values)
+
+    cdef int add_columns(self, Column keys, Column values) except -1:
         cdef Buffer pair = Buffer()
         cdef size_t key_size
         cdef Py_ssize_t row
@@ -147,6 +150,7 @@ cdef class Sink:
             key_size = pair.size
             values.put(pair, row, 0)
             self.take_encoded(span(pair.data, key_size), Span(pair.data + key_size, pair.data + pair.size))
+        return 0
 
     def map_records(self, mapper, path, list records not None, int64_t piece, int64_t first):
         """Takes all of `mapper(path, record)` for each record. The first has the number `first`."""
