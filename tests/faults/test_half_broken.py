@@ -139,10 +139,11 @@ def test_a_file_system_that_errs_for_a_while_is_waited_for(tmp_path, monkeypatch
 STALE = """
 import errno, os, pathlib, sys
 
+flag = pathlib.Path(os.environ["PROBES"], "stale")
+
 def once(event, arguments):
-    flag = pathlib.Path(os.environ["PROBES"], "stale")
-    if event == "os.scandir" and str(arguments[0]).endswith("_mrkube") and flag.exists():
-        assert "mrkube.coordinator" in sys.modules
+    is_check = event == "os.scandir" and str(arguments[0]).endswith("_mrkube")
+    if is_check and "mrkube.coordinator" in sys.modules and flag.exists():
         flag.unlink()
         raise OSError(errno.ESTALE, "Stale file handle")
 

@@ -96,7 +96,7 @@ def test_a_combiner_shrinks_the_shuffle_and_leaves_the_result(project):
     step = {"mapper": "job:mapper", "reducer": "job:reducer"}
     project.job(WORDS, step)
     project.run().ends()
-    project.job(WORDS, step | {"combiner": "job:reducer"})
+    project.job(WORDS, step | {"combiner": "job:reducer"}, input={"splitSize": "1Mi"})  # one map
     project.run("-o", "combined").ends()
     assert project.parts() == project.parts("combined")
     counters = project.report("combined")["counters"]

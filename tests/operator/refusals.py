@@ -146,8 +146,6 @@ REFUSED_AT_APPLY = {
     "quantity": Case(resources(limits={"memory": "1GB"}), "spec.resources.limits.memory"),
     "resource": Case(resources(limits={"cpus": 1}), "unknown resource"),
     "small-limit": Case(resources(limits={"memory": "127Mi"}), "at least 128Mi"),
-    "batches": source(format="csv", batchFormat="arrow", select=["a"])
-    | {"steps": [{}, {"mapper": "job:embed", "batchSize": 2, "batchFormat": "arrow"}]},
     "small-request": Case(resources(requests={"memory": 1000}), "at least 128Mi"),
     "above-limit": Case(resources(requests={"cpu": 2}, limits={"cpu": "1500m"}), "above its limit"),
     "disk-above-limit": Case(

@@ -13,7 +13,7 @@ from mrkube.cli import main
 from mrkube.storage.local import LocalFolder
 
 def move(*arguments, left=[int(sys.argv.pop())], move=LocalFolder.move):
-    left[0] -= 1
+    left[0] -= not arguments[-1].startswith("_mrkube/")
     return move(*arguments) if left[0] else os._exit(9)
 
 LocalFolder.move = move

@@ -174,6 +174,22 @@ def test_nor_does_it_get_all_of_a_tasks_last_attempts_for_being_new_each_time(st
     assert story.doing() == {"healthy": "map 1"}
 
 
+def test_a_worker_that_was_only_cut_off_meanwhile_still_gets_the_last_attempt(story):
+    story.submit(maps=2, backups=False)
+    story.join("sick")
+    story.finish("sick")
+    story.join("healthy")
+    story.lose("healthy")
+    assert len(fail_for(story, 11, "sick", AWAY)) == 3
+    for life in "xyz":
+        story.join(life)
+        story.wait(32)
+        assert story.doing() == {life: "map 1"}
+        story.lose(life)
+    story.join("healthy")
+    assert story.doing() == {"healthy": "map 1"}
+
+
 def test_a_record_is_not_skipped_on_the_word_of_one_worker(story):
     story.submit(maps=2, max_bad_records=1, backups=False)
     story.join("sick", "healthy")

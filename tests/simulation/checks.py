@@ -14,19 +14,19 @@ def saved_snapshot(page):
 def check_scheduler(scheduler):
     slots = [slot for worker in scheduler.workers.values() for slot in worker.slots.values()]
     working = [slot for slot in slots if slot.work]
-    assert len(working) == sum(map(len, scheduler.busy.values()))
-    assert all(not slot.work and slot in slots for slot in scheduler.idle)
+    assert len(working) == sum(map(len, scheduler.slots.busy.values()))
+    assert all(not slot.work and slot in slots for slot in scheduler.slots.idle)
     for slot in working:
         job = scheduler.jobs[slot.work.attempt.job]
         assert job.task_of(slot.work.attempt) is slot.work.task, "a useless attempt goes on"
     for job in scheduler.jobs.values():
-        assert not (scheduler.idle and job.match(scheduler.idle)), (
+        assert not (scheduler.slots.idle and job.match(scheduler.slots.idle)), (
             "a slot is idle while a task is ready"
         )
         for tasks in (job.stage.maps, job.stage.reduces) if job.stage else ():
             assert tasks.done == sum(task.done for task in tasks.all)
             for task in tasks.all:
-                assert task.attempts == len(scheduler.busy.get(task, ()))
+                assert task.attempts == len(scheduler.slots.busy.get(task, ()))
                 queues = (task in tasks.ready) + (task in tasks.retrying)
                 assert queues == (not task.done and not task.attempts)
 

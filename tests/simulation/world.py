@@ -141,7 +141,8 @@ class World:
         assert "_SUCCESS" in self.disks["out"].root, "no job left a result"
         # A coordinator that dies after the end is not replaced, and may have been cleaning up.
         # An object store takes late writes, which do no harm, into a folder that is gone.
-        could_litter = self.objects and self.troubled
+        # A full disk has no room for the epoch that a successor needs before it may tidy.
+        could_litter = (self.objects and self.troubled) or self.filled
         if len(self.runs) == 1 and self.runs[0].ended_tidily and not could_litter:
             for left in (disk.root.get("_mrkube") for disk in self.disks.values()):
                 # One that wakes during the clean-up, and is then superseded, may leave its mark.

@@ -39,6 +39,7 @@ class Retries:
         self._expected = job.expected_workers
         self._began = health.now
         self._proven: set[str] = set()  # the workers that have finished a task of this job
+        self._first_seen: dict[str, int] = {}  # by worker, a moment
         self._preempting: Task | None = None
 
     # What happens
@@ -50,7 +51,11 @@ class Retries:
         task.tasks.failed_by.pop(worker.id, None)
 
     def note_workers(self) -> None:
-        self._expected = max(self._expected, len(self._health.present()))
+        """Call this before one of them goes."""
+        present, moment = self._health.present(), self._health.moment()
+        self._expected = max(self._expected, len(present))
+        for worker in present:
+            self._first_seen.setdefault(worker.id, moment)
 
     def forgive(self, tasks: Tasks, worker: Worker) -> None:
         """The worker is at fault, so what it has failed costs the tasks nothing."""
@@ -87,6 +92,7 @@ class Retries:
 
     def charge_loss(self, task: Task, failure: Failure) -> Failure | None:
         task.losses += 1
+        task.first_lost = task.first_lost or self._health.moment()
         task.tasks.note_setback(task)
         if task.losses - FREE_LOSSES < self._limits.max_attempts:
             return None
@@ -215,9 +221,14 @@ class Retries:
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
         workers = self._health.usable()
-        if task.losses >= FREE_LOSSES:  # A worker that keeps dying is new each time.
-            workers = [worker for worker in workers if worker.id in self._proven] or workers
+        if task.losses >= FREE_LOSSES:
+            workers = [worker for worker in workers if self._is_steady(worker, task)] or workers
         return [worker for worker in workers if worker.id not in tried]
+
+    def _is_steady(self, worker: Worker, task: Task) -> bool:
+        """A worker that keeps dying is new each time, and never finishes a task."""
+        seen = self._first_seen.get(worker.id)
+        return worker.id in self._proven or (seen is not None and seen < task.first_lost)
 
     def _waited(self, task: Task) -> float:
         """Since it might first have run again."""

@@ -1,12 +1,9 @@
 """Decides what runs where. Events go in and instructions come out: it has no clock and no I/O."""
 
-from collections import OrderedDict, defaultdict
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Attempt, Failure, Trouble
+from mrkube.model.attempt import Failure, Trouble
 from mrkube.model.history import Ending, View
 from mrkube.model.messages import (
     Failed,
@@ -16,7 +13,6 @@ from mrkube.model.messages import (
     Orders,
     Running,
     TaskRequest,
-    Turn,
 )
 from mrkube.model.report import Report
 from mrkube.scheduler.events import (
@@ -38,6 +34,7 @@ from mrkube.scheduler.events import (
 from mrkube.scheduler.health import Health
 from mrkube.scheduler.job import ScheduledJob, State
 from mrkube.scheduler.links import Links, Remedy
+from mrkube.scheduler.slots import Slots
 from mrkube.scheduler.tasks import Task
 from mrkube.scheduler.workers import Slot, Work, Worker
 
@@ -48,12 +45,10 @@ MAX_ENDED = 100
 
 class Scheduler:
     def __init__(self) -> None:
-        self._date = 0.0
         self.jobs: dict[str, ScheduledJob] = {}  # oldest first
         self.workers: dict[str, Worker] = {}
-        self.idle: OrderedDict[Slot, None] = OrderedDict()
-        self.busy: defaultdict[Task, list[Slot]] = defaultdict(list)
         self._health = Health(self.workers)
+        self.slots = Slots(self.jobs, self.workers, self._health)
         self._links = Links(self.workers, self._health)
         self._deadlines: dict[str, float] = {}
         self._ended: dict[str, JobStatus] = {}
@@ -65,7 +60,7 @@ class Scheduler:
 
     def handle(self, event: Event, date: float = 0) -> list[Instruction]:
         """The date, in seconds since 1970, only goes into history. No decision depends on it."""
-        self._date = date
+        self.slots.date = date
         match event:
             case TaskRequest():
                 self._on_request(event)
@@ -104,29 +99,27 @@ class Scheduler:
 
     def view(self, job: str, outcome: Report | Failure | None = None) -> View:
         """As of the last event. With an outcome, as the job will be once that has closed it."""
-        return self.jobs[job].tracker.view(len(self.workers), self._date, outcome)
+        return self.jobs[job].tracker.view(len(self.workers), self.slots.date, outcome)
 
     def can_hear(self, running: Running) -> bool:
         """Whether a report would be understood now. If not, the worker must repeat it later."""
-        return running.turn.worker in self.workers and not self._is_opening(running.attempt.job)
+        return running.turn.worker in self.workers and not self.slots.is_opening(
+            running.attempt.job
+        )
 
     # Jobs
 
     def _on_submitted(self, event: Submitted) -> None:
         job, emit = event.job, self._instructions.append
-        self.jobs[job.id] = ScheduledJob(job, emit, self._health, self._links, self._date)
+        self.jobs[job.id] = ScheduledJob(job, emit, self._health, self._links, self.slots.date)
         if job.deadline_seconds:
             self._deadlines[job.id] = self.now + job.deadline_seconds - event.age
 
     def _trouble_of(self, job: ScheduledJob) -> Trouble | None:
         if job.outage:
             return Trouble(Reason.STORAGE_UNAVAILABLE, job.outage)
-        troubles = (slot.work and slot.work.trouble for slot in self._slots_of(job))
+        troubles = (slot.work and slot.work.trouble for slot in self.slots.of_job(job))
         return next(filter(None, troubles), None) or self._health.trouble()
-
-    def _slots_of(self, job: ScheduledJob) -> Iterator[Slot]:
-        slots = (slot for slots in self.busy.values() for slot in slots)
-        return (slot for slot in slots if slot.work and slot.work.attempt.job == job.job.id)
 
     def _enforce_deadlines(self) -> None:
         for name in [name for name, due in self._deadlines.items() if self.now >= due]:
@@ -164,27 +157,24 @@ class Scheduler:
     def _running_jobs(self) -> list[ScheduledJob]:
         return [job for job in self.jobs.values() if job.stage]
 
-    def _is_opening(self, job: str) -> bool:
-        return job in self.jobs and self.jobs[job].state is State.OPENING
-
     # Attempts
 
     def _on_request(self, request: TaskRequest) -> None:
-        slot = self._slot(request.turn)
+        slot = self.slots.of_turn(request.turn)
         if slot is None or slot.worker.leaving or request.turn.number < slot.turn:
             return
         if request.turn.number > slot.turn:
-            self._begin_turn(slot, request.turn)
+            self.slots.begin_turn(slot, request.turn)
         if slot.work is None:  # perhaps withdrawn before the slot ever heard of it
             slot.job = request.job
-            self.idle[slot] = None
+            self.slots.idle[slot] = None
         elif slot.work.assignment:
             self._instructions.append(Assign(request.turn, slot.work.assignment))
 
     def _on_finished(self, event: Finished) -> None:
-        if not (slot := self._recognise(event.running)):
+        if not (slot := self.slots.recognise(event.running)):
             return
-        work = self._vacate(slot, Ending.FINISHED)
+        work = self.slots.vacate(slot, Ending.FINISHED)
         job = self.jobs[work.attempt.job]
         if result := event.part or event.output:
             job.history.note_input(work.attempt, result.tally)
@@ -205,15 +195,15 @@ class Scheduler:
         self._kill_rivals(work.task)
 
     def _on_failed(self, event: Failed) -> None:
-        if not (slot := self._recognise(event.running)):
+        if not (slot := self.slots.recognise(event.running)):
             return
         failure, worker = event.failure, slot.worker
         if failure.reason is Reason.FETCH_FAILED:
-            self._on_failed_fetch(self._vacate(slot, Ending.LOST), worker, failure)
+            self._on_failed_fetch(self.slots.vacate(slot, Ending.LOST), worker, failure)
             return
-        work = self._vacate(slot, Ending.FAILED)
+        work = self.slots.vacate(slot, Ending.FAILED)
         job = self.jobs[work.attempt.job]
-        job.history.note_failure(worker.id, work.attempt, failure, self._date)
+        job.history.note_failure(worker.id, work.attempt, failure, self.slots.date)
         self._note_exclusion(worker, self._health.note_failure(worker, failure))
         job.note_failure(work, worker, failure)
 
@@ -236,57 +226,13 @@ class Scheduler:
         for job in self.jobs.values() if complaint else ():
             job.note_exclusion(worker, complaint or "")
 
-    def _slot(self, turn: Turn) -> Slot | None:
-        worker = self.workers.get(turn.worker)
-        if worker and turn.slot not in worker.slots:
-            worker.slots[turn.slot] = Slot(worker, turn.slot)
-        return worker.slots[turn.slot] if worker else None
-
-    def _begin_turn(self, slot: Slot, turn: Turn) -> None:
-        self.idle.pop(slot, None)
-        if slot.work:
-            self._vacate(slot)
-        slot.turn = turn.number
-
-    def _recognise(self, running: Running) -> Slot | None:
-        """The slot, if its attempt is wanted. One that is new to us, as after a restart, may be."""
-        slot = self._slot(running.turn)
-        if slot is None or self._is_opening(running.attempt.job):
-            return None
-        if running.turn.number > slot.turn:
-            self._begin_turn(slot, running.turn)
-            if task := self._task_of(running.attempt):
-                self._occupy(slot, Work(running.attempt, task, self.now))
-        return slot if slot.work and slot.work.attempt == running.attempt else None
-
-    def _task_of(self, attempt: Attempt) -> Task | None:
-        return self.jobs[attempt.job].task_of(attempt) if attempt.job in self.jobs else None
-
-    def _occupy(self, slot: Slot, work: Work) -> None:
-        slot.work = work
-        self.busy[work.task].append(slot)
-        job, origin = self.jobs[work.attempt.job], work.task.tasks.start(work.task)
-        job.history.start(slot.seat, work.attempt, origin, self._date)
-        job.roster.enlist(slot.worker.id)
-
-    def _vacate(self, slot: Slot, ending: Ending = Ending.STOPPED) -> Work:
-        work, slot.work = slot.work, None
-        assert work
-        self.busy[work.task].remove(slot)
-        if not self.busy[work.task]:
-            del self.busy[work.task]
-        work.task.tasks.stop(work.task)
-        if job := self.jobs.get(work.attempt.job):
-            job.history.end(slot.seat, ending, self._date)
-        return work
-
     def _kill_rivals(self, task: Task) -> None:
-        for slot in list(self.busy.get(task, ())):
-            if slot.work and self._task_of(slot.work.attempt) is not task:
-                self._order(slot.worker, kill=(self._vacate(slot).attempt.id,))
+        for slot in list(self.slots.busy.get(task, ())):
+            if slot.work and self.slots.task_of(slot.work.attempt) is not task:
+                self._order(slot.worker, kill=(self.slots.vacate(slot).attempt.id,))
 
     def _kill_useless_attempts(self) -> None:
-        for task in list(self.busy):
+        for task in list(self.slots.busy):
             self._kill_rivals(task)
 
     def _dispatch(self) -> None:
@@ -296,29 +242,29 @@ class Scheduler:
                 self._kill_useless_attempts()
             for worker in job.order_indexes():
                 self._order(worker)
-            while self.idle and (match := job.match(self.idle)):
+            while self.slots.idle and (match := job.match(self.slots.idle)):
                 self._start(job, *match)
 
     def _start(self, job: ScheduledJob, task: Task, slot: Slot) -> None:
         assert job.stage
-        del self.idle[slot]
+        del self.slots.idle[slot]
         assignment = job.stage.assign(task, job.unique_name(), with_job=slot.job != job.job.id)
-        self._occupy(slot, Work(assignment.attempt, task, self.now, assignment))
+        self.slots.occupy(slot, Work(assignment.attempt, task, self.now, assignment))
         self._instructions.append(Assign(slot.current_turn, assignment))
 
     def _back_up_stragglers(self) -> None:
-        for task, (slot, *rivals) in list(self.busy.items()):
+        for task, (slot, *rivals) in list(self.slots.busy.items()):
             assert slot.work
             job = self.jobs[slot.work.attempt.job]
             is_slow = task.tasks.is_straggling(self.now - slot.work.started)
             is_stuck = slot.work.trouble and slot.work.trouble.reason is Reason.STALLED
             if (
-                self.idle
+                self.slots.idle
                 and not rivals
                 and job.job.limits.backups
                 and (is_slow or is_stuck)
                 and job.startable_tasks() is task.tasks
-                and (spare := job.choose_backup(task, slot.worker, self.idle))
+                and (spare := job.choose_backup(task, slot.worker, self.slots.idle))
                 and (is_slow or spare.worker is not slot.worker)
             ):
                 job.notify(f"{slot.work.attempt} is slow, and gets a second attempt")
@@ -326,8 +272,8 @@ class Scheduler:
 
     def _preempt(self, job: ScheduledJob) -> None:
         tasks = job.startable_tasks()
-        if tasks and (victim := job.retries.choose_victim(tasks, self._slots_of(job))):
-            attempt = self._vacate(victim).attempt
+        if tasks and (victim := job.retries.choose_victim(tasks, self.slots.of_job(job))):
+            attempt = self.slots.vacate(victim).attempt
             self._order(victim.worker, kill=(attempt.id,))
             job.notify(f"{attempt} makes way for a task that keeps failing on another worker")
 
@@ -343,7 +289,7 @@ class Scheduler:
         kill = [
             running.attempt.id
             for running in beat.running
-            if not self._recognise(running) and not self._is_opening(running.attempt.job)
+            if not self.slots.recognise(running) and not self.slots.is_opening(running.attempt.job)
         ]
         if beat.inventory:
             self._take_inventory(worker, beat)
@@ -368,9 +314,9 @@ class Scheduler:
         worker.leaving = True
         still_to_report = {running.turn.slot for running in beat.running}
         for slot in worker.slots.values():
-            self.idle.pop(slot, None)
+            self.slots.idle.pop(slot, None)
             if slot.work and slot.number not in still_to_report:
-                self._vacate(slot)
+                self.slots.vacate(slot)
 
     def _take_inventory(self, worker: Worker, beat: Heartbeat) -> None:
         assert beat.inventory
@@ -409,13 +355,13 @@ class Scheduler:
         self._health.note_departure(worker)
         self._links.forget(worker)
         for slot in worker.slots.values():
-            self.idle.pop(slot, None)
+            self.slots.idle.pop(slot, None)
             if slot.work:
-                work = self._vacate(slot, Ending.STOPPED if worker.leaving else Ending.LOST)
+                work = self.slots.vacate(slot, Ending.STOPPED if worker.leaving else Ending.LOST)
                 if not worker.leaving:
                     self.jobs[work.attempt.job].note_loss(work.task, work.attempt)
         for job in self.jobs.values():
-            job.lose_worker(worker, self._date)
+            job.lose_worker(worker, self.slots.date)
 
     def _on_tick(self, seconds: float) -> None:
         self._health.now += seconds

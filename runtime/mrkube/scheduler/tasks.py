@@ -32,6 +32,7 @@ class Task:
     charges: tuple[Charge, ...] = ()
     failed_at: float = 0
     losses: int = 0
+    first_lost: int = 0  # a moment
     suspect: Place | None = None  # where the last attempt crashed
     skip: tuple[Place, ...] = ()
 

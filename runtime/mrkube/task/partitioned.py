@@ -34,8 +34,9 @@ def folder_mapper(context: Context, output: Output) -> Function:
         if absent:
             problem = f"none has the field {absent[0]!r}, and one has {brief(list(row))}"
             raise hive.unfit(problem, "a value's fields are the row's only if its key is None")
-        _, number = gauge.place or (0, 0)
-        return [((hive.folder_of(row, fields), split, number // _PAIRS_PER_KEY), (key, value))]
+        piece, number = gauge.place or (0, 0)
+        place = split, piece, number // _PAIRS_PER_KEY
+        return [((hive.folder_of(row, fields), *place), (key, value))]
 
     return mapper
 
@@ -66,7 +67,7 @@ class _Folders(ExitStack):
         self._format = part_format(context).in_folders()
         self._folder: str | None = None
 
-    def write(self, key: tuple[str, int, int], pairs: Iterator[Pair]) -> None:
+    def write(self, key: tuple[str, int, int, int], pairs: Iterator[Pair]) -> None:
         if key[0] != self._folder:
             self.enter(key[0])
         self._sink.extend(pairs)
