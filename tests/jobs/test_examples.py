@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from pathlib import Path
 from statistics import mean
 
 import numpy
+import pyarrow
+import pyarrow.parquet
 import pytest
 
 import mrkube
@@ -146,6 +149,26 @@ def test_keywords():
         if share > 2 * mean(book[word] for book in shares.values() if word in book)
     ]
     assert expected and run("keywords") == expected
+
+
+def test_embeddings_are_float32_and_near_for_like_meanings(project):
+    if not (model := os.environ.get("MRKUBE_MODEL")):
+        pytest.skip("MRKUBE_MODEL does not name a copy of the model that the example names")
+    (project.folder / "models").mkdir()
+    (project.folder / "models/minilm").symlink_to(model)
+    texts = [
+        "A dog runs in the park.",
+        "Interest rates rose.",
+        "A puppy plays outside on the grass.",
+    ]
+    articles = (json.dumps({"id": id, "text": text}) for id, text in enumerate(texts))
+    project.write("data/articles.jsonl", "\n".join(articles))
+    project.run("--workers", 1, "-o", "out", job=EXAMPLES / "embed.yaml").ends()
+    table = pyarrow.parquet.read_table(project.out)
+    assert table["text"].to_pylist() == texts
+    assert table["vector"].type == pyarrow.list_(pyarrow.float32(), 384)
+    dog, rates, puppy = numpy.array(table["vector"].to_pylist())
+    assert (dog @ dog, dog @ puppy > 0.3, dog @ rates < 0.1) == (pytest.approx(1), True, True)
 
 
 def edges():

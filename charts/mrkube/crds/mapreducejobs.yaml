@@ -49,7 +49,7 @@ spec:
                     minimum: 1
                     pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
-                    description: Bytes per map task. Unset, big files are cut near 64Mi and very many small ones are packed.
+                    description: Bytes per map task. Unset, files are cut to keep slots busy, and very many small ones are packed.
                   compression: {description: 'auto goes by a file''s suffix, such as .gz, and reads the files in a .tar or .zip. A codec''s name is for files without its suffix. none takes each file as it is stored. Default: "auto".', enum: [auto, none, gzip, bzip2, xz, zstd, lz4, deflate], type: string}
                   delimiter: {maxLength: 1, pattern: '^[^"\r\n]$', type: string, description: "For csv, the character between columns. Unset, each file's name and first lines tell it, and a file that two fit is refused."}
                   quote: {maxLength: 4, pattern: '^([^\r\n]|none)$', type: string, description: 'For csv, the character around a field that holds delimiters or line breaks, or none if quotes are just text. Unset, it is a double quote, and a file in which stray ones seem to join rows is refused.'}
@@ -105,7 +105,7 @@ spec:
                     batchSize: {maximum: 2147483647, minimum: 1, type: integer, description: 'For pairs from earlier steps, the mapper gets (keys, values) of up to this many.'}
                     batchFormat: {description: 'With arrow, keys and values are Arrow arrays, and batchSize is optional. Default: "list".', enum: [list, arrow], type: string}
                     combiner: {maxLength: 4096, minLength: 1, type: string, description: 'module:function. Like a reducer, but runs zero or more times on the map side and keeps the key.'}
-                    reducer: {maxLength: 4096, minLength: 1, type: string, description: 'module:function, which gets (key, values) and yields pairs; or identity, sum, min, max, count or first. Without one there is no shuffle, and each map task writes a part.'}
+                    reducer: {maxLength: 4096, minLength: 1, type: string, description: 'module:function, which gets (key, values) and yields pairs; or identity, sum, min, max, count or first. Without one there is no shuffle, and each split makes a part.'}
                     join: {description: 'Whether the reducer gets the key and then one argument for each source: lists, and for the last source an iterator of any length. Default: false.', type: boolean}
                     sideOutputs: {description: 'Names to which the mapper and the reducer may yield name, key, value.', items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string}, maxItems: 16, type: array}
                     broadcast: {description: Earlier steps or side outputs. Each is given as a dict to the functions that have a keyword-only parameter of its name., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string}, maxItems: 16, type: array}
@@ -132,7 +132,7 @@ spec:
                       x-kubernetes-validations:
                       - {rule: has(self.reducer) || (!has(self.combiner)) && (!has(self.separator) || self.separator == '\t') && (!has(self.keyFields) || self.keyFields == 1) && (!has(self.fieldSeparator) || self.fieldSeparator == '\t') && (!has(self.partitionBy)) && (!has(self.sortBy)), message: 'combiner, separator, keyFields, fieldSeparator, partitionBy or sortBy needs a reducer; cat keeps the lines'}
                       - {fieldPath: .fieldSeparator, rule: has(self.partitionBy) || has(self.sortBy) || !has(self.fieldSeparator) || self.fieldSeparator == '\t', message: has no effect without partitionBy or sortBy}
-                    partitions: {maximum: 100000, minimum: 1, type: integer, description: "The number of reduce tasks, and of parts. Unset, it follows from the input's size."}
+                    partitions: {maximum: 100000, minimum: 1, type: integer, description: 'The number of reduce tasks, and of parts. Unset, it follows from what the step reads.'}
                     partitioner: {description: 'hash; range, with which the parts in order are one sorted whole; or module:function, which gets (key, partitions) and returns a partition. Default: "hash".', maxLength: 4096, minLength: 1, type: string}
                     sortValues: {description: "Whether a key's values arrive sorted, rather than in input order. Default: false.", type: boolean}
                     descending: {description: 'Whether keys arrive in reverse order. Default: false.', type: boolean}

@@ -82,7 +82,7 @@ class Input(Section):
     """A Python error handler's name, such as replace or surrogateescape."""
 
     split_size: Quantity | None = None
-    """Bytes per map task. Unset, big files are cut near 64Mi and very many small ones are
+    """Bytes per map task. Unset, files are cut to keep slots busy, and very many small ones are
     packed."""
 
     compression: Literal["auto", "none", "gzip", "bzip2", "xz", "zstd", "lz4", "deflate"] = "auto"
@@ -208,7 +208,7 @@ class Step(Section):
 
     reducer: Text | None = None
     """module:function, which gets (key, values) and yields pairs; or identity, sum, min, max,
-    count or first. Without one there is no shuffle, and each map task writes a part."""
+    count or first. Without one there is no shuffle, and each split makes a part."""
 
     join: bool = False
     """Whether the reducer gets the key and then one argument for each source: lists, and for the
@@ -228,7 +228,7 @@ class Step(Section):
     """Shell commands in place of the three functions, as in Hadoop Streaming."""
 
     partitions: Annotated[int, Field(ge=1, le=MAX_PARTITIONS)] | None = None
-    """The number of reduce tasks, and of parts. Unset, it follows from the input's size."""
+    """The number of reduce tasks, and of parts. Unset, it follows from what the step reads."""
 
     partitioner: Text = HASH
     """hash; range, with which the parts in order are one sorted whole; or module:function, which
