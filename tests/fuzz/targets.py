@@ -89,7 +89,7 @@ def runs(random):
     def read(places):
         merger = kernel.Merger(places, random.choice([0, 1, 7, 64]))
         groups = kernel.Groups(kernel.Gauge(), merger, random.random() < 0.2)
-        match random.randrange(4):
+        match random.randrange(7):
             case 0:
                 merger.write_to(len)
             case 1:
@@ -98,6 +98,12 @@ def runs(random):
                 harness.drain(lambda sink: groups.fold("first", sink))
             case 3:
                 kernel.next_lines(groups)
+            case 4:
+                groups.reduce(None, kernel.TextWriter(kernel.Gauge(), len, b"\t"))
+            case 5:
+                groups.reduce(None, kernel.JsonLinesWriter(kernel.Gauge(), len))
+            case 6:
+                groups.fold("max", kernel.TextWriter(kernel.Gauge(), len, b"\t"))
 
     with tempfile.TemporaryFile(buffering=0) as file:
         while True:
@@ -105,7 +111,35 @@ def runs(random):
             file.seek(0)
             file.write(data)
             places = [random.choice([data, (file.fileno(), 0, len(data))]), random.choice(seeds)]
-            yield outcome(lambda: read(places), kernel.CorruptData)  # noqa: B023
+            yield outcome(lambda: read(places), kernel.CorruptData, kernel.PairError)  # noqa: B023
+
+
+def streams(random):
+    """A blob, an index's records of it, and the stream that a reduce gets of those."""
+    writer = kernel.BlobWriter(1, (file := io.BytesIO()).write)
+    for run in b"small", b"large" * 300:
+        writer.write(run)
+        writer.end_run(0, 1)
+    digest, blob = writer.close(), file.getvalue()
+
+    def records_of(data):
+        (index := kernel.RunIndex()).add(0, digest, io.BytesIO(data))
+        return index.records(0)
+
+    def stream_of(data):
+        return b"".join(kernel.stream_of(data, lambda *_: io.BytesIO(blob), 100))
+
+    def receive(data):
+        receiver = kernel.Receiver(kernel.Runs(1 << 20, -1))
+        receiver.add(data[: (cut := random.randrange(len(data) + 1))])
+        receiver.add(data[cut:])
+        receiver.close()
+
+    seeds = [blob, records_of(blob), stream_of(records_of(blob))]
+    while True:
+        for read, seed in zip([records_of, stream_of, receive], seeds, strict=True):
+            data = mutate(seed, seeds, random)
+            yield outcome(partial(read, data), kernel.CorruptData, ValueError)
 
 
 def frames(random):
@@ -181,4 +215,4 @@ def _take_over(job, out):
     return "read"
 
 
-TARGETS = {target.__name__: target for target in (encodings, runs, frames, journal)}
+TARGETS = {target.__name__: target for target in (encodings, runs, streams, frames, journal)}

@@ -174,12 +174,10 @@ def test_nor_does_it_get_all_of_a_tasks_last_attempts_for_being_new_each_time(st
     assert story.doing() == {"healthy": "map 1"}
 
 
-def test_a_worker_that_was_only_cut_off_meanwhile_still_gets_the_last_attempt(story):
+def test_a_healthy_worker_that_comes_after_dying_ones_still_gets_the_last_attempt(story):
     story.submit(maps=2, backups=False)
     story.join("sick")
     story.finish("sick")
-    story.join("healthy")
-    story.lose("healthy")
     assert len(fail_for(story, 11, "sick", AWAY)) == 3
     for life in "xyz":
         story.join(life)
@@ -187,6 +185,8 @@ def test_a_worker_that_was_only_cut_off_meanwhile_still_gets_the_last_attempt(st
         assert story.doing() == {life: "map 1"}
         story.lose(life)
     story.join("healthy")
+    story.fail("sick", AWAY)
+    story.wait(60)
     assert story.doing() == {"healthy": "map 1"}
 
 

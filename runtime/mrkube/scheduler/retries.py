@@ -39,7 +39,6 @@ class Retries:
         self._expected = job.expected_workers
         self._began = health.now
         self._proven: set[str] = set()  # the workers that have finished a task of this job
-        self._first_seen: dict[str, int] = {}  # by worker, a moment
         self._preempting: Task | None = None
 
     # What happens
@@ -51,11 +50,7 @@ class Retries:
         task.tasks.failed_by.pop(worker.id, None)
 
     def note_workers(self) -> None:
-        """Call this before one of them goes."""
-        present, moment = self._health.present(), self._health.moment()
-        self._expected = max(self._expected, len(present))
-        for worker in present:
-            self._first_seen.setdefault(worker.id, moment)
+        self._expected = max(self._expected, len(self._health.present()))
 
     def forgive(self, tasks: Tasks, worker: Worker) -> None:
         """The worker is at fault, so what it has failed costs the tasks nothing."""
@@ -77,7 +72,7 @@ class Retries:
             or (failure.suspects and not any(each.failure.suspects for each in task.charges))
         )
         task.charges += (Charge(worker.id, self._health.moment(), failure, not is_free),)
-        task.failed_at = self._health.now
+        task.failed_at, task.was_just_lost = self._health.now, False
         tasks.note_setback(task)
         if is_free:
             # A batch that crashes is not skipped, but mapped a record at a time.
@@ -92,7 +87,7 @@ class Retries:
 
     def charge_loss(self, task: Task, failure: Failure) -> Failure | None:
         task.losses += 1
-        task.first_lost = task.first_lost or self._health.moment()
+        task.was_just_lost = True
         task.tasks.note_setback(task)
         if task.losses - FREE_LOSSES < self._limits.max_attempts:
             return None
@@ -125,7 +120,7 @@ class Retries:
             return None
         untried, workers = self._untried(task), self._health.usable()
         if self._is_last_chance(task) and (untried or self._lacks_workers()):
-            workers = untried
+            workers = self._for_last_chance(task, untried)
         elif task.needs_witness and (len(workers) > 1 or self._lacks_workers()):
             workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
         elif waited < OTHER_WORKER_SECONDS:
@@ -134,6 +129,13 @@ class Retries:
             workers = [w for w in workers[:1] if w.id in self._proven or not self._lacks_workers()]
         slots = [slot for slot in slots if slot.worker in workers]
         return min(slots, key=lambda slot: not self.is_new_to(task, slot.worker), default=None)
+
+    def _for_last_chance(self, task: Task, untried: list[Worker]) -> list[Worker]:
+        """A worker that keeps dying is untried each time, so proven ones get turns in between."""
+        if task.losses < FREE_LOSSES or not task.was_just_lost:
+            return untried
+        workers = [*untried, *self._health.usable()]
+        return [worker for worker in workers if worker.id in self._proven] or untried
 
     def may_back_up(self, task: Task, worker: Worker) -> bool:
         """Backups on a worker that keeps dying must not end the job."""
@@ -220,15 +222,7 @@ class Retries:
         for worker, others in task.tasks.failed_by.items():
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
-        workers = self._health.usable()
-        if task.losses >= FREE_LOSSES:
-            workers = [worker for worker in workers if self._is_steady(worker, task)] or workers
-        return [worker for worker in workers if worker.id not in tried]
-
-    def _is_steady(self, worker: Worker, task: Task) -> bool:
-        """A worker that keeps dying is new each time, and never finishes a task."""
-        seen = self._first_seen.get(worker.id)
-        return worker.id in self._proven or (seen is not None and seen < task.first_lost)
+        return [worker for worker in self._health.usable() if worker.id not in tried]
 
     def _waited(self, task: Task) -> float:
         """Since it might first have run again."""

@@ -32,7 +32,7 @@ class Task:
     charges: tuple[Charge, ...] = ()
     failed_at: float = 0
     losses: int = 0
-    first_lost: int = 0  # a moment
+    was_just_lost: bool = False  # since it last failed
     suspect: Place | None = None  # where the last attempt crashed
     skip: tuple[Place, ...] = ()
 
