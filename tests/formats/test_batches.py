@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrkube.formats import batches, reading
+from mrkube.formats import batches, jsonl_batches, reading
 from mrkube.formats.records import BadRecord, Batch
 from mrkube.model import JobError
 from mrkube.model.job import Input
@@ -32,8 +32,8 @@ def read(path, split_size=None, **settings):
             if isinstance(records, BadRecord):
                 found[reading.position(piece, input, records.number)] = records.problem
                 continue
-            records.table.validate(full=True)
-            for number, row in zip(records.numbers, records.table.to_pylist(), strict=True):
+            records.records.validate(full=True)
+            for number, row in zip(records.numbers, records.records.to_pylist(), strict=True):
                 found[reading.position(piece, input, number)] = row
     return found
 
@@ -85,6 +85,7 @@ def test_csv_keeps_strings_as_they_are_and_plain_rows_never_become_objects(tmp_p
 def jsonl(folder, *lines, **settings):
     text = "".join(f"{line if type(line) is str else json.dumps(line)}\n" for line in lines)
     (path := folder / "a.jsonl").write_text(text)
+    jsonl_batches._heads.clear()  # The file may have the stamp of the last.
     return read(path, format="jsonl", **settings)
 
 
@@ -173,6 +174,38 @@ def test_batches_have_the_size_asked_for(sizes, size):
     given = [[next(numbers) for _ in range(count)] for count in sizes]
     tables = (Batch(each, pa.record_batch({"n": pa.array(each, pa.int64())})) for each in given)
     found = list(batches.resized(tables, size))
-    assert {len(batch.table) for batch in found[:-1]} <= {size}
-    assert all(list(batch.numbers) == batch.table["n"].to_pylist() for batch in found)
+    assert {len(batch.records) for batch in found[:-1]} <= {size}
+    assert all(list(batch.numbers) == batch.records["n"].to_pylist() for batch in found)
     assert [n for batch in found for n in batch.numbers] == [n for each in given for n in each]
+
+
+def test_batches_whose_dictionaries_cannot_be_joined_stay_apart():
+    kind = pa.dictionary(pa.int8(), pa.string())
+    tables = [
+        pa.record_batch([pa.array([f"{at}{n}" for n in range(100)], kind)], "s") for at in "ab"
+    ]
+    given = [Batch(range(100), table) for table in tables]
+    assert list(batches.resized(given, None)) == given
+
+
+def test_json_may_have_the_nan_and_infinity_that_python_writes(tmp_path):
+    rows = [
+        {"x": float("nan"), "s": 'NaN "NaN'},
+        {"x": float("-inf"), "s": None},
+        {"x": 1.5, "s": ""},
+    ]
+    assert json.dumps(list(jsonl(tmp_path, *rows).values())) == json.dumps(rows)
+
+
+def test_ever_new_json_fields_take_little_memory_and_then_meet_the_limit(tmp_path):
+    rows = [{"id": n, "f": {f"k{n}": 1}} for n in range(12_000)]
+    assert len(jsonl(tmp_path, *rows, select=("id",))) == len(rows)
+    (piece,) = files.pieces(tmp_path / "a.jsonl", input := Input("jsonl", batch_format="arrow"))
+    with pytest.raises(JobError, match="more than 10,000 fields"):
+        for batch in reading.Reader((), tmp_path).read(piece, input):
+            assert batch.records.nbytes < 32 << 20
+
+
+def test_a_json_field_that_first_shows_late_must_not_vary_between_pieces(tmp_path):
+    rows = [{"a": "x" * 1000}] * 500 + [{"b": 1}] + [{"a": "x" * 1000}] * 500 + [{"b": "1"}]
+    assert "is string here" in jsonl(tmp_path, *rows, split_size=100_000)["line 1002"]

@@ -1,6 +1,7 @@
 """However a file is cut, its pieces together give what the whole file does."""
 
 import bz2
+import codecs
 import csv
 import gzip
 import io
@@ -68,7 +69,8 @@ def test_csv_is_cut_between_rows_even_if_quotes_hold_line_breaks(
 ):
     quoting = csv.QUOTE_ALL if quotes_all else csv.QUOTE_MINIMAL
     rows = [("x", "y")] * has_header + rows
-    (path := folder / "a.csv").write_bytes(as_csv(rows, lineterminator=ending, quoting=quoting))
+    text = as_csv(rows, lineterminator=ending, quoting=quoting)
+    (path := folder / "a.csv").write_bytes(codecs.BOM_UTF8 * (size > 20) + text)
     expect_same_when_cut(path, size, delimiter=",", columns=() if has_header else ("x", "y"))
 
 

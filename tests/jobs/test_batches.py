@@ -160,3 +160,49 @@ def test_only_the_bad_records_of_a_batch_are_skipped_and_each_is_named(project):
     positions = [each["position"] for each in project.report()["skipped"]]
     assert positions == ["line 777", "line 1234", "line 1500"]
     assert project.lines() == [f"all\t{sum(range(2001)) - 777 - 1234 - 1500}"]
+
+
+def written(project, body):
+    project.inputs("a\n")
+    code = f"import pandas as pd, polars as pl, pyarrow as pa\ndef mapper(path, line):\n    {body}"
+    project.job(code, output={"format": "parquet"})
+    project.run().ends()
+    return pq.read_table(project.out)
+
+
+def test_an_empty_tables_types_do_not_count_beside_rows(project):
+    found = written(project, "yield from (pd.DataFrame({'n': n}) for n in ([], [1], []))")
+    assert found == pa.table({"n": [1]})
+
+
+def test_many_small_dictionaries_make_a_part_that_can_be_read(project):
+    body = "yield from (pd.DataFrame({'s': pd.Categorical([str(n)])}) for n in range(300))"
+    assert written(project, body)["s"].to_pylist() == list(map(str, range(300)))
+
+
+def test_strings_of_polars_share_a_column_with_others(project):
+    frame = "pl.DataFrame({'s': ['a'], 'c': ['x'], 'l': [['y']]}).cast({'c': pl.Categorical})"
+    found = written(project, f"yield {frame}; yield None, {{'s': 'b', 'c': 'z', 'l': []}}")
+    assert found.to_pydict() == {"s": ["a", "b"], "c": ["x", "z"], "l": [["y"], []]}
+
+
+def test_a_large_dictionary_is_not_written_again_for_each_batch(project):
+    urls = pa.array([f"https://example.com/{n:030}" for n in range(100_000)]).dictionary_encode()
+    pq.write_table(pa.table({"url": urls}), project.write("in/a.parquet", b""))
+    input = ARROW | {"format": "parquet", "batchSize": 1000}
+    project.job("", {}, input=input, output={"format": "parquet"})
+    project.run().ends()
+    assert project.report()["counters"]["mrkube.step1.map.output_bytes"] < 2 * urls.nbytes
+    assert pq.read_table(project.out)["url"].to_pylist() == urls.to_pylist()
+
+
+def test_a_table_of_a_million_rows_goes_into_folders_on_a_small_worker(project):
+    project.inputs("a\n")
+    code = """
+        import pyarrow as pa, pyarrow.compute as pc
+        def mapper(path, line):
+            yield pa.table({"n": (n := pa.arange(0, 10**6)), "k": pc.less(n, n[9])})
+    """
+    project.job(code, output={"format": "parquet", "partitionBy": ["k"]}, tasks={"maxAttempts": 1})
+    project.run("--memory", "256Mi").ends()
+    assert sum(part["pairs"] for part in project.report()["parts"]) == 10**6

@@ -203,6 +203,8 @@ def test_any_library_may_make_the_table():
     relation = duckdb.sql("FROM (VALUES ('a', 1), ('b', 2), ('c', 3)) AS t(key, value)")
     for table in frame, frame.groupby("key").sum(), polars.DataFrame(columns), relation:
         assert pairs_from(table) == expected
+    assert pairs_from(frame.set_index("value")) == expected
+    assert pairs_from(polars.DataFrame(columns).cast({"key": polars.Categorical})) == expected
     assert pairs_from(frame.iloc[[2, 0, 1]]) == [expected[at] for at in (2, 0, 1)]
 
 
@@ -211,6 +213,8 @@ def test_any_library_may_make_the_table():
     [
         (pa.array([1]), "which is one column"),
         (polars.Series([1]), "which is one column"),
+        (polars.LazyFrame(), "yield its collect"),
+        (pandas.Series([1]), "which is one column"),
         (pa.table([[1], [2]], ["a", "a"]), "2 columns named 'a'"),
         (pa.table({"key": [float("nan")], "value": [1]}), "NaN cannot be a key"),
     ],

@@ -9,6 +9,7 @@ from mrkube.model.execution import Execution
 from mrkube.model.job import Input, Job, Output, Piece, Plan
 from mrkube.model.ledger import PartWritten
 from tests.graphs import compiled
+from tests.project import wait_for
 
 MIB = 1 << 20
 MAP, SUM = {"mapper": "job:mapper"}, {"mapper": "job:mapper", "reducer": "sum"}
@@ -110,3 +111,23 @@ def test_a_bad_record_is_named_by_its_place_in_the_whole(project):
         code(-1) + "\ndef later(key, value): assert key != '4000'", MAP, {"mapper": "job:later"}
     )
     assert "step 1's part 0, pair 4001" in project.run().fails(1)
+
+
+def test_the_slow_maps_of_a_step_without_a_reducer_outlast_a_killed_run(project):
+    project.inputs("".join(f"{n:0599}\n" for n in range(2)))
+    code = """
+        import probe, time
+        from mrkube.worker.slot import WORTH_STORING_SECONDS
+        def mapper(path, line):
+            probe.wait("last") if int(line) else time.sleep(WORTH_STORING_SECONDS)
+            probe.note("mapped", int(line))
+            yield int(line), None
+    """
+    project.job(code)
+    run = project.run()
+    wait_for(lambda: list(project.out.glob("_mrkube/work/*-buckets/*.json")))
+    run.process.kill()
+    wait_for(lambda: not project.processes())
+    project.allow("last")
+    assert "which had finished 1 map" in project.run().ends().stderr
+    assert (project.noted("mapped"), project.lines()) == ([0, 1], ["0", "1"])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, BinaryIO
 
-from mrkube.formats.arrow import pyarrow
+from mrkube.formats.arrow import decoded_size, pyarrow
 from mrkube.formats.decoding import Decoding
 from mrkube.formats.lines import read_line_blocks, read_lines
 from mrkube.formats.records import BadRecord, Batch, Block
@@ -72,7 +72,7 @@ def _encoded(lines: Block, decoding: Decoding) -> Iterator[Text | BadRecord]:
 
 def with_constants(batch: Batch, constants: dict[str, Any], select: Sequence[str]) -> Batch:
     """With the columns that its file's folders stand for, and then only the selected."""
-    table = batch.table
+    table = batch.records
     for name in (name for name in constants if not select or name in select):
         column = pyarrow.repeat(constants[name], len(table))
         at = table.schema.get_field_index(name)
@@ -85,28 +85,32 @@ def resized(batches: Iterable[Batch], size: int | None) -> Iterator[Batch]:
     held: list[Batch] = []
     rows = weight = 0
     for batch in batches:
-        if held and batch.table.schema != held[0].table.schema:
-            yield _joined(held)
+        if held and batch.records.schema != held[0].records.schema:
+            yield from _joined(held)
             rows = weight = 0
         while len(batch.numbers):
             head = size - rows if size else len(batch.numbers)
-            held.append(Batch(batch.numbers[:head], batch.table[:head]))
-            batch = Batch(batch.numbers[head:], batch.table[head:])
-            rows, weight = rows + len(held[-1].numbers), weight + held[-1].table.nbytes
+            held.append(Batch(batch.numbers[:head], batch.records[:head]))
+            batch = Batch(batch.numbers[head:], batch.records[head:])
+            rows, weight = rows + len(held[-1].numbers), weight + decoded_size(held[-1].records)
             if rows == size or weight >= (_MOST_BYTES if size else BATCH_BYTES // 4):
-                yield _joined(held)
+                yield from _joined(held)
                 rows = weight = 0
     if held:
-        yield _joined(held)
+        yield from _joined(held)
 
 
-def _joined(held: list[Batch]) -> Batch:
+def _joined(held: list[Batch]) -> list[Batch]:
     """It empties the list."""
     first, *rest = batches = held.copy()
     held.clear()
     if not rest:
-        return first
+        return batches
+    try:
+        table = pyarrow.concat_batches([batch.records for batch in batches])
+    except pyarrow.ArrowInvalid:  # Their dictionaries together would outgrow their indices.
+        return batches
     numbers: Sequence[int] = range(first.numbers[0], rest[-1].numbers[-1] + 1)
     if len(numbers) != sum(len(batch.numbers) for batch in batches):
         numbers = list(chain.from_iterable(batch.numbers for batch in batches))
-    return Batch(numbers, pyarrow.concat_batches([batch.table for batch in batches]))
+    return [Batch(numbers, table)]

@@ -41,7 +41,7 @@ class Rows:
         self._is_own = bool(_OWN_PART.fullmatch(basename(path)))
         self.trusts_quotes = input.quote is not None or self._is_own
         # A later piece sets this, to tell whether the rows before it have earned that trust.
-        self.was_trusted: Callable[[], bool] = bool
+        self.was_trusted: Callable[[], bool] = lambda: False
         # The row in hand: its number, its first and its latest line, and how many lines it has.
         self._number, self._first, self._last, self._line_count = 1, "", "", 0
         lines = self._read_lines(file, BOM)
@@ -81,9 +81,9 @@ class Rows:
         """Up to the end of the row in hand."""
         return self._number - 1 + self._line_count
 
-    def read_on(self, block: bytes, number: int, is_file_start: bool) -> None:
+    def read_on(self, block: bytes, number: int) -> None:
         """From here on, the rows are those of the block, whose first line has this number."""
-        self._lines = self._read_lines(io.BytesIO(block), BOM * is_file_start, number)
+        self._lines = self._read_lines(io.BytesIO(block), "", number)
         self._number, self._line_count = number, 0
 
     def new_scanner(self, in_quotes: bool) -> RowScanner:

@@ -1,6 +1,7 @@
 """The `csv` format: a dict for each row. Where it would have to guess, it names a setting."""
 
 import io
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
@@ -72,7 +73,7 @@ class Sheet:
                 yield fast[0]
                 number += fast[1]
             else:
-                source.read_on(block, number, is_file_start=not start)
+                source.read_on(block, number)
                 yield from self._records(iter(source))
                 number = source.lines_read + 1
             start += len(block)
@@ -86,7 +87,7 @@ class Sheet:
         is_ended = len(lines) >= count and bool(lines) and lines[-1].endswith(b"\n")
         if not (self.header and is_ended and self.source.delimiter.isascii()):
             return None
-        return sum(map(len, lines[:count]))
+        return sum(map(len, lines[:count])) or len(BOM_UTF8) * head.startswith(BOM_UTF8)
 
     def _earns_trust(self) -> bool:
         """Reads from the start, until a row shows that quotes are meant, or is itself refused."""

@@ -5,6 +5,8 @@ for each block. So it is told the types that the file has shown so far, and chec
 """
 
 import json
+import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -12,7 +14,7 @@ from typing import Any, BinaryIO
 from msgspec.structs import replace
 
 from mrkube.formats.arrow import module, pyarrow
-from mrkube.formats.batches import read_texts
+from mrkube.formats.batches import Text, read_texts
 from mrkube.formats.columns import MAX_COLUMNS
 from mrkube.formats.jsonl import one_by_one
 from mrkube.formats.records import BadRecord, Batch, Block, Unreadable, from_file_start
@@ -20,8 +22,15 @@ from mrkube.kernel import brief, count_lines
 from mrkube.model.job import Input, Piece
 
 # Each piece starts from the types in so much of its file's start, so that all agree on those.
-_HEAD_BYTES = 1 << 18
+_HEAD_BYTES = 16 << 20
+# So many processes read a file above this size that each looks at less of it.
+_LARGE_BYTES = 256 << 20
+_SHORT_HEAD_BYTES = 1 << 20
+# Every row takes room in every column, so rows with ever new fields are read few at a time.
+_FIRST_LINES = 64
+_MOST_CELLS = 1 << 20
 _EXACT = 2**53  # A float holds all integers up to this.
+_NOT_FINITE = re.compile(r'("(?:[^"\\]+|\\.)*+")|NaN|Infinity')  # or a string, which may hold those
 _ADVICE = "leave the field out with input.select, or set input.batchFormat to list"
 
 _json = module("json")
@@ -32,21 +41,30 @@ class _Unfit(Exception):
     pass
 
 
+# By file and input, the types of the head that this process has last read.
+_heads: dict[object, Any] = {}
+
+
 def read_jsonl_batches(file: BinaryIO, piece: Piece, input: Input) -> Iterator[Batch | BadRecord]:
     parser = _Parser(input.select)
     if not piece.is_whole:
-        with from_file_start():
-            for batch in _read(parser, file, replace(piece, start=0, end=_HEAD_BYTES), input):
-                if isinstance(batch, BadRecord):
-                    break
-        file.seek(0)
+        if (key := (piece.location, piece.stamp, input)) not in _heads:
+            # The size of a compressed file's contents is unknown.
+            end = _SHORT_HEAD_BYTES if _LARGE_BYTES < piece.size < sys.maxsize else _HEAD_BYTES
+            with from_file_start():
+                head = _read(parser, file, replace(piece, start=0, end=end), input)
+                any(isinstance(batch, BadRecord) for batch in head)
+            _heads.clear()
+            _heads[key] = parser.schema
+            file.seek(0)
+        parser = _Parser(input.select, _heads[key])
     yield from _read(parser, file, piece, input)
 
 
 def _read(
     parser: "_Parser", file: BinaryIO, piece: Piece, input: Input
 ) -> Iterator[Batch | BadRecord]:
-    for text in read_texts(file, piece, input):
+    for text in _in_portions(read_texts(file, piece, input), parser):
         if isinstance(text, BadRecord):
             yield text
             continue
@@ -69,15 +87,38 @@ def _read(
         yield from parser.parse_rows(list(rows), list(rows.values()))
 
 
+def _in_portions(
+    texts: Iterator[Text | BadRecord], parser: "_Parser"
+) -> Iterator[Text | BadRecord]:
+    for text in texts:
+        if isinstance(text, BadRecord):
+            yield text
+            continue
+        first, count, block = text
+        while count > parser.most_lines:
+            end = block.index(b"\n", len(block) * parser.most_lines // count - 1) + 1
+            yield first, (taken := count_lines(block[:end])), block[:end]
+            first, count, block = first + taken, count - taken, block[end:]
+        if count:
+            yield first, count, block
+
+
 class _Parser:
-    def __init__(self, select: Sequence[str]) -> None:
+    def __init__(self, select: Sequence[str], schema: Any = None) -> None:
         self._select = list(select)
-        self._schema = pyarrow.schema([(name, pyarrow.null()) for name in select])
+        self.schema = schema or pyarrow.schema([(name, pyarrow.null()) for name in select])
+        self.most_lines = _FIRST_LINES
 
     def try_block(self, block: bytes, count: int) -> Any:
         """None if the block needs a closer look."""
+        # To pass over the fields that are not selected is to pass over a struct's new ones too.
+        if self._select and any(map(_has_struct, self.schema.types)):
+            return None
         with suppress(_Unfit):
-            table = self._parse(block, count)
+            if self._select:
+                table = _read_json(block, count, self.schema, others="ignore")
+            else:
+                table = self._parse(block, count)
             if not any(map(_may_be_rounded, table.columns)):
                 return self._accept(table)
         return None
@@ -87,9 +128,15 @@ class _Parser:
         if not rows:
             return
         try:
-            table = self._parse("\n".join(map(json.dumps, rows)).encode(), len(rows))
+            text = "\n".join(map(json.dumps, rows))
+            # pyarrow takes no NaN or Infinity, so it only finds the types of rows that have them.
+            may_have = "NaN" in text or "Infinity" in text
+            finite = _NOT_FINITE.sub(lambda found: found[1] or "0.5", text) if may_have else text
+            table = self._parse(finite.encode(), len(rows))
             if any(map(_may_be_rounded, table.columns)):
                 _expect_exact(rows, table.to_pylist())
+            if finite != text:
+                table = pyarrow.RecordBatch.from_pylist(rows, table.schema)
             yield Batch(numbers, self._accept(table))
         except _Unfit as error:
             if half := len(rows) // 2:
@@ -99,38 +146,41 @@ class _Parser:
                 yield BadRecord(numbers[0], f"{error}; {_ADVICE}")
 
     def _accept(self, table: Any) -> Any:
-        if table.num_columns > MAX_COLUMNS:
+        if (fields := sum(map(_count_fields, table.schema.types))) > MAX_COLUMNS:
             raise Unreadable(f"its objects have more than {MAX_COLUMNS:,} fields in all; {_ADVICE}")
-        self._schema = table.schema
+        self.schema = table.schema
+        self.most_lines = min(4 * self.most_lines, _MOST_CELLS // max(1, fields))
         return table
 
     def _parse(self, block: bytes, count: int) -> Any:
         with suppress(_Unfit):
-            if (table := self._read(block, count, self._schema)).schema == self._schema:
+            if (table := _read_json(block, count, self.schema)).schema == self.schema:
                 return table
-        found = map(_without_times, self._read(block, count, None).schema)
-        return self._read(block, count, _unified(self._schema, pyarrow.schema(found)))
+        found = map(_without_times, _read_json(block, count, None).schema)
+        return _read_json(block, count, _unified(self.schema, pyarrow.schema(found)))
 
-    def _read(self, block: bytes, count: int, schema: Any) -> Any:
-        # A selected struct may yet get more fields, and a column of nulls a type.
-        is_settled = schema and not any(
-            _types.is_nested(t) or _types.is_null(t) for t in schema.types
+
+def _read_json(block: bytes, count: int, schema: Any, others: str = "infer") -> Any:
+    try:
+        table = _json.read_json(
+            pyarrow.BufferReader(block),
+            _json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+            _json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
         )
-        others = "ignore" if self._select and is_settled else "infer"
-        try:
-            table = _json.read_json(
-                pyarrow.BufferReader(block),
-                _json.ReadOptions(use_threads=False, block_size=len(block) + 1),
-                _json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
-            )
-            table.validate()
-        except (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError) as error:
-            raise _Unfit(f"Arrow cannot hold it ({str(error).removesuffix(' in row 0')})") from None
-        if len(table) != count:
-            raise _Unfit("it is not one object")
-        if self._select:
-            table = table.select([name for name in self._select if name in table.schema.names])
-        return pyarrow.concat_batches(table.to_batches())
+        table.validate()
+    except (pyarrow.ArrowInvalid, pyarrow.ArrowNotImplementedError) as error:
+        raise _Unfit(f"Arrow cannot hold it ({str(error).removesuffix(' in row 0')})") from None
+    if len(table) != count:
+        raise _Unfit("it is not one object")
+    return pyarrow.concat_batches(table.to_batches())
+
+
+def _has_struct(kind: Any) -> bool:
+    return bool(_has_struct(kind.value_type) if _types.is_list(kind) else _types.is_struct(kind))
+
+
+def _count_fields(kind: Any) -> int:
+    return sum(_count_fields(kind.field(at).type) for at in range(kind.num_fields)) or 1
 
 
 def _unified(known: Any, found: Any) -> Any:

@@ -8,6 +8,7 @@ import struct
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import ceil
 from typing import BinaryIO
 
 from zlib_ng.zlib_ng import crc32
@@ -69,10 +70,11 @@ def _read_blocks(file: BinaryIO, piece: Piece) -> Iterator[tuple[int, int, bytes
 
 def _own_share(piece: Piece, start: int, end: int, pairs: int) -> slice:
     """Of the pairs of the block from `start` to `end`."""
-    first, last = (
-        max(0, -(pairs * (start - at) // (end - start))) for at in (piece.start, piece.end)
-    )
-    return slice(first, last)
+
+    def before(offset: int) -> int:
+        return max(0, ceil(pairs * (offset - start) / (end - start)))
+
+    return slice(before(piece.start), before(piece.end))
 
 
 def _first_block(file: BinaryIO, piece: Piece) -> int:

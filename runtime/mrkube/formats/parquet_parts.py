@@ -36,7 +36,7 @@ def declared_layout(schema: Any) -> Layout:
 
 def found_layout(found: Mapping[str, Shape], schemas: Collection[str] = ()) -> Layout:
     """From those of all the job's pairs and tables, so that all parts, empty ones too, agree."""
-    tables = [pyarrow.ipc.read_schema(pyarrow.py_buffer(b64decode(s))) for s in schemas if s]
+    tables = list(map(decode_schema, filter(None, schemas)))
     shapes: dict[str, Shape] = {}  # of the columns that no table has
     fields = []
     for name, shape in found.items():
@@ -61,14 +61,25 @@ def found_layout(found: Mapping[str, Shape], schemas: Collection[str] = ()) -> L
     return Layout(schema, batch_of)
 
 
+def decode_schema(text: str) -> Any:
+    return pyarrow.ipc.read_schema(pyarrow.py_buffer(b64decode(text)))
+
+
 def _unified(fields: list[Any]) -> Any:
     """The values are checked when they are written, so one that this would change is refused."""
+    kinds = {field.type for field in fields} - {pyarrow.null()}
+    if not all(map(pyarrow.types.is_dictionary, kinds)):  # Beside plain values, it is of those.
+        fields = [_decoded(field) for field in fields]
     try:
         schemas = [pyarrow.schema([field]) for field in fields]
         return pyarrow.unify_schemas(schemas, promote_options="permissive").field(0)
     except ERRORS:
-        kinds = dict.fromkeys(str(field.type) for field in fields if field.type != pyarrow.null())
-        raise Mismatch(f"the types {' and '.join(kinds)}") from None
+        raise Mismatch(f"the types {' and '.join(sorted(map(str, kinds)))}") from None
+
+
+def _decoded(field: Any) -> Any:
+    is_dictionary = pyarrow.types.is_dictionary(field.type)
+    return field.with_type(field.type.value_type) if is_dictionary else field
 
 
 @contextmanager
@@ -98,15 +109,15 @@ def parquet_file(
     def take(block: bytes) -> None:
         nonlocal size
         if is_table(block):
-            table = table_in(block)
+            if not len(table := table_in(block)):
+                return
             kinds.extend_by_table(len(table), is_keyed=table.schema.names == KEYED)
             batch = parquet_schema.conform(table, layout.schema)
         else:
             kinds.extend(pairs := decode_pairs(block))
             batch = layout.batch_of([row_of(*pair) for pair in pairs])
-        if len(batch):
-            batches.append(batch.select(schema.names))
-            size += batches[-1].nbytes
+        batches.append(batch.select(schema.names))
+        size += batches[-1].nbytes
         if size >= _GROUP_BYTES:
             write_group()
             size = 0

@@ -5,7 +5,7 @@ from itertools import pairwise, repeat
 from operator import length_hint
 from typing import Any, BinaryIO, NamedTuple
 
-from mrkube.formats.arrow import ERRORS, module, pyarrow
+from mrkube.formats.arrow import ERRORS, decoded_size, module, pyarrow
 from mrkube.formats.columns import Mismatch
 from mrkube.formats.hive import decode_fields
 from mrkube.formats.parquet_arrays import as_array
@@ -19,7 +19,8 @@ from mrkube.model.splits import FINE_SPLITS
 _BATCH_ROWS = 1024
 _ARROW_ROWS = 1 << 16
 _BATCH_BYTES = 4 << 20
-_MOST_SLICES = 256
+_FEWEST_SLICES = 8  # of a file
+_MOST_SLICES = 256  # of a group
 _MOST_DECODED = 256 << 20  # a group's bytes times its slices
 
 
@@ -51,8 +52,8 @@ def shares_of(metadata: Any, piece: Piece) -> Iterator[Share]:
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     total, before = sum(group.num_rows for group in groups), 0
     for index, group in enumerate(groups):
-        count = min(_MOST_DECODED // (group.total_byte_size + 1), _MOST_SLICES, group.num_rows)
-        count = max(1, count if len(groups) < FINE_SPLITS else 1)
+        count = max(_MOST_DECODED // (group.total_byte_size + 1), _FEWEST_SLICES // len(groups), 1)
+        count = min(count, _MOST_SLICES) if len(groups) < FINE_SPLITS else 1
         own = [
             (start, end)
             for start, end in pairwise(group.num_rows * at // count for at in range(count + 1))
@@ -133,7 +134,7 @@ class _Table:
         most = _ARROW_ROWS if self._is_arrow else _BATCH_ROWS
         for batch, twin in zip(batches, twins, strict=False):
             # A row's size in the file says little of its size once decoded.
-            fit = _BATCH_BYTES * len(batch) // (batch.nbytes + 1)
+            fit = _BATCH_BYTES * len(batch) // (decoded_size(batch) + 1)
             for reader in readers:
                 reader.set_batch_size(max(1, min(fit, 8 * len(batch), most)))
             yield batch, batch.select([]) if twin is None else twin

@@ -18,10 +18,10 @@ class Block(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Records as the rows of a `pyarrow.RecordBatch`."""
+    """Records that a mapper gets in one call."""
 
     numbers: Sequence[int]
-    table: Any
+    records: Any  # From a reader, it is a `pyarrow.RecordBatch`. Otherwise it may be a list.
 
 
 class BadRecord(NamedTuple):

@@ -26,8 +26,12 @@ class Findings:
         self.field_types: dict[str, str] = {}  # of those fields in `partitionBy` that a row has
         # The Arrow schemas of the tables, encoded. An empty one stands for plain pairs.
         self.schemas: dict[str, None] = {}
+        # That of the first table without rows. It counts only if there are no rows at all, since
+        # pandas takes an empty column for one of floats.
+        self.empty_schema = ""
         self._columns = Columns()
-        for names, field_types, shapes, schemas in map(json.loads, notes):
+        for names, field_types, shapes, schemas, empty_schema in map(json.loads, notes):
+            self.empty_schema = self.empty_schema or empty_schema
             self.schemas |= dict.fromkeys(schemas)
             self._fit_names(names)
             for field, name in field_types.items():
@@ -40,7 +44,13 @@ class Findings:
 
     @property
     def notes(self) -> tuple[bytes, ...]:
-        found = list(self.names), self.field_types, self.shapes, list(self.schemas)
+        found = (
+            list(self.names),
+            self.field_types,
+            self.shapes,
+            list(self.schemas),
+            self.empty_schema,
+        )
         return (json.dumps(found).encode(),) if any(found) else ()
 
     def _fit_names(self, names: Iterable[Any]) -> None:
@@ -72,8 +82,12 @@ class Surveyor(Findings):
         if not (self._survey.types and is_table(block)):
             self.take(pairs_in(block))
             return
-        schema = table_in(block).schema
-        self.schemas[b64encode(schema.serialize()).decode()] = None
+        schema = (table := table_in(block)).schema
+        encoded = b64encode(schema.serialize()).decode()
+        if not len(table):
+            self.empty_schema = self.empty_schema or encoded
+            return
+        self.schemas[encoded] = None
         self._columns.fit_shapes(dict.fromkeys(schema.names, NULL))  # This keeps their order.
         if self._survey.partition_by:
             self._fit_folders([row_of(*pair) for pair in pairs_in(block)])

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from mrkube.formats.arrow import pyarrow
+from mrkube.formats.arrow import decoded_size, pyarrow
 from mrkube.formats.parquet_values import values_of
 from mrkube.formats.records import TABLE_MARK
 from mrkube.kernel import Column, PairError, PairWriter, Sink
 
 KEYED = ["key", "value"]
 
-_SLICE_BYTES = 16 << 20
+# Whoever takes a slice may make Python's objects of it, which are tens of times as large.
+_SLICE_BYTES = 2 << 20
+_SMALL_DICTIONARY_BYTES = 1 << 16
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _types = pyarrow.types
@@ -21,8 +23,6 @@ _types = pyarrow.types
 _WIDER = {
     _types.is_integer: pyarrow.int64(),
     _types.is_floating: pyarrow.float64(),
-    _types.is_string_view: pyarrow.large_string(),
-    _types.is_binary_view: pyarrow.large_binary(),
     _types.is_fixed_size_binary: pyarrow.large_binary(),
 }
 _PLAIN: dict[Any, tuple[str, int]] = {  # with the width of their offsets
@@ -55,7 +55,14 @@ def give_table(table: Any, sink: Sink) -> None:
 def _batches_of(table: Any) -> Iterator[Any]:
     """There is one even if it has no rows, since its types still count."""
     try:
-        if hasattr(table, "__arrow_c_array__"):
+        # pandas would keep an index of consecutive numbers in its metadata alone.
+        if (
+            type(table).__module__.startswith("pandas")
+            and any(table.index.names)
+            and table.ndim > 1
+        ):
+            table = pyarrow.Table.from_pandas(table, preserve_index=True)
+        elif hasattr(table, "__arrow_c_array__"):
             table = pyarrow.record_batch(table)
         reader = pyarrow.RecordBatchReader.from_stream(table)
     except pyarrow.ArrowInvalid as error:
@@ -64,14 +71,35 @@ def _batches_of(table: Any) -> Iterator[Any]:
         problem = f"it gave a {type(table).__name__}, which is one column"
         raise PairError(f"{problem}; yield a table with the columns key and value") from None
     names = _names_in(reader.schema)
+    schema = pyarrow.schema([_usual(reader.schema.field(name)) for name in names])
     is_empty = True
     for batch in reader:
-        is_empty = False
-        yield from _in_slices(batch.select(names).replace_schema_metadata())
+        for some in _in_slices(batch.select(names).replace_schema_metadata()):
+            is_empty = False
+            yield some if some.schema == schema else some.cast(schema)
     if is_empty:
-        fields = list(map(reader.schema.field, names))
-        columns = [pyarrow.nulls(0, field.type) for field in fields]
-        yield pyarrow.RecordBatch.from_arrays(columns, schema=pyarrow.schema(fields))
+        columns = [pyarrow.nulls(0, field.type) for field in schema]
+        yield pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _usual(field: Any) -> Any:
+    """Few of pyarrow's functions take views, and dictionaries together outgrow narrow indices."""
+    kind = field.type
+    if _types.is_string_view(kind) or _types.is_binary_view(kind):
+        kind = pyarrow.large_string() if _types.is_string_view(kind) else pyarrow.large_binary()
+    elif _types.is_dictionary(kind):
+        indices = kind.index_type if kind.index_type.bit_width > 32 else pyarrow.int32()
+        values = _usual(pyarrow.field("", kind.value_type)).type
+        kind = pyarrow.dictionary(indices, values, kind.ordered)
+    elif _types.is_struct(kind):
+        kind = pyarrow.struct(map(_usual, kind))
+    elif _types.is_map(kind):
+        kind = pyarrow.map_(_usual(kind.key_field), _usual(kind.item_field), kind.keys_sorted)
+    elif _types.is_list(kind) or _types.is_fixed_size_list(kind):
+        kind = pyarrow.list_(_usual(kind.value_field), getattr(kind, "list_size", -1))
+    elif _types.is_large_list(kind):
+        kind = pyarrow.large_list(_usual(kind.value_field))
+    return field.with_type(kind)
 
 
 def _names_in(schema: Any) -> list[str]:
@@ -84,10 +112,7 @@ def _names_in(schema: Any) -> list[str]:
 
 
 def _in_slices(batch: Any) -> Iterator[Any]:
-    if len(batch) < 2 or batch.get_total_buffer_size() <= _SLICE_BYTES:
-        yield batch
-        return
-    rows = max(1, len(batch) * _SLICE_BYTES // max(1, batch.nbytes))
+    rows = max(1, len(batch) * _SLICE_BYTES // max(1, decoded_size(batch)))
     for start in range(0, len(batch), rows):
         yield batch.slice(start, rows)
 
@@ -103,9 +128,10 @@ def _as_block(batch: Any) -> bytes:
 
 
 def _compact(array: Any) -> Any:
-    """A slice of views would be written with all the text that its whole array has."""
-    is_view = _types.is_string_view(array.type) or _types.is_binary_view(array.type)
-    return array.cast(pyarrow.large_binary()).cast(array.type) if is_view else array
+    """Otherwise each slice would be written with all of a large dictionary."""
+    if not _types.is_dictionary(array.type) or array.dictionary.nbytes <= _SMALL_DICTIONARY_BYTES:
+        return array
+    return array.dictionary_decode().dictionary_encode().cast(array.type)
 
 
 def _column(array: Any) -> Column:

@@ -136,13 +136,14 @@ class PartFormat(Format):
 
     @cached_property
     def _layout(self) -> "Layout":
-        from mrkube.formats.parquet_parts import declared_layout, found_layout
+        from mrkube.formats.parquet_parts import declared_layout, decode_schema, found_layout
 
+        found = self._findings
         if self._schema is not None:
             return declared_layout(self._schema)
-        return found_layout(
-            self._findings.shapes or self._columns_without_rows, self._findings.schemas
-        )
+        if found.empty_schema and not found.shapes:
+            return declared_layout(decode_schema(found.empty_schema))
+        return found_layout(found.shapes or self._columns_without_rows, found.schemas)
 
 
 def _remaining(columns: Sequence[str], omitted: Sequence[str]) -> list[str]:

@@ -110,10 +110,10 @@ cdef class Collector(Sink):
 
     cdef int add_columns(self, Column keys, Column values) except -1:
         """The short way, for strings that need no escapes, and values without nulls."""
-        cdef bint are_numbers = values.has_no_nulls(OF_INTEGERS) or values.has_no_nulls(OF_REALS)
+        cdef bint are_numbers = values.is_all(OF_INTEGERS) or values.is_all(OF_REALS)
         if (
-            self.sort_values or keys is None or not keys.count or not keys.has_no_nulls(OF_STRINGS)
-            or not (are_numbers or (self.fold == NO_FOLD and values.has_no_nulls(OF_STRINGS)))
+            self.sort_values or keys is None or not keys.count or not keys.is_all(OF_STRINGS)
+            or not (are_numbers or (self.fold == NO_FOLD and values.is_all(OF_STRINGS)))
             or self.fold == COUNT or needs_escapes(keys.text_at(0, keys.count))
         ):
             return Sink.add_columns(self, keys, values)

@@ -92,8 +92,7 @@ cdef class Column:
         cdef int64_t at = self.offset + row
         return Span(self.buffers[2] + self.start_of(at), self.buffers[2] + self.start_of(at + rows))
 
-    cdef bint has_no_nulls(self, ColumnKind kind) except -1:
-        """And is of this kind."""
+    cdef bint is_all(self, ColumnKind kind) except -1:
         return self.kind == kind and not self.array.null_count
 
     cdef inline int64_t start_of(self, int64_t at) noexcept:

@@ -267,6 +267,8 @@ cdef object not_pairs(result):
 
 
 cdef object not_a_pair(item):
+    if type(item).__name__ == "LazyFrame":
+        return PairError("it gave a LazyFrame, which has no rows yet; yield its collect()")
     is_triple = isinstance(item, tuple) and len(item) == 3 and isinstance(item[0], str)
     otherwise = f", or name {brief(item[0])} in the step's sideOutputs" if is_triple else ""
     return PairError(

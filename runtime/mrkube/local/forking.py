@@ -55,7 +55,10 @@ class Forked:
     def poll(self) -> int | None:
         with self._reaping:
             if self.returncode is None:
-                pid, status = os.waitpid(self.pid, os.WNOHANG)
+                try:
+                    pid, status = os.waitpid(self.pid, os.WNOHANG)
+                except ChildProcessError:  # Where SIGCHLD is ignored, no status is kept.
+                    pid, status = self.pid, 0
                 if pid:
                     self.returncode = os.waitstatus_to_exitcode(status)
         return self.returncode

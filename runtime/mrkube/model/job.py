@@ -280,7 +280,8 @@ def default_partitions(size: int, partition_bytes: int = PARTITION_BYTES) -> int
 def later_partitions(size: int, partition_bytes: int) -> int:
     """For a step after the first. Pairs are dense, so a few partitions are worth having sooner."""
     few = min(FEW_PARTITIONS, max(1, FEW_PARTITIONS * size // partition_bytes))
-    return max(default_partitions(size, partition_bytes), 1 << few.bit_length() - 1)
+    power_of_two = 1 << (few.bit_length() - 1)
+    return max(default_partitions(size, partition_bytes), power_of_two)
 
 
 class SideInput(Struct, frozen=True):

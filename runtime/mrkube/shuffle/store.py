@@ -41,15 +41,17 @@ class MapOutputStore:
         # Held while a name comes or goes. That can wait for the disk, and heartbeats must not.
         self._naming = threading.Lock()
 
-    def keep(self, output: MapOutput, draft: Draft, folder: Folder) -> MapOutput:
-        """Once its stage's handover has begun, an output goes straight on to storage."""
+    def keep(
+        self, output: MapOutput, draft: Draft, folder: Folder, stores: bool = False
+    ) -> MapOutput:
+        """With `stores`, or once its stage's handover has begun, it goes straight on to storage."""
         with self._naming:
             self.blobs.keep(draft, _name_of(output))
             with self._lock:
                 stage = self._stages.setdefault(output.stage, _Stage(output.job, folder))
                 stage.job = output.job  # A job that resumes another has the same stages.
                 stage.outputs[_name_of(output)] = output
-                if not stage.is_handed_over:
+                if not (stores or stage.is_handed_over):
                     return output
         self._add(output, runs := RunIndex())
         return self._store(stage, [output], runs)[0]

@@ -1,9 +1,9 @@
 """A file's records, or a part's pairs, in the batches that a mapper has asked for."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from mrkube.formats.columns import Mismatch
 from mrkube.formats.records import Batch, Block
@@ -11,43 +11,39 @@ from mrkube.kernel import PairError
 from mrkube.model.attempt import Place
 
 
-class Batched(NamedTuple):
-    numbers: Sequence[int]
-    records: Any  # a list, or a `pyarrow.RecordBatch`
-
-    @property
-    def number(self) -> int:
-        """By which a gauge knows it."""
-        return Place.of_batch(self.numbers[0]) if len(self.numbers) > 1 else self.numbers[0]
-
-    def parts_to_retry(self) -> Callable[[], list["Batched"]]:
-        """Ask before the mapper has had it, since that may change the records and then fail."""
-        numbers, records = self
-        if isinstance(records, list):
-            untouched = pickle.dumps(records) if len(numbers) > 1 else b""
-            return lambda: [
-                Batched([number], [record])
-                for number, record in zip(numbers, pickle.loads(untouched), strict=True)
-            ]
-        # A table may have many thousands of rows, and each call costs much the same.
-        halves = slice(len(numbers) // 2), slice(len(numbers) // 2, None)
-        return lambda: [Batched(numbers[half], records[half]) for half in halves]
+def number_of(batch: Batch) -> int:
+    """The number by which a gauge knows the batch."""
+    return Place.of_batch(batch.numbers[0]) if len(batch.numbers) > 1 else batch.numbers[0]
 
 
-def in_lists(blocks: Iterable[Block], size: int | None) -> Iterator[Batched]:
+def parts_to_retry(batch: Batch) -> Callable[[], list[Batch]]:
+    """Call this before the mapper has had the batch, which it may change before it fails."""
+    numbers, records = batch
+    if isinstance(records, list):
+        untouched = pickle.dumps(records)
+        return lambda: [
+            Batch([number], [record])
+            for number, record in zip(numbers, pickle.loads(untouched), strict=True)
+        ]
+    # A table may have many thousands of rows, and each call costs much the same.
+    halves = slice(len(numbers) // 2), slice(len(numbers) // 2, None)
+    return lambda: [Batch(numbers[half], records[half]) for half in halves]
+
+
+def in_lists(blocks: Iterable[Block], size: int | None) -> Iterator[Batch]:
     """Without a size, each block is a batch."""
     if not size:
-        yield from (Batched(range(n, n + len(each)), each) for n, each in blocks if each)
+        yield from (Batch(range(n, n + len(each)), each) for n, each in blocks if each)
         return
     numbered = (each for block in blocks for each in enumerate(block.records, block.first))
     while batch := dict(islice(numbered, size)):
-        yield Batched(list(batch), list(batch.values()))
+        yield Batch(list(batch), list(batch.values()))
 
 
-def in_tables(batches: Iterable[Batch], size: int | None) -> Iterator[Batched]:
+def in_tables(batches: Iterable[Batch], size: int | None) -> Iterator[Batch]:
     from mrkube.formats.batches import resized  # Only a job that has tables pays for pyarrow.
 
-    return (Batched(*batch) for batch in resized(batches, size))
+    return resized(batches, size)
 
 
 def as_columns(pairs: list[tuple[Any, Any]], as_arrow: bool) -> tuple[Any, Any]:

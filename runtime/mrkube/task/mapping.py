@@ -1,6 +1,7 @@
 """Feeds a split's records to the mapper."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
 from mrkube.model.job import ARROW, Input, Piece
-from mrkube.task.batching import Batched, as_columns, in_lists, in_tables
+from mrkube.task.batching import as_columns, in_lists, in_tables, number_of, parts_to_retry
 from mrkube.task.blame import blame, summary
 from mrkube.task.context import Context
 from mrkube.task.functions import Function
@@ -43,6 +44,14 @@ def _expect_skips_confirmed(context: Context) -> None:
 
 def _with_columns(mapper: Function, as_arrow: bool, path: str, pairs: list[Any]) -> Any:
     return mapper(*as_columns(pairs, as_arrow))
+
+
+def _first_rows(table: Any) -> object:
+    from mrkube.formats.parquet_values import values_of
+
+    with suppress(Exception):  # Python may be unable to hold them.
+        return values_of(table[:3].to_struct_array())
+    return table.schema.names
 
 
 class _Problem(NamedTuple):
@@ -93,7 +102,7 @@ class _FileMapper:
             return self._count
         for block in self._read():
             if isinstance(block, Batch):
-                self._sink.extend([block.table])
+                self._sink.extend([block.records])
                 continue
             for some in thin(block):
                 if self._allowance:
@@ -110,10 +119,10 @@ class _FileMapper:
                 self._count += 1
                 self._skip(records.number, records.problem)
             else:
-                self._count += len(records[1])
+                self._count += len(records.records)
                 yield records
 
-    def _batches(self) -> Iterator[Batched]:
+    def _batches(self) -> Iterator[Batch]:
         input = self._input
         if not self._is_input:
             return in_lists(self._read(), self._context.step.batch_size)
@@ -122,15 +131,15 @@ class _FileMapper:
         # A batch has one path, and a stream is closed once the reader has moved on.
         return in_lists(self._read(), 1 if reading.is_file_a_record(input) else input.batch_size)
 
-    def _map_batch(self, batch: Batched) -> None:
+    def _map_batch(self, batch: Batch) -> None:
         """If a batch fails, its parts are tried in turn, so that only bad records are skipped."""
         if not self._allowance:
-            self._map(Block(batch.number, [batch.records]))
+            self._map(Block(number_of(batch), [batch.records]))
         elif len(batch.numbers) == 1:
-            self._map_or_skip(batch.number, batch.records)
+            self._map_or_skip(number_of(batch), batch.records)
         else:
-            parts = batch.parts_to_retry()
-            for part in parts() if self._try(batch.number, batch.records) else ():
+            parts = parts_to_retry(batch)
+            for part in parts() if self._try(number_of(batch), batch.records) else ():
                 self._map_batch(part)
 
     def _map(self, block: Block) -> None:
@@ -184,7 +193,9 @@ class _FileMapper:
         _, number = self._context.gauge.place or (0, 0)
         culprit = reading.where(self._piece, self._input, number)
         if number:
-            culprit += f" ({brief(block.records[number - block.first])})"
+            record = block.records[number - block.first]
+            is_table = self._is_input and self._input.batch_format == ARROW
+            culprit += f" ({brief(_first_rows(record) if is_table else record)})"
         if output := self._context.job.only_writes(self._context.node):
             return blame(error, f"the output {output.path} cannot hold {culprit}")
         return blame(error, f"the mapper failed on {culprit}")

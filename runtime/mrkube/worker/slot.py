@@ -1,5 +1,6 @@
 """What a slot does around an attempt, whether that runs in a child process or in this one."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -11,6 +12,8 @@ from mrkube.model.job import Job
 from mrkube.model.messages import Failed, Finished, Running
 from mrkube.shuffle.store import MapOutputStore
 from mrkube.task.channel import Done, GaveUp, Outcome, Start
+
+WORTH_STORING_SECONDS = 0.5
 
 
 class Slot:
@@ -43,10 +46,14 @@ class Slot:
         if not start.assignment.writes_blob:
             return run(start)
         with self._store.blobs.draft(self._siblings, own_memory=start.memory) as draft:
+            began = time.monotonic()
             outcome = run(replace(start, draft=draft))
             if isinstance(outcome, Done) and outcome.output:
                 folder = storage.folder_at(job.output.location)
-                return Done(self._store.keep(outcome.output, draft, folder))
+                # Had its step not been cut finer, such a map would have written a part that lasts.
+                is_slow = time.monotonic() - began >= WORTH_STORING_SECONDS
+                stores = is_slow and start.assignment.part is not None
+                return Done(self._store.keep(outcome.output, draft, folder, stores))
             return outcome
 
 
