@@ -18,10 +18,13 @@ BLUE, GREY, PALE = "#1f6feb", "#6e7781", "#c8ced4"
 BARS = {
     "mrkube": ("mrkube", BLUE),
     "mrkube-range": ("mrkube, one order", BLUE),
+    "mrkube-batches": ("mrkube, batches", BLUE),
     "dask": ("Dask", GREY),
     "spark": ("PySpark", GREY),
     "ray": ("Ray Data", GREY),
     "duckdb": ("DuckDB (SQL)", PALE),
+    "polars": ("Polars", PALE),
+    "daft": ("Daft", PALE),
     "gnu-sort": ("GNU sort", PALE),
 }
 
@@ -30,7 +33,7 @@ def main():
     # Text stays text, and the same figures give the same file.
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9})
     figures = json.loads((DATA / "peers.json").read_text())
-    chart = Figure(figsize=(8.5, 3.9), layout="constrained")
+    chart = Figure(figsize=(8.5, 5), layout="constrained")
     chart.suptitle("Wall seconds on two cores, from a cold start")
     for axes, (workload, title) in zip(chart.subplots(2, 2).flat, TITLES.items(), strict=True):
         seconds = {BARS[engine]: s for engine, s in figures[workload].items() if engine in BARS}
