@@ -32,7 +32,7 @@ lint: .venv/installed-dev  ## Check style, types and layers
 	$(BIN)/lint-imports
 
 generate: .venv/installed-dev  ## Rewrite the files that are generated from others; needs Helm
-	$(BIN)/python -m grpc_tools.protoc -I proto --python_out=runtime --pyi_out=runtime mrkube/rpc/mrkube.proto
+	$(BIN)/python -m grpc_tools.protoc -I proto --descriptor_set_out=runtime/mrkube/rpc/mrkube.binpb mrkube/rpc/mrkube.proto
 	$(BIN)/python -m mrkube.spec.crd > charts/mrkube/crds/mapreducejobs.yaml
 	$(BIN)/python -m mrkube.spec.reference > docs/fields.md
 	deploy/render.sh > deploy/install.yaml

@@ -70,7 +70,7 @@ def apply_to_complete(kind):
 def idle_worker_memory(kind):
     """The job's one task sleeps, so one of its two workers has nothing to do."""
     sleeper = {"job.py": "import time\ndef words(path, line):\n    time.sleep(600)"}
-    kind.apply(job("idle", files=sleeper))
+    kind.apply(job("idle", files=sleeper, minWorkers=2))
     kind.kubectl("wait", "mrj/idle", "--for=jsonpath={.status.workers}=2", "--timeout=60s")
     workers = kind.kubectl("get", "pods", "--selector=mrkube.io/role=worker", "-oname").split()
     sizes = [int(kind.kubectl("exec", pod, "--", "python", "-c", MEMORY)) for pod in workers]

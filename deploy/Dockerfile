@@ -8,7 +8,7 @@ RUN python -c 'import pathlib, tomllib; \
 toml = tomllib.loads(pathlib.Path("pyproject.toml").read_text()); \
 project = toml["project"]; \
 extras = project["optional-dependencies"]; \
-print(*project["dependencies"], *extras["parquet"], *extras["mrjob"], sep="\n", file=open("/run.txt", "w")); \
+print(*project["dependencies"], *extras["operator"], *extras["parquet"], *extras["mrjob"], sep="\n", file=open("/run.txt", "w")); \
 print(*toml["build-system"]["requires"], sep="\n", file=open("/build.txt", "w"))'
 
 FROM python:3.11 AS build

@@ -17,39 +17,29 @@ metadata:
     app.kubernetes.io/instance: "mrkube"
     app.kubernetes.io/version: "0.2.0"
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+apiVersion: v1
+kind: ConfigMap
 metadata:
-  name: mrkube-operator
+  name: mrkube-installation
+  namespace: "default"
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
     app.kubernetes.io/version: "0.2.0"
-rules:
-  - apiGroups: [mrkube.io]
-    resources: [mapreducejobs]
-    verbs: [get, list, watch, delete]
-  - apiGroups: [mrkube.io]
-    resources: [mapreducejobs/status]
-    verbs: [patch]
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [get, list, watch, create, delete]
-  - apiGroups: [apps]
-    resources: [deployments]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [""]
-    resources: [secrets, services]
-    verbs: [get, create, delete]
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [list, create]
-  - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
-    verbs: [get, create, patch, delete]
+data:
+  installation.json: "{\"coordinatorResources\":{},\"env\":[],\"jobImage\":\"mrkube:0.2.0\",\"podDefaults\":{\"securityContext\":{}},\"scratchRequest\":\"\",\"scratchVolume\":{}}"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: mrkube-installation
+  namespace: "mrkube-system"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.2.0"
+data:
+  installation.json: "{\"coordinatorResources\":{},\"env\":[],\"jobImage\":\"mrkube:0.2.0\",\"podDefaults\":{\"securityContext\":{}},\"scratchRequest\":\"\",\"scratchVolume\":{}}"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -80,16 +70,111 @@ rules:
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: Role
 metadata:
   name: mrkube-operator
+  namespace: "default"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets, services]
+    verbs: [get, create, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: mrkube-operator
+  namespace: "mrkube-system"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.2.0"
+rules:
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [mrkube.io]
+    resources: [mapreducejobs/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets, services]
+    verbs: [get, create, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: mrkube-operator
+  namespace: "default"
   labels:
     app.kubernetes.io/name: mrkube
     app.kubernetes.io/instance: "mrkube"
     app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
+  kind: Role
+  name: mrkube-operator
+subjects:
+  - kind: ServiceAccount
+    name: mrkube-operator
+    namespace: "mrkube-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: mrkube-operator
+  namespace: "mrkube-system"
+  labels:
+    app.kubernetes.io/name: mrkube
+    app.kubernetes.io/instance: "mrkube"
+    app.kubernetes.io/version: "0.2.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: mrkube-operator
 subjects:
   - kind: ServiceAccount
@@ -122,10 +207,12 @@ metadata:
     app.kubernetes.io/instance: "mrkube"
     app.kubernetes.io/version: "0.2.0"
 spec:
-  # There is no leader election. Running jobs carry on while the operator is away.
+  # The old pod stays until the new one is ready. For that moment both work, which is safe: a job's
+  # children have fixed names, and its status is written only over the version that was read.
   replicas: 1
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
     matchLabels:
       app.kubernetes.io/name: mrkube
@@ -141,7 +228,8 @@ spec:
       nodeSelector:
         {}
       tolerations:
-        []
+        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 5}
+        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 5}
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -151,7 +239,10 @@ spec:
           image: "mrkube:0.2.0"
           command: [python, -m, mrkube_operator]
           args:
-            - "{\"jobImage\":\"mrkube:0.2.0\",\"namespaces\":[],\"operatorPeer\":{\"namespaceSelector\":{\"matchLabels\":{\"kubernetes.io/metadata.name\":\"mrkube-system\"}},\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/instance\":\"mrkube\",\"app.kubernetes.io/name\":\"mrkube\"}}},\"podDefaults\":{\"securityContext\":{}}}"
+            - "{\"coordinatorResources\":{},\"env\":[],\"jobImage\":\"mrkube:0.2.0\",\"namespaces\":[\"default\",\"mrkube-system\"],\"operatorPeer\":{\"namespaceSelector\":{\"matchLabels\":{\"kubernetes.io/metadata.name\":\"mrkube-system\"}},\"podSelector\":{\"matchLabels\":{\"app.kubernetes.io/instance\":\"mrkube\",\"app.kubernetes.io/name\":\"mrkube\"}}},\"podDefaults\":{\"securityContext\":{}},\"scratchRequest\":\"\",\"scratchVolume\":{}}"
+          env:
+            - name: MRKUBE_POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
           ports:
             - name: health
               containerPort: 8080
@@ -174,5 +265,6 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
-              drop: [ALL]
+              drop:
+              - ALL
             readOnlyRootFilesystem: true

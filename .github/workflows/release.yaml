@@ -1,4 +1,4 @@
-# A tag vVERSION becomes a release with the wheels, the sdist, the image and the chart.
+# A tag vVERSION becomes a release with the wheels, the sdist, the images and the chart.
 # With the variable IMAGE_REPOSITORY (as HOST/PATH), and the secrets REGISTRY_USER and
 # REGISTRY_PASSWORD, the image is also pushed there, and the chart names it.
 name: Release
@@ -52,7 +52,7 @@ jobs:
       - uses: pypa/cibuildwheel@v3.3.1
         with: {output-dir: dist}
         env:
-          CIBW_BUILD: cp311-* cp312-* cp313-*
+          CIBW_BUILD: cp311-* cp312-* cp313-* cp314-*
           CIBW_SKIP: "*-musllinux_*"
           CIBW_TEST_COMMAND: mrkube run {project}/examples/wordcount.yaml {project}/README.md -o out --overwrite
       - uses: actions/upload-artifact@v4
@@ -61,10 +61,17 @@ jobs:
           path: dist
           if-no-files-found: error
 
-  image:
+  images:
     needs: [test, sdist-and-chart, wheels]
-    runs-on: ubuntu-24.04
+    strategy:
+      matrix:
+        include:
+          - {os: ubuntu-24.04, arch: amd64}
+          - {os: ubuntu-24.04-arm, arch: arm64}
+    runs-on: ${{ matrix.os }}
     timeout-minutes: 30
+    env:
+      ARCH: ${{ matrix.arch }}
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false}
@@ -74,7 +81,7 @@ jobs:
           docker build --file deploy/Dockerfile --tag "$IMAGE_REPOSITORY:$version" .
           docker run --rm "$IMAGE_REPOSITORY:$version" --version
           mkdir dist
-          docker save --output "dist/mrkube-image-$version.tar" "$IMAGE_REPOSITORY:$version"
+          docker save --output "dist/mrkube-image-$version-$ARCH.tar" "$IMAGE_REPOSITORY:$version"
           gzip dist/*.tar
       - name: Push it
         if: vars.IMAGE_REPOSITORY != ''
@@ -82,18 +89,32 @@ jobs:
           REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
           REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
         run: |
+          image=$IMAGE_REPOSITORY:${GITHUB_REF_NAME#v}
           docker login "${IMAGE_REPOSITORY%%/*}" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_PASSWORD"
-          docker push "$IMAGE_REPOSITORY:${GITHUB_REF_NAME#v}"
+          docker tag "$image" "$image-$ARCH"
+          docker push "$image-$ARCH"
       - uses: actions/upload-artifact@v4
-        with: {name: image, path: dist, if-no-files-found: error}
+        with:
+          name: image-${{ matrix.arch }}
+          path: dist
+          if-no-files-found: error
 
   release:
-    needs: image
+    needs: images
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
       contents: write
     steps:
+      - name: Give both images one tag
+        if: vars.IMAGE_REPOSITORY != ''
+        env:
+          REGISTRY_USER: ${{ secrets.REGISTRY_USER }}
+          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
+        run: |
+          image=$IMAGE_REPOSITORY:${GITHUB_REF_NAME#v}
+          docker login "${IMAGE_REPOSITORY%%/*}" --username "$REGISTRY_USER" --password-stdin <<<"$REGISTRY_PASSWORD"
+          docker buildx imagetools create --tag "$image" "$image-amd64" "$image-arm64"
       - uses: actions/download-artifact@v5
         with: {path: dist, merge-multiple: true}
       - run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --notes "See CHANGELOG.md."

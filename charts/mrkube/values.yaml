@@ -5,9 +5,12 @@ image:
   tag: ""
   # Names of Secrets in the operator's namespace.
   pullSecrets: []
+  pullPolicy: ""
 
-# The namespaces whose jobs it runs, with a Role in each. Empty, it runs all, with a ClusterRole.
+# The namespaces whose jobs it runs, with a Role in each. Empty, they are default and its own.
 namespaces: []
+# Whether it runs the jobs of all namespaces instead. It can then read every Secret in the cluster.
+allNamespaces: false
 
 # Whether Kubernetes' own view, edit and admin roles come to cover MapReduceJobs.
 aggregateRoles: true
@@ -22,6 +25,16 @@ jobs:
   securityContext: {}
   # Whether each job gets a NetworkPolicy that lets in only its own pods and the operator.
   networkPolicy: true
+  # Variables for every job's pods, as on a container. A job's own env wins.
+  env: []
+  # Laid over requests of 250m CPU and 256Mi, and a limit of 2Gi.
+  coordinatorResources: {}
+  # Where workers spill their buckets.
+  scratch:
+    # Each worker's request of ephemeral-storage, such as 20Gi, unless its job gives one.
+    request: ""
+    # A volume without its name, such as {emptyDir: {sizeLimit: 20Gi}}. Empty, it is an emptyDir.
+    volume: {}
 
 metrics:
   # It needs the Prometheus Operator's CRDs.
@@ -35,3 +48,14 @@ resources:
   limits: {memory: 512Mi}
 nodeSelector: {}
 tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+# These two are laid over what the restricted security level asks for.
+podSecurityContext: {}
+securityContext: {}
+env: []
+serviceAccount:
+  annotations: {}

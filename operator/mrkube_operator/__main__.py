@@ -3,28 +3,30 @@
 import argparse
 import asyncio
 import logging
+import os
 import sys
 
 import msgspec
 
+from mrkube.pods.installation import Installation
 from mrkube_operator import metrics
 from mrkube_operator.cluster import MAPREDUCE_JOB, connect
-from mrkube_operator.installation import Installation
 from mrkube_operator.owner import Key
 from mrkube_operator.progress import Progress
+from mrkube_operator.queueing import Queue
 from mrkube_operator.reconcile import Reconciler
 from mrkube_operator.reporting import Reporter
 from mrkube_operator.watch import watch
 from mrkube_operator.workqueue import WorkQueue
 
 
-async def operate(installation: Installation) -> None:
+async def operate(installation: Installation, host: str) -> None:
     async with connect() as cluster:
         # kopf would start all the same, seem healthy, and never notice the CRD's coming.
         if not await cluster.serves(MAPREDUCE_JOB):
             sys.exit("the CRD is missing: kubectl apply --server-side -f charts/mrkube/crds")
         progress = Progress(on_news=lambda key: queue.add(key))
-        reconciler = Reconciler(cluster, progress, Reporter(cluster), installation)
+        reconciler = Reconciler(cluster, progress, Reporter(cluster), installation, Queue())
         queue: WorkQueue[Key] = WorkQueue(metrics.measured(reconciler.reconcile))
 
         def stop() -> None:
@@ -32,7 +34,11 @@ async def operate(installation: Installation) -> None:
             progress.close()
 
         await watch(
-            installation.namespaces, on_change=queue.add, on_stop=stop, is_stuck=queue.is_stuck
+            installation.namespaces,
+            host,
+            on_change=queue.add,
+            on_stop=stop,
+            is_stuck=queue.is_stuck,
         )
 
 
@@ -43,8 +49,10 @@ def main() -> None:
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("mrkube_operator").setLevel(logging.INFO)
-    metrics.serve()
-    asyncio.run(operate(installation))
+    # Probes and Services use the pod's first address, and a node may lack the other family.
+    host = "::" if ":" in os.environ.get("MRKUBE_POD_IP", "") else "0.0.0.0"
+    metrics.serve(host)
+    asyncio.run(operate(installation, host))
 
 
 if __name__ == "__main__":

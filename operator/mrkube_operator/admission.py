@@ -5,11 +5,12 @@ from pathlib import PurePosixPath
 
 from mrkube.model import JobError, Reason, paths
 from mrkube.model.paths import is_url
+from mrkube.pods.template import DATA
 from mrkube.spec import JobSpec, validate
 from mrkube.spec.arguments import fill_in
 from mrkube_operator import pods
 from mrkube_operator.cluster import Object
-from mrkube_operator.pods import DATA, Blueprint
+from mrkube_operator.pods import Blueprint
 
 
 def admit(job: Object) -> JobSpec:
@@ -37,11 +38,12 @@ def check_output(job: Blueprint) -> None:
 
 def _expect_shared(job: Blueprint, given: str) -> None:
     output = _normalized(given)
-    if any(_is_private(output, pod(job)["spec"]) for pod in (pods.coordinator, pods.worker)):
+    templates = pods.coordinator(job), *(pods.worker(job, pool) for pool in job.spec.pools)
+    if any(_is_private(output, template["spec"]) for template in templates):
         raise JobError(
             Reason.INVALID_JOB,
             f"the output {output} is on no volume that the pods share: give a path on the claim, "
-            f"whose root is {DATA}, or mount a volume there in both kinds of pod",
+            f"whose root is {DATA}, or mount a volume there in each kind of pod",
         )
 
 

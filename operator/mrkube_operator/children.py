@@ -5,12 +5,16 @@ import hashlib
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from mrkube.model.resource import API_VERSION, GROUP, KIND
+from mrkube.model.resource import API_VERSION, GROUP, KIND, POOL_LABEL
+from mrkube.pods.installation import Installation
+from mrkube.pods.overlay import overlay
 from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
 from mrkube.spec.job import MUTABLE
-from mrkube_operator import pods
+from mrkube.spec.pods import Pool
+from mrkube_operator import kueue, pods
 from mrkube_operator.cluster import (
     BATCH_JOB,
     DEPLOYMENT,
@@ -20,15 +24,14 @@ from mrkube_operator.cluster import (
     Kind,
     Object,
 )
-from mrkube_operator.installation import Installation
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
 # The pods carry these themselves. The coordinator also needs `env` and `resources` in its manifest,
-# since they decide what a job takes over from an unfinished one. `workers` tells it whether to wait
-# for more of them before it believes a failure.
+# since they decide what a job takes over from an unfinished one. The bounds on workers tell it
+# whether to wait for more of them before it believes a failure.
 _POD_FIELDS = {"env_from", "pod_template", "coordinator_pod_template", *MUTABLE}
-_POD_FIELDS -= {"resources", "workers"}
+_POD_FIELDS -= {"resources", "workers", "min_workers"}
 # On the workers' template: a digest of the `resources` that it was made for.
 _RESOURCES_LABEL = f"{GROUP}/resources"
 
@@ -37,12 +40,15 @@ class Child(NamedTuple):
     kind: Kind
     role: Role | None
     contents: Callable[[Blueprint], Object]
+    suffix: str = ""  # of its name, if not its role
 
     def name(self, owner: Owner) -> str:
-        return owner.child_name(self.role)
+        return owner.child_name(self.suffix or self.role)
 
     def build(self, job: Blueprint) -> Object:
-        return {"metadata": job.owner.child_metadata(self.role), **self.contents(job)}
+        metadata = job.owner.child_metadata(self.role) | {"name": self.name(job.owner)}
+        built: Object = overlay({"metadata": metadata}, self.contents(job))
+        return built
 
 
 def _secret(job: Blueprint) -> Object:
@@ -77,7 +83,8 @@ def _service(job: Blueprint) -> Object:
     return {
         "spec": {
             "selector": job.owner.selector(Role.COORDINATOR),
-            "ports": [{"name": "grpc", "port": pods.COORDINATOR_PORT}],
+            # Told that this is gRPC, a service mesh would expect plain text.
+            "ports": [{"name": "tls", "appProtocol": "tls", "port": pods.COORDINATOR_PORT}],
         }
     }
 
@@ -105,24 +112,25 @@ def readmitting(policy: Object, job: Blueprint) -> Object:
     return {} if policy["spec"].get("ingress") == wanted else {"/spec/ingress": wanted}
 
 
-def _workers(job: Blueprint) -> Object:
-    template = pods.worker(job)
-    resources = json.dumps(pods.worker_resources(job.spec.resources), sort_keys=True).encode()
+def _workers(job: Blueprint, pool: Pool, replicas: int) -> Object:
+    template, own = pods.worker(job, pool), {POOL_LABEL: str(pool.number)}
+    resources = json.dumps(pods.worker_resources(job, pool), sort_keys=True).encode()
     template["metadata"]["labels"][_RESOURCES_LABEL] = hashlib.sha256(resources).hexdigest()[:8]
     return {
+        "metadata": {"labels": own | kueue.labels_in(job.labels)},
         "spec": {
-            "replicas": 1,  # the rest wait until the coordinator has its place
-            "selector": {"matchLabels": job.owner.selector(Role.WORKER)},
+            "replicas": replicas,
+            "selector": {"matchLabels": job.owner.selector(Role.WORKER) | own},
             # No surge, for which a quota may have no room. Half work on if the new pods don't fit.
             "strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "50%"}},
             "template": template,
-        }
+        },
     }
 
 
-def resizing(deployment: Object, job: Blueprint, replicas: int) -> Object:
+def resizing(deployment: Object, job: Blueprint, pool: Pool, replicas: int) -> Object:
     """What a change of `workers` or `resources` calls for. A newer operator changes nothing."""
-    present, wanted = deployment["spec"], _workers(job)["spec"]
+    present, wanted = deployment["spec"], _workers(job, pool, replicas)["spec"]
     changes = {}
     if present["replicas"] != replicas:
         changes["/spec/replicas"] = replicas
@@ -141,11 +149,18 @@ def _coordinator(job: Blueprint) -> Object:
 JOB_SECRET = Child(SECRET, None, _secret)
 COORDINATOR_SERVICE = Child(SERVICE, Role.COORDINATOR, _service)
 ISOLATION = Child(NETWORK_POLICY, None, _network_policy)
-WORKERS = Child(DEPLOYMENT, Role.WORKER, _workers)
 COORDINATOR = Child(BATCH_JOB, Role.COORDINATOR, _coordinator)
 
 
-def of(installation: Installation) -> list[Child]:
-    """In order of creation. The coordinator is last, so a refused job never touches its output."""
-    isolation = [ISOLATION] if installation.operator_peer else []
-    return [JOB_SECRET, COORDINATOR_SERVICE, *isolation, WORKERS, COORDINATOR]
+def workers(pool: Pool, replicas: int = 0) -> Child:
+    contents = partial(_workers, pool=pool, replicas=replicas)
+    return Child(DEPLOYMENT, Role.WORKER, contents, f"step{pool.number}" if pool.number else "")
+
+
+def shared(installation: Installation) -> list[Child]:
+    """What both kinds of pod need, in order of creation."""
+    return [JOB_SECRET, COORDINATOR_SERVICE, *([ISOLATION] if installation.operator_peer else [])]
+
+
+def of(job: Blueprint) -> list[Child]:
+    return [*shared(job.installation), *map(workers, job.spec.pools), COORDINATOR]

@@ -1,11 +1,22 @@
 """Time as Kubernetes writes it."""
 
+import time
 from datetime import UTC, datetime
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return at(time.time())
+
+
+def at(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def seconds_since(timestamp: str) -> float:
     return (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+
+
+def seconds_between(start: str, end: str) -> int:
+    return max(
+        0, int((datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds())
+    )

@@ -2,13 +2,16 @@
 
 import asyncio
 import json
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from decimal import Decimal
 from http import HTTPStatus
 from typing import Any, NamedTuple
 
 from kubernetes.aio import client, config, dynamic
 from kubernetes.aio.dynamic.exceptions import DynamicApiError
+from kubernetes.utils import parse_quantity
 
 from mrkube.model.resource import API_VERSION, KIND, PLURAL
 
@@ -31,8 +34,11 @@ MAPREDUCE_JOB = Kind(API_VERSION, KIND, PLURAL)
 BATCH_JOB = Kind("batch/v1", "Job", "jobs")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 EVENT = Kind("v1", "Event", "events")
+LIMIT_RANGE = Kind("v1", "LimitRange", "limitranges")
 NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
 POD = Kind("v1", "Pod", "pods")
+QUOTA = Kind("v1", "ResourceQuota", "resourcequotas")
+REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
 SECRET = Kind("v1", "Secret", "secrets")
 SERVICE = Kind("v1", "Service", "services")
 
@@ -98,14 +104,26 @@ class Cluster:
         found = await self._request("GET", kind.path(namespace), **selectors)
         return list(found["items"])
 
-    async def create(self, kind: Kind, namespace: str, body: Object) -> Object:
+    async def create(
+        self, kind: Kind, namespace: str, body: Object, dry_run: bool = False
+    ) -> Object:
         return await self._request(
             "POST",
             kind.path(namespace),
             body={"apiVersion": kind.api_version, "kind": kind.name, **body},
             # Parts of a pod are the user's, and a misspelt field must not vanish in silence.
             query_params=[("fieldValidation", "Strict")],
+            dry_run="All" if dry_run else None,
         )
+
+    async def annotate(self, kind: Kind, namespace: str, name: str, annotations: Object) -> None:
+        with suppress(Absent):
+            await self._request(
+                "PATCH",
+                kind.path(namespace, name),
+                body={"metadata": {"annotations": annotations}},
+                content_type="application/merge-patch+json",
+            )
 
     async def delete(self, kind: Kind, namespace: str, name: str) -> None:
         with suppress(Absent):
@@ -149,6 +167,11 @@ class Cluster:
                 raise Unserved(message) from None
             raise _ERRORS.get(error.status or 0, ApiError)(message) from None
         return answer
+
+
+def millis(quantity: int | str) -> int:
+    amount: Decimal = parse_quantity(quantity)  # type: ignore[no-untyped-call]
+    return math.ceil(amount * 1000)
 
 
 def _names_an_object(refusal: str | bytes | None) -> bool:

@@ -53,6 +53,8 @@ def crash(pods: list[Object]) -> Crash | None:
     for end in (state["terminated"] for state in ends if "terminated" in state):
         if end["exitCode"]:
             how = f"exit status {end['exitCode']} ({end.get('reason', 'Error')})"
+            if status.get("reason") == "Evicted":  # for using more disk than it may
+                how = f"an eviction: {status.get('message', '')}"
             metadata = pods[-1]["metadata"]
             time = end.get("finishedAt") or metadata["creationTimestamp"]
             return Crash(metadata["uid"], time, f"{how}\n{end.get('message', '')}".strip())

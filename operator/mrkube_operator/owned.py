@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
-from mrkube.model.resource import ROLE_LABEL
+from mrkube.model.resource import POOL_LABEL, ROLE_LABEL
+from mrkube.pods.installation import Installation
+from mrkube.spec.pods import Pool
 from mrkube_operator import children, clock
-from mrkube_operator.children import COORDINATOR, ISOLATION, WORKERS, Child
-from mrkube_operator.cluster import POD, Cluster, Invalid, Object
+from mrkube_operator.children import COORDINATOR, ISOLATION, Child
+from mrkube_operator.cluster import DEPLOYMENT, POD, Cluster, Invalid, Object
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
+from mrkube_operator.scaling import DELETION_COST
 
 # A pod that is still there so long after its grace period is on a node that is lost.
 _OVERDUE_SECONDS = 10
@@ -19,19 +22,26 @@ class Children:
     cluster: Cluster
     owner: Owner
 
+    async def find(self, child: Child) -> Object | None:
+        return await self.cluster.get(child.kind, self.owner.namespace, child.name(self.owner))
+
     async def ensure(self, child: Child, job: Blueprint) -> Object:
-        namespace = self.owner.namespace
-        if found := await self.cluster.get(child.kind, namespace, child.name(self.owner)):
-            return found
+        return await self.find(child) or await self.create(child, job)
+
+    async def create(self, child: Child, job: Blueprint) -> Object:
         try:
-            return await self.cluster.create(child.kind, namespace, child.build(job))
+            return await self.cluster.create(child.kind, self.owner.namespace, child.build(job))
         except Invalid as refusal:
             message = f"Kubernetes refused the job's {child.kind.name}: {refusal}"
             raise JobError(Reason.INVALID_JOB, message) from None
 
-    async def resize(self, deployment: Object, job: Blueprint, replicas: int) -> None:
-        if changes := children.resizing(deployment, job, replicas):
-            await self.cluster.replace_fields(WORKERS.kind, deployment, changes)
+    async def resize(self, deployment: Object, job: Blueprint, pool: Pool, replicas: int) -> None:
+        if changes := children.resizing(deployment, job, pool, replicas):
+            await self.cluster.replace_fields(DEPLOYMENT, deployment, changes)
+
+    async def set_costs(self, costs: dict[str, str]) -> None:
+        for pod, cost in costs.items():
+            await self.cluster.annotate(POD, self.owner.namespace, pod, {DELETION_COST: cost})
 
     async def readmit_operator(self, policy: Object, job: Blueprint) -> None:
         if changes := children.readmitting(policy, job):
@@ -40,19 +50,59 @@ class Children:
     async def pods(self) -> list[Object]:
         return await self.cluster.select(POD, self.owner.namespace, labels=self.owner.selector())
 
+    async def deployments(self) -> dict[int, Object]:
+        """By their pools."""
+        owner = self.owner
+        found = await self.cluster.select(DEPLOYMENT, owner.namespace, labels=owner.selector())
+        return {pool_of(deployment) or 0: deployment for deployment in found}
+
     async def stop_pods(self) -> bool:
         """Returns whether they are gone. Workers go first, while a coordinator can hear them."""
-        for child in WORKERS, COORDINATOR:
+        await self._delete_deployments()
+        if any(_lingers(pod, Role.WORKER) for pod in await self.pods()):
+            return False
+        await self.delete(COORDINATOR)
+        return not any(_lingers(pod, Role.COORDINATOR) for pod in await self.pods())
+
+    async def delete_all(self, installation: Installation) -> None:
+        await self.delete(COORDINATOR)
+        await self._delete_deployments()
+        for child in reversed(children.shared(installation)):
             await self.delete(child)
-            if any(_lingers(pod, child.role) for pod in await self.pods()):
-                return False
-        return True
 
     async def delete(self, child: Child) -> None:
         await self.cluster.delete(child.kind, self.owner.namespace, child.name(self.owner))
 
+    async def _delete_deployments(self) -> None:
+        for deployment in (await self.deployments()).values():
+            name = deployment["metadata"]["name"]
+            await self.cluster.delete(DEPLOYMENT, self.owner.namespace, name)
 
-def _lingers(pod: Object, role: Role | None) -> bool:
+
+def pool_of(child: Object) -> int | None:
+    """None for what is not a worker's. Those of a job that 0.2.0 began have no label for it."""
+    labels = child["metadata"]["labels"]
+    return int(labels.get(POOL_LABEL, 0)) if labels[ROLE_LABEL] == Role.WORKER else None
+
+
+def live(pods: list[Object]) -> list[Object]:
+    """Those that run, or have yet to."""
+    return [
+        pod
+        for pod in pods
+        if "deletionTimestamp" not in pod["metadata"]
+        and pod["status"].get("phase") not in ("Succeeded", "Failed")
+    ]
+
+
+def is_stopping(pod: Object) -> bool:
+    return "deletionTimestamp" in pod["metadata"] and not _is_overdue(pod)
+
+
+def _lingers(pod: Object, role: Role) -> bool:
+    return pod["metadata"]["labels"][ROLE_LABEL] == role and not _is_overdue(pod)
+
+
+def _is_overdue(pod: Object) -> bool:
     due = pod["metadata"].get("deletionTimestamp")
-    overdue = due and clock.seconds_since(due) > _OVERDUE_SECONDS
-    return pod["metadata"]["labels"][ROLE_LABEL] == role and not overdue
+    return bool(due and clock.seconds_since(due) > _OVERDUE_SECONDS)

@@ -42,12 +42,12 @@ class Owner(NamedTuple):
     def key(self) -> Key:
         return Key(self.namespace, self.name)
 
-    def child_name(self, role: Role | None = None) -> str:
+    def child_name(self, suffix: str | None = None) -> str:
         # A Service's name, unlike a job's, starts with a letter and has no dots.
         prefix = self.name if self.name[0].isalpha() else f"mr-{self.name}"
         prefix = prefix.replace(".", "-")[:_PREFIX_LENGTH].rstrip("-")
         name = f"{prefix}-{hashlib.sha256(self.uid.encode()).hexdigest()[:8]}"
-        return f"{name}-{role}" if role else name
+        return f"{name}-{suffix}" if suffix else name
 
     def selector(self, role: Role | None = None) -> dict[str, str]:
         return {UID_LABEL: self.uid} | ({ROLE_LABEL: role.value} if role else {})
@@ -62,7 +62,6 @@ class Owner(NamedTuple):
 
     def child_metadata(self, role: Role | None = None) -> Object:
         return {
-            "name": self.child_name(role),
             "labels": self.labels(role),
             "ownerReferences": [self.reference() | {"controller": True}],
         }

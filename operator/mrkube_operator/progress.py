@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 # Progress is heard this often, and a job's end at once.
 _POLL_SECONDS = 2
+# While a job is being planned, its workers wait for the answer.
+_PLANNING_POLL_SECONDS = 0.5
 # Silence is normal while a coordinator starts, or until its pod's end is known. After so long
 # it is worth a warning, and less haste.
 _PATIENCE_SECONDS = 15
@@ -97,7 +99,8 @@ class Progress:
 
     async def _poll_to_the_end(self, feed: _Feed, coordinator: CoordinatorClient) -> None:
         while not (feed.latest and feed.latest.done):
-            status = await coordinator.poll_job(feed.owner.uid, _POLL_SECONDS if feed.latest else 0)
+            seconds = _POLL_SECONDS if feed.latest and feed.latest.step else _PLANNING_POLL_SECONDS
+            status = await coordinator.poll_job(feed.owner.uid, seconds if feed.latest else 0)
             feed.answered_at = time.monotonic()
             # One that is still opening its job may yet find the result.
             if (status.step or status.done) and self.is_catching_up_on(feed.owner):

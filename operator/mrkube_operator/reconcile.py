@@ -1,27 +1,28 @@
 """Looks at one job as it is now, and does what that calls for.
 
-It needs nothing from one call to the next, so it may fail or be killed between any two requests.
+It may fail or be killed between any two requests: what it forgets then, it finds out again.
 """
 
 from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
 from mrkube.model.resource import CANCEL_ANNOTATION
+from mrkube.pods.installation import Installation
 from mrkube.spec.status import Status
-from mrkube_operator import children, clock, coordinators, crashes, statuses, troubles
+from mrkube_operator import clock, statuses, troubles
 from mrkube_operator.admission import admit, check_output
-from mrkube_operator.children import COORDINATOR, ISOLATION, JOB_SECRET, WORKERS, credentials_in
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid, Object
-from mrkube_operator.installation import Installation
 from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.progress import Progress
-from mrkube_operator.reporting import PAUSE_SECONDS, Reporter
+from mrkube_operator.queueing import SETTLING_SECONDS, Queue
+from mrkube_operator.reporting import PAUSE_SECONDS, Reporter, is_turning_point
 from mrkube_operator.troubles import Trouble
+from mrkube_operator.upkeep import Upkeep
 
-# Changes are heard at once. These are for what is not watched: a deleted Service, and the Events
-# that say why a pod does not start.
+# Changes are heard at once. These are for what is not watched: a deleted Service, room in a
+# quota, and the Events that say why a pod does not start.
 RESYNC_SECONDS = 30
 STARTING_RESYNC_SECONDS = 3
 
@@ -32,6 +33,7 @@ class Reconciler:
     progress: Progress
     reporter: Reporter
     installation: Installation
+    queue: Queue
 
     async def reconcile(self, key: Key) -> float | None:
         """Returns the seconds until the job needs another look, if it does."""
@@ -58,34 +60,60 @@ class Reconciler:
         owned, before = Children(self.cluster, Owner.of(job)), statuses.of(job)
         news = self.progress.latest(owned.owner)
         status = before if before.ended else await self._advance(job, owned, before)
-        if not await self.reporter.report(job, status, news.notices if news else ()):
+        if not await self.reporter.report(job, status, news):
             return PAUSE_SECONDS
-        if status.phase != before.phase:
-            return 0  # a phase is acted on only once it is written down
+        if is_turning_point(before, status):
+            return 0  # It is acted on only once it is written down.
         if status.ended:
             return await self._clean_up(job, owned, status)
-        return _next_look(job, status)
+        return self._next_look(job, status)
+
+    def _next_look(self, job: Object, status: Status) -> float | None:
+        if status.phase == "Suspended":
+            return None
+        claim = self.queue.enter(job)
+        if not (claim.is_admitted or self.queue.is_settled(claim)):
+            return SETTLING_SECONDS
+        if statuses.awaits_quota(status):  # Hundreds may wait, and only the first need be quick.
+            return min(1 + 2 * self.queue.ahead_of(claim), RESYNC_SECONDS)
+        is_settled = (
+            status.phase == "Running" and status.reason is None and not self._awaits_pods(job)
+        )
+        seconds = RESYNC_SECONDS if is_settled else STARTING_RESYNC_SECONDS
+        left = _seconds_to_deadline(job, status)
+        return seconds if left is None else min(seconds, max(left, PAUSE_SECONDS))
+
+    def _awaits_pods(self, job: Object) -> bool:
+        news = self.progress.latest(Owner.of(job))
+        return not news or any(demand.needed > len(demand.keep) for demand in news.demands)
 
     def _forget(self, key: Key) -> None:
         self.progress.forget(key)
         self.reporter.forget(key)
+        self.queue.leave(key)
 
-    def _accept(self, job: Object, owner: Owner) -> Status:
+    def _accept(self, job: Object) -> Status:
         """Only here is the output checked, so that no newer operator stops a job that runs."""
         # Settled before any child is made, so that all of them get the same image.
         image = job["spec"].get("image", self.installation.job_image)
         status = statuses.accepted(job, image, clock.now())
         try:
-            check_output(Blueprint(owner, admit(job), image, self.installation))
+            check_output(self._blueprint(job, image))
         except JobError as error:
             return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
         return status
 
+    def _blueprint(self, job: Object, image: str) -> Blueprint:
+        labels = job["metadata"].get("labels", {})
+        return Blueprint(Owner.of(job), admit(job), image, self.installation, labels)
+
     async def _advance(self, job: Object, owned: Children, status: Status) -> Status:
+        claim = self.queue.enter(job)
         if (image := status.image) is None:
-            return self._accept(job, owned.owner)
+            return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
+            self.queue.leave(owned.owner.key)
         status = await self._hear(owned, status)
         if status.ended:
             return status
@@ -100,8 +128,9 @@ class Reconciler:
             if suspend:
                 gone = await owned.stop_pods()
                 return statuses.suspended(status, clock.now()) if gone else status
-            blueprint = Blueprint(owned.owner, admit(job), image, self.installation)
-            status = await self._keep_running(blueprint, owned, status)
+            blueprint = self._blueprint(job, image)
+            parts = self.progress, self.reporter, self.queue, claim
+            status = await Upkeep(blueprint, status, owned, *parts).run()
         except JobError as error:
             if status.step is None:
                 return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
@@ -116,42 +145,12 @@ class Reconciler:
         if news is None:
             return status
         status = statuses.heard(status, news, clock.now())
-        if news.failure and (kill := troubles.memory_kill(await owned.pods(), news.failure)):
-            return statuses.failed(status, kill, clock.now())
+        if news.failure and (cause := troubles.cause_of_loss(await owned.pods(), news.failure)):
+            return statuses.failed(status, cause, status.completion_time or clock.now())
         return status
 
-    async def _keep_running(self, job: Blueprint, owned: Children, status: Status) -> Status:
-        made = {child: await owned.ensure(child, job) for child in children.of(job.installation)}
-        pods = await owned.pods()
-
-        candidates = coordinators.pods_of(made[COORDINATOR], pods)
-        if coordinators.is_spent(made[COORDINATOR], candidates):
-            return await _retire(owned, candidates, status)
-        if address := coordinators.address(candidates):
-            self.progress.follow(job.owner, address, credentials_in(made[JOB_SECRET]))
-        else:
-            self.progress.forget(job.owner.key)
-
-        trouble = await troubles.diagnose(self.cluster, made[WORKERS], made[COORDINATOR], pods)
-        trouble = trouble or self.progress.silence(job.owner)
-        news = self.progress.latest(job.owner)
-        if news and (trouble is None or trouble.reason == "OOMKilled"):
-            kill = troubles.memory_kill(pods, news.last_failure)
-            trouble = kill or trouble or statuses.retrying(news)
-        is_blocked = trouble is not None and trouble.reason in ("Unschedulable", "FailedCreate")
-        if not self.progress.silence(job.owner):
-            trouble = statuses.held_up(news) or trouble
-        present = made[WORKERS]["spec"]["replicas"]
-        replicas = coordinators.workers_to_allow(job.spec.workers, present, pods, is_blocked)
-        try:
-            await owned.resize(made[WORKERS], job, replicas)
-        finally:  # either change may be refused for good, and must not keep the other waiting
-            if ISOLATION in made:
-                await owned.readmit_operator(made[ISOLATION], job)
-        return statuses.troubled(status, trouble)
-
     def _enforce_deadline(self, job: Object, status: Status) -> Status:
-        left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
+        left = _seconds_to_deadline(job, status)
         if left is None or left > 0 or status.ended or status.phase == "Suspended":
             return status
         if self._may_have_ended(Owner.of(job), status):
@@ -168,8 +167,8 @@ class Reconciler:
     async def _clean_up(self, job: Object, owned: Children, status: Status) -> float | None:
         """Only now, with the result written down, may the pod that knows it go."""
         self.progress.forget(owned.owner.key)
-        for child in reversed(children.of(self.installation)):
-            await owned.delete(child)
+        self.queue.leave(owned.owner.key)
+        await owned.delete_all(self.installation)
         left = _seconds_left(status.completion_time, job["spec"].get("ttlSecondsAfterFinished"))
         if left is None or left > 0:
             return left
@@ -177,22 +176,11 @@ class Reconciler:
         return None
 
 
-async def _retire(owned: Children, pods: list[Object], status: Status) -> Status:
-    """Deletes a spent coordinator when its time has come. That brings us back to make another."""
-    crash = coordinators.crash(pods)
-    if crash and not crashes.may_replace(status, crash, clock.seconds_since(crash.time)):
-        return crashes.counted(status, crash, clock.now())
-    await owned.delete(COORDINATOR)
-    return status
-
-
-def _next_look(job: Object, status: Status) -> float | None:
-    if status.phase == "Suspended":
+def _seconds_to_deadline(job: Object, status: Status) -> float | None:
+    allowed = job["spec"].get("activeDeadlineSeconds")
+    if allowed is None or statuses.is_queued(status):
         return None
-    settled = status.workers == job["spec"].get("workers") and status.reason is None
-    seconds = RESYNC_SECONDS if settled else STARTING_RESYNC_SECONDS
-    left = _seconds_left(status.start_time, job["spec"].get("activeDeadlineSeconds"))
-    return seconds if left is None else min(seconds, max(left, PAUSE_SECONDS))
+    return _seconds_left(status.start_time, allowed + (status.queued_seconds or 0))
 
 
 def _seconds_left(start: str | None, allowed: int | None) -> float | None:

@@ -4,11 +4,11 @@ import hashlib
 import logging
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mrkube.model.messages import Notice
+from mrkube.model.messages import JobStatus, Notice
 from mrkube.spec.status import Status
 from mrkube_operator import clock, metrics, statuses
 from mrkube_operator.cluster import (
@@ -21,11 +21,11 @@ from mrkube_operator.cluster import (
     Invalid,
     Object,
 )
-from mrkube_operator.owner import Key, Owner
+from mrkube_operator.owner import Key, Owner, Role
 
 log = logging.getLogger(__name__)
 
-# Between two writes of a job's status, unless its phase changes.
+# Between two writes of a job's status, unless it comes to a turning point.
 PAUSE_SECONDS = 1
 # A job can have a notice for each of thousands of tasks. Its coordinator's log has them all.
 _NOTICES_AT_A_TIME = 3
@@ -50,6 +50,7 @@ class _Told:
     unsent: deque[_Event] = field(default_factory=lambda: deque(maxlen=_MAX_UNSENT))
     written_at: float = -PAUSE_SECONDS
     notices: set[Notice] = field(default_factory=set)
+    warnings: set[_Event] = field(default_factory=set)
 
 
 class Reporter:
@@ -58,21 +59,32 @@ class Reporter:
         self._cluster = cluster
         self._told: dict[Key, _Told] = {}
 
-    async def report(self, job: Object, status: Status, notices: Sequence[Notice]) -> bool:
+    def warn(self, owner: Owner, reason: str, message: str) -> None:
+        """Of something that may have passed before the status could show it. It is told once."""
+        told, event = self._told.get(owner.key), _Event("Warning", reason, message)
+        if told and told.uid == owner.uid and event not in told.warnings:
+            told.warnings.add(event)
+            told.unsent.append(event)
+
+    async def report(self, job: Object, status: Status, news: JobStatus | None) -> bool:
         """Returns whether the status is written. If not, it is too soon after the last."""
         owner, before = Owner.of(job), statuses.of(job)
         key, told = owner.key, self._told.get(owner.key)
         if told is None or told.uid != owner.uid:
             told = self._told[key] = _Told(owner.uid, Status() if _just_ended(before) else before)
-        status = status.model_copy(update={"observed_generation": job["metadata"]["generation"]})
+        selector = ",".join(map("=".join, owner.selector(Role.WORKER).items()))
+        known = {"observed_generation": job["metadata"]["generation"]}
+        status = status.model_copy(update=known if before.ended else known | {"selector": selector})
         if status != before:
-            if status.phase == before.phase and self._monotonic() < told.written_at + PAUSE_SECONDS:
+            is_soon = self._monotonic() < told.written_at + PAUSE_SECONDS
+            if is_soon and not is_turning_point(before, status):
                 return False
             stored = status.model_dump(by_alias=True, exclude_none=True)
             await self._cluster.write_status(MAPREDUCE_JOB, job, stored)
             told.written_at = self._monotonic()
-        metrics.JOBS.statuses[key] = status
+        metrics.JOBS.note(key, before, status, news.usage if news else None)
 
+        notices = news.notices if news else ()
         fresh = [notice for notice in notices[-_NOTICES_AT_A_TIME:] if notice not in told.notices]
         told.notices = set(notices)
         told.unsent.extend(_Event("Normal", "Notice", notice.text) for notice in fresh)
@@ -89,7 +101,7 @@ class Reporter:
 
     def forget(self, key: Key) -> None:
         self._told.pop(key, None)
-        metrics.JOBS.statuses.pop(key, None)
+        metrics.JOBS.forget(key)
 
     async def _post(self, job: Object, event: _Event) -> bool:
         """Returns whether that is settled. No failure here may hold up the job."""
@@ -114,6 +126,11 @@ class Reporter:
         return True
 
 
+def is_turning_point(before: Status, after: Status) -> bool:
+    is_alike = statuses.awaits_quota(before) == statuses.awaits_quota(after)
+    return after.phase != before.phase or not is_alike
+
+
 def _just_ended(status: Status) -> bool:
     end = status.completion_time
     return end is not None and clock.seconds_since(end) < _RETELL_SECONDS
@@ -126,7 +143,9 @@ def _events(before: Status, after: Status) -> Iterator[_Event]:
     # By the reason alone, since a message may differ for each of thousands of tasks.
     is_new = after.reason != before.reason or after.ended != before.ended
     if after.reason and after.message and is_new:
-        yield _Event("Warning", after.reason, after.message)
+        yield _Event(
+            "Normal" if statuses.is_queued(after) else "Warning", after.reason, after.message
+        )
     if after.phase and after.phase != before.phase:
         type = "Warning" if after.phase == "Failed" else "Normal"
         yield _Event(type, after.phase, f"the job is now {after.phase}")

@@ -7,9 +7,11 @@ from mrkube.model import Reason
 from mrkube.model.messages import JobStatus, Phase, Position
 from mrkube.spec.status import Condition, Status
 from mrkube.version import __version__
+from mrkube_operator import clock
 from mrkube_operator.cluster import Object
 from mrkube_operator.troubles import Trouble
 
+_QUOTA = "QuotaFull"
 _MAX_COUNTERS = 100
 _MAX_WARNINGS = 10
 _NAME_LENGTH = 200
@@ -29,7 +31,32 @@ def accepted(job: Object, image: str, now: str) -> Status:
 
 
 def started(status: Status, now: str) -> Status:
-    return _changed(status, phase="Pending", start_time=now, conditions=[])
+    return _changed(status, phase="Pending", start_time=now, queued_seconds=None, conditions=[])
+
+
+def queued_for_quota(status: Status, why: str, now: str) -> Status:
+    return _changed(_queued(status, _QUOTA, why, now), phase="Pending", workers=0)
+
+
+def queued_at_gate(status: Status, why: str, now: str) -> Status:
+    return _queued(status, "SchedulingGated", why, now)
+
+
+def dequeued(status: Status, now: str) -> Status:
+    if not (condition := _queue_condition(status)):
+        return status
+    seconds = (status.queued_seconds or 0) + clock.seconds_between(
+        condition.last_transition_time, now
+    )
+    return _changed(troubled(status, None), queued_seconds=seconds, conditions=[])
+
+
+def is_queued(status: Status) -> bool:
+    return _queue_condition(status) is not None
+
+
+def awaits_quota(status: Status) -> bool:
+    return (condition := _queue_condition(status)) is not None and condition.reason == _QUOTA
 
 
 def suspended(status: Status, now: str) -> Status:
@@ -66,6 +93,8 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
     elif status.reason == Reason.STALLED and not news.failure:
         status = _changed(status, last_output=None)
 
+    if news.ended_at:  # The operator may have been away, and the coordinator's clock may be off.
+        now = max(min(now, clock.at(news.ended_at)), status.start_time or "")
     if news.phase == Phase.SUCCEEDED:
         if not news.step:  # it only found the result, so the last progress heard is out of date
             status = _changed(status, step=None, maps=None, reduces=None)
@@ -97,6 +126,16 @@ def retrying(news: JobStatus | None) -> Trouble | None:
 
 def failed(status: Status, cause: Trouble, now: str) -> Status:
     return _ended(troubled(status, cause), "Failed", _condition("Failed", *cause, now))
+
+
+def _queued(status: Status, reason: str, why: str, now: str) -> Status:
+    since = earlier.last_transition_time if (earlier := _queue_condition(status)) else now
+    status = troubled(status, Trouble("Queued", why))
+    return _changed(status, conditions=[_condition("Queued", reason, why, since)])
+
+
+def _queue_condition(status: Status) -> Condition | None:
+    return next((each for each in status.conditions if each.type == "Queued"), None)
 
 
 def _is_progress(news: JobStatus, status: Status) -> bool:
@@ -142,6 +181,7 @@ def _condition(type: str, reason: str, message: str, now: str) -> Condition:
 
 def _ended(status: Status, phase: str, condition: Condition) -> Status:
     when = condition.last_transition_time
+    status = _changed(status, queued_seconds=dequeued(status, when).queued_seconds)
     return _changed(status, phase=phase, conditions=[condition], completion_time=when, workers=0)
 
 

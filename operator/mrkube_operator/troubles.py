@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
+from mrkube.model.errors import MEMORY_HINT
 from mrkube.model.resource import ROLE_LABEL
 from mrkube_operator import clock
 from mrkube_operator.cluster import EVENT, Cluster, Object
@@ -21,7 +22,7 @@ class Trouble(NamedTuple):
 
 
 async def diagnose(
-    cluster: Cluster, deployment: Object, batch_job: Object, pods: list[Object]
+    cluster: Cluster, deployment: Object, batch_job: Object | None, pods: list[Object]
 ) -> Trouble | None:
     """One cause, in words that name no pod, so that it stays the same while pods come and go."""
     pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
@@ -30,18 +31,18 @@ async def diagnose(
             return trouble
     for condition in deployment["status"].get("conditions", []):
         if (condition["type"], condition["status"]) == ("ReplicaFailure", "True"):
-            return Trouble(condition["reason"], f"worker: {_unnamed(condition['message'])}")
+            return Trouble(condition["reason"], f"worker: {unnamed(condition['message'])}")
 
     # A pod that cannot be made, or cannot mount a volume, leaves word only in an Event.
     silent = [pod for pod in pods if pod["status"].get("phase") == "Pending"][:1]
-    if not batch_job["status"].get("active"):
+    if batch_job and not batch_job["status"].get("active"):
         silent.append(batch_job)
     for metadata in (each["metadata"] for each in silent):
         fields = {"involvedObject.uid": metadata["uid"], "type": "Warning"}
         for event in await cluster.select(EVENT, metadata["namespace"], fields=fields):
             if _is_telling(event):
                 role = metadata["labels"][ROLE_LABEL]
-                return Trouble(event["reason"], f"{role}: {_unnamed(event['message'])}")
+                return Trouble(event["reason"], f"{role}: {unnamed(event['message'])}")
     return None
 
 
@@ -81,8 +82,23 @@ def of_pod(pod: Object) -> Iterator[Trouble]:
             yield Trouble(waiting["reason"], f"{name}: {waiting.get('message', '')}")
 
 
-def memory_kill(pods: list[Object], failure: Failure | None) -> Trouble | None:
-    """Only Kubernetes knows that a worker ran out of memory, and only the coordinator on what."""
+def evictions(pods: list[Object]) -> Iterator[tuple[str, Trouble]]:
+    """With the name of each pod. The kubelet, a drain, a preemption or a lost node may be why."""
+    for pod in pods:
+        status, metadata = pod["status"], pod["metadata"]
+        conditions = status.get("conditions", [])
+        causes = [c for c in conditions if (c["type"], c["status"]) == ("DisruptionTarget", "True")]
+        if status.get("reason") == "Evicted":
+            causes.insert(0, status)
+        for cause in causes[:1]:
+            message = (
+                f"the {metadata['labels'][ROLE_LABEL]} was evicted: {cause.get('message', '')}"
+            )
+            yield metadata["name"], Trouble("Evicted", message.strip().rstrip("."))
+
+
+def cause_of_loss(pods: list[Object], failure: Failure | None) -> Trouble | None:
+    """Only Kubernetes knows why a worker died, and only the coordinator on what."""
     if failure is None or failure.reason is not Reason.WORKERS_LOST:
         return None
     for pod in pods:
@@ -92,6 +108,9 @@ def memory_kill(pods: list[Object], failure: Failure | None) -> Trouble | None:
             if is_kill and clock.seconds_since(end["finishedAt"]) < _RECENT_SECONDS:
                 kill = _of_end(pod, Role.WORKER, end)
                 return Trouble(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
+    workers = [pod for pod in pods if pod["metadata"]["labels"][ROLE_LABEL] == Role.WORKER]
+    for _, eviction in evictions(workers):
+        return Trouble("Evicted", f"{eviction.message}; {failure.message.replace(MEMORY_HINT, '')}")
     return None
 
 
@@ -110,6 +129,6 @@ def _of_end(pod: Object, name: str, end: Object) -> Trouble:
     return Trouble("CrashLoopBackOff", f"{name}: exit status {end['exitCode']}: {last_line}")
 
 
-def _unnamed(refusal: str) -> str:
+def unnamed(refusal: str) -> str:
     """Each try at making a pod has another name."""
     return refusal.rpartition('" is forbidden: ')[2]

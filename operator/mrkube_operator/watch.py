@@ -14,7 +14,7 @@ from mrkube.model.resource import CANCEL_ANNOTATION, JOB_LABEL
 from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, MAPREDUCE_JOB, POD, REQUEST_SECONDS
 from mrkube_operator.owner import Key
 
-HEALTH_ENDPOINT = "http://0.0.0.0:8080/healthz"
+HEALTH_PORT = 8080
 _RETRY_SECONDS = 5.0
 # A live watch gets a bookmark each minute, so one that is silent for longer has lost its server.
 _SILENCE_SECONDS = 70
@@ -22,6 +22,7 @@ _SILENCE_SECONDS = 70
 
 async def watch(
     namespaces: Collection[str],
+    host: str,
     on_change: Callable[[Key], None],
     on_stop: Callable[[], None],
     is_stuck: Callable[[], bool],
@@ -68,5 +69,5 @@ async def watch(
         clusterwide=not namespaces,
         namespaces=namespaces,
         standalone=True,
-        liveness_endpoint=HEALTH_ENDPOINT,
+        liveness_endpoint=f"http://{f'[{host}]' if ':' in host else host}:{HEALTH_PORT}/healthz",
     )

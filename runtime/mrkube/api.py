@@ -70,6 +70,7 @@ def submit(
     image: str | None = None,
     wait: bool = False,
     dry_run: bool = False,
+    replace: bool = False,
     namespace: str | None = None,
     context: str | None = None,
     kubeconfig: StrPath | None = None,
@@ -81,7 +82,7 @@ def submit(
 
     With `wait`, it returns once the job has succeeded, and raises `JobError` if that fails.
     """
-    from mrkube.cli.cluster import Cluster, follow
+    from mrkube.cli.cluster import Cluster, follow, tell_first_news
     from mrkube.cli.options import CREDENTIALS, CREDENTIALS_VARIABLE
     from mrkube.cli.submitting import prepare
 
@@ -96,7 +97,8 @@ def submit(
     if dry_run:
         return manifest.dump(given)
     jobs = cluster.connect()
-    submitted = jobs.submit(given)
+    submitted = jobs.submit(given, replace)
+    tell_first_news(jobs, submitted, warnings.warn)
     if wait:
         follow(jobs, submitted, lambda status: None).raise_if_failed()
     return submitted

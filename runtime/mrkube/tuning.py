@@ -13,11 +13,19 @@ THREAD_VARIABLES = (
     "POLARS_MAX_THREADS",
     "RAYON_NUM_THREADS",
 )
+GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"  # AMD's HIP follows it too.
 
 
 def thread_limits(threads: int) -> dict[str, str]:
     """Numeric libraries would each start a thread for every CPU of the machine, in every slot."""
     return {name: str(threads) for name in THREAD_VARIABLES if name not in os.environ}
+
+
+def own_gpu(slot: int) -> dict[str, str]:
+    """If the worker has been confined to some GPUs, its slots share out those."""
+    visible = os.environ.get(GPU_VARIABLE)
+    devices = None if visible is None else visible.split(",")
+    return {GPU_VARIABLE: devices[slot % len(devices)] if devices else str(slot)}
 
 
 @contextmanager

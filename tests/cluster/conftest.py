@@ -95,14 +95,19 @@ def mrkube(kind: Kind, project: Project) -> Callable[..., Command]:
 
 @pytest.fixture
 def account(kind: Kind, tmp_path: Path) -> Iterator[Callable[..., Path]]:
-    """Makes a service account's kubeconfig. Its rights are flags of `kubectl create role`."""
+    """Makes a service account's kubeconfig. Its rights are flags of `kubectl create role`.
+
+    Without any, it has the `edit` role.
+    """
     names = []
 
     def account(name: str, *rights: str) -> Path:
         names.append(name)
         kind.kubectl("create", "serviceaccount", name)
-        kind.kubectl("create", "role", name, *rights)
-        binding = f"--role={name}", f"--serviceaccount=default:{name}"
+        if rights:
+            kind.kubectl("create", "role", name, *rights)
+        role = f"--role={name}" if rights else "--clusterrole=edit"
+        binding = role, f"--serviceaccount=default:{name}"
         kind.kubectl("create", "rolebinding", name, *binding)
         config = yaml.safe_load((kind.folder / "kubeconfig").read_text())
         config["users"][0]["user"] = {"token": kind.kubectl("create", "token", name).strip()}
@@ -111,4 +116,6 @@ def account(kind: Kind, tmp_path: Path) -> Iterator[Callable[..., Path]]:
 
     yield account
     for name in names:
-        kind.kubectl("delete", "serviceaccount,role,rolebinding", name, "--wait=false")
+        kind.kubectl(
+            "delete", "serviceaccount,role,rolebinding", name, "--wait=false", "--ignore-not-found"
+        )

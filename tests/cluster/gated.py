@@ -14,6 +14,10 @@ def mapper(path, contents):
     (
         gate / "started" / f"{book} {os.environ['NODE']} {socket.gethostname()} {uuid.uuid4()}"
     ).touch()
-    while not any((gate / "open" / name).exists() for name in (book, "all")):
-        time.sleep(0.05)
+    wait(gate, book)
     return wc_map(path, contents)
+
+
+def wait(gate, name):
+    while not any(Path(gate, "open", each).exists() for each in (name, "all")):
+        time.sleep(0.05)

@@ -95,11 +95,11 @@ class Kind:
             run("docker", "exec", node, "ctr", "-n", "k8s.io", "images", "tag", "--force", *in_full)
 
     @contextmanager
-    def quota(self, name: str, pods: int) -> Iterator[None]:
+    def quota(self, name: str, **hard: int | str) -> Iterator[None]:
         """A limit on the pods whose priorityClassName is `name`."""
         self.kubectl("create", "priorityclass", name, "--value=0")
         scope = {"scopeName": "PriorityClass", "operator": "In", "values": [name]}
-        spec = {"hard": {"pods": pods}, "scopeSelector": {"matchExpressions": [scope]}}
+        spec = {"hard": hard, "scopeSelector": {"matchExpressions": [scope]}}
         self.apply(
             {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": name}, "spec": spec}
         )
@@ -108,6 +108,25 @@ class Kind:
             yield
         finally:
             self.kubectl("delete", f"quota/{name}", f"priorityclass/{name}")
+
+    def set_quota(self, name: str, pods: int) -> None:
+        self.kubectl(
+            "patch", f"quota/{name}", "--patch", json.dumps({"spec": {"hard": {"pods": pods}}})
+        )
+        until(
+            "the new quota", lambda: self.get("quota", name)["status"]["hard"]["pods"] == str(pods)
+        )
+
+    def upgrade(self, **values: Any) -> None:
+        flags = "--reuse-values", "--values=-"
+        self.helm("upgrade", "mrkube", PROJECT / "charts/mrkube", *flags, stdin=json.dumps(values))
+
+    def operator_pods(self) -> list[Object]:
+        return list(self.get("pods", OPERATOR[0])["items"])
+
+    def await_new_operator(self) -> None:
+        self.kubectl("rollout", "status", *OPERATOR, "--timeout=90s")
+        until("the old operator to go", lambda: len(self.operator_pods()) == 1)
 
     def load(self, image: str) -> None:
         """Only onto the control plane: each node takes its time."""

@@ -1,6 +1,7 @@
 """`mrkube submit`, `status`, `logs` and `ui`, as someone with a kubeconfig uses them."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -45,7 +46,9 @@ def test_a_script_is_submitted_followed_and_explained(kind, script, mrkube, acco
     following = mrkube("logs", "cli", "--follow")
     wait_for(lambda: "] saw 7\n" in following.stdout, 100)
     refused = [mrkube("logs", "cli", "--kubeconfig", without_logs, *f) for f in ([], ["-f"])]
-    assert "] saw 7\n" in mrkube("logs", "cli").ends().stdout
+    assert re.search(
+        r"\] \[step 1, map 0, attempt \S+\] saw 7\n", mrkube("logs", "cli").ends().stdout
+    )
     ui = mrkube("ui", "cli")
     address = wait_for(lambda: ui.stdout).strip()
     assert get(address).status == 200

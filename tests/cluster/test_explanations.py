@@ -63,7 +63,7 @@ WAITING = {
     ),
     "over-quota": (
         pod(priorityClassName="rationed"),
-        ("FailedCreate",),
+        ("Queued",),
         "exceeded quota: rationed",
     ),
 }

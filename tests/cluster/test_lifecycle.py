@@ -62,7 +62,11 @@ def test_progress_is_shown_and_a_finished_job_leaves_nothing_even_with_sidecars(
     labels = f'{{kind="map",name="{job.name}",namespace="default"}}'
     assert f"mrkube_job_tasks_done{labels} 2.0" in metrics
     assert f"mrkube_job_tasks{labels} 8.0" in metrics
-    assert 'mrkube_jobs{phase="Running"} 1.0' in metrics
+    assert 'mrkube_jobs{namespace="default",phase="Running"} 1.0' in metrics
+    assert 'mrkube_slots{namespace="default"} 2.0' in metrics
+    scale = kind.get("mrj", job.name, "--subresource=scale")["status"]
+    selected = kind.kubectl("get", "pods", "--selector", scale["selector"], "-oname").split()
+    assert selected == [f"pod/{pod['metadata']['name']}" for pod in job.pods("worker")]
     assert any(child.startswith("networkpolicy") for child in job.children())
 
     job.release()

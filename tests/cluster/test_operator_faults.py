@@ -1,5 +1,7 @@
 """The operator is away, or loses its watch. Jobs come to the same end."""
 
+from datetime import datetime
+
 import pytest
 
 from mrkube.version import __version__
@@ -28,6 +30,8 @@ def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, ne
         [operator] = policy["spec"]["ingress"][1]["from"]
         return operator["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"]
 
+    kind.upgrade(allNamespaces=True)
+    kind.await_new_operator()
     kind.kubectl("create", "namespace", "brief")
     kind.apply(manifest(), flags=("--namespace=brief",))
     waiting.spec["claimName"] = doomed.spec["claimName"] = "absent"
@@ -56,6 +60,8 @@ def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, ne
 
     install_elsewhere()
     assert job.result() == expected
+    written = datetime.fromisoformat(job.report()["timings"]["finished"]).replace(microsecond=0)
+    assert datetime.fromisoformat(job.status()["completionTime"]) == written
     assert len(job.maps()) == 8
     assert late.wait()["reason"] == "DeadlineExceeded"
     until("the NetworkPolicy to follow", lambda: admitted() == "elsewhere")
@@ -70,3 +76,17 @@ def test_it_exits_when_its_watch_dies_and_says_what_is_missing(kind):
         kind.kubectl("rollout", "status", *OPERATOR, "--timeout=90s")
         kind.kubectl("delete", f"--filename={PROJECT}/charts/mrkube/crds")
         until("a restart that ends for lack of the CRD", last_words, 120)
+
+
+def test_an_upgrade_to_a_mistyped_tag_leaves_the_old_operator(kind, job, expected):
+    kind.kubectl("rollout", "status", *OPERATOR, "--timeout=120s")
+    kind.upgrade(image={"repository": "localhost:1/absent"})
+    try:
+        until(
+            "the new pod to fail", lambda: "ImagePull" in kind.kubectl("get", "pods", OPERATOR[0])
+        )
+        job.apply()
+        assert job.result() == expected
+    finally:
+        kind.helm("rollback", "mrkube")
+        kind.await_new_operator()

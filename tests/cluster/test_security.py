@@ -78,3 +78,9 @@ def test_the_built_in_roles_cover_jobs(kind, role, may):
     rules = kind.get("clusterrole", role)["rules"]
     ours = [rule for rule in rules if "mapreducejobs" in rule["resources"]]
     assert {verb for rule in ours for verb in rule["verbs"]} & {"get", "create"} == may
+
+
+def test_a_default_install_reads_no_secrets_outside_its_namespaces(kind):
+    account = "--as=system:serviceaccount:mrkube-system:mrkube-operator"
+    with pytest.raises(CommandFailed, match="Forbidden"):
+        kind.get("secrets/any", "--namespace=kube-system", account)

@@ -53,8 +53,7 @@ def test_a_worker_makes_room_for_the_coordinator_under_a_quota(kind, job, expect
     job.spec["podTemplate"] = {"spec": {"priorityClassName": "tight"}}
     with kind.quota("tight", pods=3):
         job.start_held()
-        kind.kubectl("patch", "quota/tight", '--patch={"spec": {"hard": {"pods": 2}}}')
-        until("the lower quota", lambda: kind.get("quota/tight")["status"]["hard"]["pods"] == "2")
+        kind.set_quota("tight", pods=2)
         force_delete(kind, job.pods("coordinator")[0]["metadata"]["name"])
 
         until("another coordinator", lambda: job.pods("coordinator"))
@@ -105,18 +104,26 @@ def test_a_drained_node_repeats_no_finished_map(kind, job, expected, with_coordi
 
 
 @pytest.mark.timeout(300)
-def test_the_coordinators_node_is_killed(kind, job, expected):
+def test_the_node_of_the_coordinator_and_the_operator_is_killed(kind, job, expected):
     """spark-operator 1847: no new driver came while the old one's node was unreachable."""
     finished = job.start_halfway()
     node = job.pods("coordinator")[0]["spec"]["nodeName"]
-    try:
-        run("docker", "kill", node)
-        job.release()
+    there = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+    preference = {
+        "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": there}]
+    }
+    with kind.operator_restored():
+        kind.upgrade(nodeSelector=None, tolerations=[], affinity={"nodeAffinity": preference})
+        kind.await_new_operator()
+        assert kind.operator_pods()[0]["spec"]["nodeName"] == node
+        try:
+            run("docker", "kill", node)
+            job.release()
 
-        # Kubernetes takes most of a minute to give the node up.
-        assert job.result(seconds=180) == expected
-        assert job.attempts_like([m for m in finished if m.node == node]) == 2
-        assert job.attempts_like([m for m in finished if m.node != node]) == 1
-    finally:
-        run("docker", "start", node)
-        kind.kubectl("wait", f"node/{node}", "--for=condition=Ready", "--timeout=90s")
+            # Kubernetes takes most of a minute to give the node up, and by default five more.
+            assert job.result(seconds=180) == expected
+            assert job.attempts_like([m for m in finished if m.node == node]) == 2
+            assert job.attempts_like([m for m in finished if m.node != node]) == 1
+        finally:
+            run("docker", "start", node)
+            kind.kubectl("wait", f"node/{node}", "--for=condition=Ready", "--timeout=90s")

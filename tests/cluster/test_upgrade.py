@@ -52,7 +52,7 @@ def make_unlucky(kind):
     command = ["python", "-c", (PROJECT / "tests/cluster/unlucky.py").read_text()]
     patch = {"op": "replace", "path": "/spec/template/spec/containers/0/command", "value": command}
     kind.kubectl("patch", *OPERATOR, "--type=json", "--patch", json.dumps([patch]))
-    kind.kubectl("rollout", "status", *OPERATOR, "--timeout=90s")
+    kind.await_new_operator()
 
 
 @pytest.fixture(scope="module")

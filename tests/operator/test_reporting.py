@@ -3,7 +3,7 @@ import asyncio
 from mrkube_operator import statuses
 from mrkube_operator.reporting import Reporter
 from mrkube_operator.troubles import Trouble
-from tests.operator.test_statuses import PENDING, RUNNING
+from tests.operator.test_statuses import LATER, PENDING, RUNNING
 
 
 class Ledger:
@@ -16,7 +16,7 @@ class Ledger:
 
     def report(self, now, status):
         self.now = now
-        return asyncio.run(self.reporter.report(self.job, status, ()))
+        return asyncio.run(self.reporter.report(self.job, status, None))
 
     async def write_status(self, kind, job, status):
         self.job = job | {"status": status}
@@ -45,7 +45,7 @@ def test_a_reason_is_an_event_when_it_comes_and_when_it_ends_the_job():
     ledger = Ledger()
     for now, task in enumerate(["map 1", "map 2"]):
         ledger.report(now, statuses.troubled(RUNNING, Trouble("UserCodeError", task)))
-    ledger.report(2, statuses.failed(RUNNING, Trouble("UserCodeError", "map 3"), "two"))
+    ledger.report(2, statuses.failed(RUNNING, Trouble("UserCodeError", "map 3"), LATER))
 
     assert ledger.events == [
         ("UserCodeError", "map 1"),

@@ -1,4 +1,7 @@
 import math
+from datetime import datetime
+
+import pytest
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
@@ -8,7 +11,8 @@ from mrkube_operator import statuses
 from mrkube_operator.troubles import Trouble
 
 JOB = {"metadata": {"generation": 1}, "spec": {}}
-PENDING = statuses.accepted(JOB, "mrkube:1", "noon")
+NOON, SOON, LATER = (f"2027-01-01T12:0{minute}:00Z" for minute in range(3))
+PENDING = statuses.accepted(JOB, "mrkube:1", NOON)
 
 
 def news(phase, **fields):
@@ -21,7 +25,7 @@ RUNNING = statuses.heard(
 
 
 def test_a_job_starts_with_its_image_settled():
-    assert (PENDING.phase, PENDING.image, PENDING.start_time) == ("Pending", "mrkube:1", "noon")
+    assert (PENDING.phase, PENDING.image, PENDING.start_time) == ("Pending", "mrkube:1", NOON)
 
 
 def test_progress_is_shown():
@@ -95,3 +99,19 @@ def test_the_status_stays_small_and_is_json():
 
 def test_a_status_that_a_later_operator_wrote_is_read():
     assert statuses.of({"status": {"phase": "Running", "novelty": 1}}).phase == "Running"
+
+
+@pytest.mark.parametrize(
+    ("said", "shown"), [(SOON, SOON), ("2030-01-01", LATER), ("2020-01-01", NOON)]
+)
+def test_a_job_ended_when_its_coordinator_says_unless_that_cannot_be(said, shown):
+    end = news(Phase.SUCCEEDED, ended_at=datetime.fromisoformat(said).timestamp())
+    assert statuses.heard(RUNNING, end, LATER).completion_time == shown
+
+
+def test_waits_in_queues_add_up():
+    status = statuses.queued_for_quota(RUNNING, "behind 2", NOON)
+    status = statuses.dequeued(statuses.queued_for_quota(status, "behind 1", SOON), SOON)
+    assert (status.queued_seconds, status.conditions, status.reason) == (60, [], None)
+    status = statuses.queued_at_gate(status, "gated", SOON)
+    assert statuses.failed(status, Trouble("Cancelled", ""), LATER).queued_seconds == 120

@@ -5,14 +5,14 @@ import pytest
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
 from mrkube_operator import clock
-from mrkube_operator.troubles import Trouble, diagnose, memory_kill
+from mrkube_operator.troubles import Trouble, cause_of_loss, diagnose, evictions
 
 LOSS = Failure(Reason.WORKERS_LOST, "map 3 was running")
 
 
 def worker(phase, **status):
     container = {"name": "worker", "resources": {"limits": {"memory": "1Gi"}}}
-    metadata = {"labels": {"mrkube.io/role": "worker"}}
+    metadata = {"name": "a", "labels": {"mrkube.io/role": "worker"}}
     return {
         "metadata": metadata,
         "spec": {"containers": [container]},
@@ -37,14 +37,14 @@ def killed(name, when):
 
 
 def test_the_kernels_kill_names_the_limit_and_the_task():
-    found = memory_kill([worker("Running"), killed("worker", clock.now())], LOSS)
+    found = cause_of_loss([worker("Running"), killed("worker", clock.now())], LOSS)
     assert found == ("OutOfMemory", "worker: killed at the memory limit of 1Gi; map 3 was running")
 
 
 def test_no_other_kill_is_blamed_on_a_task():
-    assert memory_kill([killed("a-sidecar", clock.now())], LOSS) is None
-    assert memory_kill([killed("worker", "2020-01-01T00:00:00Z")], LOSS) is None
-    assert memory_kill([killed("worker", clock.now())], Failure(Reason.USER_ERROR, "")) is None
+    assert cause_of_loss([killed("a-sidecar", clock.now())], LOSS) is None
+    assert cause_of_loss([killed("worker", "2020-01-01T00:00:00Z")], LOSS) is None
+    assert cause_of_loss([killed("worker", clock.now())], Failure(Reason.USER_ERROR, "")) is None
 
 
 @pytest.mark.parametrize(
@@ -64,3 +64,17 @@ def test_a_pending_pods_events_are_told_unless_they_are_passing(reason, message,
     pod["metadata"] |= {"uid": "1234", "namespace": "default"}
     found = asyncio.run(diagnose(Events(), {"status": {}}, {"status": {"active": 1}}, [pod]))
     assert found == (Trouble(reason, f"worker: {message}") if is_told else None)
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        {"reason": "Evicted", "message": "No room."},
+        {"conditions": [{"type": "DisruptionTarget", "status": "True", "message": "No room"}]},
+    ],
+)
+def test_an_eviction_is_not_blamed_on_a_tasks_memory(status):
+    evicted, said = worker("Failed", **status), "the worker was evicted: No room"
+    assert list(evictions([worker("Running"), evicted])) == [("a", ("Evicted", said))]
+    loss = Failure(Reason.WORKERS_LOST, "map 3 died; does it use too much memory?")
+    assert cause_of_loss([evicted], loss) == ("Evicted", f"{said}; map 3 died")

@@ -9,11 +9,21 @@ from collections import Counter
 
 import msgspec
 
+from mrkube.pods.installation import Installation
 from mrkube_operator import cluster
-from mrkube_operator.cluster import BATCH_JOB, EVENT, MAPREDUCE_JOB, POD, Absent, Conflict
-from mrkube_operator.installation import Installation
+from mrkube_operator.cluster import (
+    BATCH_JOB,
+    EVENT,
+    LIMIT_RANGE,
+    MAPREDUCE_JOB,
+    POD,
+    QUOTA,
+    Absent,
+    Conflict,
+)
 from mrkube_operator.owner import Key
 from mrkube_operator.progress import Progress
+from mrkube_operator.queueing import Queue
 from mrkube_operator.reconcile import Reconciler
 from mrkube_operator.reporting import Reporter
 from tests.operator.refusals import manifest
@@ -41,12 +51,14 @@ class MemoryCluster(cluster.Cluster):
         self.created = Counter()
         self.lost_request = self.lost_answer = None  # a request's number
         self.forbidden = set()  # of (method, plural)
+        self.mutate = lambda pod: pod  # as a webhook would
         self._versions = itertools.count()
 
     def add(self, kind, body):
         version = str(next(self._versions))
         stored = {"status": {}} | _copy(body)
         defaults = {"namespace": KEY.namespace, "uid": version, "generation": 1}
+        defaults["creationTimestamp"] = LONG_AGO
         stored["metadata"] = defaults | stored["metadata"] | {"resourceVersion": version}
         self.objects[kind.plural][stored["metadata"]["name"]] = stored
         self.created[kind] += 1
@@ -54,7 +66,7 @@ class MemoryCluster(cluster.Cluster):
     def all(self, kind):
         return list(self.objects[kind.plural].values())
 
-    async def _request(self, method, path, body=None, **_):
+    async def _request(self, method, path, body=None, dry_run=None, **_):
         plural, name, *_ = *path.partition(f"/{KEY.namespace}/")[2].split("/"), None
         number = len(self.requests)
         self.requests.append((method, plural))
@@ -62,6 +74,8 @@ class MemoryCluster(cluster.Cluster):
             raise cluster.Forbidden(f"may not {method} {plural}")
         if number == self.lost_request:
             raise Fault
+        if dry_run:
+            return self.mutate(_copy(body))
         try:
             return _copy(self._serve(method, self.objects[plural], name, body))
         finally:
@@ -122,7 +136,8 @@ class World:
     def restart_operator(self):
         self.progress.forget(KEY)
         reporter = Reporter(self.cluster, itertools.count().__next__)
-        self.reconciler = Reconciler(self.cluster, self.progress, reporter, INSTALLATION)
+        queue = Queue(itertools.count(step=10).__next__)
+        self.reconciler = Reconciler(self.cluster, self.progress, reporter, INSTALLATION, queue)
 
     @property
     def job(self):
@@ -137,7 +152,7 @@ class World:
         return [event["reason"] for event in self.cluster.all(EVENT)]
 
     def children(self):
-        kinds = set(KINDS.values()) - {MAPREDUCE_JOB, EVENT}
+        kinds = set(KINDS.values()) - {MAPREDUCE_JOB, EVENT, QUOTA, LIMIT_RANGE}
         return {kind.name for kind in kinds if self.cluster.all(kind)}
 
     def apply(self, **fields):

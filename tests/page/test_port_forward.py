@@ -15,6 +15,7 @@ from websocket import ABNF
 from websocket._abnf import frame_buffer
 
 from mrkube.cli.kube import KubeJobs
+from mrkube.cli.kube_api import KubeApi
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 from mrkube.page.address import POD_PORT, Address
@@ -112,7 +113,7 @@ def snapshot_among(tmp_path, monkeypatch):
 
         def snapshot_among(*pods):
             api.pods = pods
-            return KubeJobs(tmp_path / "config", None, None).snapshot("job")
+            return KubeJobs(KubeApi(tmp_path / "config", None, None)).snapshot("job")
 
         yield snapshot_among
         api.shutdown()

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from mrkube.model import Reason, attempt, job, messages
+from mrkube.model import Reason, attempt, job, messages, pools
 from mrkube.model.attempt import Assignment, Attempt, Failure, Kind, Place, Source
 from mrkube.model.messages import (
     Chunk,
@@ -15,17 +15,17 @@ from mrkube.model.messages import (
     TaskReply,
     Turn,
 )
-from mrkube.rpc import mrkube_pb2, wire
+from mrkube.rpc import schema, wire
 
 RUNNING = Running(
     Turn("w", 0, 2**40), Attempt("a", "j", "s", "n", "step1", Kind.REDUCE, 0, "shuffle_digest")
 )
 
 
-@pytest.mark.parametrize("name", mrkube_pb2.DESCRIPTOR.message_types_by_name)
+@pytest.mark.parametrize("name", schema.FILE.message_types_by_name)
 def test_each_message_has_the_fields_of_its_twin(name):
-    twin = (vars(job) | vars(attempt) | vars(messages))[name]
-    fields = mrkube_pb2.DESCRIPTOR.message_types_by_name[name].fields
+    twin = (vars(job) | vars(attempt) | vars(messages) | vars(pools))[name]
+    fields = schema.FILE.message_types_by_name[name].fields
     assert [field.name for field in fields] == list(twin.__struct_encode_fields__)
     for field, own in zip(fields, msgspec.structs.fields(twin), strict=True):
         assert field.has_presence or own.default is not None

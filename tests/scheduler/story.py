@@ -4,11 +4,12 @@ from collections import defaultdict
 
 import msgspec
 
-from mrkube.model.attempt import Kind, MapOutput, Part, Tally
+from mrkube.model.attempt import Kind, MapOutput, Part, Tally, built_in_counter
 from mrkube.model.execution import Execution
 from mrkube.model.job import Input, Job, Limits, Output, Piece, Plan
 from mrkube.model.ledger import Ledger
 from mrkube.model.messages import Failed, Finished, Heartbeat, Inventory, Running, TaskRequest, Turn
+from mrkube.model.pools import Capacity
 from mrkube.scheduler import Scheduler, events
 from tests.graphs import chain
 from tests.simulation.checks import check_scheduler
@@ -25,6 +26,7 @@ class Story:
         self.assignments = {}
         self.holdings = defaultdict(list)
         self.slow_to_index = set()
+        self.capacities = defaultdict(Capacity)
 
     def submit(self, name="job", maps=2, partitions=(1,), job=(), before_opening=None, **limits):
         nodes, counts = chain(partitions)
@@ -78,7 +80,11 @@ class Story:
 
     def beat(self, worker, **fields):
         running = (self.running(worker),) if worker in self.assignments else ()
-        self.tell(Heartbeat(worker, worker, "", running, **fields))
+        self.tell(
+            Heartbeat(
+                worker, worker, "", running, capacity=self.capacities[worker], pod=worker, **fields
+            )
+        )
 
     def ask(self, worker):
         self.tell(TaskRequest(Turn(worker, 0, self.turns[worker])))
@@ -86,10 +92,12 @@ class Story:
     def running(self, worker):
         return Running(Turn(worker, 0, self.turns[worker]), self.assignments[worker].attempt)
 
-    def finish(self, *workers, digest=1, skipped=()):
+    def finish(self, *workers, digest=1, skipped=(), size=0):
         for worker in workers:
             running, tally = self.running(worker), Tally(skipped=skipped)
             attempt = running.attempt
+            if size:
+                tally = Tally({built_in_counter(attempt.step, attempt.kind, "output_bytes"): size})
             if attempt.kind is Kind.MAP and self.assignments[worker].partitions:
                 output = MapOutput(attempt.job, attempt.stage, attempt.index, digest, tally)
                 self.holdings[worker].append(output)

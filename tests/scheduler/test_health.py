@@ -6,6 +6,7 @@ import pytest
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Place, Trouble
+from mrkube.model.pools import Placement
 from mrkube.scheduler import events
 from tests.scheduler.story import Story
 
@@ -125,7 +126,7 @@ def test_an_outage_on_one_worker_does_not_confirm_a_full_disk_on_another(story):
 
 
 def test_a_job_waits_a_while_for_workers_that_it_should_have(story):
-    story.submit(maps=1, job={"expected_workers": 2})
+    story.submit(maps=1, job={"placements": (Placement("step1", 1, 2),)})
     story.join("a")
     assert fail_for(story, 61, "a", BLIND) == [0, 60]
     assert story.failure() == BLIND

@@ -16,6 +16,7 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure, Kind, MapOutput, Part, Preflight, Sample, SidePart, Tally
 from mrkube.model.layout import parts_folder
 from mrkube.model.messages import BucketRequest, Failed, Finished, TaskRequest
+from mrkube.model.pools import Capacity
 from mrkube.shuffle import handover, index
 from mrkube.shuffle.failures import FetchFailed
 from mrkube.shuffle.store import MapOutputStore
@@ -40,13 +41,14 @@ class GaveUp(Exception):
 
 
 class Worker(Process):
-    def __init__(self, world, name, run, ailment):
+    def __init__(self, world, name, run, ailment, pool):
         super().__init__(world, name)
-        self.run = run
+        self.run, self.pool = run, pool
         self.folder = world.folder("out")
         self.store = MapOutputStore(MemoryBlobStore())
         self.slots = range(self.random.randint(1, 2))
-        self.state = state.WorkerState(name, len(self.slots))
+        capacity = Capacity(len(self.slots), len(self.slots), pool=pool)
+        self.state = state.WorkerState(name, capacity, pod=name)
         self.attempts = {}  # by slot
         self.connection = None
         self.registered = False

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
 from mrkube.model.job import Input, Job, Output, Piece, Plan
+from mrkube.model.pools import Capacity, Placement
 from mrkube.storage.objects import ObjectFolder
 from mrkube.storage.patience import Patience, patiently
 from tests.graphs import compiled
@@ -51,6 +52,7 @@ RARE = (
     *("silent worker", "superseded", "displaced", "disk full", "struck in mid-publish"),
     *("late request refused", "sampled", "a receipt carried a task"),
     *("a later round", "a side output", "parts in folders", "a further output"),
+    "a worker released",
 )
 
 
@@ -60,7 +62,9 @@ class Run:
     def __init__(self, world, job, plan, lookups):
         """`lookups` has the version of a file that each step's code reads."""
         healthy, sick = world.random.randint(1, 3), world.random.choice((0, 0, 0, 1, 1, 2))
-        job = replace(job, expected_workers=healthy + sick)
+        self.is_elastic = world.is_elastic and not sick
+        placements = tuple(self.place(step.name, healthy + sick, world) for step in job.steps)
+        job = replace(job, placements=placements)
         self.world, self.job, self.plan, self.lookups = world, job, plan, lookups
         self.crashes = Counter()
         self.records = [r for (piece,) in plan.splits for r in range(piece.start, piece.end)]
@@ -71,11 +75,39 @@ class Run:
             self.add_worker()
         for _ in range(sick):
             self.add_worker(world.random.choice(AILMENTS))
+        if self.is_elastic:
+            world.clock.after(2, self.scale)
 
-    def add_worker(self, ailment=None):
+    def place(self, step, workers, world):
+        if not self.is_elastic:
+            return Placement(step, workers, workers)
+        most, pool = world.random.randint(1, 4), world.random.choice((0, 0, 1))
+        return Placement(
+            step, world.random.randint(0, 1), most, Capacity(pool=pool), is_limited=True
+        )
+
+    def add_worker(self, ailment=None, pool=0):
         if not self.outcome:
             name = f"worker {self.world.new_name()}"
-            self.workers[name] = Worker(self.world, name, self, ailment)
+            self.workers[name] = Worker(self.world, name, self, ailment, pool)
+
+    def scale(self):
+        """As the operator would, but for the bounds."""
+        if self.outcome:
+            return
+        status = self.coordinator.alive and self.coordinator.scheduler.status(self.job.id)
+        for demand in status.demands if status else ():
+            pods = [w for w in self.workers.values() if w.alive and not w.is_doomed]
+            pods = sorted(
+                (w for w in pods if w.pool == demand.pool), key=lambda w: w.name not in demand.keep
+            )
+            for _ in range(demand.needed - len(pods)):
+                self.add_worker(pool=demand.pool)
+            for worker in pods[max(demand.needed, demand.retained) :]:
+                self.world.reach("a worker released")
+                worker.is_doomed = True
+                worker.after(0, worker.leave)
+        self.world.clock.after(2, self.scale)
 
     def replace(self, coordinator):
         self.ended_tidily = False
@@ -106,6 +138,7 @@ class World:
         self.disks = {path: Disk(partial(self.note_change, path)) for path in OUTPUTS}
         in_store = self.disks.items() if seed % 3 == 2 else ()
         self.objects = {path: Objects(self, disk) for path, disk in in_store}
+        self.is_elastic = seed % 4 == 3
         self.delays_left = random.randint(0, 3)
         self.parts_are_huge = random.random() < 0.2
         self.changed = set()
@@ -350,7 +383,7 @@ class World:
                 worker.hidden_from = {name for name in run.workers if random.random() < 0.6}
                 return None
             case "ail":
-                if sum(not each.ailment for each in workers) > 1:
+                if not run.is_elastic and sum(not each.ailment for each in workers) > 1:
                     worker.ailment = worker.ailment or random.choice(AILMENTS)
                 return None
             case "rot":

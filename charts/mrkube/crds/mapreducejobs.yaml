@@ -16,7 +16,7 @@ spec:
     storage: true
     subresources:
       status: {}
-      scale: {specReplicasPath: .spec.workers, statusReplicasPath: .status.workers}
+      scale: {specReplicasPath: .spec.workers, statusReplicasPath: .status.workers, labelSelectorPath: .status.selector}
     additionalPrinterColumns:
     - {name: Phase, type: string, jsonPath: .status.phase}
     - {name: Step, type: string, jsonPath: .status.step}
@@ -43,13 +43,7 @@ spec:
                   format: {description: 'What a record is: a line without its line end; a JSON line''s value; a dict for a row of csv or parquet; or a whole file, as its contents, as an open binary stream, or as a local path. Default: "lines".', enum: [lines, jsonl, csv, parquet, file, stream, path], type: string}
                   encoding: {description: 'A Python codec''s name, or bytes to decode nothing. Default: "utf-8".', maxLength: 4096, minLength: 1, type: string}
                   encodingErrors: {description: 'A Python error handler''s name, such as replace or surrogateescape. Default: "strict".', maxLength: 4096, minLength: 1, type: string}
-                  splitSize:
-                    allOf:
-                    - {pattern: '^[0.]*[1-9]'}
-                    minimum: 1
-                    pattern: ^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$
-                    x-kubernetes-int-or-string: true
-                    description: Bytes per map task. Unset, files are cut to keep slots busy, and very many small ones are packed.
+                  splitSize: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true, description: 'Bytes per map task. Unset, files are cut to keep slots busy, and very many small ones are packed.'}
                   compression: {description: 'auto goes by a file''s suffix, such as .gz, and reads the files in a .tar or .zip. A codec''s name is for files without its suffix. none takes each file as it is stored. Default: "auto".', enum: [auto, none, gzip, bzip2, xz, zstd, lz4, deflate], type: string}
                   delimiter: {maxLength: 1, pattern: '^[^"\r\n]$', type: string, description: "For csv, the character between columns. Unset, each file's name and first lines tell it, and a file that two fit is refused."}
                   quote: {maxLength: 4, pattern: '^([^\r\n]|none)$', type: string, description: 'For csv, the character around a field that holds delimiters or line breaks, or none if quotes are just text. Unset, it is a double quote, and a file in which stray ones seem to join rows is refused.'}
@@ -64,30 +58,16 @@ spec:
                 type: object
                 description: The files to read.
                 x-kubernetes-validations:
-                - rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'file'] || (!has(self.encoding) || self.encoding == 'utf-8') && (!has(self.encodingErrors) || self.encodingErrors == 'strict')"
-                  message: encoding or encodingErrors has no effect on this format, only on lines, jsonl, csv, file
-                - rule: "self.?format.orValue('lines') in ['csv'] || (!has(self.delimiter)) && (!has(self.quote)) && (!has(self.escape)) && (!has(self.skipLines) || self.skipLines == 0) && (!has(self.columns) || self.columns == []) && (!has(self.header))"
-                  message: delimiter, quote, escape, skipLines, columns or header has no effect on this format, only on csv
-                - fieldPath: .batchFormat
-                  rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'parquet'] || (!has(self.batchFormat) || self.batchFormat == 'list')"
-                  message: has no effect on this format, only on lines, jsonl, csv, parquet
-                - fieldPath: .select
-                  rule: "self.?format.orValue('lines') in ['jsonl', 'csv', 'parquet'] || (!has(self.select) || self.select == [])"
-                  message: has no effect on this format, only on jsonl, csv, parquet
-                - fieldPath: .encoding
-                  rule: "self.?encoding.orValue('') != 'bytes' || !(self.?format.orValue('lines') in ['csv', 'jsonl'])"
-                  message: this format needs a text encoding, such as latin-1
-                - fieldPath: .compression
-                  rule: "!(self.?compression.orValue('') in ['gzip', 'bzip2', 'xz', 'zstd', 'lz4', 'deflate']) || !(self.?format.orValue('lines') in ['parquet', 'path'])"
-                  message: a codec has no effect on this format
+                - {rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'file'] || (!has(self.encoding) || self.encoding == 'utf-8') && (!has(self.encodingErrors) || self.encodingErrors == 'strict')", message: 'encoding or encodingErrors has no effect on this format, only on lines, jsonl, csv, file'}
+                - {rule: "self.?format.orValue('lines') in ['csv'] || (!has(self.delimiter)) && (!has(self.quote)) && (!has(self.escape)) && (!has(self.skipLines) || self.skipLines == 0) && (!has(self.columns) || self.columns == []) && (!has(self.header))", message: 'delimiter, quote, escape, skipLines, columns or header has no effect on this format, only on csv'}
+                - {fieldPath: .batchFormat, rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'parquet'] || (!has(self.batchFormat) || self.batchFormat == 'list')", message: 'has no effect on this format, only on lines, jsonl, csv, parquet'}
+                - {fieldPath: .select, rule: "self.?format.orValue('lines') in ['jsonl', 'csv', 'parquet'] || (!has(self.select) || self.select == [])", message: 'has no effect on this format, only on jsonl, csv, parquet'}
+                - {fieldPath: .encoding, rule: "self.?encoding.orValue('') != 'bytes' || !(self.?format.orValue('lines') in ['csv', 'jsonl'])", message: 'this format needs a text encoding, such as latin-1'}
+                - {fieldPath: .compression, rule: "!(self.?compression.orValue('') in ['gzip', 'bzip2', 'xz', 'zstd', 'lz4', 'deflate']) || !(self.?format.orValue('lines') in ['parquet', 'path'])", message: a codec has no effect on this format}
                 - {fieldPath: .header, rule: '!has(self.header) || !has(self.columns) || size(self.columns) == 0', message: has no effect with columns; skipLines passes over a header}
                 - {fieldPath: .quote, rule: '!has(self.delimiter) || !has(self.quote) || self.quote != self.delimiter', message: the delimiter cannot be the quote or the escape too}
                 - {fieldPath: .escape, rule: '!has(self.delimiter) || !has(self.escape) || self.escape != self.delimiter', message: the delimiter cannot be the quote or the escape too}
-              moreInputs:
-                description: Further inputs, each with the fields of input.
-                items: {properties: {name: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for input.}, paths: {description: As for input., items: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)|^https?://[^/?#]'}, {not: {pattern: '^\w+://'}}]}], maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, minItems: 1, type: array}, format: {description: As for input., enum: [lines, jsonl, csv, parquet, file, stream, path], type: string}, encoding: {description: As for input., maxLength: 4096, minLength: 1, type: string}, encodingErrors: {description: As for input., maxLength: 4096, minLength: 1, type: string}, splitSize: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true, description: As for input.}, compression: {description: As for input., enum: [auto, none, gzip, bzip2, xz, zstd, lz4, deflate], type: string}, delimiter: {maxLength: 1, pattern: '^[^"\r\n]$', type: string, description: As for input.}, quote: {maxLength: 4, pattern: '^([^\r\n]|none)$', type: string, description: As for input.}, escape: {maxLength: 1, pattern: '^[^\r\n]$', type: string, description: As for input.}, skipLines: {description: As for input., maximum: 1000000, minimum: 0, type: integer}, columns: {description: As for input., items: {maxLength: 4096, minLength: 1, type: string}, type: array}, header: {type: boolean, description: As for input., enum: [true]}, batchSize: {maximum: 2147483647, minimum: 1, type: integer, description: As for input.}, batchFormat: {description: As for input., enum: [list, arrow], type: string}, select: {description: As for input., items: {maxLength: 4096, minLength: 1, type: string}, type: array}}, required: [paths], type: object, x-kubernetes-validations: [{rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'file'] || (!has(self.encoding) || self.encoding == 'utf-8') && (!has(self.encodingErrors) || self.encodingErrors == 'strict')", message: 'encoding or encodingErrors has no effect on this format, only on lines, jsonl, csv, file'}, {rule: "self.?format.orValue('lines') in ['csv'] || (!has(self.delimiter)) && (!has(self.quote)) && (!has(self.escape)) && (!has(self.skipLines) || self.skipLines == 0) && (!has(self.columns) || self.columns == []) && (!has(self.header))", message: 'delimiter, quote, escape, skipLines, columns or header has no effect on this format, only on csv'}, {fieldPath: .batchFormat, rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'parquet'] || (!has(self.batchFormat) || self.batchFormat == 'list')", message: 'has no effect on this format, only on lines, jsonl, csv, parquet'}, {fieldPath: .select, rule: "self.?format.orValue('lines') in ['jsonl', 'csv', 'parquet'] || (!has(self.select) || self.select == [])", message: 'has no effect on this format, only on jsonl, csv, parquet'}, {fieldPath: .encoding, rule: "self.?encoding.orValue('') != 'bytes' || !(self.?format.orValue('lines') in ['csv', 'jsonl'])", message: 'this format needs a text encoding, such as latin-1'}, {fieldPath: .compression, rule: "!(self.?compression.orValue('') in ['gzip', 'bzip2', 'xz', 'zstd', 'lz4', 'deflate']) || !(self.?format.orValue('lines') in ['parquet', 'path'])", message: a codec has no effect on this format}, {fieldPath: .header, rule: '!has(self.header) || !has(self.columns) || size(self.columns) == 0', message: has no effect with columns; skipLines passes over a header}, {fieldPath: .quote, rule: '!has(self.delimiter) || !has(self.quote) || self.quote != self.delimiter', message: the delimiter cannot be the quote or the escape too}, {fieldPath: .escape, rule: '!has(self.delimiter) || !has(self.escape) || self.escape != self.delimiter', message: the delimiter cannot be the quote or the escape too}]}
-                maxItems: 100
-                type: array
+              moreInputs: {description: 'Further inputs, each with the fields of input.', items: {properties: {name: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for input.}, paths: {description: As for input., items: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)|^https?://[^/?#]'}, {not: {pattern: '^\w+://'}}]}], maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, minItems: 1, type: array}, format: {description: As for input., enum: [lines, jsonl, csv, parquet, file, stream, path], type: string}, encoding: {description: As for input., maxLength: 4096, minLength: 1, type: string}, encodingErrors: {description: As for input., maxLength: 4096, minLength: 1, type: string}, splitSize: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true, description: As for input.}, compression: {description: As for input., enum: [auto, none, gzip, bzip2, xz, zstd, lz4, deflate], type: string}, delimiter: {maxLength: 1, pattern: '^[^"\r\n]$', type: string, description: As for input.}, quote: {maxLength: 4, pattern: '^([^\r\n]|none)$', type: string, description: As for input.}, escape: {maxLength: 1, pattern: '^[^\r\n]$', type: string, description: As for input.}, skipLines: {description: As for input., maximum: 1000000, minimum: 0, type: integer}, columns: {description: As for input., items: {maxLength: 4096, minLength: 1, type: string}, type: array}, header: {type: boolean, description: As for input., enum: [true]}, batchSize: {maximum: 2147483647, minimum: 1, type: integer, description: As for input.}, batchFormat: {description: As for input., enum: [list, arrow], type: string}, select: {description: As for input., items: {maxLength: 4096, minLength: 1, type: string}, type: array}}, required: [paths], type: object, x-kubernetes-validations: [{rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'file'] || (!has(self.encoding) || self.encoding == 'utf-8') && (!has(self.encodingErrors) || self.encodingErrors == 'strict')", message: 'encoding or encodingErrors has no effect on this format, only on lines, jsonl, csv, file'}, {rule: "self.?format.orValue('lines') in ['csv'] || (!has(self.delimiter)) && (!has(self.quote)) && (!has(self.escape)) && (!has(self.skipLines) || self.skipLines == 0) && (!has(self.columns) || self.columns == []) && (!has(self.header))", message: 'delimiter, quote, escape, skipLines, columns or header has no effect on this format, only on csv'}, {fieldPath: .batchFormat, rule: "self.?format.orValue('lines') in ['lines', 'jsonl', 'csv', 'parquet'] || (!has(self.batchFormat) || self.batchFormat == 'list')", message: 'has no effect on this format, only on lines, jsonl, csv, parquet'}, {fieldPath: .select, rule: "self.?format.orValue('lines') in ['jsonl', 'csv', 'parquet'] || (!has(self.select) || self.select == [])", message: 'has no effect on this format, only on jsonl, csv, parquet'}, {fieldPath: .encoding, rule: "self.?encoding.orValue('') != 'bytes' || !(self.?format.orValue('lines') in ['csv', 'jsonl'])", message: 'this format needs a text encoding, such as latin-1'}, {fieldPath: .compression, rule: "!(self.?compression.orValue('') in ['gzip', 'bzip2', 'xz', 'zstd', 'lz4', 'deflate']) || !(self.?format.orValue('lines') in ['parquet', 'path'])", message: a codec has no effect on this format}, {fieldPath: .header, rule: '!has(self.header) || !has(self.columns) || size(self.columns) == 0', message: has no effect with columns; skipLines passes over a header}, {fieldPath: .quote, rule: '!has(self.delimiter) || !has(self.quote) || self.quote != self.delimiter', message: the delimiter cannot be the quote or the escape too}, {fieldPath: .escape, rule: '!has(self.delimiter) || !has(self.escape) || self.escape != self.delimiter', message: the delimiter cannot be the quote or the escape too}]}, maxItems: 100, type: array}
               args: {description: 'Name to JSON value. Each is given to the functions that have a keyword-only parameter of its name, put for ${name} in paths, and an environment variable of streaming commands.', type: object, x-kubernetes-preserve-unknown-fields: true}
               files: {description: "Name to text. They are laid in the tasks' working folder, which is on sys.path.", maxProperties: 10000, type: object, additionalProperties: {type: string}}
               binaryFiles: {description: 'Name to Base64, for files that are not text. They are laid beside files.', maxProperties: 10000, type: object, additionalProperties: {pattern: '^[A-Za-z0-9+/=\s]*$', type: string}}
@@ -109,14 +89,7 @@ spec:
                     join: {description: 'Whether the reducer gets the key and then one argument for each source: lists, and for the last source an iterator of any length. Default: false.', type: boolean}
                     sideOutputs: {description: 'Names to which the mapper and the reducer may yield name, key, value.', items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string}, maxItems: 16, type: array}
                     broadcast: {description: Earlier steps or side outputs. Each is given as a dict to the functions that have a keyword-only parameter of its name., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string}, maxItems: 16, type: array}
-                    repeat:
-                      properties:
-                        atMost: {description: 'The number of rounds or, with while, the most. From the second round on, the round before takes the place of the first source.', maximum: 1000, minimum: 1, type: integer}
-                        while: {maxLength: 200, minLength: 1, type: string, description: "A counter. Another round follows while this round's total is above 0. If atMost comes first, the job fails, and a higher one resumes it."}
-                        startAt: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: 'An earlier step, for a loop of several. Unset, only this step is repeated.'}
-                      required: [atMost]
-                      type: object
-                      description: Makes a loop that ends with this step.
+                    repeat: {properties: {atMost: {description: 'The number of rounds or, with while, the most. From the second round on, the round before takes the place of the first source.', maximum: 1000, minimum: 1, type: integer}, while: {maxLength: 200, minLength: 1, type: string, description: "A counter. Another round follows while this round's total is above 0. If atMost comes first, the job fails, and a higher one resumes it."}, startAt: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: 'An earlier step, for a loop of several. Unset, only this step is repeated.'}}, required: [atMost], type: object, description: Makes a loop that ends with this step.}
                     streaming:
                       properties:
                         mapper: {maxLength: 30000, pattern: '^\s*[^\s\x00][^\x00]*$', type: string, description: 'A bash command that reads lines and prints lines. Without one, lines pass as they are.'}
@@ -136,36 +109,27 @@ spec:
                     partitioner: {description: 'hash; range, with which the parts in order are one sorted whole; or module:function, which gets (key, partitions) and returns a partition. Default: "hash".', maxLength: 4096, minLength: 1, type: string}
                     sortValues: {description: "Whether a key's values arrive sorted, rather than in input order. Default: false.", type: boolean}
                     descending: {description: 'Whether keys arrive in reverse order. Default: false.', type: boolean}
+                    cpusPerTask: {description: 'A worker runs one task for each so many CPUs, and numeric libraries get so many threads. Default: 1.', maximum: 1024, minimum: 1, type: integer}
+                    workers: {maximum: 10000, minimum: 1, type: integer, description: "In place of the job's, while this step runs."}
+                    resources: {properties: {requests: {description: As for the job., maxProperties: 100, type: object, additionalProperties: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}}, limits: {description: As for the job., maxProperties: 100, type: object, additionalProperties: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}}}, type: object, description: "In place of the job's. The step then has pods of its own."}
+                    podTemplate: {properties: {metadata: {properties: {labels: {description: As for the job., maxProperties: 1000, type: object, additionalProperties: {type: string}}, annotations: {description: As for the job., type: object, additionalProperties: {type: string}}}, type: object, description: As for the job.}, spec: {description: As for the job., type: object, x-kubernetes-preserve-unknown-fields: true}}, type: object, description: "In place of the job's. The step then has pods of its own."}
                   type: object
                   x-kubernetes-validations:
                   - {fieldPath: .mapper, rule: '!has(self.mapper) || self.mapper.matches(r''^(identity|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')', message: 'must be module:function (as job:mapper) or identity'}
                   - {fieldPath: .combiner, rule: '!has(self.combiner) || self.combiner.matches(r''^([\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')', message: 'must be module:function (as job:combiner)'}
                   - {fieldPath: .reducer, rule: '!has(self.reducer) || self.reducer.matches(r''^(identity|sum|min|max|count|first|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')', message: 'must be module:function (as job:reducer) or identity or sum or min or max or count or first'}
                   - {fieldPath: .partitioner, rule: '!has(self.partitioner) || self.partitioner.matches(r''^(hash|range|[\pL\pN_-]+(\.[\pL\pN_-]+)*:[\pL\pN_]+(\.[\pL\pN_]+)*)$'')', message: 'must be module:function (as job:partitioner) or hash or range'}
-                  - rule: "has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || (!has(self.combiner)) && (!has(self.partitions)) && (!has(self.partitioner) || self.partitioner == 'hash') && (!has(self.sortValues) || self.sortValues == false) && (!has(self.descending) || self.descending == false)"
-                    message: combiner, partitions, partitioner, sortValues or descending needs a reducer; identity, or cat for streaming, keeps the pairs as they are
-                  - fieldPath: .combiner
-                    rule: "!(self.?reducer.orValue('') in ['sum', 'min', 'max', 'count', 'first']) || !has(self.combiner)"
-                    message: this reducer combines by itself; remove the field
-                  - fieldPath: .sortValues
-                    rule: "!(self.?reducer.orValue('') in ['sum', 'min', 'max', 'count', 'first']) || !has(self.sortValues) || self.sortValues == false"
-                    message: this reducer combines by itself; remove the field
-                  - fieldPath: .join
-                    rule: "!self.?join.orValue(false) || has(self.from) && size(self.from) > 1 && has(self.reducer) && self.reducer.contains(':')"
-                    message: needs two or more sources in from, and a function as the reducer
+                  - {rule: "has(self.reducer) || has(self.streaming) && has(self.streaming.reducer) || (!has(self.combiner)) && (!has(self.partitions)) && (!has(self.partitioner) || self.partitioner == 'hash') && (!has(self.sortValues) || self.sortValues == false) && (!has(self.descending) || self.descending == false)", message: 'combiner, partitions, partitioner, sortValues or descending needs a reducer; identity, or cat for streaming, keeps the pairs as they are'}
+                  - {fieldPath: .combiner, rule: "!(self.?reducer.orValue('') in ['sum', 'min', 'max', 'count', 'first']) || !has(self.combiner)", message: this reducer combines by itself; remove the field}
+                  - {fieldPath: .sortValues, rule: "!(self.?reducer.orValue('') in ['sum', 'min', 'max', 'count', 'first']) || !has(self.sortValues) || self.sortValues == false", message: this reducer combines by itself; remove the field}
+                  - {fieldPath: .join, rule: "!self.?join.orValue(false) || has(self.from) && size(self.from) > 1 && has(self.reducer) && self.reducer.contains(':')", message: 'needs two or more sources in from, and a function as the reducer'}
                   - {fieldPath: .join, rule: '!self.?join.orValue(false) || !has(self.combiner)', message: cannot have a combiner; combine a source in the step that makes it}
-                  - fieldPath: .mapper
-                    rule: "!(has(self.batchSize) || self.?batchFormat.orValue('list') != 'list') || self.?mapper.orValue('identity') != 'identity' || has(self.mappers)"
-                    message: a step with batches needs a function as its mapper
+                  - {fieldPath: .mapper, rule: "!(has(self.batchSize) || self.?batchFormat.orValue('list') != 'list') || self.?mapper.orValue('identity') != 'identity' || has(self.mappers)", message: a step with batches needs a function as its mapper}
                   - {fieldPath: .mappers, rule: '!has(self.streaming) || !has(self.mappers) || size(self.mappers) == 0', message: 'is for functions, and a streaming step has none'}
                   - {fieldPath: .sideOutputs, rule: '!has(self.streaming) || !has(self.sideOutputs) || size(self.sideOutputs) == 0', message: 'is for functions, and a streaming step has none'}
                   - {fieldPath: .broadcast, rule: '!has(self.streaming) || !has(self.broadcast) || size(self.broadcast) == 0', message: 'is for functions, and a streaming step has none'}
-                  - fieldPath: .streaming
-                    rule: "!has(self.streaming) || self.?mapper.orValue('identity') == 'identity' && !has(self.combiner) && !has(self.reducer) && self.?partitioner.orValue('hash') in ['hash', 'range']"
-                    message: a streaming step has no functions; give them a step of their own
-                  - fieldPath: .partitioner
-                    rule: "!has(self.streaming) || !has(self.streaming.partitionBy) || self.?partitioner.orValue('hash') != 'range'"
-                    message: range goes by the whole key; remove it, or partitionBy
+                  - {fieldPath: .streaming, rule: "!has(self.streaming) || self.?mapper.orValue('identity') == 'identity' && !has(self.combiner) && !has(self.reducer) && self.?partitioner.orValue('hash') in ['hash', 'range']", message: a streaming step has no functions; give them a step of their own}
+                  - {fieldPath: .partitioner, rule: "!has(self.streaming) || !has(self.streaming.partitionBy) || self.?partitioner.orValue('hash') != 'range'", message: 'range goes by the whole key; remove it, or partitionBy'}
                 maxItems: 100
                 minItems: 1
                 type: array
@@ -186,28 +150,13 @@ spec:
                 x-kubernetes-validations:
                 - {fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}
                 - {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}
-                - fieldPath: .schema
-                  rule: "!has(self.schema) || self.?format.orValue('text') == 'parquet'"
-                  message: has no effect on this format
-                - fieldPath: .partitionBy
-                  rule: "!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue('text') in ['jsonl', 'csv', 'parquet']"
-                  message: needs the format jsonl, csv or parquet
-              moreOutputs:
-                description: Further results, each with the fields of output and a folder of its own. Nothing appears in any until every task is done, and the _SUCCESS of output comes last.
-                items: {properties: {from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for output.}, path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: As for output., maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, format: {description: As for output., enum: [text, jsonl, csv, parquet, frames], type: string}, partitionBy: {description: As for output., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}, schema: {maxLength: 4096, minLength: 1, type: string, description: As for output.}, compression: {description: As for output., enum: [none, gzip, zstd], type: string}, separator: {description: As for output., maxLength: 4096, minLength: 1, type: string}, partNames: {description: As for output., enum: [mrkube, hadoop], type: string}, overwrite: {description: As for output., type: boolean}}, required: [path], type: object, x-kubernetes-validations: [{fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}, {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}, {fieldPath: .schema, rule: "!has(self.schema) || self.?format.orValue('text') == 'parquet'", message: has no effect on this format}, {fieldPath: .partitionBy, rule: "!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue('text') in ['jsonl', 'csv', 'parquet']", message: 'needs the format jsonl, csv or parquet'}]}
-                maxItems: 16
-                type: array
-              tasks:
-                properties:
-                  maxAttempts: {description: "Failures of one task before the job fails. A lost worker is not the task's failure. Default: 4.", maximum: 2147483647, minimum: 1, type: integer}
-                  timeoutSeconds: {description: "After this long at one record, an attempt's stack is shown. If it has been idle, it has failed. Default: 600.", maximum: 2147483647, minimum: 1, type: integer}
-                  deadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: An attempt that runs for this long has failed.}
-                  backups: {description: 'Whether a straggler gets a second attempt in an idle slot, after at least 10 seconds. Default: true.', type: boolean}
-                  maxBadRecords: {description: 'Input records that the whole job may skip because they fail to parse, raise or crash. Default: 0.', maximum: 1000000, minimum: 0, type: integer}
-                type: object
-                description: What happens when tasks fail, hang or lag.
+                - {fieldPath: .schema, rule: "!has(self.schema) || self.?format.orValue('text') == 'parquet'", message: has no effect on this format}
+                - {fieldPath: .partitionBy, rule: "!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue('text') in ['jsonl', 'csv', 'parquet']", message: 'needs the format jsonl, csv or parquet'}
+              moreOutputs: {description: 'Further results, each with the fields of output and a folder of its own. Nothing appears in any until every task is done, and the _SUCCESS of output comes last.', items: {properties: {from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for output.}, path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: As for output., maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, format: {description: As for output., enum: [text, jsonl, csv, parquet, frames], type: string}, partitionBy: {description: As for output., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}, schema: {maxLength: 4096, minLength: 1, type: string, description: As for output.}, compression: {description: As for output., enum: [none, gzip, zstd], type: string}, separator: {description: As for output., maxLength: 4096, minLength: 1, type: string}, partNames: {description: As for output., enum: [mrkube, hadoop], type: string}, overwrite: {description: As for output., type: boolean}}, required: [path], type: object, x-kubernetes-validations: [{fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}, {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}, {fieldPath: .schema, rule: "!has(self.schema) || self.?format.orValue('text') == 'parquet'", message: has no effect on this format}, {fieldPath: .partitionBy, rule: "!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue('text') in ['jsonl', 'csv', 'parquet']", message: 'needs the format jsonl, csv or parquet'}]}, maxItems: 16, type: array}
+              tasks: {properties: {maxAttempts: {description: "Failures of one task before the job fails. A lost worker is not the task's failure. Default: 4.", maximum: 2147483647, minimum: 1, type: integer}, timeoutSeconds: {description: "After this long at one record, an attempt's stack is shown. If it has been idle, it has failed. Default: 600.", maximum: 2147483647, minimum: 1, type: integer}, deadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: An attempt that runs for this long has failed.}, backups: {description: 'Whether a straggler gets a second attempt in an idle slot, after at least 10 seconds. Default: true.', type: boolean}, maxBadRecords: {description: 'Input records that the whole job may skip because they fail to parse, raise or crash. Default: 0.', maximum: 1000000, minimum: 0, type: integer}}, type: object, description: 'What happens when tasks fail, hang or lag.'}
               resume: {description: 'What a new run takes over from an unfinished one. auto keeps work whose code, input and dependencies are unchanged, except in a step whose code failed the job. always keeps that too, and never keeps nothing. Default: "auto".', enum: [auto, always, never], type: string}
-              workers: {description: 'The number of worker pods. It can be changed in mid-job, as by kubectl scale. Default: 2.', maximum: 10000, minimum: 1, type: integer, default: 2}
+              workers: {description: 'The most worker pods. A job has no more than its tasks can use. kubectl scale sets it. Default: 2.', maximum: 10000, minimum: 1, type: integer, default: 2}
+              minWorkers: {description: 'The fewest worker pods while the job runs, unless workers is lower. Default: 1.', maximum: 10000, minimum: 0, type: integer}
               resources:
                 properties:
                   requests: {description: As on a container., maxProperties: 100, type: object, additionalProperties: {allOf: [{pattern: '^[0.]*[1-9]'}], minimum: 1, pattern: '^([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(m|[kMGTP]|[KMGTP]i|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}}
@@ -215,76 +164,21 @@ spec:
                 type: object
                 description: "Each worker's resources, which set its slots and memory budget. 1 CPU and 1Gi if unset. A change replaces the workers, and repeats no finished task."
                 x-kubernetes-validations:
-                - fieldPath: .requests
-                  rule: "!self.?requests[?'cpu'].hasValue() || !self.?limits[?'cpu'].hasValue() || !(type(self.requests['cpu']) == int ? quantity('0').add(int(self.requests['cpu'])) : quantity(self.requests['cpu'])).isGreaterThan((type(self.limits['cpu']) == int ? quantity('0').add(int(self.limits['cpu'])) : quantity(self.limits['cpu'])))"
-                  message: the cpu request is above its limit
-                - fieldPath: .requests
-                  rule: "!self.?requests[?'memory'].hasValue() || !self.?limits[?'memory'].hasValue() || !(type(self.requests['memory']) == int ? quantity('0').add(int(self.requests['memory'])) : quantity(self.requests['memory'])).isGreaterThan((type(self.limits['memory']) == int ? quantity('0').add(int(self.limits['memory'])) : quantity(self.limits['memory'])))"
-                  message: the memory request is above its limit
-                - fieldPath: .requests
-                  rule: "!self.?requests[?'ephemeral-storage'].hasValue() || !self.?limits[?'ephemeral-storage'].hasValue() || !(type(self.requests['ephemeral-storage']) == int ? quantity('0').add(int(self.requests['ephemeral-storage'])) : quantity(self.requests['ephemeral-storage'])).isGreaterThan((type(self.limits['ephemeral-storage']) == int ? quantity('0').add(int(self.limits['ephemeral-storage'])) : quantity(self.limits['ephemeral-storage'])))"
-                  message: the ephemeral-storage request is above its limit
-                - fieldPath: .limits
-                  rule: "!self.?limits.?memory.hasValue() || !(type(self.limits['memory']) == int ? quantity('0').add(int(self.limits['memory'])) : quantity(self.limits['memory'])).isLessThan(quantity('128Mi'))"
-                  message: a worker needs at least 128Mi of memory
-                - fieldPath: .limits
-                  rule: "!has(self.limits) || self.limits.all(name, name.matches(r'^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$'))"
-                  message: has an unknown resource; try cpu, memory or example.com/gpu
-                - fieldPath: .requests
-                  rule: "self.?limits.?memory.hasValue() || !self.?requests.?memory.hasValue() || !(type(self.requests['memory']) == int ? quantity('0').add(int(self.requests['memory'])) : quantity(self.requests['memory'])).isLessThan(quantity('128Mi'))"
-                  message: a worker needs at least 128Mi of memory
-                - fieldPath: .requests
-                  rule: "!has(self.requests) || self.requests.all(name, name.matches(r'^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$'))"
-                  message: has an unknown resource; try cpu, memory or example.com/gpu
+                - {fieldPath: .requests, rule: "!self.?requests[?'cpu'].hasValue() || !self.?limits[?'cpu'].hasValue() || !(type(self.requests['cpu']) == int ? quantity('0').add(int(self.requests['cpu'])) : quantity(self.requests['cpu'])).isGreaterThan((type(self.limits['cpu']) == int ? quantity('0').add(int(self.limits['cpu'])) : quantity(self.limits['cpu'])))", message: the cpu request is above its limit}
+                - {fieldPath: .requests, rule: "!self.?requests[?'memory'].hasValue() || !self.?limits[?'memory'].hasValue() || !(type(self.requests['memory']) == int ? quantity('0').add(int(self.requests['memory'])) : quantity(self.requests['memory'])).isGreaterThan((type(self.limits['memory']) == int ? quantity('0').add(int(self.limits['memory'])) : quantity(self.limits['memory'])))", message: the memory request is above its limit}
+                - {fieldPath: .requests, rule: "!self.?requests[?'ephemeral-storage'].hasValue() || !self.?limits[?'ephemeral-storage'].hasValue() || !(type(self.requests['ephemeral-storage']) == int ? quantity('0').add(int(self.requests['ephemeral-storage'])) : quantity(self.requests['ephemeral-storage'])).isGreaterThan((type(self.limits['ephemeral-storage']) == int ? quantity('0').add(int(self.limits['ephemeral-storage'])) : quantity(self.limits['ephemeral-storage'])))", message: the ephemeral-storage request is above its limit}
+                - {fieldPath: .limits, rule: "!self.?limits.?memory.hasValue() || !(type(self.limits['memory']) == int ? quantity('0').add(int(self.limits['memory'])) : quantity(self.limits['memory'])).isLessThan(quantity('128Mi'))", message: a worker needs at least 128Mi of memory}
+                - {fieldPath: .limits, rule: "!has(self.limits) || self.limits.all(name, name.matches(r'^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$'))", message: 'has an unknown resource; try cpu, memory or example.com/gpu'}
+                - {fieldPath: .requests, rule: "self.?limits.?memory.hasValue() || !self.?requests.?memory.hasValue() || !(type(self.requests['memory']) == int ? quantity('0').add(int(self.requests['memory'])) : quantity(self.requests['memory'])).isLessThan(quantity('128Mi'))", message: a worker needs at least 128Mi of memory}
+                - {fieldPath: .requests, rule: "!has(self.requests) || self.requests.all(name, name.matches(r'^(cpu|memory|ephemeral-storage|hugepages-.+|.+/.+)$'))", message: 'has an unknown resource; try cpu, memory or example.com/gpu'}
               image: {maxLength: 4096, minLength: 1, type: string, description: "The pods' image. Unset, it is the one that the operator was installed with."}
               claimName: {maxLength: 4096, minLength: 1, type: string, description: A PersistentVolumeClaim that every pod can write to. Relative paths start at its root.}
-              env:
-                description: Environment variables, as on a container.
-                items:
-                  properties:
-                    name: {description: "The variable's name.", pattern: '^[ -<>-~]+$', type: string}
-                    value: {pattern: '^[^\x00]*$', type: string, description: 'Its value, in which $(NAME) stands for an earlier variable.'}
-                    valueFrom: {type: object, description: 'Where its value comes from, as on a container. A local run leaves the variable alone.', x-kubernetes-preserve-unknown-fields: true}
-                  required: [name]
-                  type: object
-                  x-kubernetes-validations:
-                  - fieldPath: .value
-                    rule: "!has(self.valueFrom) || !has(self.value) || self.value == ''"
-                    message: has both value and valueFrom; remove one
-                type: array
+              env: {description: 'Environment variables, as on a container.', items: {properties: {name: {description: "The variable's name.", pattern: '^[ -<>-~]+$', type: string}, value: {pattern: '^[^\x00]*$', type: string, description: 'Its value, in which $(NAME) stands for an earlier variable.'}, valueFrom: {type: object, description: 'Where its value comes from, as on a container. A local run leaves the variable alone.', x-kubernetes-preserve-unknown-fields: true}}, required: [name], type: object, x-kubernetes-validations: [{fieldPath: .value, rule: "!has(self.valueFrom) || !has(self.value) || self.value == ''", message: has both value and valueFrom; remove one}]}, type: array}
               envFrom: {description: 'Secrets and ConfigMaps to take environment variables from, as on a container.', items: {type: object, x-kubernetes-preserve-unknown-fields: true}, type: array}
-              podTemplate:
-                properties:
-                  metadata:
-                    properties:
-                      labels: {description: "Added to the pod's labels.", maxProperties: 1000, type: object, additionalProperties: {type: string}}
-                      annotations: {description: "The pod's annotations.", type: object, additionalProperties: {type: string}}
-                    type: object
-                    description: Labels and annotations.
-                    x-kubernetes-validations:
-                    - fieldPath: .labels
-                      rule: "!has(self.labels) || self.labels.all(name, !name.startsWith('mrkube.io/'))"
-                      message: "those under mrkube.io/ are the operator's"
-                  spec: {description: "Part of a PodSpec: see kubectl explain pod.spec. The containers named worker and coordinator add to mrkube's own, each in its kind of pod. Any other is a sidecar.", type: object, x-kubernetes-preserve-unknown-fields: true}
-                type: object
-                description: 'Laid over the pods that the operator makes: node selectors, tolerations, volumes, a service account, sidecars, labels.'
-              coordinatorPodTemplate:
-                properties:
-                  metadata:
-                    properties:
-                      labels: {description: "Added to the pod's labels.", maxProperties: 1000, type: object, additionalProperties: {type: string}}
-                      annotations: {description: "The pod's annotations.", type: object, additionalProperties: {type: string}}
-                    type: object
-                    description: Labels and annotations.
-                    x-kubernetes-validations:
-                    - fieldPath: .labels
-                      rule: "!has(self.labels) || self.labels.all(name, !name.startsWith('mrkube.io/'))"
-                      message: "those under mrkube.io/ are the operator's"
-                  spec: {description: "Part of a PodSpec: see kubectl explain pod.spec. The containers named worker and coordinator add to mrkube's own, each in its kind of pod. Any other is a sidecar.", type: object, x-kubernetes-preserve-unknown-fields: true}
-                type: object
-                description: "For the coordinator's pod, in place of podTemplate."
+              podTemplate: {properties: {metadata: {properties: {labels: {description: "Added to the pod's labels.", maxProperties: 1000, type: object, additionalProperties: {type: string}}, annotations: {description: "The pod's annotations.", type: object, additionalProperties: {type: string}}}, type: object, description: Labels and annotations., x-kubernetes-validations: [{fieldPath: .labels, rule: "!has(self.labels) || self.labels.all(name, !name.startsWith('mrkube.io/'))", message: "those under mrkube.io/ are the operator's"}]}, spec: {description: "Part of a PodSpec: see kubectl explain pod.spec. The containers named worker and coordinator add to mrkube's own, each in its kind of pod. Any other is a sidecar.", type: object, x-kubernetes-preserve-unknown-fields: true}}, type: object, description: 'Laid over the pods that the operator makes: node selectors, tolerations, volumes, a service account, sidecars, labels.'}
+              coordinatorPodTemplate: {properties: {metadata: {properties: {labels: {description: As for podTemplate., maxProperties: 1000, type: object, additionalProperties: {type: string}}, annotations: {description: As for podTemplate., type: object, additionalProperties: {type: string}}}, type: object, description: As for podTemplate., x-kubernetes-validations: [{fieldPath: .labels, rule: "!has(self.labels) || self.labels.all(name, !name.startsWith('mrkube.io/'))", message: "those under mrkube.io/ are the operator's"}]}, spec: {description: As for podTemplate., type: object, x-kubernetes-preserve-unknown-fields: true}}, type: object, description: "For the coordinator's pod, in place of podTemplate."}
               suspend: {description: 'Whether the job is to have no pods for now. Resuming repeats no finished task. Default: false.', type: boolean}
-              activeDeadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: 'The job fails this long after it was submitted, or last resumed.'}
+              activeDeadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: "The job fails this long after it was submitted, or last resumed. Time in Kubernetes' queues does not count."}
               ttlSecondsAfterFinished: {maximum: 2147483647, minimum: 0, type: integer, description: A job in a cluster is deleted this long after its end. Its output stays.}
             required: [input, steps, output]
             type: object
@@ -312,20 +206,12 @@ spec:
             - {fieldPath: .binaryFiles, rule: '!has(self.binaryFiles) || self.binaryFiles.all(name, !name.matches(r''(^|/)\.{0,2}(/|$)|\x00''))', message: 'each must be a relative name, such as job.py or lib/util.py'}
             - {fieldPath: .sideInputs, rule: '!has(self.sideInputs) || self.sideInputs.all(name, !name.matches(r''(^|/)\.{0,2}(/|$)|\x00''))', message: 'each must be a relative name, such as job.py or lib/util.py'}
             - {fieldPath: .binaryFiles, rule: '!has(self.files) || !has(self.binaryFiles) || self.binaryFiles.all(name, !(name in self.files))', message: a name is in files too; remove one}
-            - fieldPath: .steps
-              rule: "size(self.steps) == 0 || !has(self.steps[0].streaming) || has(self.input.name) || has(self.moreInputs) && self.moreInputs.exists(more, has(more.name)) || !has(self.input.batchSize) && (!has(self.input.batchFormat) || self.input.batchFormat == 'list') && (!has(self.input.format) || self.input.format != 'file') && (!has(self.moreInputs) || self.moreInputs.all(more, !has(more.batchSize) && (!has(more.batchFormat) || more.batchFormat == 'list') && (!has(more.format) || more.format != 'file')))"
-              message: a streaming step cannot have batches or the format file; stream gives it a whole file
+            - {fieldPath: .steps, rule: "size(self.steps) == 0 || !has(self.steps[0].streaming) || has(self.input.name) || has(self.moreInputs) && self.moreInputs.exists(more, has(more.name)) || !has(self.input.batchSize) && (!has(self.input.batchFormat) || self.input.batchFormat == 'list') && (!has(self.input.format) || self.input.format != 'file') && (!has(self.moreInputs) || self.moreInputs.all(more, !has(more.batchSize) && (!has(more.batchFormat) || more.batchFormat == 'list') && (!has(more.format) || more.format != 'file')))", message: a streaming step cannot have batches or the format file; stream gives it a whole file}
             - {fieldPath: .tasks, rule: 'size(self.steps) == 0 || !has(self.steps[0].streaming) || has(self.input.name) || has(self.moreInputs) && self.moreInputs.exists(more, has(more.name)) || self.?tasks.?maxBadRecords.orValue(0) == 0', message: 'maxBadRecords has no effect on a streaming first step, whose mapper must skip them'}
             - {fieldPath: .claimName, rule: 'has(self.claimName) || self.output.path.matches(r''^\w+://|\$\{'') && self.input.paths[0].matches(r''^\w+://|\$\{'')', message: is required unless every path is a URL}
-            - fieldPath: .steps
-              rule: "self.steps.all(s, !has(s.name) || self.steps.exists_one(t, has(t.name) && t.name == s.name) && !(has(self.input.name) && self.input.name == s.name || has(self.moreInputs) && s.name in self.moreInputs.map(i, i.?name.orValue(''))) && !self.steps.exists(t, has(t.sideOutputs) && s.name in t.sideOutputs))"
-              message: a name is the name of two inputs, steps or side outputs
-            - fieldPath: .steps
-              rule: "self.steps.all(s, !has(s.from) || s.from.all(name, name.matches('^step[0-9]+$') || (has(self.input.name) && self.input.name == name || has(self.moreInputs) && name in self.moreInputs.map(i, i.?name.orValue(''))) || name in self.steps.map(i, i.?name.orValue('')) || self.steps.exists(t, has(t.sideOutputs) && name in t.sideOutputs)))"
-              message: "a source is no named input, earlier step or earlier step's side output"
-            - fieldPath: .steps
-              rule: self.steps.all(s, !has(s.sideOutputs) || s.sideOutputs.all(name, has(self.output.from) && self.output.from == name || has(self.moreOutputs) && self.moreOutputs.exists(o, has(o.from) && o.from == name) || self.steps.exists(t, has(t.from) && name in t.from || has(t.broadcast) && name in t.broadcast)))
-              message: "nothing takes the side output of a step; name it in moreOutputs, or in a step's from"
+            - {fieldPath: .steps, rule: "self.steps.all(s, !has(s.name) || self.steps.exists_one(t, has(t.name) && t.name == s.name) && !(has(self.input.name) && self.input.name == s.name || has(self.moreInputs) && s.name in self.moreInputs.map(i, i.?name.orValue(''))) && !self.steps.exists(t, has(t.sideOutputs) && s.name in t.sideOutputs))", message: 'a name is the name of two inputs, steps or side outputs'}
+            - {fieldPath: .steps, rule: "self.steps.all(s, !has(s.from) || s.from.all(name, name.matches('^step[0-9]+$') || (has(self.input.name) && self.input.name == name || has(self.moreInputs) && name in self.moreInputs.map(i, i.?name.orValue(''))) || name in self.steps.map(i, i.?name.orValue('')) || self.steps.exists(t, has(t.sideOutputs) && name in t.sideOutputs)))", message: "a source is no named input, earlier step or earlier step's side output"}
+            - {fieldPath: .steps, rule: 'self.steps.all(s, !has(s.sideOutputs) || s.sideOutputs.all(name, has(self.output.from) && self.output.from == name || has(self.moreOutputs) && self.moreOutputs.exists(o, has(o.from) && o.from == name) || self.steps.exists(t, has(t.from) && name in t.from || has(t.broadcast) && name in t.broadcast)))', message: "nothing takes the side output of a step; name it in moreOutputs, or in a step's from"}
             - {fieldPath: .moreOutputs, rule: '!has(self.moreOutputs) || self.moreOutputs.all(more, has(more.from))', message: 'each needs from, the step or side output that it takes'}
           status:
             description: What the operator last saw of the job.
@@ -337,6 +223,7 @@ spec:
               maps: {type: string, description: "The step's finished map tasks and all of them, as 3/8."}
               reduces: {type: string, description: "The step's finished reduce tasks and all of them, as 0/10."}
               workers: {type: integer, description: The workers that the coordinator hears from.}
+              selector: {type: string, description: 'The labels of the worker pods, for autoscalers.'}
               counters: {type: object, description: "Up to 100 counters so far, the job's own before mrkube's. _SUCCESS has them all.", additionalProperties: {type: number}}
               warnings: {items: {type: string}, type: array, description: 'What did not stop the job, but may not be what was meant.'}
               lastOutput: {type: string, description: The end of what the last failed attempt printed.}
@@ -344,18 +231,8 @@ spec:
               lastCrashedPod: {type: string, description: The UID of the coordinator pod whose crash was counted last.}
               image: {type: string, description: "The pods' image. A job keeps it even if the operator is upgraded."}
               startTime: {type: string, description: 'When the job was started, or last resumed.'}
+              queuedSeconds: {type: integer, description: 'How long it has been queued since then, apart from a wait that still lasts.'}
               completionTime: {type: string, description: When the job succeeded or failed.}
               observedGeneration: {type: integer, description: The generation of the spec that this status describes.}
-              conditions:
-                description: Complete, Failed or Suspended, while that is so.
-                items:
-                  properties:
-                    type: {description: 'How the job ended, or that it is suspended and its pods are gone.', enum: [Complete, Failed, Suspended], type: string}
-                    status: {description: Whether the condition holds., enum: ['True', 'False', Unknown], type: string}
-                    reason: {description: 'The cause, in one CamelCase word.', type: string}
-                    message: {description: 'The cause and its remedy. For an error in user code, the record and the traceback.', type: string}
-                    lastTransitionTime: {description: When the condition came to hold., type: string}
-                  required: [type, status, reason, message, lastTransitionTime]
-                  type: object
-                type: array
+              conditions: {description: 'Complete, Failed, Suspended or Queued, while that is so.', items: {properties: {type: {description: 'How the job ended, or why it does not run.', enum: [Complete, Failed, Suspended, Queued], type: string}, status: {description: Whether the condition holds., enum: ['True', 'False', Unknown], type: string}, reason: {description: 'The cause, in one CamelCase word.', type: string}, message: {description: 'The cause and its remedy. For an error in user code, the record and the traceback.', type: string}, lastTransitionTime: {description: When the condition came to hold., type: string}}, required: [type, status, reason, message, lastTransitionTime], type: object}, type: array}
             type: object

@@ -17,10 +17,23 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* The operator's settings: see operator/mrkube_operator/installation.py. */}}
+{{/* The namespaces that it serves, as a JSON list. It is empty for all of them. */}}
+{{- define "mrkube.namespaces" -}}
+{{- if and .Values.allNamespaces .Values.namespaces }}
+{{- fail "set allNamespaces or namespaces, but not both" }}
+{{- end }}
+{{- $named := .Values.namespaces | default (list "default" .Release.Namespace | uniq) }}
+{{- .Values.allNamespaces | default false | ternary list $named | toJson }}
+{{- end }}
+
+{{/* The operator's settings: see runtime/mrkube/pods/installation.py. */}}
 {{- define "mrkube.installation" -}}
 jobImage: {{ .Values.jobs.image | default (include "mrkube.image" .) | quote }}
-namespaces: {{ toJson .Values.namespaces }}
+namespaces: {{ include "mrkube.namespaces" . }}
+env: {{ .Values.jobs.env | default list | toJson }}
+coordinatorResources: {{ .Values.jobs.coordinatorResources | default dict | toJson }}
+scratchRequest: {{ (.Values.jobs.scratch).request | default "" | quote }}
+scratchVolume: {{ (.Values.jobs.scratch).volume | default dict | toJson }}
 podDefaults:
   securityContext: {{ toJson .Values.jobs.securityContext }}
   {{- with .Values.jobs.pullSecrets }}

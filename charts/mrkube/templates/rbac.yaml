@@ -4,8 +4,12 @@ metadata:
   name: {{ include "mrkube.name" . }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "mrkube.labels" . | nindent 4 }}
-{{- $kind := empty .Values.namespaces | ternary "ClusterRole" "Role" }}
-{{- range $namespace := .Values.namespaces | default (list "") }}
+  {{- with (.Values.serviceAccount).annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- $namespaces := include "mrkube.namespaces" . | fromJsonArray }}
+{{- $kind := empty $namespaces | ternary "ClusterRole" "Role" }}
+{{- range $namespace := $namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
@@ -33,7 +37,10 @@ rules:
     verbs: [get, create, delete]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges]
+    verbs: [list]
   - apiGroups: [""]
     resources: [events]
     verbs: [list, create]

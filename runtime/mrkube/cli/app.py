@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mrkube.cli import cat, jobs, logs, progress, run, servers, streaming, ui
+from mrkube.cli import cat, cp, jobs, logs, progress, run, servers, streaming, ui
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 from mrkube.version import __version__
@@ -15,6 +15,7 @@ COMMANDS = [
     jobs.submit,
     streaming.streaming,
     cat.cat,
+    cp.cp,
     jobs.status,
     jobs.cancel,
     logs.logs,

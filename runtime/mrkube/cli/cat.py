@@ -3,17 +3,58 @@
 import shutil
 import signal
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from mrkube.cli import options
+from mrkube.cli.cluster import kube_jobs
+from mrkube.cli.kube_status import job_status, output_of
+from mrkube.model import JobError, Reason
+from mrkube.model.messages import Phase
+
+if TYPE_CHECKING:
+    from mrkube.cli.kube import KubeJobs
+
 
 @click.command()
-@click.argument("output")
-def cat(output: str) -> None:
+@click.argument("output", required=False)
+@click.option("--job", metavar="NAME", help="Read it in the cluster, as this job's pods would.")
+@options.kubernetes()
+def cat(
+    output: str | None,
+    job: str | None,
+    namespace: str | None,
+    context: str | None,
+    kubeconfig: Path | None,
+) -> None:
     """Print a result, checking each part. Parquet is shown as JSON Lines, and frames as text.
 
-    OUTPUT is a finished job's output folder.
+    OUTPUT is a finished job's output folder. With --job, it is by default the job's main one.
     """
+    if job:
+        _print_from_cluster(kube_jobs(kubeconfig, context, namespace), job, output)
+    elif output and not (namespace or context or kubeconfig):
+        _print(output)
+    else:
+        raise click.UsageError("give an OUTPUT on this machine, or the --job of a cluster")
+
+
+def _print_from_cluster(jobs: "KubeJobs", name: str, output: str | None) -> None:
+    from mrkube.cli import helper_pod
+
+    status = job_status(job := jobs.get(name))
+    if status.phase is not Phase.SUCCEEDED:  # Its output may hold an earlier job's result.
+        message = f"the job {name} has no result: it is {status.phase.name.capitalize()}"
+        raise JobError(Reason.INPUT_NOT_FOUND, message)
+    with helper_pod.beside(jobs, job, ["mrkube", "cat", "--", output or output_of(job)]) as remote:
+        while data := remote.read(1 << 20):
+            sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+
+
+def _print(output: str) -> None:
     from mrkube.kernel import Gauge, JsonLinesWriter
     from mrkube.local.results import Result
 

@@ -1,21 +1,26 @@
 """The cluster that a command's options name: Kubernetes, or a standing one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mrkube import manifest
 from mrkube.cli import options
 from mrkube.cli.outages import Outage
 from mrkube.model import JobError, Reason
-from mrkube.model.messages import JobStatus
+from mrkube.model.errors import Unreachable
+from mrkube.model.messages import JobStatus, Phase
+
+if TYPE_CHECKING:
+    from mrkube.cli.kube import KubeJobs
 
 POLL_SECONDS = 0.5
 
 
 class Jobs(Protocol):
-    def submit(self, job: manifest.Manifest, /) -> str: ...
+    def submit(self, job: manifest.Manifest, /, replace: bool = False) -> str: ...
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus: ...
     def cancel(self, job: str) -> JobStatus: ...
     def snapshot(self, job: str) -> bytes: ...
@@ -41,9 +46,7 @@ class Cluster(NamedTuple):
 
     def connect(self) -> Jobs:
         if not self.coordinator:
-            from mrkube.cli.kube import KubeJobs
-
-            return KubeJobs(self.kubeconfig, self.context, self.namespace)
+            return self.kubernetes()
         if self.has_kube_options:
             message = "--kubeconfig, --context and --namespace are for Kubernetes"
             raise JobError(Reason.INVALID_JOB, message)
@@ -51,12 +54,30 @@ class Cluster(NamedTuple):
 
         return StandingJobs(self.coordinator, self.credentials)
 
+    def kubernetes(self) -> "KubeJobs":
+        return kube_jobs(self.kubeconfig, self.context, self.namespace)
+
+
+def kube_jobs(kubeconfig: Path | None, context: str | None, namespace: str | None) -> "KubeJobs":
+    from mrkube.cli.kube import KubeJobs
+    from mrkube.cli.kube_api import KubeApi
+
+    return KubeJobs(KubeApi(kubeconfig, context, namespace))
+
 
 def follow(jobs: Jobs, job: str, show: Callable[[JobStatus], None]) -> JobStatus:
     while True:
         show(latest := Outage().outlast(lambda: jobs.poll(job, POLL_SECONDS)))
         if latest.done:
             return latest
+
+
+def tell_first_news(jobs: Jobs, job: str, note: Callable[[str], None]) -> None:
+    """Such as that nobody will run it. The job has been submitted, whatever goes wrong here."""
+    with suppress(JobError, Unreachable):
+        status = jobs.poll(job)
+        for notice in status.notices if status.phase is Phase.PENDING else ():
+            note(notice.text)
 
 
 def pass_cluster(command: options.Command) -> options.Command:

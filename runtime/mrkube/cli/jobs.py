@@ -7,7 +7,7 @@ import click
 
 from mrkube import manifest
 from mrkube.cli import options, progress
-from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster
+from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster, tell_first_news
 from mrkube.model import Reason
 from mrkube.model.messages import JobStatus
 
@@ -17,6 +17,7 @@ from mrkube.model.messages import JobStatus
 @click.option("--workers", **options.COUNT, help="Worker pods.")
 @options.memory
 @options.submitting
+@click.option("--replace", is_flag=True, help="Delete a job of the same name first.")
 @options.kubernetes()
 @options.standing
 @pass_cluster
@@ -28,13 +29,14 @@ def submit(
     image: str | None,
     wait: bool,
     dry_run: bool,
+    replace: bool,
     **job: Any,
 ) -> None:
     """Start a job in the current kube context, and print the name or id to ask for it by."""
     cluster.expect_pods_for(workers, memory, claim, image)
     fields = {"workers": workers, "claimName": claim, "image": image}
     given = options.load_job(**job, memory=memory, fields=fields)
-    hand_in(given, cluster, dry_run, wait, source=job["job"])
+    hand_in(given, cluster, dry_run, wait, source=job["job"], replace=replace)
 
 
 def hand_in(
@@ -43,6 +45,7 @@ def hand_in(
     dry_run: bool,
     wait: bool,
     source: Path | None = None,
+    replace: bool = False,
 ) -> None:
     from mrkube.cli.submitting import prepare
 
@@ -51,9 +54,11 @@ def hand_in(
         print(manifest.dump(given), end="")
         return
     jobs = cluster.connect()
-    print(submitted := jobs.submit(given), flush=True)
+    print(submitted := jobs.submit(given, replace), flush=True)
     if wait:
         progress.conclude(_follow(jobs, submitted))
+    else:
+        tell_first_news(jobs, submitted, progress.note)
 
 
 @click.command()

@@ -48,6 +48,12 @@ def job_status(job: Object) -> JobStatus:
     )
 
 
+def output_of(job: Object) -> str:
+    from mrkube.spec.arguments import fill_in
+
+    return fill_in(job["spec"]["output"]["path"], job["spec"].get("args", {}))
+
+
 def _fraction(text: str | None) -> tuple[int, int]:
     done, _, total = (text or "0/0").partition("/")
     return int(done), int(total)

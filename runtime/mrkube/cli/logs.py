@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mrkube.cli import options, progress
+from mrkube.cli.cluster import kube_jobs
 from mrkube.cli.kube_status import Object, job_status, trouble
 from mrkube.cli.outages import Outage
 from mrkube.cli.pod_log import PodLog
@@ -27,9 +28,7 @@ def logs(
     job: str, follow: bool, namespace: str | None, context: str | None, kubeconfig: Path | None
 ) -> None:
     """Print what a job's pods have printed or, once they are gone, what its last failure did."""
-    from mrkube.cli.kube import KubeJobs
-
-    jobs = KubeJobs(kubeconfig, context, namespace)
+    jobs = kube_jobs(kubeconfig, context, namespace)
     found = jobs.get(job)
     if job_status(found).done:  # Its pods are going.
         _explain(found)

@@ -73,6 +73,9 @@ def coordinator(
 @click.option("--advertise", metavar="HOST:PORT", help="Where peers reach it, if not at --listen.")
 @options.credentials
 @click.option("--cpus", **options.COUNT, show_default="all", help="Tasks at a time.")
+@click.option(
+    "--gpus", **options.COUNT, envvar="MRKUBE_GPUS", help="Run a task on each, which sees no other."
+)
 @options.memory
 @click.option("--scratch", type=options.PATH, help="Where buckets spill to.")
 def worker(
@@ -81,6 +84,7 @@ def worker(
     advertise: str | None,
     credentials: Path,
     cpus: int | None,
+    gpus: int | None,
     memory: int | None,
     scratch: Path | None,
 ) -> None:
@@ -98,7 +102,7 @@ def worker(
     host, _, port = (advertise or listen).rpartition(":")
     if host in ("0.0.0.0", "[::]"):
         host = _own_host(coordinator)
-    budget = Budget.of(cpus or machine.cpus(), memory or machine.memory())
+    budget = Budget.of(cpus or machine.cpus(), memory or machine.memory(), gpus or 0)
     try:
         guard = Guard(scratch)
     except OSError as error:

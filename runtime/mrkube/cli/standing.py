@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mrkube import manifest
 from mrkube.cli.outages import Outage
+from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
 from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
@@ -17,7 +18,12 @@ class StandingJobs:
         self._new_client = partial(JobsClient, coordinator, Credentials.load(credentials))
         self._client = self._new_client()
 
-    def submit(self, job: manifest.Manifest) -> str:
+    def submit(self, job: manifest.Manifest, replace: bool = False) -> str:
+        if replace:
+            message = (
+                "--replace is for Kubernetes; here jobs may share a name, so cancel the old one"
+            )
+            raise JobError(Reason.INVALID_JOB, message)
         return self._client.submit_job(manifest.submission(job))
 
     def poll(self, job: str, wait_seconds: float = 0) -> JobStatus:

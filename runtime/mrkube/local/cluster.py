@@ -26,14 +26,19 @@ STOPPED_SECONDS = 10
 
 class LocalCluster:
     def __init__(
-        self, env: Mapping[str, str], workers: int | None, memory: int | None, may_fork: bool
+        self,
+        env: Mapping[str, str],
+        workers: int | None,
+        memory: int | None,
+        may_fork: bool,
+        cpus_per_task: int = 1,
     ) -> None:
         """`memory` is each worker's. The workers share all of the machine's CPUs."""
         self._may_fork = may_fork
         self._env = env
         cpus, total = machine.cpus(), machine.memory()
         room_for = max(1, total // (memory or SMALLEST_WORKER_BYTES))
-        workers = workers or min(DEFAULT_WORKERS, cpus, room_for)
+        workers = workers or min(DEFAULT_WORKERS, max(1, cpus // cpus_per_task), room_for)
         self._cpus = [max(1, (cpus + worker) // workers) for worker in range(workers)]
         self._memory = memory or total // workers
         self.page: Address | None = None

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import deepcopy
 
 from mrkube import manifest
@@ -31,12 +31,19 @@ def run_job(
     submission = manifest.submission(job)
     # As in pods, all processes have the job's variables: they may be the storage's credentials.
     env = manifest.env_of(job)
-    with LocalCluster(env, workers, memory, may_fork) as cluster:
+    with LocalCluster(env, workers, memory, may_fork, _most_cpus_per_task(job)) as cluster:
         try:
             return _follow(submission, cluster, show, announce_page)
         except KeyboardInterrupt:
             cluster.drain()
             raise
+
+
+def _most_cpus_per_task(job: manifest.Manifest) -> int:
+    """The manifest has yet to be validated, which the coordinator does."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        return max(1, *(int(step.get("cpusPerTask") or 1) for step in job["spec"]["steps"]))
+    return 1
 
 
 def _follow(

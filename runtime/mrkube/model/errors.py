@@ -11,6 +11,9 @@ _PASSING = {
 }
 
 
+MEMORY_HINT = "; does it use too much memory?"
+
+
 class Reason(StrEnum):
     """Spelled as Kubernetes spells the reason of a condition."""
 

@@ -4,6 +4,8 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
+from mrkube.model.pools import Placement
+
 # As a source, all the inputs that have no name.
 UNNAMED = ""
 IDENTITY = "identity"
@@ -89,6 +91,7 @@ class Step(Struct, frozen=True):
     side_outputs: tuple[str, ...] = ()
     batch_size: int | None = None
     batch_format: str = LIST
+    cpus_per_task: int = 1
 
     @property
     def is_batched(self) -> bool:
@@ -201,7 +204,7 @@ class Job(Struct, frozen=True):
     loops: tuple[Loop, ...] = ()
     more_outputs: tuple[Output, ...] = ()
     deadline_seconds: int | None = None  # unless an operator sees to that
-    expected_workers: int = 0  # where the job has workers of its own
+    placements: tuple[Placement, ...] = ()  # one for each step, if the job has pods of its own
 
     @property
     def outputs(self) -> tuple[Output, ...]:
@@ -224,6 +227,12 @@ class Job(Struct, frozen=True):
 
     def loop_of(self, node: Node) -> Loop | None:
         return next((loop for loop in self.loops if node.name in loop.nodes), None)
+
+    def placement_of(self, step: str) -> Placement | None:
+        return next((each for each in self.placements if each.step == step), None)
+
+    def pool_of(self, step: str) -> int:
+        return placement.worker.pool if (placement := self.placement_of(step)) else 0
 
     def number_of(self, step: Step) -> int:
         """From 1, to show how far a job has come."""

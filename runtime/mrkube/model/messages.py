@@ -19,6 +19,7 @@ from mrkube.model.attempt import (
     Trouble,
 )
 from mrkube.model.errors import JobError
+from mrkube.model.pools import Capacity, Demand
 
 
 class Turn(Struct, frozen=True):
@@ -81,6 +82,8 @@ class Heartbeat(Struct, frozen=True):
     host: str = ""  # where people find it, such as "pod x on node y"
     troubles: tuple[Trouble, ...] = ()  # of its attempts
     indexed: dict[str, bool] = {}  # by a holding's name, whether it has been able to index that
+    capacity: Capacity = Capacity()
+    pod: str = ""
 
 
 class Holding(Struct, frozen=True):
@@ -155,6 +158,15 @@ class Notice(Struct, frozen=True):
     text: str
 
 
+class Usage(Struct, frozen=True):
+    """For metrics. The totals start anew with each coordinator."""
+
+    slots: int = 0
+    idle_slots: int = 0
+    retries: int = 0  # attempts that have failed, or were lost with their worker
+    lost_workers: int = 0
+
+
 class Position(NamedTuple):
     """How far a job has come. As text it is such as `2/4 groups, round 3`."""
 
@@ -198,6 +210,9 @@ class JobStatus(Struct, frozen=True):
     step_name: str = ""  # unless the step has only its number
     round: int = 0  # from 1, in a loop
     trouble: Trouble | None = None
+    demands: tuple[Demand, ...] = ()  # if the job has pods of its own
+    usage: Usage = Usage()
+    ended_at: float = 0  # in seconds since 1970
 
     @property
     def position(self) -> Position:

@@ -7,5 +7,10 @@ PLURAL = "mapreducejobs"
 JOB_LABEL = f"{GROUP}/job"
 UID_LABEL = f"{GROUP}/uid"
 ROLE_LABEL = f"{GROUP}/role"
+POOL_LABEL = f"{GROUP}/pool"
 # With this annotation, whatever its value, the operator ends a job.
 CANCEL_ANNOTATION = f"{GROUP}/cancel"
+# The ConfigMap in which the chart tells users of its installation. It is in each namespace that is
+# served or, if all are, in the public one.
+INSTALLATION = "mrkube-installation"
+PUBLIC_NAMESPACE = "kube-public"

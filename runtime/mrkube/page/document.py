@@ -1,7 +1,9 @@
 """The page as one HTML file, which may run its own script and style and nothing else."""
 
 import hashlib
+import re
 from base64 import b64encode
+from collections.abc import Iterator
 from pathlib import Path
 from string import Template
 
@@ -36,6 +38,11 @@ def render(snapshot: Snapshot, live: bool = False) -> bytes:
         snapshot=msgspec.json.encode(snapshot).decode().replace("<", "\\u003c"),
     )
     return PAGE_MARK + html.encode()
+
+
+def snapshots_in(pages: bytes) -> Iterator[Snapshot]:
+    for data in re.findall(rb'<script id="snapshot" type="application/json">([^<]*)<', pages):
+        yield msgspec.json.decode(data, type=Snapshot)
 
 
 def _read(name: str) -> str:

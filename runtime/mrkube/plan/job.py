@@ -14,6 +14,7 @@ from mrkube.model import JobError, Reason, quantity
 from mrkube.model.env import is_credential, plain_env
 from mrkube.model.job import Input, Job, Limits, Output
 from mrkube.model.paths import check_output
+from mrkube.model.pools import Capacity, Placement
 from mrkube.plan.graph import compile_graph
 from mrkube.spec import arguments, work
 from mrkube.version import __version__
@@ -54,6 +55,17 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
     )
 
 
+def place_steps(given: spec.JobSpec, job: Job) -> tuple[Placement, ...]:
+    placements = []
+    for number, step in enumerate(job.steps, 1):
+        pool = given.pool_of(number)
+        cpus, gpus = quantity.whole(pool.resources.cpu), pool.resources.gpus
+        worker = Capacity(gpus or cpus, cpus, gpus, pool.number)
+        is_limited = given.own_workers_of(number) is not None
+        placements.append(Placement(step.name, *given.worker_bounds_of(number), worker, is_limited))
+    return tuple(placements)
+
+
 def _compile_output(given: work.Output, in_order: bool, args: dict[str, Any], root: str) -> Output:
     path = arguments.fill_in(given.path, args, check_output)
     output = {**dict(given), "path": path, "location": storage.locate(path, root)}
@@ -82,8 +94,9 @@ def _environment(given: spec.JobSpec, env: dict[str, str]) -> str:
 
 
 def _allowances(given: spec.JobSpec) -> str:
-    memory = (given.resources.requests | given.resources.limits).get("memory")
-    return _digest([dict(given.tasks), memory and quantity.whole(memory)])
+    resources = [given.resources, *(step.resources for step in given.steps if step.resources)]
+    memories = [(each.requests | each.limits).get("memory") for each in resources]
+    return _digest([dict(given.tasks), *(memory and quantity.whole(memory) for memory in memories)])
 
 
 def _digest(value: object) -> str:

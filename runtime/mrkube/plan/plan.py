@@ -12,7 +12,7 @@ from mrkube.model.messages import Submission
 from mrkube.plan import hive
 from mrkube.plan.cutting import Cutting
 from mrkube.plan.headers import expect_headers
-from mrkube.plan.job import compile_job
+from mrkube.plan.job import compile_job, place_steps
 from mrkube.plan.listing import list_files, warn_of_left_out
 from mrkube.plan.side_inputs import find_side_inputs
 from mrkube.plan.splits import Splitter, make_splits
@@ -27,7 +27,7 @@ def prepare(
     manifest = spec.validate_json(submission.manifest)
     job = compile_job(manifest, job_id, submission.root)
     if in_pods:  # They have the job's `env` already, with what only the kubelet can fill in.
-        job = replace(job, env={}, expected_workers=manifest.spec.workers)
+        job = replace(job, env={}, placements=place_steps(manifest.spec, job))
     return job, partial(_make_plan, manifest.spec, job)
 
 

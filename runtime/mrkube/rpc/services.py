@@ -1,12 +1,12 @@
 """The two services of `mrkube.proto`, for those who call them and those who serve them."""
 
 import asyncio
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self
 
 import grpc
-from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodDescriptorProto
 
 from mrkube.model import JobError, Reason, messages
 from mrkube.model.errors import Unreachable
@@ -25,7 +25,7 @@ from mrkube.model.messages import (
     TaskReply,
     TaskRequest,
 )
-from mrkube.rpc import mrkube_pb2, transport, wire
+from mrkube.rpc import schema, transport, wire
 from mrkube.rpc.credentials import Credentials
 
 RpcError = grpc.aio.AioRpcError
@@ -35,25 +35,27 @@ Code = grpc.StatusCode
 LONG_POLL_SECONDS = 20
 _CALL_SECONDS = 30
 
-_SERVICES = mrkube_pb2.DESCRIPTOR.services_by_name
 
-
-def _shape(method: MethodDescriptor) -> str:
+def _shape(method: MethodDescriptorProto) -> str:
     streams = method.client_streaming, method.server_streaming
     return "_".join("stream" if streaming else "unary" for streaming in streams)
+
+
+def _decoder(full_name: str) -> Callable[[bytes], Any]:
+    return wire.decoder(getattr(messages, full_name.rpartition(".")[2]))
 
 
 def handler(service: str, **methods: Any) -> grpc.GenericRpcHandler:
     """Serves each of the service's methods with the function that is given under its name."""
     return grpc.method_handlers_generic_handler(
-        _SERVICES[service].full_name,
+        f"{schema.PACKAGE}.{service}",
         {
             method.name: getattr(grpc, f"{_shape(method)}_rpc_method_handler")(
                 methods[method.name],
-                wire.decoder(getattr(messages, method.input_type.name)),
+                _decoder(method.input_type),
                 wire.encode,
             )
-            for method in _SERVICES[service].methods
+            for method in schema.SERVICES[service].method
         },
     )
 
@@ -61,11 +63,11 @@ def handler(service: str, **methods: Any) -> grpc.GenericRpcHandler:
 def _calls(service: str, channel: Any) -> dict[str, Any]:
     return {
         method.name: getattr(channel, _shape(method))(
-            f"/{_SERVICES[service].full_name}/{method.name}",
+            f"/{schema.PACKAGE}.{service}/{method.name}",
             wire.encode,
-            wire.decoder(getattr(messages, method.output_type.name)),
+            _decoder(method.output_type),
         )
-        for method in _SERVICES[service].methods
+        for method in schema.SERVICES[service].method
     }
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from mrkube.model.attempt import Source
 from mrkube.model.messages import Receipt, TaskReply
-from mrkube.rpc import mrkube_pb2
+from mrkube.rpc import schema
 
 T = TypeVar("T", bound=msgspec.Struct)
 
@@ -32,12 +32,12 @@ def _encode_sources(name: str, sources: tuple[Source, ...]) -> bytes:
 
 
 def _encode(name: str, fields: object) -> bytes:
-    twin: Message = getattr(mrkube_pb2, name)(**msgspec.to_builtins(fields, builtin_types=(bytes,)))
+    twin = schema.message_class(name)(**msgspec.to_builtins(fields, builtin_types=(bytes,)))
     return twin.SerializeToString()
 
 
 def decoder(kind: type[T]) -> Callable[[bytes], T]:
-    twin: type[Message] = getattr(mrkube_pb2, kind.__name__)
+    twin = schema.message_class(kind.__name__)
     return lambda data: msgspec.convert(_fields(twin.FromString(data)), kind)
 
 
@@ -55,13 +55,17 @@ def _fields(message: Message) -> dict[str, Any]:
 @cache
 def _layout(descriptor: Descriptor) -> list[tuple[str, bool, Callable[[Any], object] | None]]:
     """Asking a descriptor takes longer than reading the field does."""
-    return [(field.name, field.has_presence, _converter(field)) for field in descriptor.fields]
+    return [
+        (field.name, field.has_presence, _converter(descriptor, field))
+        for field in descriptor.fields
+    ]
 
 
-def _converter(field: FieldDescriptor) -> Callable[[Any], object] | None:
+def _converter(message: Descriptor, field: FieldDescriptor) -> Callable[[Any], object] | None:
+    is_repeated = (message.name, field.name) in schema.REPEATED
     if field.message_type is None:
-        return list if field.is_repeated else None
-    if not field.is_repeated:
+        return list if is_repeated else None
+    if not is_repeated:
         return _fields
     if field.message_type.GetOptions().map_entry:
         return dict

@@ -30,6 +30,7 @@ class Health:
     def __init__(self, workers: Mapping[str, Worker]) -> None:
         self.now = 0.0
         self.changed_at = 0.0  # when a worker last came or went
+        self.pool = 0  # that is at work. Only a job with a coordinator of its own has others.
         self._workers = workers
         self._records: dict[str, _Record] = {}
         self._moments = count(1)
@@ -44,15 +45,18 @@ class Health:
         del self._records[worker.id]
         self.changed_at = self.now
 
-    def present(self) -> list[Worker]:
-        return [worker for worker in self._workers.values() if not worker.leaving]
+    def present(self, pool: int | None = None) -> list[Worker]:
+        pool = self.pool if pool is None else pool
+        return [w for w in self._workers.values() if not w.leaving and w.capacity.pool == pool]
 
     def usable(self) -> list[Worker]:
         """Where all have been excluded, none is."""
         present = self.present()
-        return [worker for worker in present if not self._is_suspect(worker)] or present
+        return [worker for worker in present if not self.is_suspect(worker)] or present
 
     def takes_work(self, worker: Worker) -> bool:
+        if worker.capacity.pool != self.pool:
+            return False
         until = self._records[worker.id].excluded_until
         return until is None or self.now >= until or worker in self.usable()
 
@@ -61,7 +65,7 @@ class Health:
         return record is not None and record.succeeded > charge.moment
 
     def trouble(self) -> Trouble | None:
-        for worker in filter(self._is_suspect, self.present()):
+        for worker in filter(self.is_suspect, self.present()):
             return Trouble(Reason.WORKER_EXCLUDED, self._records[worker.id].complaint)
         return None
 
@@ -99,9 +103,9 @@ class Health:
         return record.complaint
 
     def is_blamed(self, worker: Worker) -> bool:
-        return self._is_suspect(worker) and worker not in self.usable()
+        return self.is_suspect(worker) and worker not in self.usable()
 
-    def _is_suspect(self, worker: Worker) -> bool:
+    def is_suspect(self, worker: Worker) -> bool:
         return self._records[worker.id].excluded_until is not None
 
     def _is_still_failing(self, charge: Charge) -> bool:

@@ -7,9 +7,11 @@ from itertools import count
 from mrkube.counting import is_built_in
 from mrkube.model import Reason
 from mrkube.model.attempt import Attempt, Failure, MapOutput, Part, Preflight, Sample, Tally
+from mrkube.model.errors import MEMORY_HINT
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job
 from mrkube.model.ledger import CodeFailed, Entry, Progressed, Retained
+from mrkube.model.pools import Demand
 from mrkube.scheduler import limits
 from mrkube.scheduler.events import (
     Abandon,
@@ -27,6 +29,7 @@ from mrkube.scheduler.links import Links
 from mrkube.scheduler.preliminaries import PreflightStage, SamplingStage
 from mrkube.scheduler.retries import Retries
 from mrkube.scheduler.roster import Roster
+from mrkube.scheduler.scaling import Scaling
 from mrkube.scheduler.stage import Stage
 from mrkube.scheduler.status import StatusTracker
 from mrkube.scheduler.tasks import Task, Tasks
@@ -58,7 +61,8 @@ class ScheduledJob:
         date: float,
     ) -> None:
         self.job = job
-        self.retries = Retries(job, health)
+        self.scaling = Scaling(job, health)
+        self.retries = Retries(job, health, self.scaling)
         self.outage: str | None = None
         self.verdict: Failure | None = None  # if it has been ended from outside
         self._health = health
@@ -137,20 +141,18 @@ class ScheduledJob:
         if not (tasks := self.startable_tasks()):
             return None
         for task in tasks.retrying:
-            if slot := self.retries.choose_slot(task, (s for s in idle if self._suits(s.worker))):
+            if slot := self.retries.choose_slot(task, (s for s in idle if self._suits(s))):
                 return task, slot
         if not (first := tasks.first_ready()):
             return None
         for slot in idle:
-            if self._suits(slot.worker) and self.retries.takes_new_tasks(tasks, slot.worker):
+            if self._suits(slot) and self.retries.takes_new_tasks(tasks, slot.worker):
                 return first, slot
         return None
 
     def choose_backup(self, task: Task, slow: Worker, idle: Collection[Slot]) -> Slot | None:
         """The worker may be what is slow."""
-        slots = [
-            s for s in idle if self._suits(s.worker) and self.retries.may_back_up(task, s.worker)
-        ]
+        slots = [s for s in idle if self._suits(s) and self.retries.may_back_up(task, s.worker)]
         return min(slots, key=lambda slot: slot.worker is slow, default=None)
 
     def tick(self, connected: Container[str]) -> None:
@@ -163,11 +165,17 @@ class ScheduledJob:
             if self._health.now >= due:
                 self.end_handover(worker)
 
-    def _suits(self, worker: Worker) -> bool:
+    def demands(self) -> tuple[Demand, ...]:
+        return self.scaling.demands(len(self.roster.awaited) if self.stage else 0)
+
+    def _suits(self, slot: Slot) -> bool:
         assert self.stage
+        worker, cpus = slot.worker, self.stage.node.step.cpus_per_task
+        if cpus > 1 and slot.number >= worker.capacity.slots_for(cpus):
+            return False
         is_reducing = self.stage.maps.complete
         can_fetch = not is_reducing or self._links.can_fetch(worker, self.stage.outputs)
-        return can_fetch and self._health.takes_work(worker)
+        return can_fetch and self._health.takes_work(worker) and self.scaling.admits(worker)
 
     def task_of(self, attempt: Attempt) -> Task | None:
         return self.stage.task_of(attempt) if self.stage else None
@@ -213,7 +221,7 @@ class ScheduledJob:
 
     def note_failure(self, work: Work, worker: Worker, failure: Failure) -> None:
         self._emit(Log(self.job.id, f"{work.attempt} failed on {worker}: {failure.message}"))
-        self.tracker.last_failure = failure
+        self.tracker.note_retry(failure)
         self._fail_if(self.retries.charge_failure(work.task, worker, failure))
         if self.stage and failure.may_pass and (delay := self.retries.delay_of(work.task)):
             self.notify_sparingly(f"trying again in {delay:g} s: {failure.summary}", "retry")
@@ -230,8 +238,8 @@ class ScheduledJob:
             self._fail_if(self.retries.charge_loss(self.stage.maps.all[map], failure))
 
     def note_loss(self, task: Task, attempt: Attempt) -> None:
-        message = f"{attempt} was running when its worker died; does it use too much memory?"
-        self.tracker.last_failure = failure = Failure(Reason.WORKERS_LOST, message)
+        message = f"{attempt} was running when its worker died{MEMORY_HINT}"
+        self.tracker.note_retry(failure := Failure(Reason.WORKERS_LOST, message))
         self._fail_if(self.retries.charge_loss(task, failure))
 
     def note_exclusion(self, worker: Worker, complaint: str) -> None:
@@ -248,6 +256,7 @@ class ScheduledJob:
             self.notify(f"{worker} could not hand over {lost} finished maps, which run again")
 
     def lose_worker(self, worker: Worker, date: float) -> None:
+        self.tracker.lost_workers += not worker.leaving
         if self.stage and self.roster.discharge(worker.id):
             self.history.note_departure(worker.id, worker.leaving, date)
             how = "left" if worker.leaving else "was lost"
@@ -272,6 +281,7 @@ class ScheduledJob:
     def _enter(self, state: State, stage: Stage | None = None) -> None:
         self.state, self.stage, self.changed_course = state, stage, True
         self.tracker.stage = stage or self.tracker.stage
+        self.scaling.enter(stage)
 
     def _enter_current_node(self) -> None:
         kind = SamplingStage if self._execution.current().samples else Stage

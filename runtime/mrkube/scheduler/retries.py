@@ -14,6 +14,7 @@ from mrkube.model.attempt import Failure
 from mrkube.model.job import Job
 from mrkube.scheduler.health import Health
 from mrkube.scheduler.limits import check_skipped
+from mrkube.scheduler.scaling import Scaling
 from mrkube.scheduler.tasks import Charge, Task, Tasks
 from mrkube.scheduler.workers import Slot, Worker
 
@@ -27,17 +28,14 @@ OTHER_WORKER_SECONDS = 0.25
 PREEMPTION_SECONDS = 1
 # How long it waits before the user is told.
 OVERDUE_SECONDS = 5
-# How long it waits for a worker that the job should have, and lacks.
-MISSING_WORKER_SECONDS = 60
 LONGEST_BACKOFF_SECONDS = 60
 
 
 class Retries:
-    def __init__(self, job: Job, health: Health) -> None:
+    def __init__(self, job: Job, health: Health, scaling: Scaling) -> None:
         self._limits = job.limits
         self._health = health
-        self._expected = job.expected_workers
-        self._began = health.now
+        self._scaling = scaling
         self._proven: set[str] = set()  # the workers that have finished a task of this job
         self._preempting: Task | None = None
 
@@ -48,9 +46,6 @@ class Retries:
             task.charges = tuple(each for each in task.charges if not each.failure.suspects)
         self._proven.add(worker.id)
         task.tasks.failed_by.pop(worker.id, None)
-
-    def note_workers(self) -> None:
-        self._expected = max(self._expected, len(self._health.present()))
 
     def forgive(self, tasks: Tasks, worker: Worker) -> None:
         """The worker is at fault, so what it has failed costs the tasks nothing."""
@@ -74,6 +69,7 @@ class Retries:
         task.charges += (Charge(worker.id, self._health.moment(), failure, not is_free),)
         task.failed_at, task.was_just_lost = self._health.now, False
         tasks.note_setback(task)
+        self._scaling.note_failure(task)
         if is_free:
             # A batch that crashes is not skipped, but mapped a record at a time.
             skipped = sum(place.record > 0 for place in task.skip)
@@ -119,14 +115,16 @@ class Retries:
         if not (slots := list(idle)):
             return None
         untried, workers = self._untried(task), self._health.usable()
-        if self._is_last_chance(task) and (untried or self._lacks_workers()):
+        if self._is_last_chance(task) and (untried or self._scaling.lacks_workers()):
             workers = self._for_last_chance(task, untried)
-        elif task.needs_witness and (len(workers) > 1 or self._lacks_workers()):
+        elif task.needs_witness and (len(workers) > 1 or self._scaling.lacks_workers()):
             workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
         elif waited < OTHER_WORKER_SECONDS:
             workers = [worker for worker in workers if self.is_new_to(task, worker)] or workers
         if task.losses >= FREE_LOSSES:  # A worker that keeps dying is always among the youngest.
-            workers = [w for w in workers[:1] if w.id in self._proven or not self._lacks_workers()]
+            workers = [
+                w for w in workers[:1] if w.id in self._proven or not self._scaling.lacks_workers()
+            ]
         slots = [slot for slot in slots if slot.worker in workers]
         return min(slots, key=lambda slot: not self.is_new_to(task, slot.worker), default=None)
 
@@ -204,12 +202,7 @@ class Retries:
         if len(witnesses) >= self._limits.max_attempts:
             return True
         is_spent = self._failures(task) >= self._limit(task)
-        return is_spent and not (self._untried(task) or self._lacks_workers())
-
-    def _lacks_workers(self) -> bool:
-        health = self._health
-        is_recent = health.now < max(self._began, health.changed_at) + MISSING_WORKER_SECONDS
-        return is_recent and len(health.present()) < self._expected
+        return is_spent and not (self._untried(task) or self._scaling.lacks_workers())
 
     def _untried(self, task: Task) -> list[Worker]:
         """The workers, oldest first, that have yet to show that they too would fail in this way."""

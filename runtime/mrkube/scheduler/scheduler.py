@@ -92,10 +92,13 @@ class Scheduler:
         return instructions
 
     def status(self, job: str) -> JobStatus | None:
-        if job in self.jobs:
-            status = self.jobs[job].tracker.status(len(self.workers))
-            return replace(status, trouble=self._trouble_of(self.jobs[job]))
-        return self._ended.get(job)
+        if not (found := self.jobs.get(job)):
+            return self._ended.get(job)
+        status = found.tracker.status(len(self.workers))
+        slots = sum(len(worker.slots) for worker in self.workers.values())
+        usage = replace(status.usage, slots=slots, idle_slots=len(self.slots.idle))
+        trouble = self._trouble_of(found)
+        return replace(status, trouble=trouble, demands=found.demands(), usage=usage)
 
     def view(self, job: str, outcome: Report | Failure | None = None) -> View:
         """As of the last event. With an outcome, as the job will be once that has closed it."""
@@ -149,7 +152,8 @@ class Scheduler:
         # Once it has stopped waiting for its storage, that may seem to be the cause.
         outcome = event.outcome if isinstance(event.outcome, Report) else job.verdict
         status = job.tracker.status(len(self.workers), outcome or event.outcome)
-        self._ended[event.job] = replace(status, page=event.page)
+        ended_at = job.tracker.ended_at(event.outcome, self.slots.date)
+        self._ended[event.job] = replace(status, page=event.page, ended_at=ended_at)
         if len(self._ended) > MAX_ENDED:
             del self._ended[next(iter(self._ended))]
         self._kill_useless_attempts()
@@ -281,7 +285,8 @@ class Scheduler:
 
     def _on_heartbeat(self, beat: Heartbeat) -> None:
         if not (worker := self.workers.get(beat.worker)):
-            worker = self.workers[beat.worker] = Worker(beat.worker, beat.address, beat.host, 0)
+            worker = Worker(beat.worker, beat.address, beat.host, 0, beat.capacity, beat.pod)
+            self.workers[worker.id] = worker
             self._health.note_arrival(worker)
         worker.heard = self.now
         if beat.leaving:
@@ -350,7 +355,7 @@ class Scheduler:
         if worker_id not in self.workers:
             return
         for job in self.jobs.values():
-            job.retries.note_workers()
+            job.scaling.note_departure(self.workers[worker_id])
         worker = self.workers.pop(worker_id)
         self._health.note_departure(worker)
         self._links.forget(worker)
@@ -372,6 +377,8 @@ class Scheduler:
         self._enforce_deadlines()
         for job in self._running_jobs():
             job.tick(self.workers)
+            for worker in () if job.roster.awaited else job.scaling.tick():
+                self._order(worker)
         self._dispatch()
         for job in self._running_jobs():
             self._preempt(job)

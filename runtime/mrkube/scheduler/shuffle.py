@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from hashlib import blake2b
 
-from mrkube.model.attempt import Assignment, MapOutput, Source, Tally, add_up, bundle_name
+from mrkube.model.attempt import Assignment, Kind, MapOutput, Source, Tally, add_up, bundle_name
 from mrkube.model.messages import Holding
 from mrkube.scheduler.workers import Worker
 
@@ -13,17 +13,19 @@ Holder = Worker | str
 
 
 class MapOutputs:
-    def __init__(self, stage: str, count_skipped: Callable[[Tally], int]) -> None:
+    def __init__(self, stage: str, step: str, count_skipped: Callable[[Tally], int]) -> None:
         self._stage = stage
+        self._step = step
         self._count_skipped = count_skipped
         self._outputs: dict[int, tuple[MapOutput, Holder]] = {}
         self._held: defaultdict[Holder, set[int]] = defaultdict(set)
+        self._bytes: Counter[Holder] = Counter()
         self._sources: tuple[Source, ...] | None = None
         self._changed: dict[Worker, None] = {}  # those whose holdings need a new name
         self._holdings: dict[Worker, Holding] = {}
         # By worker, when it was asked for the index of its holding that it has yet to make.
         self.indexing: dict[Worker, float] = {}
-        # By worker, when its outputs must be in storage, since some peer cannot fetch them.
+        # By worker, when its outputs must be in storage: a peer cannot fetch them, or it is spare.
         self.handovers: dict[Worker, float] = {}
         self.handed_over: set[str] = set()  # the workers of which only bundles count
         self.skipped = 0
@@ -35,6 +37,7 @@ class MapOutputs:
     def add(self, output: MapOutput, holder: Holder) -> None:
         self._outputs[output.index] = output, holder
         self._held[holder].add(output.index)
+        self._bytes[holder] += self._size_of(output)
         self._note_change(holder)
         self.skipped += self._count_skipped(output.tally)
         self.counters.update(output.tally.counters)
@@ -42,8 +45,9 @@ class MapOutputs:
     def remove(self, index: int) -> None:
         output, holder = self._outputs.pop(index)
         self._held[holder].remove(index)
+        self._bytes[holder] -= self._size_of(output)
         if not self._held[holder]:
-            del self._held[holder]
+            del self._held[holder], self._bytes[holder]
         self._note_change(holder)
         self.skipped -= self._count_skipped(output.tally)
         self.counters.subtract(output.tally.counters)
@@ -53,6 +57,9 @@ class MapOutputs:
 
     def holds(self, worker: Worker) -> bool:
         return worker in self._held
+
+    def bytes_of(self, worker: Worker) -> int:
+        return self._bytes[worker]
 
     def holder_of(self, index: int) -> Holder:
         return self._outputs[index][1]
@@ -96,6 +103,9 @@ class MapOutputs:
         maps = self.held_by(holder)
         is_whole = bundle_name(self._outputs[index][0] for index in maps) == holder
         return Source("", "", holder, maps[0], () if is_whole else tuple(maps))
+
+    def _size_of(self, output: MapOutput) -> int:
+        return output.tally.built_in(self._step, Kind.MAP, "output_bytes")
 
     def _note_change(self, holder: Holder) -> None:
         self._sources = None

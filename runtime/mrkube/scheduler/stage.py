@@ -51,7 +51,7 @@ class Stage:
         done = execution.of(node).parts
         self.maps = Tasks(Kind.MAP, len(self._splits), () if self._partitions else done)
         self.reduces = Tasks(Kind.REDUCE, self._partitions, done)
-        self.outputs = MapOutputs(self.id, self._newly_skipped)
+        self.outputs = MapOutputs(self.id, node.step.name, self._newly_skipped)
         in_parts = add_up(part.tally for part in done.values())
         self._skipped_in_parts = self._newly_skipped(in_parts)
         self._part_counters = Counter(in_parts.counters)

@@ -2,12 +2,13 @@
 
 from collections import deque
 from copy import copy
+from datetime import datetime
 
 from mrkube.model.attempt import Failure, Kind
 from mrkube.model.execution import Execution
 from mrkube.model.history import StepView, View
 from mrkube.model.job import Job, Node
-from mrkube.model.messages import JobStatus, Notice, Phase, Progress
+from mrkube.model.messages import JobStatus, Notice, Phase, Progress, Usage
 from mrkube.model.report import Report
 from mrkube.scheduler.history import History
 from mrkube.scheduler.stage import Stage
@@ -26,6 +27,12 @@ class StatusTracker:
         self.history = History(date)
         self.execution: Execution | None = None
         self.resumed = False
+        self.lost_workers = 0
+        self._retries = 0
+
+    def note_retry(self, failure: Failure) -> None:
+        self.last_failure = failure
+        self._retries += 1
 
     def post(self, text: str) -> None:
         number = self._notices[-1].number + 1 if self._notices else 1
@@ -60,7 +67,14 @@ class StatusTracker:
             last_failure=self.last_failure,
             step_name=name if name != f"step{number}" else "",
             round=stage.node.round if stage else 0,
+            usage=Usage(retries=self._retries, lost_workers=self.lost_workers),
         )
+
+    def ended_at(self, outcome: Report | Failure, date: float) -> float:
+        """A coordinator that has only found the result goes by what that says."""
+        if isinstance(outcome, Report) and not self.stage:
+            return datetime.fromisoformat(outcome.timings.finished).timestamp()
+        return date
 
     def view(self, workers: int, date: float, outcome: Report | Failure | None = None) -> View:
         history, resumed, execution = self.history, self.resumed, self.execution

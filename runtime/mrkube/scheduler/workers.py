@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from mrkube.model.attempt import Assignment, Attempt, Trouble
 from mrkube.model.messages import Turn
+from mrkube.model.pools import Capacity
 from mrkube.scheduler.tasks import Task
 
 
@@ -13,11 +14,17 @@ class Worker:
     address: str
     host: str
     heard: float
+    capacity: Capacity
+    pod: str
     slots: dict[int, "Slot"] = field(default_factory=dict)
     owes_inventory: bool = True
     leaving: bool = False
     # The peers that it has failed to fetch from, and when it first did.
     cannot_reach: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(slot.work for slot in self.slots.values())
 
     def __str__(self) -> str:
         return f"the worker {self.id} ({self.host})" if self.host else f"the worker {self.id}"

@@ -24,7 +24,12 @@ _COLUMNS = [
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
     {"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1},
 ]
-_SCALE = {"specReplicasPath": ".spec.workers", "statusReplicasPath": ".status.workers"}
+_LINE_LENGTH = 1000
+_SCALE = {
+    "specReplicasPath": ".spec.workers",
+    "statusReplicasPath": ".status.workers",
+    "labelSelectorPath": ".status.selector",
+}
 
 
 def definition() -> Schema:
@@ -32,9 +37,16 @@ def definition() -> Schema:
     spec = _schema(JobSpec)
     # The one default that is stored: the scale subresource cannot be read without it.
     spec["properties"]["workers"]["default"] = JobSpec.model_fields["workers"].default
-    for more, first in ("moreInputs", "input"), ("moreOutputs", "output"):
-        for field in spec["properties"][more]["items"]["properties"].values():
-            field["description"] = f"As for {first}."  # Saying it all twice would bloat the CRD.
+    fields = spec["properties"]
+    _refer(fields["moreInputs"]["items"], "input")
+    _refer(fields["moreOutputs"]["items"], "output")
+    _refer(fields["coordinatorPodTemplate"], "podTemplate")
+    for field in "resources", "podTemplate":
+        own = fields["steps"]["items"]["properties"][field]
+        _refer(own, "the job")
+        # The API server cannot afford these rules for each of 100 steps, so the operator has them.
+        for schema in own, *own["properties"].values():
+            schema.pop("x-kubernetes-validations", None)
     resource = {
         "description": MapReduceJob.__doc__,
         "type": "object",
@@ -73,6 +85,13 @@ def definition() -> Schema:
             ],
         },
     }
+
+
+def _refer(copy: Schema, original: str) -> None:
+    """Describing the same fields twice would bloat the CRD."""
+    for field in copy.get("properties", {}).values():
+        field["description"] = f"As for {original}."
+        _refer(field, original)
 
 
 def _schema(model: type[BaseModel]) -> Schema:
@@ -118,14 +137,16 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
 
 class _Dumper(yaml.SafeDumper):
     def represent_mapping(self, tag: str, mapping: Any, flow_style: Any = None) -> yaml.MappingNode:
-        """A plain field gets one line, and so does a copy of another field's schema.
+        """A plain or small field gets one line, and so do a rule and a copy of another field's schema.
 
         So deep down, more lines would be mostly indentation.
         """
         text = json.dumps(mapping)
-        is_plain = "properties" not in text or text.count('"As for ') == text.count('"description"')
-        is_schema = isinstance(mapping.get("type"), str)
-        return super().represent_mapping(tag, mapping, (is_schema and is_plain) or flow_style)
+        is_copy = text.count('"As for ') >= text.count('"description"') - 1 > 0
+        is_plain = "properties" not in text or is_copy or len(text) < _LINE_LENGTH
+        is_schema = isinstance(mapping.get("type"), str) or "x-kubernetes-int-or-string" in mapping
+        is_flat = (is_schema and is_plain) or "rule" in mapping
+        return super().represent_mapping(tag, mapping, is_flat or flow_style)
 
     def represent_scalar(self, tag: str, value: Any, style: Any = None) -> yaml.ScalarNode:
         """In single quotes, each of a rule's own would be doubled."""

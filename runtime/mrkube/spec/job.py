@@ -18,7 +18,7 @@ from mrkube.model.files import MAX_FILES_BYTES, included_name
 from mrkube.spec.base import Positive, Section, Text
 from mrkube.spec.graph import Graph
 from mrkube.spec.paths import InputPath
-from mrkube.spec.pods import EnvVar, PodTemplate, Resources
+from mrkube.spec.pods import EnvVar, PodTemplate, Pool, Resources, Workers
 from mrkube.spec.work import Input, Output, Step, Tasks
 
 NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
@@ -26,6 +26,7 @@ NAME_PATTERN = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)
 # The fields that can change once a job exists. None of them bears on its result.
 MUTABLE = {
     "workers",
+    "min_workers",
     "resources",
     "suspend",
     "active_deadline_seconds",
@@ -95,8 +96,11 @@ class JobSpec(Section):
     dependencies are unchanged, except in a step whose code failed the job. always keeps that
     too, and never keeps nothing."""
 
-    workers: Annotated[int, Field(ge=1, le=10_000)] = 2
-    """The number of worker pods. It can be changed in mid-job, as by kubectl scale."""
+    workers: Workers = 2
+    """The most worker pods. A job has no more than its tasks can use. kubectl scale sets it."""
+
+    min_workers: Annotated[int, Field(ge=0, le=10_000)] = 1
+    """The fewest worker pods while the job runs, unless workers is lower."""
 
     resources: Resources = Field(default_factory=Resources)
     """Each worker's resources, which set its slots and memory budget. 1 CPU and 1Gi if unset.
@@ -125,7 +129,8 @@ class JobSpec(Section):
     """Whether the job is to have no pods for now. Resuming repeats no finished task."""
 
     active_deadline_seconds: Positive | None = None
-    """The job fails this long after it was submitted, or last resumed."""
+    """The job fails this long after it was submitted, or last resumed. Time in Kubernetes' queues
+    does not count."""
 
     ttl_seconds_after_finished: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
     """A job in a cluster is deleted this long after its end. Its output stays."""
@@ -141,6 +146,26 @@ class JobSpec(Section):
     @property
     def graph(self) -> Graph:
         return Graph(self.inputs, self.steps)
+
+    @property
+    def pools(self) -> list[Pool]:
+        numbers = range(1, len(self.steps) + 2)
+        return list({pool.number: pool for pool in map(self.pool_of, numbers)}.values())
+
+    def pool_of(self, number: int) -> Pool:
+        """Steps count from 1. Those that mrkube adds to write outputs come after the user's."""
+        own = [(step.resources, step.pod_template) for step in self.steps]
+        if number > len(own) or own[number - 1] == (None, None):
+            return Pool(0, self.resources, self.pod_template)
+        resources, template = pods = own[number - 1]
+        return Pool(own.index(pods) + 1, resources or self.resources, template or self.pod_template)
+
+    def own_workers_of(self, number: int) -> int | None:
+        return self.steps[number - 1].workers if number <= len(self.steps) else None
+
+    def worker_bounds_of(self, number: int) -> tuple[int, int]:
+        most = self.own_workers_of(number) or self.workers
+        return min(self.min_workers, most), most
 
     @field_validator("files", "binary_files")
     @classmethod

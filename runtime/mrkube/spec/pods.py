@@ -1,7 +1,7 @@
 """The fields that say where and how a job's pods run."""
 
 import re
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -21,6 +21,7 @@ _OURS = {
     "coordinator": ("image", "command", "args"),
 }
 
+Workers = Annotated[int, Field(ge=1, le=10_000)]
 _Amounts = Annotated[dict[str, Quantity], Field(max_length=100)]
 
 
@@ -40,6 +41,11 @@ class Resources(Section):
     def memory(self) -> int | str:
         """What a worker must stay within."""
         return (self.requests | self.limits).get("memory", DEFAULT_MEMORY)
+
+    @property
+    def gpus(self) -> int:
+        amounts = (self.requests | self.limits).items()
+        return sum(quantity.whole(amount) for name, amount in amounts if name.endswith("/gpu"))
 
     @model_validator(mode="after")
     def _can_run_a_worker(self) -> Self:
@@ -116,3 +122,11 @@ class PodTemplate(Section):
                         f"the {container['name']}'s {field} follows from the job's spec; remove it"
                     )
         return spec
+
+
+class Pool(NamedTuple):
+    """Workers whose pods are alike. `mrkube.model.pools` says how they are numbered."""
+
+    number: int
+    resources: Resources
+    template: PodTemplate | None

@@ -16,8 +16,8 @@ class _Stored(Section):
 
 
 class Condition(_Stored):
-    type: Literal["Complete", "Failed", "Suspended"]
-    """How the job ended, or that it is suspended and its pods are gone."""
+    type: Literal["Complete", "Failed", "Suspended", "Queued"]
+    """How the job ended, or why it does not run."""
 
     status: Literal["True", "False", "Unknown"]
     """Whether the condition holds."""
@@ -56,6 +56,9 @@ class Status(_Stored):
     workers: int | None = None
     """The workers that the coordinator hears from."""
 
+    selector: str | None = None
+    """The labels of the worker pods, for autoscalers."""
+
     counters: dict[str, Number] | None = None
     """Up to 100 counters so far, the job's own before mrkube's. _SUCCESS has them all."""
 
@@ -77,6 +80,9 @@ class Status(_Stored):
     start_time: str | None = None
     """When the job was started, or last resumed."""
 
+    queued_seconds: int | None = None
+    """How long it has been queued since then, apart from a wait that still lasts."""
+
     completion_time: str | None = None
     """When the job succeeded or failed."""
 
@@ -84,7 +90,7 @@ class Status(_Stored):
     """The generation of the spec that this status describes."""
 
     conditions: list[Condition] = []
-    """Complete, Failed or Suspended, while that is so."""
+    """Complete, Failed, Suspended or Queued, while that is so."""
 
     @property
     def ended(self) -> bool:

@@ -27,6 +27,7 @@ from mrkube.model.job import (
 )
 from mrkube.spec.base import Name, Names, Positive, Quantity, Section, Text
 from mrkube.spec.paths import InputPath, OutputPath
+from mrkube.spec.pods import PodTemplate, Resources, Workers
 from mrkube.spec.streaming import Streaming
 
 FUNCTION = r"[\w-]+(\.[\w-]+)*:[\w]+(\.[\w]+)*"
@@ -239,6 +240,18 @@ class Step(Section):
 
     descending: bool = False
     """Whether keys arrive in reverse order."""
+
+    cpus_per_task: Annotated[int, Field(ge=1, le=1024)] = 1
+    """A worker runs one task for each so many CPUs, and numeric libraries get so many threads."""
+
+    workers: Workers | None = None
+    """In place of the job's, while this step runs."""
+
+    resources: Resources | None = None
+    """In place of the job's. The step then has pods of its own."""
+
+    pod_template: PodTemplate | None = None
+    """In place of the job's. The step then has pods of its own."""
 
     @field_validator(*BUILT_IN)
     @classmethod

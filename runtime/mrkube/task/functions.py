@@ -54,6 +54,8 @@ class Library:
         If it imported a later step's module too, an edit to that module would cost this step's
         work. So a preflight checks such modules. Where all steps share the first one's modules,
         each attempt checks them all, and the first map finds a misspelt reducer.
+
+        Steps of other pools are left out: their modules may need a GPU, or a volume.
         """
         os.chdir(self._cwd)
         job, unloaded = self._job, self._unloaded
@@ -63,11 +65,13 @@ class Library:
         last = job.node(loop.nodes[-1] if loop else attempt.node)
         if attempt.kind is Kind.PREFLIGHT or not job.needs_preflight:
             last = job.nodes[-1]
-        while last in unloaded:
-            self._load_node(unloaded[0])
-            if len(unloaded) == 1:
-                self._expect_args_used()
-            del unloaded[0]
+        pool = job.pool_of(attempt.step)
+        for node in unloaded[: unloaded.index(last) + 1] if last in unloaded else ():
+            if job.pool_of(node.step.name) == pool:
+                self._load_node(node)
+                if unloaded == [node]:
+                    self._expect_args_used()
+                unloaded.remove(node)
         self._cwd = os.getcwd()  # A module may have chosen another.
 
     def of(self, step: Step, assignment: Assignment, broadcast: Callable[[str], Any]) -> Functions:

@@ -19,13 +19,15 @@ class Budget(NamedTuple):
     store: int  # for finished map outputs
     inbox: int  # for each reduce's fetched runs
     descriptors: int  # for blobs in memory
+    cpus: int
+    gpus: int
 
     @classmethod
-    def of(cls, cpus: int, memory: int) -> Self:
-        slots = max(1, min(cpus, (memory - _WORKER_BYTES) // _SLOT_BYTES))
+    def of(cls, cpus: int, memory: int, gpus: int = 0) -> Self:
+        slots = max(1, min(gpus or cpus, (memory - _WORKER_BYTES) // _SLOT_BYTES))
         spare = max(0, memory - _WORKER_BYTES - slots * _SLOT_BYTES)
         # Half of what is spare is left for user code.
         store, inbox = spare // 3, 16 * MIB + spare // 6 // slots
         unused = os.sysconf("SC_OPEN_MAX") - _WORKER_DESCRIPTORS - slots * _SLOT_DESCRIPTORS
         descriptors = max(0, unused) // 2  # half is left for peers
-        return cls(memory, slots, cpus // slots, store, inbox, descriptors)
+        return cls(memory, slots, max(1, cpus // slots), store, inbox, descriptors, cpus, gpus)

@@ -19,6 +19,7 @@ from mrkube.kernel import Gauge
 from mrkube.processes import Child, spawn
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
 from mrkube.task.whereabouts import DUMP_SIGNAL, Whereabouts, parse
+from mrkube.worker import pod
 from mrkube.worker.relay import Relay
 
 ANSWER_SECONDS = 0.5
@@ -29,6 +30,7 @@ _ENV = {"PYTHONHASHSEED": "0", "PYTHONUNBUFFERED": "1"}
 class SlotProcess:
     def __init__(self, scratch: Path, env: Mapping[str, str], threads: int) -> None:
         self.env = env
+        self.threads = threads
         self.scratch = scratch
         self.job = ""  # once it has imported one job's code, it is of no use to another
         self._connection, theirs = socket.socketpair()
@@ -64,7 +66,10 @@ class SlotProcess:
 
     def begin(self, start: Start) -> None:
         self.gauge.point_at(0, 0)
-        self._receiver = start.assignment.attempt.id
+        attempt = start.assignment.attempt
+        self._receiver = attempt.id
+        for relay in self._relays if pod.NAME else ():  # All slots print to the pod's one log.
+            relay.label = f"[{attempt}, attempt {attempt.id.split('-', 2)[-1]}] ".encode()
         self._channel.send(start)
 
     def deliver(self, attempt: str, source: str, data: bytes) -> None:

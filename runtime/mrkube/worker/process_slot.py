@@ -3,15 +3,16 @@
 import asyncio
 import os
 import signal
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from mrkube import tuning
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Place, Source, Trouble
+from mrkube.model.attempt import Assignment, Attempt, Failure, Place, Source, Trouble
 from mrkube.model.errors import may_pass
 from mrkube.model.job import Job
 from mrkube.model.messages import Failed, Finished, Running
@@ -56,6 +57,7 @@ class ProcessSlot(Slot):
     def __init__(
         self,
         worker: str,
+        number: int,
         scratch: Path,
         shared: Path,
         budget: Budget,
@@ -64,7 +66,8 @@ class ProcessSlot(Slot):
     ) -> None:
         super().__init__(store, budget.slots)
         self.active: ActiveAttempt | None = None
-        self.process: SlotProcess | None = SlotProcess(scratch, {}, budget.threads)
+        self._gpu = tuning.own_gpu(number) if budget.gpus else {}
+        self.process: SlotProcess | None = SlotProcess(scratch, self._gpu, budget.threads)
         self._worker = worker
         self._scratch = scratch
         self._shared = shared
@@ -116,7 +119,7 @@ class ProcessSlot(Slot):
             raise HungUp
         if self.needs_fresh_code(active.job, active.assignment.attempt):
             self.close_process()
-        process = self._process_for(active.job.id, active.job.env)
+        process = self._process_for(active.job, active.assignment.attempt)
         assignment = replace(active.assignment, job=None if process.job else active.job)
         process.job = active.job.id
         blob_folders = self._blob_folders_of(assignment.sources)
@@ -166,13 +169,18 @@ class ProcessSlot(Slot):
         outcome = await asyncio.to_thread(end, is_complete=not gave_up)
         return gave_up or outcome
 
-    def _process_for(self, job: str, env: Mapping[str, str]) -> SlotProcess:
+    def _process_for(self, job: Job, attempt: Attempt) -> SlotProcess:
+        """Libraries read their variables once, so other values need another process."""
+        env = {name: value for name, value in job.env.items() if os.environ.get(name) != value}
+        env |= self._gpu
+        cpus = job.node(attempt.node).step.cpus_per_task
+        threads = cpus if cpus > 1 else self._budget.threads
         process = self.process
-        env = {name: value for name, value in env.items() if os.environ.get(name) != value}
-        if process and process.job in ("", job) and process.env == env and process.is_alive:
+        is_free = process and process.job in ("", job.id) and process.is_alive
+        if process and is_free and (process.env, process.threads) == (env, threads):
             return process
         self.close_process()
-        self.process = SlotProcess(self._scratch, env, self._budget.threads)
+        self.process = SlotProcess(self._scratch, env, threads)
         return self.process
 
     async def _post_mortem(self, active: ActiveAttempt) -> Failure | None:

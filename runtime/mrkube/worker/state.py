@@ -24,6 +24,7 @@ from mrkube.model.messages import (
     TaskRequest,
     Turn,
 )
+from mrkube.model.pools import Capacity
 from mrkube.version import __version__
 
 
@@ -113,10 +114,12 @@ class _Slot:
 
 
 class WorkerState:
-    def __init__(self, name: str, slots: int, host: str = "") -> None:
+    def __init__(self, name: str, capacity: Capacity, host: str = "", pod: str = "") -> None:
+        self._capacity = capacity
         self._host = host
+        self._pod = pod
         self._name = name
-        self._slots = [_Slot(Turn(name, number, 0)) for number in range(slots)]
+        self._slots = [_Slot(Turn(name, number, 0)) for number in range(capacity.slots)]
         self._owes_inventory = True
         self._handovers: dict[str, bool] = {}  # by stage, whether it is over
         # By stage, the name of its latest holding and, once known, whether that has its index.
@@ -153,6 +156,8 @@ class WorkerState:
             host=self._host,
             troubles=tuple(troubles),
             indexed={name: has for name, has in self._indexes.values() if has is not None},
+            capacity=self._capacity,
+            pod=self._pod,
         )
 
     def handle(self, event: Event) -> list[Instruction]:

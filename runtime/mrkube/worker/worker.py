@@ -2,9 +2,7 @@
 
 import asyncio
 import logging
-import os
 import shutil
-import socket
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +18,7 @@ from mrkube.model.messages import (
     TaskRequest,
     Turn,
 )
+from mrkube.model.pools import Capacity
 from mrkube.rpc import transport
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import Code, CoordinatorClient, RpcError
@@ -27,7 +26,7 @@ from mrkube.shuffle.blob_store import BlobStore
 from mrkube.shuffle.index import UNREADABLE
 from mrkube.shuffle.store import MapOutputStore
 from mrkube.task import requirements, side_inputs
-from mrkube.worker import state
+from mrkube.worker import pod, state
 from mrkube.worker.budget import Budget
 from mrkube.worker.fetch import Fetcher
 from mrkube.worker.process_slot import ProcessSlot, blobs_link
@@ -56,10 +55,11 @@ class Worker:
         with suppress(OSError):  # Without the link, the others fetch from it as from any peer.
             blobs_link(shared, name).symlink_to(scratch)
         self.slots = [
-            ProcessSlot(name, scratch, shared, budget, self.store, self.fetcher)
-            for _ in range(budget.slots)
+            ProcessSlot(name, number, scratch, shared, budget, self.store, self.fetcher)
+            for number in range(budget.slots)
         ]
-        self._state = state.WorkerState(name, budget.slots, _host())
+        capacity = Capacity(budget.slots, budget.cpus, budget.gpus, pod.POOL)
+        self._state = state.WorkerState(name, capacity, pod.host(), pod.NAME)
         self._scratch = scratch
         self._credentials = credentials
         self._group = group
@@ -190,10 +190,3 @@ class Worker:
                 if not answer.heard:
                     await asyncio.sleep(UNHEARD_SECONDS)
             await self._handle(state.Answered(turn, answer))
-
-
-def _host() -> str:
-    pod, node = os.environ.get("MRKUBE_POD"), os.environ.get("MRKUBE_NODE")
-    return (
-        f"pod {pod} on node {node}" if pod else f"process {os.getpid()} on {socket.gethostname()}"
-    )

@@ -14,7 +14,7 @@ from pathlib import Path
 from mrkube.model.env import is_credential
 from mrkube.task.dependencies.places import Owner, owner_of
 from mrkube.task.working_folder import WorkingFolder
-from mrkube.tuning import THREAD_VARIABLES
+from mrkube.tuning import GPU_VARIABLE, THREAD_VARIABLES
 
 ABSENT = "absent"
 # A larger file is known by its size and time, as an input file is: the code may read little of it.
@@ -146,7 +146,9 @@ class Sources:
 
 
 def bears_on_results(variable: str) -> bool:
-    is_of_process = variable in THREAD_VARIABLES or _OF_THE_SESSION.fullmatch(variable)
+    is_of_process = variable in (*THREAD_VARIABLES, GPU_VARIABLE) or _OF_THE_SESSION.fullmatch(
+        variable
+    )
     return not (is_credential(variable) or is_of_process)
 
 

@@ -1,0 +1,182 @@
+"""How many workers a job can use, and which of them it can spare.
+
+Only a job with pods of its own has a say in that. It tells the operator, which starts and stops
+them. A worker is spared only once its buckets are in storage, however long copying them takes.
+"""
+
+import math
+from collections.abc import Iterator
+
+from mrkube.model import Reason
+from mrkube.model.job import Job
+from mrkube.model.pools import Demand, Placement
+from mrkube.scheduler.health import Health
+from mrkube.scheduler.links import HANDOVER_SECONDS
+from mrkube.scheduler.stage import Stage
+from mrkube.scheduler.tasks import Task
+from mrkube.scheduler.workers import Worker
+
+# How long a worker stays after the tasks last needed it.
+IDLE_SECONDS = 3
+# If, for the second time, workers are needed this soon after one has left, they stay for longer.
+RETURN_SECONDS = 30
+LONGEST_IDLE_SECONDS = 120
+# A worker waits for as long as its handover would take, and so wastes at most twice the least.
+USUAL_BYTES_A_SECOND = 50 << 20
+SLOWEST_BYTES_A_SECOND = 1 << 20
+# A task that fails is tried on so many workers, if the job may have them.
+WITNESSES = 3
+# A retry that has run for this long no longer keeps another worker at hand.
+RETRY_SECONDS = 60
+# How long a failure is doubted for lack of a worker that the job should have.
+MISSING_WORKER_SECONDS = 60
+
+
+class Scaling:
+    def __init__(self, job: Job, health: Health) -> None:
+        self._job = job
+        self._health = health
+        self._stage: Stage | None = None
+        self._placement: Placement | None = None  # of the latest stage
+        self._idle_seconds: float = IDLE_SECONDS
+        self._needs: dict[tuple[int, int], float] = {}  # when a pool last needed so many workers
+        self._needed = 0
+        self._spare_since: dict[Worker, float] = {}
+        self._failing: dict[Task, None] = {}
+        self._fell_at = self._released_at = -math.inf
+        self._has_recalled = False
+        self._expected = 0
+        self._expected_since = health.now
+
+    def enter(self, stage: Stage | None) -> None:
+        self._stage = stage
+        self._failing.clear()
+        self._spare_since.clear()
+        if stage and (placement := self._job.placement_of(stage.node.step.name)):
+            self._placement, self._health.pool = placement, placement.worker.pool
+        self._needed = 0
+
+    def note_failure(self, task: Task) -> None:
+        if self._placement:
+            self._failing[task] = None
+            self._measure()
+
+    def note_departure(self, worker: Worker) -> None:
+        """Call this while the worker is still among those that are present."""
+        if not self._placement:  # Whoever started it will presumably start another.
+            self._expected = max(self._expected, len(self._health.present()))
+        elif worker.leaving:
+            self._released_at = self._health.now
+
+    def lacks_workers(self) -> bool:
+        health = self._health
+        since = max(self._expected_since, health.changed_at)
+        return (
+            health.now < since + MISSING_WORKER_SECONDS and len(health.present()) < self._expected
+        )
+
+    def admits(self, worker: Worker) -> bool:
+        """A step's own `workers` holds from its start, while the step before may have had more."""
+        if not (self._placement and self._placement.is_limited) or worker.is_busy:
+            return True
+        return sum(each.is_busy for each in self._health.present()) < self._placement.most
+
+    def tick(self) -> Iterator[Worker]:
+        """Yields the workers that are now to hand their buckets over."""
+        if not (self._placement and self._stage):
+            return
+        self._measure()
+        now, outputs, pool = self._health.now, self._stage.outputs, self._health.pool
+        spare = self._ranked(pool)[max(self._peak(pool), self._placement.least) :]
+        holders = [worker for worker in spare if outputs.holds(worker) and not worker.is_busy]
+        self._spare_since = {worker: self._spare_since.get(worker, now) for worker in holders}
+        for worker, since in self._spare_since.items():
+            size = outputs.bytes_of(worker)
+            if worker not in outputs.handovers and now >= since + size / USUAL_BYTES_A_SECOND:
+                outputs.handovers[worker] = now + HANDOVER_SECONDS + size / SLOWEST_BYTES_A_SECOND
+                yield worker
+
+    def demands(self, awaited: int) -> tuple[Demand, ...]:
+        """`awaited` workers have yet to tell what they hold, so until then nothing changes."""
+        if not self._placement:
+            return ()
+        demands = []
+        for pool in dict.fromkeys(each.worker.pool for each in self._job.placements):
+            ranked = self._ranked(pool)
+            needed = self._count_needed() if pool == self._health.pool else 0
+            retained = max(needed, self._peak(pool), sum(map(self._is_in_use, ranked)))
+            if awaited:
+                needed, retained = min(needed, 1), len(ranked) + awaited
+            keep = tuple(worker.pod for worker in ranked[: max(retained, self._placement.least)])
+            demands.append(Demand(pool, needed, retained, keep))
+        return tuple(demands)
+
+    def _measure(self) -> None:
+        assert self._placement
+        now, placement, needed = self._health.now, self._placement, self._count_needed()
+        expected = max(placement.least, min(needed, placement.most))
+        if expected > self._expected:
+            self._expected_since = now
+        is_missed = needed > self._needed and expected > len(self._health.present())
+        if needed < self._needed:
+            self._fell_at = now
+        if is_missed and now < self._released_at + RETURN_SECONDS:
+            if self._has_recalled:
+                lull = max(self._idle_seconds, now - self._fell_at)
+                self._idle_seconds = min(2 * lull, LONGEST_IDLE_SECONDS)
+            self._released_at, self._has_recalled = -math.inf, True
+        self._needed, self._expected = needed, expected
+        self._needs = {need: at for need, at in self._needs.items() if self._is_recent(at)}
+        self._needs[self._health.pool, needed] = now
+        self._failing = {task: None for task in self._failing if not task.done}
+
+    def _count_needed(self) -> int:
+        if not (self._stage and self._placement):
+            return 0
+        present, tasks = self._health.present(), self._stage.current_tasks()
+        attempts = len(tasks.all) - tasks.done
+        # Memory may leave a worker fewer slots than the manifest promises.
+        capacity = present[0].capacity if present else self._placement.worker
+        needed = math.ceil(attempts / capacity.slots_for(self._stage.node.step.cpus_per_task))
+        if self._job.limits.backups and any(map(_has_stalled, present)):
+            needed += 1
+        suspects = sum(map(self._health.is_suspect, present))
+        if len(present) - suspects < needed:
+            needed += suspects
+        return max(needed, self._witnesses())
+
+    def _witnesses(self) -> int:
+        """A failure is believed only once other workers have had it too."""
+        doubted = (
+            task
+            for task in self._failing
+            if task.charges
+            if not task.attempts or self._health.now < task.failed_at + RETRY_SECONDS
+        )
+        tried = (len({charge.worker for charge in task.charges}) for task in doubted)
+        return min(max(tried, default=-1) + 1, WITNESSES)
+
+    def _peak(self, pool: int) -> int:
+        needs = self._needs.items()
+        return max((n for (of, n), at in needs if of == pool and self._is_recent(at)), default=0)
+
+    def _is_recent(self, moment: float) -> bool:
+        return self._health.now < moment + self._idle_seconds
+
+    def _is_in_use(self, worker: Worker) -> bool:
+        return worker.is_busy or bool(self._stage and self._stage.outputs.holds(worker))
+
+    def _ranked(self, pool: int) -> list[Worker]:
+        """The most valuable first."""
+
+        def value(worker: Worker) -> tuple[bool, bool, bool, int]:
+            held = self._stage.outputs.bytes_of(worker) if self._stage else 0
+            is_healthy = not self._health.is_suspect(worker)
+            return worker.is_busy, self._is_in_use(worker), is_healthy, held
+
+        return sorted(self._health.present(pool), key=value, reverse=True)
+
+
+def _has_stalled(worker: Worker) -> bool:
+    troubles = (slot.work.trouble for slot in worker.slots.values() if slot.work)
+    return any(trouble and trouble.reason is Reason.STALLED for trouble in troubles)
