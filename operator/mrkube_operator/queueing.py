@@ -16,7 +16,8 @@ from mrkube_operator.cluster import Object
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.quotas import Amounts
 
-# Jobs that are applied together are not looked at in order, so each waits for the others' claims.
+# A job is admitted only if it still fits after this long. Others' claims may be a moment behind:
+# those that were applied with it have yet to be looked at, or one has just lost a pod.
 SETTLING_SECONDS = 1
 # An operator that has just started has all jobs to look at.
 _FIRST_SETTLING_SECONDS = 5
@@ -28,9 +29,9 @@ _SHORTAGE_SECONDS = 5
 class Claim:
     owner: Owner
     order: tuple[str, int, str]
-    settled_at: float
     amounts: Amounts = field(default_factory=Counter)
     is_admitted: bool = False
+    fits_since: float | None = None
     short_since: float | None = None
 
 
@@ -47,8 +48,7 @@ class Queue:
             # Timestamps have whole seconds, within which a new job's version tells the order.
             version = metadata["resourceVersion"]
             order = metadata["creationTimestamp"], len(version), version
-            settled_at = max(self._settled_at, self._monotonic() + SETTLING_SECONDS)
-            claims[owner.name] = Claim(owner, order, settled_at)
+            claims[owner.name] = Claim(owner, order)
         return claims[owner.name]
 
     def leave(self, key: Key) -> None:
@@ -56,8 +56,12 @@ class Queue:
         if not self._claims[key.namespace]:
             del self._claims[key.namespace]
 
-    def is_settled(self, claim: Claim) -> bool:
-        return self._monotonic() >= claim.settled_at
+    def has_settled(self, claim: Claim) -> bool:
+        """Call this when the job fits. It tells whether that has been so for long enough."""
+        now = self._monotonic()
+        if claim.fits_since is None:
+            claim.fits_since = now
+        return now >= max(self._settled_at, claim.fits_since + SETTLING_SECONDS)
 
     def ahead_of(self, claim: Claim) -> int:
         return sum(not other.is_admitted for other in self._before(claim))

@@ -72,7 +72,7 @@ class Reconciler:
         if status.phase == "Suspended":
             return None
         claim = self.queue.enter(job)
-        if not (claim.is_admitted or self.queue.is_settled(claim)):
+        if claim.fits_since is not None and not claim.is_admitted:
             return SETTLING_SECONDS
         if statuses.awaits_quota(status):  # Hundreds may wait, and only the first need be quick.
             return min(1 + 2 * self.queue.ahead_of(claim), RESYNC_SECONDS)
@@ -108,12 +108,11 @@ class Reconciler:
         return Blueprint(Owner.of(job), admit(job), image, self.installation, labels)
 
     async def _advance(self, job: Object, owned: Children, status: Status) -> Status:
-        claim = self.queue.enter(job)
         if (image := status.image) is None:
+            self.queue.enter(job)  # Only now is its version that of its creation.
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
-            self.queue.leave(owned.owner.key)
         status = await self._hear(owned, status)
         if status.ended:
             return status
@@ -126,10 +125,11 @@ class Reconciler:
             return status if suspend else statuses.started(status, clock.now())
         try:
             if suspend:
+                self.queue.leave(owned.owner.key)
                 gone = await owned.stop_pods()
                 return statuses.suspended(status, clock.now()) if gone else status
             blueprint = self._blueprint(job, image)
-            parts = self.progress, self.reporter, self.queue, claim
+            parts = self.progress, self.reporter, self.queue, self.queue.enter(job)
             status = await Upkeep(blueprint, status, owned, *parts).run()
         except JobError as error:
             if status.step is None:

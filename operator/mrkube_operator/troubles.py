@@ -82,6 +82,32 @@ def of_pod(pod: Object) -> Iterator[Trouble]:
             yield Trouble(waiting["reason"], f"{name}: {waiting.get('message', '')}")
 
 
+async def recall_evictions(cluster: Cluster, pods: list[Object]) -> None:
+    """Adds the reason to pods that lack it: one that stops in time is listed as just Completed."""
+    ended = {
+        pod["metadata"]["uid"]: pod
+        for pod in pods
+        if pod["status"].get("phase") in ("Succeeded", "Failed") and "reason" not in pod["status"]
+        if "deletionTimestamp" not in pod["metadata"]
+    }
+    if ended:
+        namespace = pods[0]["metadata"]["namespace"]
+        for event in await cluster.select(EVENT, namespace, fields={"reason": "Evicted"}):
+            if pod := ended.get(event["involvedObject"].get("uid")):
+                pod["status"] |= {"reason": "Evicted", "message": event["message"]}
+
+
+def recent_eviction(pods: list[Object]) -> Trouble | None:
+    """A task that fills its disk is evicted again and again, and runs well in between."""
+    ends = (
+        (pod, _last_end(each))
+        for pod in pods
+        for each in pod["status"].get("containerStatuses", [])[:1]
+    )
+    recent = [pod for pod, end in ends if _is_recent(end) and pod["status"].get("reason")]
+    return next((trouble for _, trouble in evictions(recent)), None)
+
+
 def evictions(pods: list[Object]) -> Iterator[tuple[str, Trouble]]:
     """With the name of each pod. The kubelet, a drain, a preemption or a lost node may be why."""
     for pod in pods:
@@ -105,7 +131,7 @@ def cause_of_loss(pods: list[Object], failure: Failure | None) -> Trouble | None
         for container in pod["status"].get("containerStatuses", []):
             end = _last_end(container)
             is_kill = container["name"] == Role.WORKER and end.get("reason") == "OOMKilled"
-            if is_kill and clock.seconds_since(end["finishedAt"]) < _RECENT_SECONDS:
+            if is_kill and _is_recent(end):
                 kill = _of_end(pod, Role.WORKER, end)
                 return Trouble(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
     workers = [pod for pod in pods if pod["metadata"]["labels"][ROLE_LABEL] == Role.WORKER]
@@ -117,6 +143,10 @@ def cause_of_loss(pods: list[Object], failure: Failure | None) -> Trouble | None
 def _last_end(container: Object) -> Object:
     states = container["state"], container.get("lastState", {})
     return next((state["terminated"] for state in states if "terminated" in state), {})
+
+
+def _is_recent(end: Object) -> bool:
+    return bool(end.get("finishedAt")) and clock.seconds_since(end["finishedAt"]) < _RECENT_SECONDS
 
 
 def _of_end(pod: Object, name: str, end: Object) -> Trouble:

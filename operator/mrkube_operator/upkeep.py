@@ -94,12 +94,12 @@ class Upkeep:
             self.claim.amounts = Counter()  # It must not hold up those that do fit.
             return self._queued(f"a coordinator and one worker can never fit: {excess}")
         self.claim.amounts = cost
-        if self._quotas and not self.queue.is_settled(self.claim):
-            return self.status
         if excess := self._quotas.excess(cost, self._reserved) or await self._try_out(templates):
             ahead = self.queue.ahead_of(self.claim)
             behind = f", behind {ahead} older job{'s' * (ahead > 1)}" if ahead else ""
             return self._queued(f"it waits for room{behind}: {excess}")
+        if self._quotas and not self.queue.has_settled(self.claim):
+            return self.status
         self.claim.is_admitted = True
         return statuses.dequeued(self.status, clock.now())
 
@@ -129,7 +129,8 @@ class Upkeep:
         return sum((self._quotas.cost_of_pod(pod["spec"]) for pod in minimum), objects)
 
     def _queued(self, why: str) -> Status:
-        self.claim.is_admitted, self.claim.short_since = False, None
+        self.claim.is_admitted = False
+        self.claim.fits_since = self.claim.short_since = None
         self.progress.forget(self.job.owner.key)
         return statuses.queued_for_quota(self.status, why, clock.now())
 
@@ -145,6 +146,7 @@ class Upkeep:
                 child = children.workers(pool, replicas=int(pool.number == self._pool.number))
                 deployments[pool.number] = await owned.create(child, job)
         found = await owned.pods()
+        await troubles.recall_evictions(owned.cluster, found)
         for pod, eviction in troubles.evictions(found):
             self.reporter.warn(job.owner, eviction.reason, f"{pod}: {eviction.message}")
         deployment, workers = (
@@ -178,7 +180,10 @@ class Upkeep:
         if wait := kueue.wait_of(batch_job, live(candidates), workers):
             return statuses.queued_at_gate(status, wait, clock.now())
         status = statuses.dequeued(status, clock.now())
-        return statuses.troubled(status, self._worst(trouble, news, found) or rationing)
+        return statuses.troubled(
+            status,
+            self._worst(trouble, news, found) or rationing or troubles.recent_eviction(found),
+        )
 
     def _workers(self, found: list[Object], pool: int) -> list[Object]:
         return [pod for pod in live(found) if pool_of(pod) == pool]

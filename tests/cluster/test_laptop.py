@@ -86,7 +86,7 @@ def test_an_interrupted_copy_leaves_nothing(kind, project, editor):
     copy = editor("cp", "huge", "data:laptop/huge")
     until("the copy to begin", lambda: list(kind.data.glob("laptop/*")))
     copy.process.terminate()
-    copy.fails(130)
+    copy.ends(130)
     assert (helpers(kind), list(kind.data.glob("laptop/*"))) == ("", [])
 
 

@@ -115,4 +115,5 @@ def test_an_eviction_is_called_one(job):
     job.spec |= {"workers": 1, "podTemplate": {"spec": {"volumes": volumes}}}
     job.apply()
     said = until("the Event", lambda: dict(job.events()).get("Evicted"), 110)
+    until("the reason", lambda: job.status().get("reason") == "Evicted")
     assert 'Usage of EmptyDir volume "scratch" exceeds the limit' in said

@@ -204,9 +204,14 @@ class World:
                 if self._restarts_after_a_fault:
                     self.restart_operator()
                 continue
-            if self._state() == before and not self.reconciler.reporter.has_unsent_events(KEY):
+            if self._state() == before and not self._is_busy():
                 return
         raise AssertionError("the job does not come to rest")
+
+    def _is_busy(self):
+        claims = map(self.reconciler.queue.enter, self.cluster.all(MAPREDUCE_JOB))
+        is_settling = any(claim.fits_since and not claim.is_admitted for claim in claims)
+        return is_settling or self.reconciler.reporter.has_unsent_events(KEY)
 
     def _state(self):
         return msgspec.json.encode(self.cluster.objects), self.progress.is_following

@@ -3,7 +3,7 @@
 It belongs to a batch Job that deletes itself, so it goes even if this process is killed.
 """
 
-import json
+import select
 import signal
 import time
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from kubernetes import stream
-from websocket import WebSocketException
+from websocket import ABNF, WebSocketException
 
 from mrkube import spec
 from mrkube.cli import progress
@@ -32,6 +32,10 @@ _RESOURCES = {
 # The pod waits a minute for the command, which holds this lock, and then until that has ended.
 _LOCK = "flock", "/tmp/busy"
 _IDLE = f"trap : TERM; sleep 60 & wait; {' '.join(_LOCK)} true"
+# The command's last byte on standard error says how it went: the runtime's own word is late, and
+# may be wrong, while input is on its way. For that reason too, a failure reads on to its end.
+_SUCCEEDED, _FAILED = b"\6", b"\25"
+_VERDICT = r'if "$@"; then printf "\6" >&2; else printf "\25" >&2; cat >/dev/null; fi'
 _POLL_SECONDS = 0.25
 _PATIENCE_SECONDS = 5
 _START_SECONDS = 300
@@ -42,30 +46,28 @@ _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
 
 
 class Remote:
-    """The command, as a file: writes go to its standard input, and reads come from its output."""
+    """The command, as a file: writes go to its standard input, and reads come from its output.
+
+    Both raise once the command has failed, or the connection has broken.
+    """
 
     def __init__(self, websocket: Any) -> None:
         self._websocket = websocket
         self._unread = memoryview(b"")
         self._said = b""
-        self._status: Object | None = None
+        self._has_ended = False
 
     def write(self, data: bytes) -> int:
-        try:
+        while select.select([self._websocket], [], [], 0)[0] and not self._has_ended:
+            self._receive()
+        with _connection():
             self._websocket.send_binary(bytes([_STDIN]) + data)
-        except (OSError, WebSocketException) as error:
-            self.wait()  # It has probably said why it stopped reading.
-            raise Unreachable(f"the connection to the pod broke: {error}") from None
         return len(data)
 
     def read(self, size: int) -> bytes:
-        """Raises, and does not just end, if the command has failed or the connection has broken."""
-        while not self._unread and self._status is None:
+        while not (self._unread or self._has_ended):
             self._receive()
         data, self._unread = bytes(self._unread[:size]), self._unread[size:]
-        if not data and self._status and self._status["status"] != "Success":
-            said = self._said.decode(errors="replace").strip() or self._status.get("message", "")
-            raise JobError(Reason.STORAGE_ERROR, said.removeprefix("error: "))
         return data
 
     def wait(self) -> None:
@@ -73,19 +75,28 @@ class Remote:
             pass
 
     def _receive(self) -> None:
-        try:
-            frame = self._websocket.recv()
-        except (OSError, WebSocketException) as error:
-            raise Unreachable(f"the connection to the pod broke: {error}") from None
-        if not frame:
-            raise Unreachable("the pod hung up before its command had ended")
-        channel, data = frame[0], frame[1:]
+        with _connection():
+            kind, frame = self._websocket.recv_data(control_frame=True)
+        channel, data = (frame[0], frame[1:]) if kind == ABNF.OPCODE_BINARY else (None, b"")
         if channel == _STDOUT:
             self._unread = memoryview(data)
         elif channel == _STDERR:
             self._said = (self._said + data)[-4096:]
-        elif channel == _STATUS and data:
-            self._status = json.loads(data)
+            if self._said.endswith(_FAILED):
+                said = self._said.removesuffix(_FAILED).decode(errors="replace").strip()
+                raise JobError(Reason.STORAGE_ERROR, said.removeprefix("error: "))
+        elif (channel == _STATUS and data) or kind == ABNF.OPCODE_CLOSE:
+            self._has_ended = True
+            if channel != _STATUS or not self._said.endswith(_SUCCEEDED):
+                raise Unreachable("the pod went away before its work was done")
+
+
+@contextmanager
+def _connection() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, WebSocketException) as error:
+        raise Unreachable(f"the connection to the pod broke: {error}") from None
 
 
 @contextmanager
@@ -134,7 +145,11 @@ def _running(
     try:
         pod = _started_pod(api, batch_job)
         streams = {"stdin": True, "stdout": True, "stderr": True, "_preload_content": False}
-        options = {"container": _CONTAINER, "command": [*_LOCK, *command], **streams}
+        options = {
+            "container": _CONTAINER,
+            "command": [*_LOCK, "sh", "-c", _VERDICT, "sh", *command],
+            **streams,
+        }
         session = within(
             READ_SECONDS,
             lambda: open_websocket(stream.stream, "exec", api.namespace, pod, **options),

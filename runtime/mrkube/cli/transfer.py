@@ -58,16 +58,16 @@ def _only_files_and_folders(member: tarfile.TarInfo) -> tarfile.TarInfo:
 
 def _write(contents: Any, path: str, mode: int) -> None:
     folder = os.path.dirname(path) or "."
-    os.makedirs(folder, exist_ok=True)
     draft = os.path.join(folder, f".mrkube-cp-{os.urandom(8).hex()}")
     try:
+        os.makedirs(folder, exist_ok=True)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o666 | mode & 0o111), "wb") as file:
             shutil.copyfileobj(contents, file, _BYTES)
         os.replace(draft, path)
     except OSError as error:
         raise OSError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             os.remove(draft)
 
 

@@ -137,7 +137,7 @@ def _structural(given: Schema, models: dict[str, Schema]) -> Schema:
 
 class _Dumper(yaml.SafeDumper):
     def represent_mapping(self, tag: str, mapping: Any, flow_style: Any = None) -> yaml.MappingNode:
-        """A plain or small field gets one line, and so do a rule and a copy of another field's schema.
+        """One line is enough for a plain or small field, a rule, or a copy of another field.
 
         So deep down, more lines would be mostly indentation.
         """
