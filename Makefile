@@ -4,7 +4,7 @@ KERNEL := $(wildcard runtime/mrkube/kernel/*.pyx runtime/mrkube/kernel/*.pxi)
 # Where Python may not write bytecode itself, each process of a run would compile all of mrkube.
 COMPILE := $(BIN)/python -m compileall -q runtime
 
-.PHONY: run test test-install fuzz lint generate
+.PHONY: run test test-install test-oldest fuzz lint generate
 
 run: .venv/installed  ## Count words on this machine
 	$(BIN)/mrkube run examples/wordcount.yaml --overwrite
@@ -16,6 +16,16 @@ test: .venv/installed-dev  ## Run all tests; those on kind are skipped where the
 
 test-install: .venv/installed-dev  ## Install in each way into new environments of $(PYTHON), and use them
 	MRKUBE_INSTALL_PYTHON=$(PYTHON) $(BIN)/pytest tests/install
+
+test-oldest:  ## Test the command and the runtime with the oldest libraries that they allow
+	$(PYTHON) -m venv --clear build/oldest
+	sed -n '/^dependencies/,/^]/s/^ *"\([^>]*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml >build/oldest/pins
+	build/oldest/bin/pip install --quiet --constraint build/oldest/pins '.[mrjob,parquet]' \
+		botocore greenlet httpx hypothesis numpy pandas pytest pytest-timeout pytest-xdist
+	build/oldest/bin/pytest --numprocesses 4 --dist loadgroup tests/cli tests/faults tests/hadoop \
+		tests/jobs/test_running.py tests/jobs/test_mistakes.py tests/manifest tests/rpc \
+		tests/page/test_port_forward.py
+	build/oldest/bin/pytest tests/cluster/test_cli.py tests/cluster/test_laptop.py
 
 fuzz: .venv/installed-dev  ## Read damaged bytes for some minutes, under GCC's AddressSanitizer
 	rm -rf build/asan && mkdir -p build/asan && cp -r runtime/mrkube build/asan

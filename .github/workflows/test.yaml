@@ -50,6 +50,7 @@ jobs:
           printf '%s\n' "$PWD/build/minio/bin" "$PWD/build/azurite/node_modules/.bin" >>"$GITHUB_PATH"
       - run: make test
         env: {MRKUBE_REQUIRE_BROWSER: "1", MRKUBE_REQUIRE_CLUSTER: "1", MRKUBE_REQUIRE_STORES: "1"}
+      - run: make test-oldest
 
   macos:
     runs-on: macos-15

@@ -6,10 +6,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from mrkube.cli import transfer
-from mrkube.cli.app import app
 
 
 @pytest.fixture(autouse=True)
@@ -78,6 +76,5 @@ def test_no_name_leads_out_of_the_destination(name):
         (["absent", "a:"], "no file or folder absent"),
     ],
 )
-def test_mistakes_are_refused_before_there_is_a_pod(words, complaint):
-    result = CliRunner().invoke(app, ["cp", *words])
-    assert (result.exit_code, complaint in result.stderr) == (2, True)
+def test_mistakes_are_refused_before_there_is_a_pod(project, words, complaint):
+    assert complaint in project.start("cp", *words).ends(2).stderr

@@ -15,7 +15,6 @@ ROWS = re.findall(
 OF_KUBERNETES = {
     "CreateContainerConfigError",
     "ErrImagePull",
-    "Evicted",
     "FailedCreate",
     "FailedMount",
     "ImagePullBackOff",

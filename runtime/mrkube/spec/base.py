@@ -6,7 +6,15 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 from mrkube.model import quantity
@@ -77,4 +85,5 @@ Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
 SOURCE_PATTERN = "^[A-Za-z][A-Za-z0-9_-]*$"
 Name = Annotated[str, Field(max_length=63, pattern=SOURCE_PATTERN)]
 Names = Annotated[list[Name], Field(max_length=16)]
-Text = Annotated[str, Field(min_length=1, max_length=4096)]
+# Before pydantic 2.12, a Field here would carry one field's default over to others.
+Text = Annotated[str, StringConstraints(min_length=1, max_length=4096)]
