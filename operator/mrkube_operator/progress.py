@@ -35,6 +35,7 @@ class _Feed:
     latest: JobStatus | None = field(default=None, compare=False)
     answered_at: float = field(default_factory=time.monotonic, compare=False)  # or was found at
     is_silent: bool = field(default=False, compare=False)
+    bounds: tuple[int, int] = field(default=(0, 0), compare=False)
 
 
 class Progress:
@@ -50,6 +51,11 @@ class Progress:
         if self._feed(owner.key) != feed:
             self.forget(owner.key)
             self._feeds[owner.key] = feed, asyncio.create_task(self._listen(feed))
+
+    def tell_bounds(self, owner: Owner, least: int, most: int) -> None:
+        """They go with the next poll. The coordinator's own copy of the manifest never changes."""
+        if feed := self._feed(owner.key):
+            feed.bounds = least, most
 
     def latest(self, owner: Owner) -> JobStatus | None:
         feed = self._feed(owner.key)
@@ -100,7 +106,9 @@ class Progress:
     async def _poll_to_the_end(self, feed: _Feed, coordinator: CoordinatorClient) -> None:
         while not (feed.latest and feed.latest.done):
             seconds = _POLL_SECONDS if feed.latest and feed.latest.step else _PLANNING_POLL_SECONDS
-            status = await coordinator.poll_job(feed.owner.uid, seconds if feed.latest else 0)
+            status = await coordinator.poll_job(
+                feed.owner.uid, seconds if feed.latest else 0, *feed.bounds
+            )
             feed.answered_at = time.monotonic()
             # One that is still opening its job may yet find the result.
             if (status.step or status.done) and self.is_catching_up_on(feed.owner):

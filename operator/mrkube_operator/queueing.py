@@ -11,74 +11,86 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from mrkube_operator.cluster import Object
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.quotas import Amounts
 
-# A job is admitted only if it still fits after this long. Others' claims may be a moment behind:
-# those that were applied with it have yet to be looked at, or one has just lost a pod.
-SETTLING_SECONDS = 1
-# An operator that has just started has all jobs to look at.
-_FIRST_SETTLING_SECONDS = 5
-# A quota goes on counting a pod for a moment after it has gone.
-_SHORTAGE_SECONDS = 5
+# An operator that has just started has all jobs to look at before it can tell whose turn it is.
+_START_SECONDS = 5
+
+
+class Spell:
+    """How long something has been so, at each look in a row."""
+
+    def __init__(self, monotonic: Callable[[], float]) -> None:
+        self._monotonic = monotonic
+        self._since: float | None = None
+
+    def note(self, holds: bool) -> None:
+        if not holds:
+            self._since = None
+        elif self._since is None:
+            self._since = self._monotonic()
+
+    @property
+    def has_begun(self) -> bool:
+        return self._since is not None
+
+    @property
+    def seconds(self) -> float:
+        return 0 if self._since is None else self._monotonic() - self._since
 
 
 @dataclass
-class Claim:
+class Reservation:
     owner: Owner
     order: tuple[str, int, str]
+    fitting: Spell  # It waits, and its minimum fits.
+    crowded_out: Spell  # It waits, and only pods that are no job's are in its way.
+    short: Spell  # It is admitted, and cannot have its minimum.
     amounts: Amounts = field(default_factory=Counter)
     is_admitted: bool = False
-    fits_since: float | None = None
-    short_since: float | None = None
+    # What webhooks add to a pod's cost, by its pool. The coordinator's is under None.
+    surcharges: dict[int | None, Amounts] = field(default_factory=dict)
 
 
 class Queue:
     def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
         self._monotonic = monotonic
-        self._settled_at = monotonic() + _FIRST_SETTLING_SECONDS
-        self._claims: defaultdict[str, dict[str, Claim]] = defaultdict(dict)
+        self._opens_at = monotonic() + _START_SECONDS
+        self._reservations: defaultdict[str, dict[str, Reservation]] = defaultdict(dict)
 
-    def enter(self, job: Object) -> Claim:
+    @property
+    def is_open(self) -> bool:
+        return self._monotonic() >= self._opens_at
+
+    def enter(self, job: Object) -> Reservation:
         owner, metadata = Owner.of(job), job["metadata"]
-        claims = self._claims[owner.namespace]
-        if owner.name not in claims or claims[owner.name].owner != owner:
+        known = self._reservations[owner.namespace]
+        if owner.name not in known or known[owner.name].owner != owner:
             # Timestamps have whole seconds, within which a new job's version tells the order.
             version = metadata["resourceVersion"]
             order = metadata["creationTimestamp"], len(version), version
-            claims[owner.name] = Claim(owner, order)
-        return claims[owner.name]
+            spell = partial(Spell, self._monotonic)
+            known[owner.name] = Reservation(owner, order, spell(), spell(), spell())
+        return known[owner.name]
 
     def leave(self, key: Key) -> None:
-        self._claims[key.namespace].pop(key.name, None)
-        if not self._claims[key.namespace]:
-            del self._claims[key.namespace]
+        self._reservations[key.namespace].pop(key.name, None)
+        if not self._reservations[key.namespace]:
+            del self._reservations[key.namespace]
 
-    def has_settled(self, claim: Claim) -> bool:
-        """Call this when the job fits. It tells whether that has been so for long enough."""
-        now = self._monotonic()
-        if claim.fits_since is None:
-            claim.fits_since = now
-        return now >= max(self._settled_at, claim.fits_since + SETTLING_SECONDS)
+    def has_admitted(self, namespace: str) -> bool:
+        return any(each.is_admitted for each in self._reservations[namespace].values())
 
-    def ahead_of(self, claim: Claim) -> int:
-        return sum(not other.is_admitted for other in self._before(claim))
+    def ahead_of(self, own: Reservation) -> int:
+        return sum(not other.is_admitted for other in self._before(own))
 
-    def reserved_from(self, claim: Claim) -> Amounts:
-        """Ask before reading the quotas, or a pod that is made in between would not count."""
-        return sum((other.amounts for other in self._before(claim)), Counter())
+    def reserved_from(self, own: Reservation) -> Amounts:
+        return sum((other.amounts for other in self._before(own)), Counter())
 
-    def must_give_way(self, claim: Claim, is_short: bool) -> bool:
-        """An admitted job that cannot have its minimum would only keep others from theirs."""
-        now = self._monotonic()
-        if not is_short:
-            claim.short_since = None
-        elif claim.short_since is None:
-            claim.short_since = now
-        return claim.short_since is not None and now >= claim.short_since + _SHORTAGE_SECONDS
-
-    def _before(self, claim: Claim) -> list[Claim]:
-        others = (each for each in self._claims[claim.owner.namespace].values() if each.amounts)
-        return [o for o in others if o is not claim and (o.is_admitted or o.order < claim.order)]
+    def _before(self, own: Reservation) -> list[Reservation]:
+        others = (o for o in self._reservations[own.owner.namespace].values() if o is not own)
+        return [o for o in others if o.amounts and (o.is_admitted or o.order < own.order)]

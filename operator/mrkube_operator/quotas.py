@@ -17,24 +17,34 @@ _SCOPES_OF_OUR_PODS = "NotTerminating", "NotBestEffort"
 
 
 class Quotas:
-    def __init__(self, quotas: Iterable[Object] = ()) -> None:
+    def __init__(self, quotas: Iterable[Object], limit_ranges: Iterable[Object] = ()) -> None:
         self._quotas = {quota["metadata"]["name"]: quota for quota in quotas}
         self._hard, self._used = self._amounts("hard"), self._amounts("used")
+        self._defaults: Object = {"requests": {}, "limits": {}}  # for a container that gives none
+        for limit in (limit for each in limit_ranges for limit in each["spec"].get("limits") or ()):
+            self._defaults["requests"] |= limit.get("defaultRequest", {})
+            self._defaults["limits"] |= limit.get("default", {})
 
     @classmethod
     async def of(cls, cluster: Cluster, namespace: str) -> Self:
-        return cls(await cluster.select(QUOTA, namespace))
+        quotas = await cluster.select(QUOTA, namespace)
+        return cls(quotas, await cluster.select(LIMIT_RANGE, namespace) if quotas else ())
 
     def __bool__(self) -> bool:
         return bool(self._quotas)
 
-    def limit_cpu_of(self, pod: Object) -> bool:
-        return any((name, "limits.cpu") in self._hard for name in self._covering(pod))
+    def need_cpu_limit(self, pod: Object) -> bool:
+        is_counted = any((name, "limits.cpu") in self._hard for name in self._covering(pod))
+        return is_counted and "cpu" not in self._defaults["limits"]
+
+    def counted(self, cost: Amounts) -> Amounts:
+        """What is left of a cost that was reckoned under quotas which may since have changed."""
+        return Counter({key: amount for key, amount in cost.items() if key in self._hard})
 
     def cost_of_pod(self, pod: Object) -> Amounts:
         """`pod` is a PodSpec. A malformed one is free: the API server will explain its fault."""
         with suppress(AttributeError, TypeError, ValueError):
-            return self._charged(self._covering(pod), _usage(pod))
+            return self._charged(self._covering(pod), _usage(pod, self._defaults))
         return Counter()
 
     def cost_of_objects(self, kinds: Iterable[Kind]) -> Amounts:
@@ -97,12 +107,6 @@ class Quotas:
         ]
 
 
-async def has_default_cpu_limit(cluster: Cluster, namespace: str) -> bool:
-    ranges = await cluster.select(LIMIT_RANGE, namespace)
-    limits = (limit for each in ranges for limit in each["spec"].get("limits") or ())
-    return any("cpu" in limit.get("default", {}) for limit in limits)
-
-
 def _scopes(quota: Object) -> Iterator[Object]:
     spec = quota["spec"]
     yield from ({"scopeName": name, "operator": "Exists"} for name in spec.get("scopes", ()))
@@ -117,24 +121,27 @@ def _is_in_scope(pod: Object, scope: Object) -> bool:
     return is_match == (scope["operator"] in ("In", "Exists"))
 
 
-def _usage(pod: Object) -> Counter[str]:
+def _usage(pod: Object, defaults: Object) -> Counter[str]:
     """An init container that ends never runs beside the main ones."""
-    running, peaks = (
-        _of_container({"requests": pod.get("overhead"), "limits": pod.get("overhead")}),
-        [],
-    )
+    overhead = pod.get("overhead") or {}
+    running, peaks = _named(overhead, overhead), []
     for container in pod.get("initContainers") or ():
-        peaks.append(running + _of_container(container.get("resources")))
+        peaks.append(running + _of_container(container, defaults))
         if container.get("restartPolicy") == "Always":
             running = peaks[-1]
     for container in pod["containers"]:
-        running = running + _of_container(container.get("resources"))
+        running = running + _of_container(container, defaults)
     return reduce(or_, peaks, running) + Counter({"pods": 1000, "count/pods": 1000})
 
 
-def _of_container(resources: Object | None) -> Counter[str]:
-    limits = (resources or {}).get("limits") or {}
-    requests = limits | ((resources or {}).get("requests") or {})
+def _of_container(container: Object, defaults: Object) -> Counter[str]:
+    resources = container.get("resources") or {}
+    requests, limits = (resources.get(field) or {} for field in ("requests", "limits"))
+    return _named(defaults["requests"] | limits | requests, defaults["limits"] | limits)
+
+
+def _named(requests: Object, limits: Object) -> Counter[str]:
+    """As a quota may call them."""
     named = {f"limits.{name}": amount for name, amount in limits.items()}
     named |= {f"requests.{name}": amount for name, amount in requests.items()} | requests
     return Counter({name: millis(amount) for name, amount in named.items()})

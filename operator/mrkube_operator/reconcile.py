@@ -16,8 +16,9 @@ from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.progress import Progress
-from mrkube_operator.queueing import SETTLING_SECONDS, Queue
+from mrkube_operator.queueing import Queue
 from mrkube_operator.reporting import PAUSE_SECONDS, Reporter, is_turning_point
+from mrkube_operator.room import SETTLING_SECONDS, Room
 from mrkube_operator.troubles import Trouble
 from mrkube_operator.upkeep import Upkeep
 
@@ -71,11 +72,11 @@ class Reconciler:
     def _next_look(self, job: Object, status: Status) -> float | None:
         if status.phase == "Suspended":
             return None
-        claim = self.queue.enter(job)
-        if claim.fits_since is not None and not claim.is_admitted:
+        reservation = self.queue.enter(job)
+        if reservation.fitting.has_begun:
             return SETTLING_SECONDS
         if statuses.awaits_quota(status):  # Hundreds may wait, and only the first need be quick.
-            return min(1 + 2 * self.queue.ahead_of(claim), RESYNC_SECONDS)
+            return min(1 + 2 * self.queue.ahead_of(reservation), RESYNC_SECONDS)
         is_settled = (
             status.phase == "Running" and status.reason is None and not self._awaits_pods(job)
         )
@@ -129,8 +130,8 @@ class Reconciler:
                 gone = await owned.stop_pods()
                 return statuses.suspended(status, clock.now()) if gone else status
             blueprint = self._blueprint(job, image)
-            parts = self.progress, self.reporter, self.queue, self.queue.enter(job)
-            status = await Upkeep(blueprint, status, owned, *parts).run()
+            room = await Room.of(blueprint, self.cluster, self.queue, self.queue.enter(job))
+            status = await Upkeep(room, status, owned, self.progress, self.reporter).run()
         except JobError as error:
             if status.step is None:
                 return statuses.failed(status, Trouble(error.reason, error.message), clock.now())

@@ -78,3 +78,15 @@ def test_no_name_leads_out_of_the_destination(name):
 )
 def test_mistakes_are_refused_before_there_is_a_pod(project, words, complaint):
     assert complaint in project.start("cp", *words).ends(2).stderr
+
+
+def test_two_files_of_one_name_are_refused():
+    Path("in/old").write_text("another")
+    with pytest.raises(OSError, match="both become copy/old"):
+        transfer.receive(io.BytesIO(sent("*/old")), "copy", True)
+
+
+def test_a_private_file_stays_private():
+    Path("in/a b").chmod(0o600)
+    transfer.receive(io.BytesIO(sent("in/a b")), "copy", False)
+    assert Path("copy").stat().st_mode & 0o777 == 0o600

@@ -19,7 +19,7 @@ from tests.operator.test_statuses import news
 def test_a_job_may_have_ended_until_its_coordinator_has_opened_it(
     monkeypatch, answer, is_catching_up
 ):
-    async def poll_job(job, seconds):
+    async def poll_job(job, seconds, least, most):
         await asyncio.sleep(seconds)
         return answer
 

@@ -3,7 +3,9 @@
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
+from mrkube.model.pools import Demand
 from mrkube_operator import clock
 from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, LIMIT_RANGE, QUOTA, SECRET
 from mrkube_operator.queueing import Queue
@@ -64,18 +66,18 @@ def test_a_quota_counts_only_pods_in_its_scope(spec, counts):
 
 
 def test_room_is_reserved_for_older_jobs_and_for_what_admitted_ones_lack():
-    queue, claims = Queue(), {}
+    queue, jobs = Queue(), {}
     # The names and the versions' text are in another order than the jobs' ages.
     for name, version in ("z", "9"), ("y", "10"), ("x", "11"), ("w", "12"):
         metadata = {"namespace": "a", "name": name, "uid": name, "resourceVersion": version}
-        claims[name] = queue.enter({"metadata": metadata | {"creationTimestamp": LONG_AGO}})
-        claims[name].amounts = Counter({name: 1})
-    claims["w"].is_admitted = True
+        jobs[name] = queue.enter({"metadata": metadata | {"creationTimestamp": LONG_AGO}})
+        jobs[name].amounts = Counter({name: 1})
+    jobs["w"].is_admitted = True
 
-    assert set(queue.reserved_from(claims["y"])) == {"z", "w"}
-    assert [queue.ahead_of(claims[name]) for name in "zyx"] == [0, 1, 2]
-    queue.leave(claims["z"].owner.key)
-    assert set(queue.reserved_from(claims["y"])) == {"w"}
+    assert set(queue.reserved_from(jobs["y"])) == {"z", "w"}
+    assert [queue.ahead_of(jobs[name]) for name in "zyx"] == [0, 1, 2]
+    queue.leave(jobs["z"].owner.key)
+    assert set(queue.reserved_from(jobs["y"])) == {"w"}
 
 
 @pytest.mark.parametrize("resource", ["pods", "secrets", "count/deployments.apps"])
@@ -148,3 +150,48 @@ def test_a_coordinator_that_a_default_queue_has_suspended_is_queued():
     world.cluster.all(BATCH_JOB)[0]["spec"]["suspend"] = True
     world.settle()
     assert (world.status["reason"], world.status["conditions"][0]["type"]) == ("Queued", "Queued")
+
+
+def reserved(world):
+    return world.reconciler.queue.enter(world.job).amounts
+
+
+def test_a_limit_ranges_defaults_are_reserved_too():
+    world = limited(World(), {"limits.cpu": "4"})
+    limits = {"limits": [{"type": "Container", "default": {"cpu": "1500m"}}]}
+    world.cluster.add(LIMIT_RANGE, {"metadata": {"name": "l"}, "spec": limits})
+    world.apply()
+    assert reserved(world) == {("q", "limits.cpu"): 3000}
+
+
+def test_a_job_whose_pods_are_refused_for_another_reason_reserves_nothing():
+    world = limited(World(), {"pods": "2"})
+    world.apply()
+    assert reserved(world)
+    refusal = {
+        "type": "ReplicaFailure",
+        "status": "True",
+        "reason": "FailedCreate",
+        "message": "no",
+    }
+    world.cluster.all(DEPLOYMENT)[0]["status"]["conditions"] = [refusal]
+    world.settle()
+    assert (world.status["reason"], reserved(world)) == ("FailedCreate", {})
+
+
+def test_a_job_that_only_other_kinds_of_pod_keep_out_comes_to_let_others_by():
+    world = limited(World(), {"pods": "3"}, {"pods": "2"})
+    world.apply()
+    for _ in range(4):  # Each reading of this clock is ten seconds later.
+        world.settle()
+    assert (world.status["reason"], reserved(world)) == ("Queued", {})
+
+
+def test_another_steps_idle_workers_make_room_at_once():
+    world = World()
+    world.apply(steps=[{}, {"resources": {"limits": {"memory": "2Gi"}}}])
+    limited(world, {"limits.memory": "4Gi"}, {"limits.memory": "3Gi"})
+    world.add_pod(world.cluster.all(DEPLOYMENT)[0], {"state": {"running": {}}})
+    demands = Demand(0, 0, 1), Demand(2, 1, 1)
+    world.start_coordinator(replace(at(0, demands=demands), step=2, steps=2))
+    assert [each["spec"]["replicas"] for each in world.cluster.all(DEPLOYMENT)] == [0, 0]

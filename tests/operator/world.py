@@ -98,6 +98,9 @@ class MemoryCluster(cluster.Cluster):
             for pod in [pod for pod in pods if pod.startswith(f"of-{uid}-")]:
                 del pods[pod]
             return {}
+        if isinstance(body, dict):  # The only merge patch is of annotations.
+            objects[name]["metadata"] |= body["metadata"]
+            return objects[name]
         for change in body or ():
             *parents, last = change["path"].split("/")[1:]
             target = objects[name]
@@ -209,8 +212,8 @@ class World:
         raise AssertionError("the job does not come to rest")
 
     def _is_busy(self):
-        claims = map(self.reconciler.queue.enter, self.cluster.all(MAPREDUCE_JOB))
-        is_settling = any(claim.fits_since and not claim.is_admitted for claim in claims)
+        reservations = map(self.reconciler.queue.enter, self.cluster.all(MAPREDUCE_JOB))
+        is_settling = any(each.fitting.has_begun for each in reservations)
         return is_settling or self.reconciler.reporter.has_unsent_events(KEY)
 
     def _state(self):

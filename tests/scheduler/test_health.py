@@ -128,7 +128,7 @@ def test_an_outage_on_one_worker_does_not_confirm_a_full_disk_on_another(story):
 def test_a_job_waits_a_while_for_workers_that_it_should_have(story):
     story.submit(maps=1, job={"placements": (Placement("step1", 1, 2),)})
     story.join("a")
-    assert fail_for(story, 61, "a", BLIND) == [0, 60]
+    assert fail_for(story, 301, "a", BLIND) == [0, 300]
     assert story.failure() == BLIND
 
 

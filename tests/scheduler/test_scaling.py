@@ -124,3 +124,27 @@ def test_workers_that_are_called_back_again_and_again_come_to_stay():
             story.join(other)
         story.finish("a", other)
     assert releases == 2
+
+
+@pytest.mark.parametrize("answers", [True, False], ids=["fails", "hangs"])
+def test_a_spare_worker_that_cannot_store_its_buckets_keeps_them_and_stays(answers):
+    story = placed(2, Placement("step1", 1, 6))
+    story.join("busy", "spare")
+    story.finish("spare")
+    story.wait(IDLE_SECONDS + 2)
+    assert handing_over(story) == {"spare"}
+    if answers:
+        held = tuple(story.holdings["spare"])
+        story.beat("spare", inventory=Inventory(held), handed_over=(held[0].stage,))
+    story.scheduler.jobs["job"].stage.maps.time(10_000)  # The other map is then no straggler.
+    story.wait(1000)
+    assert (story.scheduler.status("job").maps.done, demands(story)[0].retained) == (1, 2)
+
+
+def test_it_waits_for_no_worker_that_the_operator_will_not_give():
+    story, failure = placed(1, Placement("step1", 1, 6)), Failure(Reason.USER_ERROR, "boom")
+    story.join("a")
+    story.tell(events.Bounded("job", 1, 1))
+    while story.doing() and not story.failure():
+        story.fail("a", failure)
+    assert story.failure().reason is Reason.USER_ERROR

@@ -39,7 +39,8 @@ def cp(
             "either the sources or the destination must be on one claim, as CLAIM:PATH"
         )
     program = "python", "-I", "-c", Path(transfer.__file__).read_text()
-    has_many = len(paths) > 1 or bool(re.search(r"[*?[]", paths[0]))
+    is_glob = re.search(r"[*?[]", paths[0]) and not (target and Path(paths[0]).exists())
+    has_many = len(paths) > 1 or bool(is_glob)
     is_folder = has_many or folder.endswith("/")
     if target:
         paths = transfer.expand(paths)

@@ -36,7 +36,7 @@ _CANCEL_POLLS = 30  # They are a second apart, and an outage is not among them.
 _MAX_OBJECT_BYTES = 1536 << 10  # etcd's limit, whose refusal reads like an outage
 # An operator takes a new job up at once. After this long, it must be away.
 _UNSEEN_SECONDS = 15
-_HANDOVER_SECONDS = 75
+_REPLACE_SECONDS = 75  # a little more than a worker has for its handover
 
 
 class Container(NamedTuple):
@@ -187,7 +187,7 @@ class KubeJobs:
         self.api.call(
             "DELETE", self._path(name), {"preconditions": {"uid": old["metadata"]["uid"]}}
         )
-        deadline = time.monotonic() + _HANDOVER_SECONDS
+        deadline = time.monotonic() + _REPLACE_SECONDS
         with suppress(Refusal, Unreachable):  # An account that may not list pods goes on at once.
             while self._pods_of(old) and time.monotonic() < deadline:
                 time.sleep(0.5)

@@ -38,6 +38,7 @@ def send(sources: Sequence[str], stream: Any) -> None:
 def receive(stream: Any, destination: str, is_folder: bool) -> None:
     """As `cp -R` would. A file appears whole, so a job never reads half of one."""
     is_folder = is_folder or os.path.isdir(destination)
+    written = set()
     with tarfile.open(fileobj=stream, mode="r|", bufsize=tarfile.RECORDSIZE) as archive:
         for member in archive:
             parts = member.name.split("/")
@@ -45,6 +46,9 @@ def receive(stream: Any, destination: str, is_folder: bool) -> None:
                 raise OSError(f"{member.name!r} is no file or folder inside {destination}")
             path = os.path.join(destination, *parts[0 if is_folder else 1 :])
             if contents := archive.extractfile(member):
+                if (name := os.path.normpath(path)) in written:
+                    raise OSError(f"two of the sources would both become {path}")
+                written.add(name)
                 _write(contents, path, member.mode)
             else:
                 os.makedirs(path, exist_ok=True)
@@ -61,7 +65,7 @@ def _write(contents: Any, path: str, mode: int) -> None:
     draft = os.path.join(folder, f".mrkube-cp-{os.urandom(8).hex()}")
     try:
         os.makedirs(folder, exist_ok=True)
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o666 | mode & 0o111), "wb") as file:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600 | mode & 0o777), "wb") as file:
             shutil.copyfileobj(contents, file, _BYTES)
         os.replace(draft, path)
     except OSError as error:

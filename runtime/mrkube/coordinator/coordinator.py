@@ -135,6 +135,8 @@ class Coordinator:
         return JobId(job.id)
 
     async def _poll_job(self, poll: Poll, context: Context) -> JobStatus:
+        if poll.most_workers:
+            self._handle(events.Bounded(poll.job, poll.least_workers, poll.most_workers))
         if poll.wait_seconds and poll.job in self._keeping:
             await asyncio.wait([self._keeping[poll.job]], timeout=poll.wait_seconds)
         status = self._scheduler.status(poll.job)

@@ -134,6 +134,9 @@ class Poll(Struct, frozen=True):
     wait_seconds: float = 0  # how long the answer may wait for the job's end
     with_report: bool = False
     with_snapshot: bool = False
+    # From the operator, the bounds on the current step's workers. The most is 0 from anyone else.
+    least_workers: int = 0
+    most_workers: int = 0
 
 
 class Phase(IntEnum):

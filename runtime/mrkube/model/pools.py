@@ -21,7 +21,7 @@ class Capacity(Struct, frozen=True):
 
 
 class Placement(Struct, frozen=True):
-    """The workers of one step, as the manifest had them when the coordinator's pod was made."""
+    """The workers of one step, as the manifest had them when the job started."""
 
     step: str
     least: int

@@ -90,7 +90,14 @@ def _environment(given: spec.JobSpec, env: dict[str, str]) -> str:
         for name, value in env.items()
         if not (is_credential(name) or name.startswith(("AWS_", "AZURE_", "GOOGLE_")))
     }
-    return _digest([__version__, sys.version_info[:2], given.image, given.requirements, variables])
+    # A new run checks what tasks have read from the first step's pods, which may lack these.
+    of_steps = [
+        [container.get("env"), container.get("envFrom")]
+        for step in given.steps
+        for container in (step.pod_template.spec.get("containers", ()) if step.pod_template else ())
+    ]
+    versions = __version__, sys.version_info[:2], given.image, given.requirements
+    return _digest([*versions, variables, *filter(any, of_steps)])
 
 
 def _allowances(given: spec.JobSpec) -> str:

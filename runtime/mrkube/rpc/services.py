@@ -141,10 +141,9 @@ class CoordinatorClient(_Client):
         super().__init__("Coordinator", transport.dial(address, credentials, connect_seconds=2))
         self._finishing: dict[int, Any] = {}  # a stream for each slot
 
-    async def poll_job(self, job: str, wait_seconds: float = 0) -> JobStatus:
-        status: JobStatus = await self._calls["PollJob"](
-            Poll(job, wait_seconds), timeout=wait_seconds + _CALL_SECONDS
-        )
+    async def poll_job(self, job: str, wait_seconds: float, least: int, most: int) -> JobStatus:
+        poll = Poll(job, wait_seconds, least_workers=least, most_workers=most)
+        status: JobStatus = await self._calls["PollJob"](poll, timeout=wait_seconds + _CALL_SECONDS)
         return status
 
     def heartbeat(self, beats: AsyncIterator[Heartbeat]) -> AsyncIterable[Orders]:

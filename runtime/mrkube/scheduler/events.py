@@ -19,6 +19,14 @@ class Cancelled(Struct, frozen=True):
     job: str
 
 
+class Bounded(Struct, frozen=True):
+    """How many workers the operator will give a job now."""
+
+    job: str
+    least: int
+    most: int
+
+
 class Outage(Struct, frozen=True):
     """What the job's storage operations are waiting for, if anything."""
 
@@ -58,6 +66,7 @@ class Tick(Struct, frozen=True):
 
 Event = (
     Submitted
+    | Bounded
     | Cancelled
     | Outage
     | Opened

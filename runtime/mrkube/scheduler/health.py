@@ -30,7 +30,8 @@ class Health:
     def __init__(self, workers: Mapping[str, Worker]) -> None:
         self.now = 0.0
         self.changed_at = 0.0  # when a worker last came or went
-        self.pool = 0  # that is at work. Only a job with a coordinator of its own has others.
+        # Only this pool's workers get tasks. It changes only for a job with pods of its own.
+        self.pool = 0
         self._workers = workers
         self._records: dict[str, _Record] = {}
         self._moments = count(1)

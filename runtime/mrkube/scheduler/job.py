@@ -163,7 +163,7 @@ class ScheduledJob:
             self.notify_sparingly(text, "overdue", seconds=60)
         for worker, due in list(self.stage.outputs.handovers.items()):
             if self._health.now >= due:
-                self.end_handover(worker)
+                self._end_handover(worker)
 
     def demands(self) -> tuple[Demand, ...]:
         return self.scaling.demands(len(self.roster.awaited) if self.stage else 0)
@@ -247,7 +247,13 @@ class ScheduledJob:
             self.retries.forgive(self.stage.current_tasks(), worker)
             self.notify(complaint)
 
-    def end_handover(self, worker: Worker) -> None:
+    def note_handover(self, worker: Worker) -> None:
+        assert self.stage
+        self.stage.outputs.retiring[worker] = False
+        if worker in self.stage.outputs.handovers:
+            self._end_handover(worker)
+
+    def _end_handover(self, worker: Worker) -> None:
         """What is not in storage by now is lost."""
         assert self.stage
         self.stage.outputs.handovers.pop(worker, None)
@@ -261,6 +267,7 @@ class ScheduledJob:
             self.history.note_departure(worker.id, worker.leaving, date)
             how = "left" if worker.leaving else "was lost"
             self.stage.outputs.handovers.pop(worker, None)
+            self.stage.outputs.retiring.pop(worker, None)
             lost = self.stage.lose_outputs(worker)
             self.notify(f"{worker} {how}; finished maps to run again: {lost}")
 

@@ -11,31 +11,31 @@ from mrkube.model import Reason
 from mrkube.model.job import Job
 from mrkube.model.pools import Demand, Placement
 from mrkube.scheduler.health import Health
-from mrkube.scheduler.links import HANDOVER_SECONDS
 from mrkube.scheduler.stage import Stage
 from mrkube.scheduler.tasks import Task
 from mrkube.scheduler.workers import Worker
 
 # How long a worker stays after the tasks last needed it.
 IDLE_SECONDS = 3
-# If, for the second time, workers are needed this soon after one has left, they stay for longer.
+# If, for the second time, workers are needed this soon after their release, they stay for longer.
 RETURN_SECONDS = 30
 LONGEST_IDLE_SECONDS = 120
-# A worker waits for as long as its handover would take, and so wastes at most twice the least.
-USUAL_BYTES_A_SECOND = 50 << 20
-SLOWEST_BYTES_A_SECOND = 1 << 20
+# Copying buckets may cost more than keeping their worker, so it first idles for as long.
+HANDOVER_BYTES_A_SECOND = 50 << 20
 # A task that fails is tried on so many workers, if the job may have them.
 WITNESSES = 3
 # A retry that has run for this long no longer keeps another worker at hand.
 RETRY_SECONDS = 60
 # How long a failure is doubted for lack of a worker that the job should have.
 MISSING_WORKER_SECONDS = 60
+MISSING_POD_SECONDS = 300  # It may need a new node, and its image.
 
 
 class Scaling:
     def __init__(self, job: Job, health: Health) -> None:
         self._job = job
         self._health = health
+        self.bounds = 0, 0  # the fewest and the most workers
         self._stage: Stage | None = None
         self._placement: Placement | None = None  # of the latest stage
         self._idle_seconds: float = IDLE_SECONDS
@@ -43,8 +43,7 @@ class Scaling:
         self._needed = 0
         self._spare_since: dict[Worker, float] = {}
         self._failing: dict[Task, None] = {}
-        self._fell_at = self._released_at = -math.inf
-        self._has_recalled = False
+        self._recalled: set[int] = set()  # the pools whose workers have been called back
         self._expected = 0
         self._expected_since = health.now
 
@@ -53,6 +52,8 @@ class Scaling:
         self._failing.clear()
         self._spare_since.clear()
         if stage and (placement := self._job.placement_of(stage.node.step.name)):
+            if placement is not self._placement:
+                self.bounds = placement.least, placement.most
             self._placement, self._health.pool = placement, placement.worker.pool
         self._needed = 0
 
@@ -61,19 +62,16 @@ class Scaling:
             self._failing[task] = None
             self._measure()
 
-    def note_departure(self, worker: Worker) -> None:
+    def note_departure(self) -> None:
         """Call this while the worker is still among those that are present."""
         if not self._placement:  # Whoever started it will presumably start another.
             self._expected = max(self._expected, len(self._health.present()))
-        elif worker.leaving:
-            self._released_at = self._health.now
 
     def lacks_workers(self) -> bool:
         health = self._health
+        patience = MISSING_POD_SECONDS if self._placement else MISSING_WORKER_SECONDS
         since = max(self._expected_since, health.changed_at)
-        return (
-            health.now < since + MISSING_WORKER_SECONDS and len(health.present()) < self._expected
-        )
+        return health.now < since + patience and len(health.present()) < self._expected
 
     def admits(self, worker: Worker) -> bool:
         """A step's own `workers` holds from its start, while the step before may have had more."""
@@ -87,13 +85,13 @@ class Scaling:
             return
         self._measure()
         now, outputs, pool = self._health.now, self._stage.outputs, self._health.pool
-        spare = self._ranked(pool)[max(self._peak(pool), self._placement.least) :]
+        spare = self._ranked(pool)[max(self._peak(pool), self.bounds[0]) :]
         holders = [worker for worker in spare if outputs.holds(worker) and not worker.is_busy]
         self._spare_since = {worker: self._spare_since.get(worker, now) for worker in holders}
         for worker, since in self._spare_since.items():
-            size = outputs.bytes_of(worker)
-            if worker not in outputs.handovers and now >= since + size / USUAL_BYTES_A_SECOND:
-                outputs.handovers[worker] = now + HANDOVER_SECONDS + size / SLOWEST_BYTES_A_SECOND
+            is_due = now >= since + outputs.bytes_of(worker) / HANDOVER_BYTES_A_SECOND
+            if is_due and worker not in outputs.retiring:
+                outputs.retiring[worker] = True
                 yield worker
 
     def demands(self, awaited: int) -> tuple[Demand, ...]:
@@ -107,28 +105,31 @@ class Scaling:
             retained = max(needed, self._peak(pool), sum(map(self._is_in_use, ranked)))
             if awaited:
                 needed, retained = min(needed, 1), len(ranked) + awaited
-            keep = tuple(worker.pod for worker in ranked[: max(retained, self._placement.least)])
+            keep = tuple(worker.pod for worker in ranked[: max(retained, self.bounds[0])])
             demands.append(Demand(pool, needed, retained, keep))
         return tuple(demands)
 
     def _measure(self) -> None:
-        assert self._placement
-        now, placement, needed = self._health.now, self._placement, self._count_needed()
-        expected = max(placement.least, min(needed, placement.most))
+        now, needed, (least, most) = self._health.now, self._count_needed(), self.bounds
+        expected = max(least, min(needed, most))
         if expected > self._expected:
             self._expected_since = now
-        is_missed = needed > self._needed and expected > len(self._health.present())
-        if needed < self._needed:
-            self._fell_at = now
-        if is_missed and now < self._released_at + RETURN_SECONDS:
-            if self._has_recalled:
-                lull = max(self._idle_seconds, now - self._fell_at)
-                self._idle_seconds = min(2 * lull, LONGEST_IDLE_SECONDS)
-            self._released_at, self._has_recalled = -math.inf, True
+        if needed > self._needed and expected > len(self._health.present()):
+            self._note_recall(expected)
         self._needed, self._expected = needed, expected
-        self._needs = {need: at for need, at in self._needs.items() if self._is_recent(at)}
+        horizon = now - self._idle_seconds - RETURN_SECONDS
+        self._needs = {need: at for need, at in self._needs.items() if at > horizon}
         self._needs[self._health.pool, needed] = now
         self._failing = {task: None for task in self._failing if not task.done}
+
+    def _note_recall(self, count: int) -> None:
+        """Workers that come and go in each round of a loop would cost more than they save."""
+        pool = self._health.pool
+        moments = [at for (of, needed), at in self._needs.items() if of == pool and needed >= count]
+        if moments and not self._is_recent(last := max(moments)):
+            if pool in self._recalled:
+                self._idle_seconds = min(2 * (self._health.now - last), LONGEST_IDLE_SECONDS)
+            self._recalled.add(pool)
 
     def _count_needed(self) -> int:
         if not (self._stage and self._placement):

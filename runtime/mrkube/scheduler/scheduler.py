@@ -17,6 +17,7 @@ from mrkube.model.messages import (
 from mrkube.model.report import Report
 from mrkube.scheduler.events import (
     Assign,
+    Bounded,
     Cancelled,
     Closed,
     Disconnect,
@@ -80,6 +81,8 @@ class Scheduler:
                 self._on_submitted(event)
             case Cancelled() if event.job in self.jobs:
                 self.jobs[event.job].end(Failure(Reason.CANCELLED, "the job was cancelled"))
+            case Bounded() if event.job in self.jobs:
+                self.jobs[event.job].scaling.bounds = event.least, event.most
             case Outage():
                 self.jobs[event.job].note_outage(event.trouble)
             case Opened():
@@ -331,7 +334,7 @@ class Scheduler:
                 self.jobs[output.job].add_output(output, worker)
         for job in self._running_jobs():
             if job.stage and job.stage.id in beat.handed_over:
-                job.end_handover(worker)
+                job.note_handover(worker)
             job.roster.answer(worker.id, self.now)
         self._kill_useless_attempts()
 
@@ -344,7 +347,7 @@ class Scheduler:
     def _order(self, worker: Worker, **names: tuple[str, ...]) -> None:
         stages = [job.stage for job in self.jobs.values() if job.stage]
         index = tuple(filter(None, (stage.outputs.unindexed(worker) for stage in stages)))
-        hand_over = tuple(stage.id for stage in stages if worker in stage.outputs.handovers)
+        hand_over = tuple(stage.id for stage in stages if stage.outputs.is_handing_over(worker))
         orders = Orders(
             **names, send_inventory=worker.owes_inventory, hand_over=hand_over, index=index
         )
@@ -355,7 +358,7 @@ class Scheduler:
         if worker_id not in self.workers:
             return
         for job in self.jobs.values():
-            job.scaling.note_departure(self.workers[worker_id])
+            job.scaling.note_departure()
         worker = self.workers.pop(worker_id)
         self._health.note_departure(worker)
         self._links.forget(worker)

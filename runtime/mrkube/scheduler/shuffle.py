@@ -25,8 +25,11 @@ class MapOutputs:
         self._holdings: dict[Worker, Holding] = {}
         # By worker, when it was asked for the index of its holding that it has yet to make.
         self.indexing: dict[Worker, float] = {}
-        # By worker, when its outputs must be in storage: a peer cannot fetch them, or it is spare.
+        # By worker, when its outputs must be in storage, since some peer cannot fetch them.
         self.handovers: dict[Worker, float] = {}
+        # The workers that were asked to store theirs only so that they can be released, and
+        # whether each is still at it. Nothing is lost if one fails, or takes long.
+        self.retiring: dict[Worker, bool] = {}
         self.handed_over: set[str] = set()  # the workers of which only bundles count
         self.skipped = 0
         self.counters: Counter[str] = Counter()
@@ -57,6 +60,9 @@ class MapOutputs:
 
     def holds(self, worker: Worker) -> bool:
         return worker in self._held
+
+    def is_handing_over(self, worker: Worker) -> bool:
+        return worker in self.handovers or self.retiring.get(worker, False)
 
     def bytes_of(self, worker: Worker) -> int:
         return self._bytes[worker]
