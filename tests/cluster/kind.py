@@ -87,6 +87,7 @@ class Kind:
         finally:
             self.helm("uninstall", "mrkube", "--ignore-not-found")
             self.helm("install", "mrkube", PROJECT / "charts/mrkube", "--values=-", stdin=values)
+            self.await_new_operator()
 
     def tag(self, image: str, *names: str) -> None:
         """Gives an image that the nodes have more names, which is quicker than loading it again."""
@@ -117,9 +118,11 @@ class Kind:
             "the new quota", lambda: self.get("quota", name)["status"]["hard"]["pods"] == str(pods)
         )
 
-    def upgrade(self, **values: Any) -> None:
-        flags = "--reuse-values", "--values=-"
-        self.helm("upgrade", "mrkube", PROJECT / "charts/mrkube", *flags, stdin=json.dumps(values))
+    def upgrade(self, **changes: Any) -> None:
+        values = json.loads(self.helm("get", "values", "mrkube", "--output=json")) | changes
+        self.helm(
+            "upgrade", "mrkube", PROJECT / "charts/mrkube", "--values=-", stdin=json.dumps(values)
+        )
 
     def operator_pods(self) -> list[Object]:
         return list(self.get("pods", OPERATOR[0])["items"])

@@ -3,7 +3,6 @@
 import json
 import random
 import shutil
-import signal
 
 import pytest
 
@@ -36,7 +35,8 @@ def helpers(kind):
 def page_of(ui):
     address = wait_for(lambda: ui.stdout, 60).strip()
     snapshot = json.loads(get(f"{address}snapshot.json").body)
-    ui.process.send_signal(signal.SIGINT)
+    ui.process.terminate()
+    ui.ends(130)
     return snapshot
 
 

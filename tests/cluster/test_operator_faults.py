@@ -79,7 +79,6 @@ def test_it_exits_when_its_watch_dies_and_says_what_is_missing(kind):
 
 
 def test_an_upgrade_to_a_mistyped_tag_leaves_the_old_operator(kind, job, expected):
-    kind.kubectl("rollout", "status", *OPERATOR, "--timeout=120s")
     kind.upgrade(image={"repository": "localhost:1/absent"})
     try:
         until(

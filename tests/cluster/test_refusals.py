@@ -63,14 +63,16 @@ def test_the_operator_refuses_the_rest(kind):
         kind.delete_jobs(*cases)
 
 
-def test_only_five_fields_can_change(kind):
+def test_only_six_fields_can_change(kind):
     def patch(change):
         text = json.dumps({"spec": change})
         return kind.kubectl("patch", "mrj/fixed", "--type=merge", "--patch", text, *DRY_RUN)
 
     job = manifest("fixed", suspend=True, args={"a": {"b": 1}}, files={"a": "b"}, **pod(priority=1))
+    job["spec"]["steps"][0] |= pod(priority=1)
     mutable = {
         "workers": 3,
+        "minWorkers": 2,
         "resources": {"limits": {"cpu": 2}},
         "suspend": None,
         "activeDeadlineSeconds": 1,

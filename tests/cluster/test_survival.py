@@ -113,7 +113,7 @@ def test_the_node_of_the_coordinator_and_the_operator_is_killed(kind, job, expec
         "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": there}]
     }
     with kind.operator_restored():
-        kind.upgrade(nodeSelector=None, tolerations=[], affinity={"nodeAffinity": preference})
+        kind.upgrade(nodeSelector={}, tolerations=[], affinity={"nodeAffinity": preference})
         kind.await_new_operator()
         assert kind.operator_pods()[0]["spec"]["nodeName"] == node
         try:

@@ -160,6 +160,7 @@ REFUSED_AT_APPLY = {
 
 # CEL cannot tell these, so the job fails at once instead.
 REFUSED_BY_THE_OPERATOR = {
+    "small-step": Case(step(**resources(limits={"memory": "1Mi"})), "needs at least 128Mi"),
     "later-source": Case(steps({"from": ["b"]}, {"name": "b"}), "it is not done yet"),
     "default-name-twice": Case(steps({"name": "step2"}, {}), "step2 is the name of two"),
     "source-twice": Case(steps({}, {"from": ["step1", "step1"]}), "from has step1 twice"),
@@ -187,6 +188,7 @@ REFUSED_BY_THE_OPERATOR = {
 
 # Each is close to one of the above.
 ACCEPTED = {
+    "own-pods": step(workers=1, cpusPerTask=2, **pod(nodeName="a"), **resources(limits={"cpu": 2})),
     "pipeline": source(name="raw", batchSize=2)
     | steps(
         {"from": ["raw"], "sideOutputs": ["bad", "table"]},
