@@ -9,6 +9,8 @@ spec:
     paths: [data/edges]
   files:
     job.py: |
+      import functools
+
       import mrkube
 
       DAMPING = 0.85
@@ -34,11 +36,15 @@ spec:
               for target in targets:
                   yield target, share
 
-      def gather(vertex, values):
+      @functools.cache
+      def shared_in(round):
           # The rank of vertices without edges out is shared among all.
           graph = mrkube.counters("graph")
           before = mrkube.counters("ranks") or graph
-          received = before.get("stranded", 0) / graph["vertices"]
+          return before.get("stranded", 0) / graph["vertices"]
+
+      def gather(vertex, values):
+          received = shared_in(mrkube.round())
           for value in values:
               if isinstance(value, float):
                   received += value

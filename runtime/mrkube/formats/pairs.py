@@ -18,6 +18,9 @@ from mrkube.formats.records import Batch, Block, Unreadable
 from mrkube.kernel import CorruptData
 from mrkube.model.job import ARROW, Input, Piece
 
+# A block is decoded whole, even by a piece that has only some of it. A small one wastes little, and
+# its objects stay in the processor's cache.
+BLOCK_BYTES = 32 << 10
 _HEADER = struct.Struct(">II")
 _OFFSET = struct.Struct(">Q")
 # A checksum starts from the kind of its block, so that a stretch of zeros is no valid block.

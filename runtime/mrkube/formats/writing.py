@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from mrkube.formats import hive
 from mrkube.formats.blocks import pair_writer
 from mrkube.formats.columns import NULL, row_of
-from mrkube.formats.pairs import framing
+from mrkube.formats.pairs import BLOCK_BYTES, framing
 from mrkube.formats.survey import Findings, Surveyor
 from mrkube.kernel import (
     FrameWriter,
@@ -73,7 +73,10 @@ class PairFormat(Format):
                 surveyor.take_block(block)
             emit(block)
 
-        return pair_writer(gauge, take, keeps_tables=self._is_for_parquet)
+        writer = pair_writer(gauge, take, keeps_tables=self._is_for_parquet)
+        if not self._surveyors:  # Those pay for each block.
+            writer.block_bytes = BLOCK_BYTES
+        return writer
 
     def file(self, write: Write) -> AbstractContextManager[Write]:
         return framing(write)

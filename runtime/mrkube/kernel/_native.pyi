@@ -151,6 +151,7 @@ class Groups:
     def combine(self, combiner: _Function, sink: Sink) -> None: ...
 
 class Writer(Sink):
+    block_bytes: int
     def flush(self) -> None: ...
 
 class TextWriter(Writer):

@@ -3,14 +3,16 @@
 cdef class Writer(Sink):
     cdef object write
     cdef Buffer out
+    cdef public size_t block_bytes  # It writes once it has so many.
 
     def __cinit__(self, gauge, write, *args):
         self.write = write
+        self.block_bytes = CHUNK
         self.out = Buffer()
 
     cdef int add(self, key, value) except -1:
         self.put_pair(key, value)
-        if self.out.size >= CHUNK:
+        if self.out.size >= self.block_bytes:
             self.flush()
         return 0
 
@@ -19,7 +21,7 @@ cdef class Writer(Sink):
         if not self.put_encoded(key, value):
             self.out.size = start
             return self.add(read_value(key), read_value(value))
-        if self.out.size >= CHUNK:
+        if self.out.size >= self.block_bytes:
             self.flush()
         return 0
 

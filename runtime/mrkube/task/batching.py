@@ -10,6 +10,8 @@ from mrkube.formats.records import Batch, Block
 from mrkube.kernel import PairError
 from mrkube.model.attempt import Place
 
+_BLOCKS_A_BATCH = 8
+
 
 def number_of(batch: Batch) -> int:
     """The number by which a gauge knows the batch."""
@@ -31,9 +33,12 @@ def parts_to_retry(batch: Batch) -> Callable[[], list[Batch]]:
 
 
 def in_lists(blocks: Iterable[Block], size: int | None) -> Iterator[Batch]:
-    """Without a size, each block is a batch."""
+    """Without a size, a few blocks make a batch. They must then be numbered without gaps."""
     if not size:
-        yield from (Batch(range(n, n + len(each)), each) for n, each in blocks if each)
+        blocks = (block for block in blocks if block.records)
+        while some := list(islice(blocks, _BLOCKS_A_BATCH)):
+            records = [record for block in some for record in block.records]
+            yield Batch(range(some[0].first, some[0].first + len(records)), records)
         return
     numbered = (each for block in blocks for each in enumerate(block.records, block.first))
     while batch := dict(islice(numbered, size)):
