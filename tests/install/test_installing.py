@@ -69,7 +69,7 @@ def test_the_word_count_runs(way, installed, tmp_path):
     printed = inside("mrkube run wordcount.yaml text -o out && mrkube cat out", tmp_path)
     counts = sorted(Counter(TEXT.split()).items())
     assert printed.splitlines() == [f"{word}\t{count}" for word, count in counts]
-    where = inside("python -c 'import mrkube_operator.__main__, mrkube; print(mrkube)'", tmp_path)
+    where = inside("python -c 'import mrkube_operator, mrkube; print(mrkube)'", tmp_path)
     assert "site-packages" in where
 
 
@@ -102,6 +102,8 @@ def test_an_mrjob_runs_with_the_extra(installed, clone, tmp_path):
 
 def test_the_tests_that_need_no_processes_pass_on_this_python(installed, clone):
     inside = installed("wheel")
-    inside('pip install "$(ls dist/*.whl)[parquet]" hypothesis numpy pytest pytest-timeout', clone)
+    libraries = "datasets duckdb hypothesis 'moto[server]' pandas polars pytest pytest-timeout"
+    inside(f'pip install "$(ls dist/*.whl)[operator,parquet]" {libraries}', clone)
+    inside("python -c 'import mrkube_operator.__main__'", clone)
     said = inside("pytest -q tests/kernel tests/formats tests/plan tests/manifest", clone)
     assert " passed" in said

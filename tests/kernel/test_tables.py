@@ -228,3 +228,13 @@ def test_a_string_that_is_not_utf8_is_refused():
     broken = pa.array([b"\xff"]).view(pa.string())
     with pytest.raises(pa.ArrowInvalid, match="UTF8"):
         pairs_from(pa.table({"key": broken, "value": [1]}))
+
+
+def test_a_column_that_needs_no_cast_gets_none():
+    columns = {
+        "key": pa.array(["a", "b"], pa.string_view()),
+        "value": pa.nulls(2, pa.list_(pa.null(), 2)),
+    }
+    assert harness.collect([pa.table(columns).slice(1)], 1, 400) == harness.collect(
+        [("b", None)], 1, 400
+    )

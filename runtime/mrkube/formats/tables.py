@@ -76,10 +76,17 @@ def _batches_of(table: Any) -> Iterator[Any]:
     for batch in reader:
         for some in _in_slices(batch.select(names).replace_schema_metadata()):
             is_empty = False
-            yield some if some.schema == schema else some.cast(schema)
+            yield some if some.schema == schema else _cast(some, schema)
     if is_empty:
         columns = [pyarrow.nulls(0, field.type) for field in schema]
         yield pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _cast(batch: Any, schema: Any) -> Any:
+    """pyarrow cannot cast a slice of fixed-size lists of nulls, even to its own type."""
+    pairs = zip(batch.columns, schema.types, strict=True)
+    columns = [column if column.type == kind else column.cast(kind) for column, kind in pairs]
+    return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def _usual(field: Any) -> Any:
