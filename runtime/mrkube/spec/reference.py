@@ -32,7 +32,8 @@ def render() -> str:
     models = spec.pop("$defs") | {"JobSpec": spec}
     homes: dict[str, str] = {}
     for model, path in _sections("JobSpec", "", models):
-        homes.setdefault(model, path or "spec")
+        if model not in homes or path.count(".") < homes[model].count("."):
+            homes[model] = path or "spec"
     mutable = ", ".join(f"`{to_camel(name)}`" for name in JobSpec.model_fields if name in MUTABLE)
     lines = [_INTRODUCTION.format(mutable=mutable)]
     for model, path in homes.items():
