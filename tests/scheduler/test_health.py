@@ -225,3 +225,16 @@ def test_a_job_that_is_cancelled_while_it_opens_never_starts(story):
     story.submit(before_opening=events.Cancelled("job"))
     story.join("a")
     assert story.failure().reason is Reason.CANCELLED and story.doing() == {}
+
+
+def test_backups_back_off_as_retries_do(story):
+    story.submit(maps=2)
+    story.join("slow", "a", "b")
+    story.finish("a")
+    story.wait(10)
+    [backup] = story.doing().keys() - {"slow"}
+    story.fail(backup, AWAY)
+    story.wait(1)
+    assert list(story.doing()) == ["slow"]
+    story.wait(1)
+    assert len(story.doing()) == 2

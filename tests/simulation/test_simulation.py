@@ -12,6 +12,11 @@ def test_every_record_counts_once_and_every_job_ends(first):
     assert [branch for branch, seeds in reached.items() if not seeds] == []
 
 
+@pytest.mark.parametrize("seed", [92700, 93859], ids=["two tidy up", "backups in an outage"])
+def test_rare_stories_end_well(seed):
+    assert World(seed).run()
+
+
 def test_a_seed_tells_the_same_story_each_time(capsys):
     stories = []
     for _ in range(2):

@@ -152,10 +152,13 @@ class OutputFolder:
         owners = self._ownership, *(output.ownership for output in self._further)
         return [ownership for ownership in owners if ownership]
 
-    def _take(self, epochs: list[Epoch]) -> None:
-        self._ownership = Ownership.take(self._folder, self._job, self._new_token(), epochs)
+    def _take(self, epochs: list[Epoch]) -> str:
+        """Returns the token that it has tried."""
+        token = self._new_token()
+        self._ownership = Ownership.take(self._folder, self._job, token, epochs)
         if self._ownership:
             self._journal = Journal(self._ownership)
+        return token
 
     def _conclude(self, report: Report) -> None:
         assert self._ownership
@@ -165,7 +168,11 @@ class OutputFolder:
     def _tidy(self, epochs: list[Epoch], report: Report) -> None:
         """Cleans up for a predecessor that published and then died."""
         if PRIVATE in self._folder.list() and (not epochs or epochs[-1].job == self._job.id):
-            self._take(epochs)
+            token = self._take(epochs)
+            # One that was only asleep may have removed our fence, and then stopped for our epoch.
+            epochs = [] if self._ownership else read_epochs(self._folder)
+            if epochs and epochs[-1].token == token:
+                self._take(epochs)
             if not self._ownership:
                 return
             settle_success(self._folder)

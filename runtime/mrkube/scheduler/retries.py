@@ -136,8 +136,9 @@ class Retries:
         return [worker for worker in workers if worker.id in self._proven] or untried
 
     def may_back_up(self, task: Task, worker: Worker) -> bool:
-        """Backups on a worker that keeps dying must not end the job."""
-        return task.losses < FREE_LOSSES and self.is_new_to(task, worker)
+        """Backups must not end the job: not on a worker that keeps dying, nor in a short outage."""
+        is_due = task.losses < FREE_LOSSES and self._waited(task) >= 0
+        return is_due and self.is_new_to(task, worker)
 
     def is_new_to(self, task: Task, worker: Worker) -> bool:
         return all(charge.worker != worker.id for charge in task.charges)
