@@ -45,7 +45,7 @@ def test_maps_and_reduces_of_an_input(sizes, step, expected):
 
 @pytest.mark.parametrize(
     ("size", "expected"),
-    [(100, (1, 1)), (MIB, (32, 1)), (20 * MIB, (32, 4)), (6400 * MIB, (100, 200))],
+    [(100, (1, 1)), (MIB, (32, 1)), (20 * MIB, (32, 4)), (6400 * MIB, (100, 256))],
 )
 def test_a_later_step_goes_by_what_it_really_gets(size, expected):
     execution = start([10], MAP, SUM)

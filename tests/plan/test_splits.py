@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mrkube.model import JobError
-from mrkube.model.job import Input
+from mrkube.model.job import Input, default_partitions
 from mrkube.plan.cutting import Cutting
 from mrkube.plan.splits import Splitter, make_splits
 from mrkube.storage import File
@@ -35,7 +35,26 @@ def test_few_files_get_a_task_each_and_big_ones_are_cut_near_64_mib():
 
 
 def test_very_many_small_files_make_a_few_hundred_tasks():
-    assert 200 < len(splits([100] * 100_000)) < 300
+    assert 120 < len(splits([100] * 100_000)) < 300
+
+
+@pytest.mark.parametrize("split_size", [None, 2000])
+def test_more_files_change_only_the_splits_that_they_join(split_size):
+    def packed(numbers):
+        files = [File(f"logs/{n:05}", "", 100 + n % 7, "") for n in sorted(numbers)]
+        splitter = Splitter(0, files, split_size, Cutting(Input()))
+        return set(make_splits((file, splitter) for file in files))
+
+    old = range(0, 10_000, 2)
+    before = packed(old)
+    assert len(before - packed([*old, *range(10_000, 10_100)])) <= 1
+    assert len(before - packed([*old, *range(1, 10_000, 1000)])) <= 20
+    assert len(before - packed(old[1:])) <= 3
+
+
+def test_the_default_number_of_partitions_changes_only_when_the_input_doubles():
+    counts = [default_partitions(size * MIB) for size in range(0, 1024, 4)]
+    assert sorted(set(counts)) == [1, 2, 4, 8, 16, 32]
 
 
 def test_small_files_of_two_inputs_are_packed_even_if_they_alternate():

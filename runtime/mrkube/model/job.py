@@ -1,5 +1,6 @@
 """A job as the runtime sees it: checked, with its defaults filled in and its input cut up."""
 
+from math import log2
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -39,7 +40,7 @@ CODECS = {
 }
 SUFFIXES = {codec: suffixes[0] for codec, suffixes in CODECS.items()}
 MAX_PARTITIONS = 100_000
-# Where the user gives no number of partitions, there is one for each so many bytes.
+# Where the user gives no number of partitions, there is one for about each so many bytes.
 PARTITION_BYTES = 32 << 20
 MAX_DEFAULT_PARTITIONS = 2000
 FEW_PARTITIONS = 8
@@ -282,15 +283,19 @@ def size_of(split: Split) -> int:
     return sum(piece.end - piece.start for piece in split)
 
 
+def power_of_two(near: float) -> int:
+    """It stays the same while an input grows, until that has doubled."""
+    return 1 << round(log2(max(1, near)))
+
+
 def default_partitions(size: int, partition_bytes: int = PARTITION_BYTES) -> int:
-    return min(max(1, round(size / partition_bytes)), MAX_DEFAULT_PARTITIONS)
+    return min(power_of_two(size / partition_bytes), MAX_DEFAULT_PARTITIONS)
 
 
 def later_partitions(size: int, partition_bytes: int) -> int:
     """For a step after the first. Pairs are dense, so a few partitions are worth having sooner."""
     few = min(FEW_PARTITIONS, max(1, FEW_PARTITIONS * size // partition_bytes))
-    power_of_two = 1 << (few.bit_length() - 1)
-    return max(default_partitions(size, partition_bytes), power_of_two)
+    return max(default_partitions(size, partition_bytes), 1 << (few.bit_length() - 1))
 
 
 class SideInput(Struct, frozen=True):

@@ -1,17 +1,19 @@
 """Cuts big files and packs small ones into splits. The machine has no say in this."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import blake2b
+from itertools import accumulate
 
 from msgspec.structs import replace
 
 from mrkube.model import JobError, Reason
-from mrkube.model.job import Piece, Split
+from mrkube.model.job import Piece, Split, power_of_two
 from mrkube.model.splits import DOMINANT, FINE_SPLITS, SPLIT_BYTES, cut
 from mrkube.plan import hive
 from mrkube.plan.cutting import Cutting
 from mrkube.storage import File
 
-# Up to this many files get a task each. More are packed into about as many tasks.
+# Up to this many files get a task each. More are packed into no more tasks than that.
 FEW_FILES = 256
 # Opening a file costs about as much as reading this many bytes.
 FILE_COST = 4096
@@ -39,8 +41,9 @@ class Splitter:
             raise JobError(Reason.INVALID_JOB, message)
         self.file_cost = 0 if split_size else FILE_COST
         total = self._bytes + FILE_COST * len(files)
-        packed = min(SPLIT_BYTES, total // FEW_FILES) if len(files) > FEW_FILES else 0
-        self.limit = split_size or packed
+        # A split is half full on average, and the power of two may be a third less.
+        packed = min(SPLIT_BYTES, power_of_two(3 * total / FEW_FILES))
+        self.limit = split_size or (packed if len(files) > FEW_FILES else 0)
 
     def pieces(self, file: File) -> Iterator[Piece]:
         columns = self._folder_columns.get(hive.folder_of(file.path), "")
@@ -67,16 +70,25 @@ class Splitter:
 
 
 def make_splits(files: Iterable[tuple[File, Splitter]]) -> Iterator[Split]:
-    """Neighbours are packed together, whichever inputs they belong to."""
-    split: list[Piece] = []
-    weight = limit = 0
-    for file, splitter in files:
-        for piece in splitter.pieces(file):
-            cost = piece.end - piece.start + splitter.file_cost
-            if split and weight + cost > min(limit, splitter.limit):
-                yield tuple(split)
-                split, weight = [], 0
-            limit = min(limit, splitter.limit) if split else splitter.limit
-            split.append(piece)
-            weight += cost
-    yield tuple(split)
+    """Neighbours are packed together, whichever inputs they belong to.
+
+    A stretch that is too long is halved before the piece with the lowest hash. Where the cuts fall
+    then follows from the names nearby, so one more file changes only the split that it joins.
+    """
+    owned = [(piece, splitter) for file, splitter in files for piece in splitter.pieces(file)]
+    costs = (piece.end - piece.start + splitter.file_cost for piece, splitter in owned)
+    offsets = list(accumulate(costs, initial=0))
+    limits = [splitter.limit for _, splitter in owned]
+    hashes = [_hash(piece) for piece, _ in owned]
+    stretches = [(0, len(owned))]
+    while stretches:
+        start, end = stretches.pop()
+        if end - start <= 1 or offsets[end] - offsets[start] <= min(limits[start:end]):
+            yield tuple(piece for piece, _ in owned[start:end])
+        else:
+            middle = hashes.index(min(hashes[start + 1 : end]), start + 1)
+            stretches += (middle, end), (start, middle)
+
+
+def _hash(piece: Piece) -> bytes:
+    return blake2b(f"{piece.start} {piece.path}".encode(), digest_size=8).digest()
