@@ -1,4 +1,5 @@
-# Each night, counts the words of the day before's logs. A job that has ended is kept for a week.
+# Each night, counts the words of all logs so far. With the cache, only the new logs are read.
+# A job that has ended is kept for a week.
 # Put your mrkube image for mrkube:0.2.0.
 apiVersion: batch/v1
 kind: CronJob
@@ -47,7 +48,7 @@ data:
       activeDeadlineSeconds: 21600
       ttlSecondsAfterFinished: 604800
       input:
-        paths: ["logs/${day}"]
+        paths: [logs]
       files:
         job.py: |
           def words(path, line):
@@ -58,6 +59,7 @@ data:
           reducer: sum
       output:
         path: out/nightly/${day}
+      cache: cache/nightly
 ---
 apiVersion: v1
 kind: ServiceAccount

@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     files: StrPath | Sequence[StrPath]
     overwrite: bool
     resume: str
+    cache: StrPath
     job_args: Sequence[str]  # an MRJob's own
 
 

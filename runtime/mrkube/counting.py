@@ -23,6 +23,8 @@ class Earlier(NamedTuple):
 _counts: Counts = {}
 _earlier = Earlier({}, {}, 0)
 _beat: Callable[[], None] | None = None
+# The steps whose counters this process has asked for, and may have kept; "" stands for the totals.
+steps_read: set[str] = set()
 
 
 def count(name: str, n: int | float = 1) -> None:
@@ -48,8 +50,10 @@ def counters(step: str | None = None) -> Counts:
     Given a step's name, they are those of its latest finished round, and empty before there is one.
     """
     if step is None:
+        steps_read.add("")
         return _earlier.totals.copy()
     if (latest := _earlier.by_step.get(step)) is not None:
+        steps_read.add(step)
         return latest.copy()
     if _beat:
         raise ValueError(f"there is no step {step!r}; the job has {', '.join(_earlier.by_step)}")

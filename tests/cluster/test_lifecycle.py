@@ -2,7 +2,6 @@
 
 import random
 import shutil
-from datetime import UTC, datetime, timedelta
 
 from mrkube.version import __version__
 from tests.cluster.jobs import parts_in, run_locally
@@ -197,11 +196,8 @@ def test_a_job_starts_with_its_first_worker_and_says_why_there_is_no_other(job, 
 
 
 def test_the_nightly_example(kind):
-    now = datetime.now(UTC)
-    for day in now - timedelta(days=1), now:  # midnight may pass
-        logs = kind.data / f"logs/{day:%F}"
-        logs.mkdir(parents=True, exist_ok=True)
-        (logs / "a").write_text("night night\n")
+    (logs := kind.data / "logs").mkdir(exist_ok=True)
+    (logs / "a").write_text("night night\n")
     example = (PROJECT / "deploy/nightly.yaml").read_text()
     example = example.replace(f"mrkube:{__version__}", kind.operator_image())
     kind.kubectl("apply", "--filename=-", stdin=example)
@@ -216,4 +212,6 @@ def test_the_nightly_example(kind):
 
     output = kind.data / "out/nightly" / name.partition("/nightly-")[2]
     assert b"".join(parts_in(output).values()) == b"night\t2\n"
-    shutil.rmtree(output)
+    assert list(kind.data.glob("cache/nightly/*/index"))
+    for folder in output, logs, kind.data / "cache":
+        shutil.rmtree(folder)

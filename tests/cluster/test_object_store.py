@@ -104,3 +104,54 @@ def test_three_steps_with_the_coordinator_deleted_in_the_second(kind, bucket, jo
     assert stored.pop("_report.html")
     assert stored == parts_in(tmp_path / "out")
     assert len(stored) == 2
+
+
+NOTING = """
+from obstore.store import S3Store
+
+def words(path, line):
+    S3Store("data", client_options={"allow_http": True}).put(f"ran/{path.rpartition('/')[2]}", b"")
+    for word in line.split():
+        yield word, 1
+"""
+
+
+def test_a_cache_in_the_bucket(kind, bucket, job):
+    def keys(prefix):
+        return sorted(entry["path"] for page in bucket.list(prefix) for entry in page)
+
+    def run_again(factor):
+        """Returns the days that were mapped, and the result."""
+        job.delete()
+        for key in keys("ran"):
+            bucket.delete(key)
+        job.spec["files"]["last.py"] = f"def scale(word, n):\n    yield word, n * {factor}\n"
+        job.apply()
+        condition = job.wait()
+        assert condition["type"] == "Complete", condition["message"]
+        return keys("ran"), bytes(bucket.get("out/mr-out-0").bytes())
+
+    del job.spec["claimName"]
+    job.spec |= {
+        "input": {"paths": ["s3://data/logs"]},
+        "files": {"job.py": NOTING},
+        "steps": [{"mapper": "job:words", "reducer": "sum"}, {"mapper": "last:scale"}],
+        "output": {"path": "s3://data/out", "overwrite": True},
+        "cache": "s3://data/cache",
+        "envFrom": [{"secretRef": {"name": "s3"}}],
+    }
+    # Its own pods check what its tasks have read.
+    job.spec["steps"][1]["podTemplate"] = {
+        "spec": {"containers": [{"name": "worker", "env": [{"name": "OWN", "value": "1"}]}]}
+    }
+    bucket.put("logs/mon", b"a b\n")
+    bucket.put("logs/tue", b"a\n")
+    assert run_again(1) == (["ran/mon", "ran/tue"], b"a\t2\nb\t1\n")
+    bucket.put("logs/wed", b"b b\n")
+    assert run_again(1) == (["ran/wed"], b"a\t2\nb\t3\n")
+    assert run_again(10) == ([], b"a\t20\nb\t30\n")
+
+    success = bucket.head("out/_SUCCESS")
+    job.spec["output"]["overwrite"] = False
+    assert run_again(10) == ([], b"a\t20\nb\t30\n")
+    assert bucket.head("out/_SUCCESS") == success

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import click
 import pytest
 import yaml
 
@@ -47,8 +48,11 @@ def test_the_readmes_job_is_the_one_that_make_runs():
 
 @pytest.mark.parametrize("words", list(mrkube_calls()))
 def test_each_command_parses(words):
-    name, *arguments = words
-    assert app.commands[name].make_context(name, arguments).args == []
+    command, arguments = app, words
+    while isinstance(command, click.Group):
+        name, *arguments = arguments
+        command = command.commands[name]
+    assert command.make_context(name, arguments).args == []
 
 
 def test_each_option_that_the_page_of_commands_names_exists():

@@ -27,7 +27,12 @@ def find(tmp_path):
 
     def find(*patterns, output="../out"):
         output = Output(output, os.path.realpath(tmp_path / output))
-        return [file.path for file in list_files(patterns, str(tmp_path), [output], False).files]
+        return [
+            file.path
+            for file in list_files(
+                patterns, str(tmp_path), {f"the output {output.path}": output}, False
+            ).files
+        ]
 
     return find
 

@@ -120,6 +120,12 @@ class MemoryFolder:
             self.disk.set(name, None)
         self.prune(dirname(name))
 
+    def delete(self, files):
+        for name in files:
+            self.pause(f"delete {name}")
+            if self.disk.get(name) is not None:
+                self.disk.set(name, None)
+
     def settle(self, sizes):
         pass
 

@@ -11,9 +11,22 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from mrkube.cache import copies
+from mrkube.cache.attempts import AttemptCache
+from mrkube.cache.records import line_of, notes_in, notes_in_folder
 from mrkube.kernel import BlobWriter, Receiver, Runs
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Failure, Kind, MapOutput, Part, Preflight, Sample, SidePart, Tally
+from mrkube.model.attempt import (
+    Failure,
+    Kind,
+    MapOutput,
+    Part,
+    Preflight,
+    Restored,
+    Sample,
+    SidePart,
+    Tally,
+)
 from mrkube.model.layout import parts_folder
 from mrkube.model.messages import BucketRequest, Failed, Finished, TaskRequest
 from mrkube.model.pools import Capacity
@@ -56,6 +69,7 @@ class Worker(Process):
         self.is_doomed = False  # A frozen worker has yet to hear that it must leave.
         self.hidden_from = set()
         self.bundles = handover.BundleReader(self.folder)
+        self.cache = run.job.cache and AttemptCache(run.job, run.job.cache, list, world.folder)
         self.after(self.random.random(), self.tick)
 
     def kill(self, noticed_after=0):
@@ -224,10 +238,21 @@ class Worker(Process):
     def write(self, running, assignment, records):
         attempt = running.attempt
         if attempt.kind is Kind.PREFLIGHT:
-            return Finished(running, preflight=Preflight(self.find_changes(assignment)))
+            return Finished(running, preflight=self.check(assignment))
+        if assignment.restoration:
+            self.world.reach(
+                "restored"
+                if (is_whole := self.cache.restore(assignment.restoration))
+                else "not restored"
+            )
+            return Finished(running, restored=Restored(is_whole))
+        if (cached := assignment.cached) and self.cache.restore_map(cached, blob := io.BytesIO()):
+            self.world.reach("a map reused")
+            output = cached.output and self.store.keep(cached.output, blob, self.folder)
+            return Finished(running, output, cached.part)
         lookup = self.run.lookups[attempt.step]
-        with self.folder.writer(f"{assignment.dependencies[attempt.step]}/{lookup}"):
-            pass
+        with self.folder.writer(f"{assignment.dependencies[attempt.step]}/{lookup}") as record:
+            record.write(line_of("lookup", attempt.step, str(lookup)))
         if attempt.kind is Kind.SAMPLE:
             self.world.reach("sampled")
             drawn = self.random.sample(records, len(records) // 2)  # Each attempt draws others.
@@ -241,7 +266,10 @@ class Worker(Process):
         tally = Tally(counters, side_parts=side_parts)
         if attempt.kind is Kind.MAP and assignment.partitions:
             return Finished(running, self.deal(assignment, records, tally))
-        return Finished(running, part=replace(self.write_part(attempt, records), tally=tally))
+        part = replace(self.write_part(attempt, records), tally=tally)
+        if self.cache:
+            part = self.cache.save_part(attempt, part, self.run.job.node(attempt.node).output or 0)
+        return Finished(running, part=part)
 
     def write_part(self, attempt, records):
         job = self.run.job
@@ -270,14 +298,26 @@ class Worker(Process):
         with self.folder.writer(name) as file:
             file.write(aside)
         rest = bytes(record for record in records if record % every)
-        return rest, (SidePart(names[0], name, len(aside)),)
+        return rest, (SidePart(names[0], name, len(aside), hashlib.sha256(aside).hexdigest()),)
 
-    def find_changes(self, assignment):
-        return {
-            step: "the lookup has changed"
-            for step, folder in assignment.dependencies.items()
-            if set(self.folder.list(folder)) - {str(self.run.lookups[step])}
+    def check(self, preflight):
+        def change_in(notes):
+            is_same = all(str(self.run.lookups[step]) == seen for _, step, seen in notes)
+            return "" if is_same else "the lookup has changed"
+
+        def verdict_on(record):
+            try:
+                data = b"".join(copies.fetch(self.world.folder("cache"), record))
+            except copies.Damaged:
+                return "its record is damaged"
+            return change_in(notes_in(data.splitlines()))
+
+        changes = {
+            step: change
+            for step, folder in preflight.dependencies.items()
+            if (change := change_in(notes_in_folder(self.folder, folder)))
         }
+        return Preflight(changes, {each: verdict_on(each) for each in preflight.cached_records})
 
     def deal(self, assignment, records, tally):
         attempt, partitions = assignment.attempt, assignment.partitions
@@ -295,4 +335,6 @@ class Worker(Process):
                 writer.write(run)
                 writer.end_run(partition, longest_key=1)
         output = MapOutput(attempt.job, attempt.stage, attempt.index, writer.close(), tally)
+        if self.cache:
+            output = self.cache.save_output(attempt, output, blob)
         return self.store.keep(output, blob, self.folder)

@@ -3,20 +3,24 @@
 import errno
 import json
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from random import Random
 
 from msgspec.structs import replace
 
+from mrkube.cache import pruning
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
-from mrkube.model.job import Input, Job, Output, Piece, Plan
+from mrkube.model.job import Cache, Input, Job, Output, Piece, Plan
+from mrkube.model.keys import digest
+from mrkube.model.layout import cache_home
 from mrkube.model.pools import Capacity, Placement
 from mrkube.storage.objects import ObjectFolder
 from mrkube.storage.patience import Patience, patiently
 from tests.graphs import compiled
-from tests.simulation.checks import check_result, check_success_marker
+from tests.simulation.checks import check_result, check_success_marker, expected_counters
 from tests.simulation.clock import Clock
 from tests.simulation.coordinator import Coordinator
 from tests.simulation.object_store import MemoryBucket, Objects
@@ -46,13 +50,14 @@ LOGGED = (
     "left;",
     "was lost",
     "is unreadable",
+    "nothing has changed",
 )
 RARE = (
     *LOGGED,
     *("silent worker", "superseded", "displaced", "disk full", "struck in mid-publish"),
     *("late request refused", "sampled", "a receipt carried a task"),
     *("a later round", "a side output", "parts in folders", "a further output"),
-    "a worker released",
+    *("a worker released", "restored", "not restored", "a map reused"),
 )
 
 
@@ -65,6 +70,9 @@ class Run:
         self.is_elastic = world.is_elastic and not sick
         placements = tuple(self.place(step.name, healthy + sick, world) for step in job.steps)
         job = replace(job, placements=placements)
+        if world.cache:  # Jobs with other inputs share it, as if they had other outputs too.
+            home = cache_home(*[digest(job.environment)] * 2)
+            job = replace(job, cache=Cache("cache", "cache", home))
         self.world, self.job, self.plan, self.lookups = world, job, plan, lookups
         self.crashes = Counter()
         self.records = [r for (piece,) in plan.splits for r in range(piece.start, piece.end)]
@@ -139,6 +147,8 @@ class World:
         in_store = self.disks.items() if seed % 3 == 2 else ()
         self.objects = {path: Objects(self, disk) for path, disk in in_store}
         self.is_elastic = seed % 4 == 3
+        self.cache = Disk(lambda: None) if seed % 5 == 1 else None
+        self.returns = 3 if self.cache else 0  # how often the same work comes after a success
         self.delays_left = random.randint(0, 3)
         self.parts_are_huge = random.random() < 0.2
         self.changed = set()
@@ -184,6 +194,9 @@ class World:
         return self.reached
 
     def folder(self, path, coordinator=None):
+        if path == "cache":
+            pause = coordinator.pause if coordinator else self.reach_storage
+            return MemoryFolder(self.cache, lambda op: pause(op) or self.random.random() < 0.02)
         if self.objects:
             return ObjectFolder(MemoryBucket(self, self.objects[path], coordinator), "")
         disk = self.disks[path]
@@ -210,11 +223,17 @@ class World:
             earlier = self.runs[-1]
             job = replace(earlier.job, id=job_id, name=job_id)
             changed = random.choice((0, 1, 1, 2, 3))  # from this step on, if there is one
+            changed += 3 * bool(self.cache and random.random() < 0.4)
             versions = enumerate(earlier.lookups.items())
             lookups = {step: old + (at >= changed) for at, (step, old) in versions}
             if random.random() < 0.4:  # The manifest shows the change, and so do the keys.
                 job = replace(job, nodes=tuple(_edited(node, lookups) for node in job.nodes))
-            self.runs.append(Run(self, job, earlier.plan, lookups))
+            plan = earlier.plan
+            if self.cache and random.random() < 0.4:  # The input has a file more, or a file less.
+                (last,) = plan.splits[-1]
+                splits = *plan.splits, (replace(last, start=last.end, end=last.end + 4),)
+                plan = replace(plan, splits=splits[random.randint(0, 1) :])
+            self.runs.append(Run(self, job, plan, lookups))
             return
         outputs = [
             Output(path, path, "jsonl", overwrite=True, partition_by=random.choice(PARTITION_BY))
@@ -300,7 +319,19 @@ class World:
     def judge(self, run):
         self.check_changes()
         if not isinstance(run.outcome, Failure):
-            assert run.job.id in self.results["out"], "a job succeeded without a result"
+            assert run.outcome.job_id in self.results["out"], "a job succeeded without a result"
+            author = next(other for other in self.runs if other.job.id == run.outcome.job_id)
+            assert author is run or self.cache, "a job took another's result for its own"
+            is_right = author.records == run.records and run.outcome.counters == expected_counters(
+                run
+            )
+            assert is_right, "a job left a stale result in place"
+            if self.returns:
+                self.returns -= 1
+                self.submissions += 1
+                self.calm_at = self.clock.now + self.random.uniform(0, 10)
+                self.clock.after(self.random.uniform(0, 3), self.trouble_the_cache)
+                self.clock.after(0.5, self.submit, True)
         elif run.outcome.reason is Reason.DISPLACED:
             assert len(self.runs) > 1, "a job was displaced by nobody"
             self.reach("displaced")
@@ -390,6 +421,17 @@ class World:
                 worker.after(0, worker.store_all)
                 return self.clock.after(random.random(), self.lose_stored_buckets)
         return self.clock.after(random.uniform(0, 5), run.add_worker)
+
+    def trouble_the_cache(self):
+        random = self.random
+        match random.choice(("prune", "damage", "damage", "spare")):
+            case "prune":
+                with suppress(OSError):
+                    pruning.prune(self.folder("cache"), lambda each: len(each.files) % 2, None)
+            case "damage":
+                for home in self.cache.root.values():
+                    for name in [name for name in home if random.random() < 0.15]:
+                        home[name] = random.choice((home[name][:-1], home[name][::-1], b""))
 
     def lose_stored_buckets(self):
         for name, files in (self.disks["out"].get("_mrkube/work") or {}).items():

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mrkube.cli import cat, cp, jobs, logs, progress, run, servers, streaming, ui
+from mrkube.cli import cache, cat, cp, jobs, logs, progress, run, servers, streaming, ui
 from mrkube.model import JobError
 from mrkube.model.errors import Unreachable
 from mrkube.version import __version__
@@ -16,6 +16,7 @@ COMMANDS = [
     streaming.streaming,
     cat.cat,
     cp.cp,
+    cache.cache,
     jobs.status,
     jobs.cancel,
     logs.logs,

@@ -114,6 +114,7 @@ job = together(
         type=click.Choice(["auto", "always", "never"]),
         help="What to take over from an unfinished run.",
     ),
+    click.option("--cache", metavar="PATH", help="A folder that keeps work for later runs."),
 )
 ABOUT_JOB = (
     "JOB is a manifest, or a .py file with a mapper and a reducer or with an MRJob."

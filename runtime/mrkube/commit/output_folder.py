@@ -1,6 +1,6 @@
 """A job's output folder, from taking it to publishing in it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -62,11 +62,16 @@ class OutputFolder:
         return self._ownership.epoch
 
     def open(
-        self, plan: Callable[[], Plan], now: float, preflight: Preflight | None = None
+        self,
+        plan: Callable[[], Plan],
+        now: float,
+        preflight: Preflight | None = None,
+        verdicts: Mapping[str, str] = {},
     ) -> Opening | Report:
         """Takes the output, and tells what is done already: perhaps everything.
 
-        If it asks for a preflight instead, it is to be called again with the result.
+        If it asks for a preflight instead, it is to be called again with the result. `verdicts` are
+        journaled, so that a restarted coordinator can use the cache without another preflight.
         """
         while self._ownership is None:
             epochs = read_epochs(self._folder)
@@ -102,6 +107,7 @@ class OutputFolder:
         execution = opening.execution
         needed = execution.needed_folders(execution.current())
         execution.ledger.runs, execution.ledger.retained = runs, tuple(sorted(needed))
+        execution.ledger.verdicts.update(verdicts)
         self._journal.begin(State(execution.ledger))
         kept = [ownership.keep_only(needed) for ownership in self._ownerships()]
         self._worth_keeping = any(kept)
@@ -110,6 +116,19 @@ class OutputFolder:
     def own_report(self) -> Report | None:
         report = result.read_report(self._folder, self._job.output.path)
         return report if report and report.job_id == self._job.id else None
+
+    def has_begun(self) -> bool:
+        """Whether a coordinator of this very job has taken the output before."""
+        epochs = read_epochs(self._folder)
+        return any(epoch.job == self._job.id for epoch in epochs) or bool(self.own_report())
+
+    def report_if_equal(self, finished: Execution) -> Report | None:
+        """If all outputs are already as this would leave them, and nobody is at work on them."""
+        reports = [
+            None if read_epochs(folder) else result.report_if_equal(finished, at, folder)
+            for at, folder in enumerate(self._folders)
+        ]
+        return reports[0] if all(reports) else None
 
     def check(self) -> None:
         for ownership in self._ownerships():
@@ -124,11 +143,13 @@ class OutputFolder:
         for name in folders:
             self._ownership.discard(name)
 
-    def publish(self, execution: Execution, now: float) -> Report:
+    def publish(self, execution: Execution, now: float, warnings: Sequence[str] = ()) -> Report:
         assert self._ownership
         # Every output is checked before any is touched.
         folders = enumerate(self._folders)
         commit, *further = (result.make_commit(execution, at, f, now) for at, f in folders)
+        report = replace(commit.report, warnings=(*commit.report.warnings, *warnings))
+        commit = replace(commit, report=report)
         for output, its_commit in zip(self._further, further, strict=True):
             self._ownership.check()
             output.publish(its_commit)

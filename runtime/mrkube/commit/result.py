@@ -108,6 +108,20 @@ def make_commit(execution: Execution, at: int, folder: Folder, now: float) -> Co
     return Commit(report, files, tuple(old_parts))
 
 
+def report_if_equal(execution: Execution, at: int, folder: Folder) -> Report | None:
+    """That of the result in the folder, if it is what this finished execution would put there."""
+    if not (found := read_report(folder, execution.job.outputs[at].path)):
+        return None
+    fields = "format", "separator", "inputs", "parts", "counters", "skipped", "partition_by"
+    wanted = _report(execution, at, execution.ledger.started)
+    if any(getattr(found, field) != getattr(wanted, field) for field in fields):
+        return None
+    homes = sorted({dirname(part.name) for part in found.parts})
+    listings = dict(zip(homes, folder.map(folder.list, homes), strict=True))
+    sizes = (listings[dirname(p.name)].get(basename(p.name)) == p.size for p in found.parts)
+    return found if all(sizes) else None
+
+
 def has_parts(execution: Execution, result: Result, folder: Folder) -> bool:
     home = execution.folder(result)
     sizes = {f"{home}/{name}": size for name, size in folder.list(home).items()}
@@ -170,6 +184,7 @@ def _step_report(execution: Execution, node: Node) -> StepReport:
         bytes_from_peers=sum(part.bytes_from_peers for part in parts),
         name=node.step.name,
         rounds=max(1, node.round),
+        cached=execution.ledger.reuses.get(node.step.name),
     )
 
 

@@ -143,6 +143,7 @@ class Unfinished:
         ledger.job, ledger.idle_restarts = self._job.id, 0
         ledger.roster.clear()
         ledger.failures.clear()
+        ledger.verdicts, ledger.reuses = {}, {}
         ledger.inherited_maps = {output.digest for output in self.stored}
         # No step of a loop is finished while the loop goes on.
         loop = self._job.loop_of(current)
@@ -159,16 +160,12 @@ class Unfinished:
 def _compare(job: Job, old: dict[str, Key], new: dict[str, Key]) -> tuple[list[str], str | None]:
     """The names of the nodes that both runs begin with, and how the next one differs."""
     equal: list[str] = []
-    olds = iter(old.items())
+    olds = iter(old.values())
     for node in job.nodes:
-        name, key = next(olds, ("", None))
-        if key and key.environment != job.environment:
-            return equal, "env, the image, the requirements or a version has changed"
-        if name != node.name or not key or key.definition != new[name].definition:
-            return equal, f"the settings of {step_label(node.step.name)} have changed"
-        if key != new[name]:
-            return equal, "the input has changed"
-        equal.append(name)
+        key = next(olds, Key(job.environment, "", ""))
+        if change := new[node.name].change_since(key, node.step.name):
+            return equal, change
+        equal.append(node.name)
     return equal, None
 
 

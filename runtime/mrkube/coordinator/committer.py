@@ -9,16 +9,19 @@ import msgspec
 
 from mrkube import storage
 from mrkube.commit import OutputFolder, Superseded
+from mrkube.coordinator.caching import Caching
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure, Preflight
 from mrkube.model.errors import damaged_work, may_pass
+from mrkube.model.execution import Execution
 from mrkube.model.history import View
 from mrkube.model.job import Job, Plan
-from mrkube.model.report import Report
+from mrkube.model.report import PAGE, Report
 from mrkube.page.document import render
 from mrkube.page.snapshot import snapshot_of
 from mrkube.scheduler.events import (
     Abandon,
+    Check,
     Closed,
     Open,
     Opened,
@@ -67,6 +70,10 @@ class Committer:
         more = [folder_at(output.location) for output in job.more_outputs]
         self._output = OutputFolder(folder, job, new_token, self._save_page, more)
         self._page = ""
+        self._new_token = new_token
+        self._caching = job.cache and Caching(job, job.cache, self._output, folder_at)
+        self._has_looked_up = False
+        self._execution: Execution | None = None
 
     def open(self, now: float, preflight: Preflight | None = None) -> Opened | Closed:
         with self.patience.applied():
@@ -78,18 +85,45 @@ class Committer:
             return self._perform(ops, now)
 
     def _open(self, now: float, preflight: Preflight | None) -> Opened | Closed:
+        caching = self._caching
         try:
-            opening = self._output.open(self._plan, now, preflight)
+            if caching and (news := self._look_up(caching, now, preflight)):
+                return news
+            verdicts = caching.verdicts if caching else {}
+            opening = self._output.open(self._plan, now, preflight, verdicts)
             if isinstance(opening, Report):
                 return self._close(opening)
+            if caching and opening.preflight is None:
+                caching.begin(now)
         except Exception as error:
             return self._give_up(self._failure(error))
         execution, stored, notice, resumed, folders = opening
         if folders is not None:
-            return Opened(execution, self._job.id, [], None, preflight=folders)
+            return Opened(execution, self._job.id, [], None, Check(folders))
         epoch = self._output.epoch
         prefix = f"e{epoch.number}-{epoch.token}"
-        return Opened(execution, prefix, list(stored), notice, resumed=resumed)
+        self._execution, lookup = execution, caching.lookup if caching else None
+        return Opened(execution, prefix, list(stored), notice, resumed=resumed, lookup=lookup)
+
+    def _look_up(
+        self, caching: Caching, now: float, preflight: Preflight | None
+    ) -> Opened | Closed | None:
+        """This comes before the output is taken, which a job with nothing to do leaves alone."""
+        if self._has_looked_up:
+            return None
+        if not preflight:
+            caching.read()
+            if self._output.has_begun():
+                self._has_looked_up = True
+                return None
+        stand_in = Execution.start(self._job, self._plan(), self._new_token(), now)
+        if check := caching.next_check(preflight):
+            return Opened(stand_in, self._job.id, [], None, check)
+        self._has_looked_up = True
+        if not (report := caching.report_if_unchanged(stand_in, now)):
+            return None
+        page = os.path.join(self._job.output.location, PAGE) if PAGE in self._folder.list() else ""
+        return Closed(self._job.id, report, page, is_unchanged=True)
 
     def _perform(self, ops: Sequence[StorageOp], now: float) -> Opened | Closed | None:
         try:
@@ -104,13 +138,23 @@ class Committer:
                         return self._open(now, op.preflight)
                     case Release():
                         self._output.release(op.folders)
+                        if self._caching and op.copies:
+                            self._caching.release(op.copies)
                     case Publish():
-                        return self._close(self._output.publish(op.execution, now))
+                        return self._close(self._publish(op.execution, now))
                     case Abandon():
+                        if self._caching and self._execution and op.failure.reason.is_of_user_code:
+                            self._caching.keep(self._execution, now, has_failed=True)
                         return self._give_up(op.failure)
         except Exception as error:
             return self._give_up(self._failure(error))
         return None
+
+    def _publish(self, execution: Execution, now: float) -> Report:
+        """The cache comes first, since publishing removes the records of what tasks have read."""
+        if self._caching:
+            self._caching.keep(execution, now)
+        return self._output.publish(execution, now, self._caching.warnings if self._caching else ())
 
     def _give_up(self, failure: Failure) -> Closed:
         """What looks like a fault may be a successor's doing: it tidies, and may even publish."""

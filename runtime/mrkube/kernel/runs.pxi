@@ -64,6 +64,21 @@ cdef class BlobWriter:
         return digest
 
 
+def copy_runs(blob, BlobWriter writer not None, uint32_t partition):
+    """All of a blob's runs, into one partition. The blob must be known to be whole."""
+    blob.seek(-SHAPE_SIZE + 4, 2)
+    count = int.from_bytes(read_exactly(blob, 4))
+    blob.seek(-SHAPE_SIZE - count * ENTRY_SIZE, 2)
+    entries = read_exactly(blob, count * ENTRY_SIZE)
+    cdef Span rest = span_of(entries)
+    blob.seek(0)
+    while length(rest):
+        take(&rest, 4)
+        writer.write(read_exactly(blob, take_fixed(&rest, 8)))
+        take(&rest, 4)
+        writer.end_run(partition, take_fixed(&rest, 4))
+
+
 cdef object digest_of(bytes described):
     return int.from_bytes(blake2b(described, digest_size=8).digest())
 

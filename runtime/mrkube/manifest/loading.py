@@ -29,6 +29,7 @@ class Overrides:
     files: Sequence[Path] = ()
     overwrite: bool = False
     resume: str | None = None
+    cache: str | None = None
     args: Mapping[str, Any] = field(default_factory=dict)
     name: str | None = None
     memory: int | None = None
@@ -125,6 +126,8 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
             output["overwrite"] = True
     if overrides.resume:
         section(manifest)["resume"] = overrides.resume
+    if overrides.cache is not None:
+        section(manifest)["cache"] = overrides.cache
     if overrides.name:
         metadata = manifest.get("metadata")
         manifest["metadata"] = {

@@ -13,6 +13,8 @@ from mrkube.model.job import IDENTITY, Job, Piece, SideInput, step_label
 
 Counters = dict[str, int | float]
 HEAVY_KEYS = 8  # that a part names
+# The topic of tasks' warnings about the cache, which are no part of what it keeps.
+CACHE_TOPIC = "cache"
 
 
 class Kind(IntEnum):
@@ -20,6 +22,7 @@ class Kind(IntEnum):
     REDUCE = 1
     SAMPLE = 2
     PREFLIGHT = 3  # loads the functions, and checks what an earlier run's tasks read
+    RESTORE = 4  # copies a file from the cache
 
 
 def built_in_counter(step: str, kind: Kind, name: str) -> str:
@@ -92,6 +95,22 @@ class StepCounters(Struct, frozen=True):
     counters: Counters
 
 
+class Restoration(Struct, frozen=True):
+    """A file that is to be copied from the cache to one of the job's outputs."""
+
+    copy: str
+    file: str
+    output: int = 0
+
+
+class CachedMap(Struct, frozen=True):
+    """What a map would give, once these files are in place. It has an output or a part."""
+
+    restorations: tuple[Restoration, ...]
+    output: "MapOutput | None" = None
+    part: "Part | None" = None
+
+
 class Assignment(Struct, frozen=True):
     attempt: Attempt
     partitions: int
@@ -117,6 +136,10 @@ class Assignment(Struct, frozen=True):
     # Whether an error that may be the worker's own skips only the records in `suspects`.
     confirms_skips: bool = False
     suspects: tuple[Place, ...] = ()  # records that raised such errors in the last attempt
+    # For a preflight, the cache's records of what tasks have read, which it checks too.
+    cached_records: tuple[str, ...] = ()
+    cached: CachedMap | None = None  # If any of its files is gone or damaged, the map runs.
+    restoration: Restoration | None = None
 
     @property
     def writes_blob(self) -> bool:
@@ -138,8 +161,10 @@ class SidePart(Struct, frozen=True):
     name: str
     file: str
     size: int
+    sha256: str = ""
     schemas: tuple[bytes, ...] = ()
     part: int | None = None  # as in its assignment; the next node reads all with one as one split
+    copy: str = ""  # its name in the cache, if it is there
 
 
 class Tally(Struct, frozen=True):
@@ -152,6 +177,7 @@ class Tally(Struct, frozen=True):
     schemas: tuple[bytes, ...] = ()  # the notes of its surveys
     side_parts: tuple[SidePart, ...] = ()
     warnings: dict[str, str] = {}  # by topic, so that many tasks give one of each
+    counters_read: tuple[str, ...] = ()  # the steps whose counters it asked for; "" for the totals
 
     def built_in(self, step: str, kind: Kind, name: str) -> int:
         return int(self.counters.get(built_in_counter(step, kind, name), 0))
@@ -171,6 +197,7 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         tuple(dict.fromkeys(schema for tally in tallies for schema in tally.schemas)),
         tuple(part for tally in tallies for part in tally.side_parts),
         {topic: text for tally in tallies for topic, text in tally.warnings.items()},
+        tuple(sorted({step for tally in tallies for step in tally.counters_read})),
     )
 
 
@@ -181,6 +208,7 @@ class MapOutput(Struct, frozen=True):
     digest: int
     tally: Tally = Tally()
     bundle: str = ""  # its name, if the output has been handed over to storage
+    copy: str = ""  # its name in the cache, if it is there
 
 
 def bundle_name(outputs: Iterable[MapOutput]) -> str:
@@ -207,6 +235,7 @@ class Part(Struct, frozen=True):
     # A reduce for `partitionBy` has no file of its own, but a part in each of its folders.
     in_folders: tuple["Part", ...] = ()
     folder: str = ""  # such as `lang=en/`
+    copy: str = ""  # its name in the cache, if it is there
 
     @property
     def files(self) -> tuple["Part", ...]:
@@ -222,6 +251,11 @@ class Preflight(Struct, frozen=True):
     """The job's code loads."""
 
     changes: dict[str, str] = {}  # by step, a change in what an earlier run's tasks read
+    verdicts: dict[str, str] = {}  # for each of the cache's records, such a change or nothing
+
+
+class Restored(Struct, frozen=True):
+    is_whole: bool  # It is not if its copy was gone, or damaged.
 
 
 class Failure(Struct, frozen=True):

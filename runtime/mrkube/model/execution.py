@@ -91,6 +91,10 @@ class Execution:
     def start(cls, job: Job, plan: Plan, lineage: str, now: float) -> Self:
         return cls(job, Ledger(job.id, keys_of(job, plan), plan, now, lineage))
 
+    def fork(self) -> Self:
+        """One that can be taken further by replacing nodes, which leaves this one as it is."""
+        return type(self)(self.job, replace(self.ledger, nodes=self.ledger.nodes.copy()))
+
     def of(self, node: Node) -> NodeLedger:
         return self.ledger.of(node.id)
 
@@ -186,7 +190,7 @@ class Execution:
 
     def schemas(self, node: Node) -> tuple[bytes, ...]:
         """What surveys have noted of the pairs that it reads."""
-        results = (result for edge in node.sources for result in self._results_of(edge))
+        results = (result for edge in node.sources for result in self.results_of(edge))
         parts = (part for result in results for part in self.parts(result))
         found = (p.schemas if isinstance(p, SidePart) else p.tally.schemas for p in parts)
         return tuple(dict.fromkeys(schema for schemas in found for schema in schemas))
@@ -197,7 +201,7 @@ class Execution:
 
     def stage(self, node: Node) -> str:
         """Names the node with its exact input, which may differ if earlier work was redone."""
-        files = [part.file for result in self._read_by(node) for part in self.parts(result)]
+        files = [part.file for result in self.read_by(node) for part in self.parts(result)]
         key, lineage = self.ledger.keys[node.name], self.of(node).lineage
         identity = msgspec.msgpack.encode([key, lineage, files, self.boundaries(node)])
         return f"{node.id}-{blake2b(identity, digest_size=8).hexdigest()}"
@@ -216,7 +220,7 @@ class Execution:
         backwards = (self.nodes[at] for at in reversed(range(place)))
         kept = list(takewhile(lambda node: _is_kept_with(node, first), backwards))
         readers = self.nodes[place - len(kept) :]
-        results = {result for node in readers for result in self._read_by(node)}
+        results = {result for node in readers for result in self.read_by(node)}
         results.update(map(Result, kept))
         results.update(Result(node) for node in self._first_rounds() if node.output is not None)
         return {result for result in results if self._places[result.node.id] < place}
@@ -228,7 +232,7 @@ class Execution:
         latest = [n for n in self.job.nodes if not n.blames][-1] if current.blames else current
         loop = self.job.loop_of(latest)
         for name in loop.nodes if loop else [latest.name]:
-            results = self._read_by(self._node(self._rounds[name][0]))
+            results = self.read_by(self._node(self._rounds[name][0]))
             needed.update(each for each in results if not loop or each.node.name not in loop.nodes)
         return needed
 
@@ -310,18 +314,18 @@ class Execution:
         """Each of the job's nodes once, however many rounds it has."""
         return (self._node(ids[0]) for ids in self._rounds.values())
 
-    def _results_of(self, edge: Edge) -> Iterator[Result]:
+    def results_of(self, edge: Edge) -> Iterator[Result]:
         for node in map(self._node, edge.nodes):
             yield Result(node, None if edge.name == node.step.name else edge.name)
 
-    def _read_by(self, node: Node) -> Iterator[Result]:
+    def read_by(self, node: Node) -> Iterator[Result]:
         for edge in *node.sources, *node.broadcasts:
-            yield from self._results_of(edge)
+            yield from self.results_of(edge)
 
     def _size_of(self, node: Node) -> _Size:
         """Until all that it reads is there, this is a guess."""
         planned = self.ledger.plan.partitions[node.step.name]
-        if not all(self.is_done(result.node) for result in self._read_by(node)):
+        if not all(self.is_done(result.node) for result in self.read_by(node)):
             return _Size(max(1, sum(map(self._split_count, node.sources))), planned)
         splits = self._splits(node)
         maps = len(self._cut(node, splits))
@@ -345,7 +349,7 @@ class Execution:
     def _splits_of(self, edge: Edge) -> Iterator[Split]:
         if not edge.nodes:
             yield from self._input_splits[edge.name]
-        for result in self._results_of(edge):
+        for result in self.results_of(edge):
             whose = result.side_output or step_label(edge.name)
             for _, parts in groupby(enumerate(self.parts(result)), _split_key):
                 yield tuple(self._piece(f"{whose}'s part {at}", part) for at, part in parts)
@@ -360,7 +364,7 @@ class Execution:
             return len(self._input_splits[edge.name])
         return sum(
             len(self.parts(result)) if result.side_output else self.part_count(result.node)
-            for result in self._results_of(edge)
+            for result in self.results_of(edge)
         )
 
 

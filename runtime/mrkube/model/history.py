@@ -7,6 +7,7 @@ from msgspec import Struct
 from mrkube.model.attempt import Failure, Kind, Part
 from mrkube.model.job import Step
 from mrkube.model.messages import JobStatus, Progress
+from mrkube.model.report import Reuse
 
 
 class Origin(StrEnum):
@@ -87,6 +88,7 @@ class StepView(Struct, frozen=True):
     round: int = 0
     mappers: tuple[str, ...] = ()  # those of its sources
     writes: str | None = None  # the path of an output, if writing that is all that it does
+    reuse: Reuse | None = None
 
 
 class View(Struct, frozen=True):

@@ -136,6 +136,7 @@ class Node(Struct, frozen=True):
     schema: str | None = None  # the `module:NAME` of that of its output
     # If set, and it reads other nodes' results, it has a partition for each so many bytes it reads.
     partition_bytes: int = 0
+    pod: str = ""  # a digest of the variables and volumes that its step's own pods add, if any
 
     @property
     def id(self) -> str:
@@ -177,6 +178,12 @@ class Output(Struct, frozen=True):
     partition_by: tuple[str, ...] = ()
 
 
+class Cache(Struct, frozen=True):
+    path: str  # as the user spells it
+    location: str
+    home: str  # the folder in it to which this job writes
+
+
 class Limits(Struct, frozen=True):
     max_attempts: int = 4
     timeout_seconds: int = 600
@@ -206,10 +213,19 @@ class Job(Struct, frozen=True):
     more_outputs: tuple[Output, ...] = ()
     deadline_seconds: int | None = None  # unless an operator sees to that
     placements: tuple[Placement, ...] = ()  # one for each step, if the job has pods of its own
+    cache: Cache | None = None
 
     @property
     def outputs(self) -> tuple[Output, ...]:
         return self.output, *self.more_outputs
+
+    @property
+    def destinations(self) -> dict[str, Output]:
+        """The folders that it writes to, by what messages call them."""
+        outputs = {f"the output {output.path}": output for output in self.outputs}
+        if cache := self.cache:
+            outputs[f"the cache {cache.path}"] = Output(cache.path, cache.location)
+        return outputs
 
     @property
     def steps(self) -> list[Step]:
@@ -228,6 +244,11 @@ class Job(Struct, frozen=True):
 
     def loop_of(self, node: Node) -> Loop | None:
         return next((loop for loop in self.loops if node.name in loop.nodes), None)
+
+    def with_loop(self, node: Node) -> list[Node]:
+        """The node, or all those of its loop."""
+        loop = self.loop_of(node)
+        return [self.node(name) for name in loop.nodes] if loop else [node]
 
     def placement_of(self, step: str) -> Placement | None:
         return next((each for each in self.placements if each.step == step), None)
@@ -269,6 +290,7 @@ class Piece(Struct, frozen=True):
     can_be_cut: bool = False  # any further
     # A compressed file is cut where its contents have come to this percentage of `start` and `end`.
     expansion: int = 100
+    touched: int = 0  # as its file has it, if the job has a cache
 
     @property
     def is_whole(self) -> bool:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from mrkube.model.job import UNNAMED, Job, Node, Plan, Split
+from mrkube.model.job import UNNAMED, Job, Node, Plan, Split, step_label
 
 
 class Key(Struct, frozen=True):
@@ -18,23 +18,29 @@ class Key(Struct, frozen=True):
     definition: str
     sources: str  # of their keys, or of an input's splits with their stamps
 
+    def change_since(self, old: "Key", step: str) -> str | None:
+        if self.environment != old.environment:
+            return "env, the image or a version has changed"
+        if self.definition != old.definition:
+            return f"the settings of {step_label(step)} have changed"
+        return "the input has changed" if self.sources != old.sources else None
+
 
 def keys_of(job: Job, plan: Plan) -> dict[str, Key]:
     """By the nodes' names, in the order in which they run."""
-    inputs = {name: _digest(splits) for name, splits in splits_by_input(job, plan).items()}
+    inputs = {name: digest(splits) for name, splits in splits_by_input(job, plan).items()}
     keys: dict[str, Key] = {}
     for node in job.nodes:
         # Each round reads the one before, so a loop's nodes all depend on each other.
-        loop = job.loop_of(node)
-        group = [job.node(name) for name in loop.nodes] if loop else [node]
+        loop, group = job.loop_of(node), job.with_loop(node)
         edges = [edge for each in group for edge in (*each.sources, *each.broadcasts)]
         sources: list[object] = [inputs[edge.name] for edge in edges if not edge.nodes]
         sources += (keys.get(maker) for edge in edges for maker in edge.nodes)
         sources += (plan.partitions[each.step.name] for each in group)
         # With a counter, atMost is only a limit, and a higher one resumes the job.
         loop = replace(loop, at_most=0) if loop and loop.counter else loop
-        definitions = [_definition(job, each) for each in group]
-        keys[node.name] = Key(job.environment, _digest([loop, definitions]), _digest(sources))
+        definitions = [definition_of(job, each) for each in group]
+        keys[node.name] = Key(job.environment, digest([loop, definitions]), digest(sources))
     return keys
 
 
@@ -45,7 +51,7 @@ def splits_by_input(job: Job, plan: Plan) -> dict[str, list[Split]]:
     return splits
 
 
-def _definition(job: Job, node: Node) -> object:
+def definition_of(job: Job, node: Node) -> object:
     names = {edge.name for edge in node.sources}
     inputs = [input for input in job.inputs if (input.name or UNNAMED) in names]
     if node.output is None:
@@ -53,5 +59,5 @@ def _definition(job: Job, node: Node) -> object:
     return node, inputs, replace(job.outputs[node.output], path="", location="", overwrite=False)
 
 
-def _digest(value: object) -> str:
-    return blake2b(msgspec.json.encode(value), digest_size=16).hexdigest()
+def digest(value: object) -> str:
+    return blake2b(msgspec.json.encode(value, order="deterministic"), digest_size=16).hexdigest()

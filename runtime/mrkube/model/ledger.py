@@ -2,10 +2,10 @@
 
 from msgspec import Struct, field
 
-from mrkube.model.attempt import Part, Tally, add_up
+from mrkube.model.attempt import MapOutput, Part, Tally, add_up
 from mrkube.model.job import Plan
 from mrkube.model.keys import Key
-from mrkube.model.report import Resumption
+from mrkube.model.report import Resumption, Reuse
 
 
 class Sampled(Struct, frozen=True, tag=True):
@@ -19,6 +19,7 @@ class Shuffled(Struct, frozen=True, tag=True):
     node: str
     shuffle_digest: str
     tally: Tally
+    copied: tuple[MapOutput, ...] = ()  # the outputs that are in the cache
 
 
 class PartWritten(Struct, frozen=True, tag=True):
@@ -54,8 +55,28 @@ class Progressed(Struct, frozen=True, tag=True):
     """A task has finished since the coordinator started."""
 
 
+class LookedUp(Struct, frozen=True, tag=True):
+    step: str
+    reuse: Reuse
+
+
+class Reused(Struct, frozen=True, tag=True):
+    """These nodes are done as the cache has them, and what is needed of them has been restored."""
+
+    nodes: dict[str, "NodeLedger"]
+
+
 Entry = (
-    Sampled | Shuffled | PartWritten | Retained | CodeFailed | Enlisted | Discharged | Progressed
+    Sampled
+    | Shuffled
+    | PartWritten
+    | Retained
+    | CodeFailed
+    | Enlisted
+    | Discharged
+    | Progressed
+    | LookedUp
+    | Reused
 )
 
 
@@ -65,6 +86,7 @@ class NodeLedger(Struct):
     map_tally: Tally = Tally()
     parts: dict[int, Part] = {}
     boundaries: tuple[bytes, ...] | None = None
+    copied: tuple[MapOutput, ...] = ()
 
     def ordered_parts(self) -> list[Part]:
         return [part for _, part in sorted(self.parts.items())]
@@ -88,6 +110,8 @@ class Ledger(Struct):
     resumed: Resumption | None = None
     # The digests of the earlier runs' map outputs in storage that this run has taken over.
     inherited_maps: set[int] = field(default_factory=set)
+    verdicts: dict[str, str] = {}  # those of this run's preflights
+    reuses: dict[str, Reuse] = {}  # by step
 
     def of(self, node: str) -> NodeLedger:
         if node not in self.nodes:
@@ -100,11 +124,12 @@ class Ledger(Struct):
                 self.of(entry.node).boundaries = entry.boundaries
             case Shuffled():
                 node = self.of(entry.node)
-                node.shuffle_digest, node.map_tally, node.parts = (
-                    entry.shuffle_digest,
-                    entry.tally,
-                    {},
-                )
+                node.shuffle_digest, node.map_tally = entry.shuffle_digest, entry.tally
+                node.copied, node.parts = entry.copied, {}
+            case LookedUp():
+                self.reuses[entry.step] = entry.reuse
+            case Reused():
+                self.nodes |= entry.nodes
             case PartWritten():
                 self.of(entry.node).parts[entry.index] = entry.part
             case Retained():

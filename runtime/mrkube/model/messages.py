@@ -14,6 +14,7 @@ from mrkube.model.attempt import (
     MapOutput,
     Part,
     Preflight,
+    Restored,
     Sample,
     Source,
     Trouble,
@@ -53,6 +54,7 @@ class Finished(Struct, frozen=True):
     part: Part | None = None
     sample: Sample | None = None
     preflight: Preflight | None = None
+    restored: Restored | None = None
 
 
 class Failed(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from mrkube.model.attempt import Counters, Skipped
-from mrkube.model.job import ROW_FORMATS, SUFFIXES, Output
+from mrkube.model.job import ROW_FORMATS, SUFFIXES, Output, step_label
 
 SUCCESS = "_SUCCESS"
 PAGE = "_report.html"
@@ -44,6 +44,21 @@ class PartReport(Struct, frozen=True, rename="camel"):
     none_values: int = 0
 
 
+class Reuse(Struct, frozen=True, rename="camel"):
+    """What a step takes from the cache."""
+
+    redone_because: str | None = None  # Without a reason, it takes its whole result.
+    maps: int = 0
+
+    def describe(self, step: str) -> str:
+        if not self.redone_because:
+            return f"{step_label(step)} is reused from the cache"
+        maps = (
+            f"reuses {self.maps:,} of its maps from the cache, and the rest " if self.maps else ""
+        )
+        return f"{step_label(step)} {maps}runs, since {self.redone_because}"
+
+
 class StepReport(Struct, frozen=True, rename="camel"):
     maps: int
     reduces: int
@@ -51,6 +66,7 @@ class StepReport(Struct, frozen=True, rename="camel"):
     bytes_from_peers: int
     name: str = ""
     rounds: int = 1  # The other fields tell of the last.
+    cached: Reuse | None = None
 
 
 class Timings(Struct, frozen=True):

@@ -49,6 +49,7 @@ class StepSnapshot(Struct, frozen=True):
     sizes: Spread | None
     values: Spread | None
     keys: list[Key]
+    reuse: str | None = None
 
 
 class Snapshot(Struct, frozen=True):
@@ -122,6 +123,7 @@ def _step(view: StepView) -> StepSnapshot:
         sizes=_spread(sizes, count),
         values=_spread(values, count),
         keys=_heaviest(reduced),
+        reuse=_clip(view.reuse.describe(step.name), MAX_TEXT) if view.reuse else None,
     )
 
 

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from mrkube import spec
 from mrkube.model.job import IDENTITY, PARTITION_BYTES, RANGE, Edge, Loop, Node, Step, Survey
+from mrkube.model.keys import digest
+from mrkube.spec.pods import PodTemplate
 
 
 class Compiled(NamedTuple):
@@ -42,6 +44,7 @@ class _Compiler:
             tuple(self._edge(s, given.mappers.get(s, given.mapper)) for s in sources),
             tuple(map(self._edge, dict.fromkeys(given.broadcast))),
             partition_bytes=PARTITION_BYTES if step.shuffles and not step.partitions else 0,
+            pod=_pod_of(given.pod_template),
         )
         self._add(node)
         self._makers |= dict.fromkeys([name, *step.side_outputs], name)
@@ -104,3 +107,12 @@ class _Compiler:
     def _unused_name(self) -> str:
         names = (f"step{number}" for number in count(len(self._given.steps) + 1))
         return next(name for name in names if name not in self.nodes and name not in self._makers)
+
+
+def _pod_of(template: PodTemplate | None) -> str:
+    """Where a pod runs, and what else the template says, has no bearing on what tasks find."""
+    pod = template.spec if template else {}
+    fields = "env", "envFrom", "volumeMounts"
+    added = [container.get(field) for container in pod.get("containers", ()) for field in fields]
+    added += pod.get("volumes"), pod.get("initContainers")
+    return digest([*filter(None, added)]) if any(added) else ""

@@ -1,19 +1,21 @@
 """From the user's manifest to the job that the runtime runs."""
 
 import base64
-import hashlib
 import json
 import sys
 from itertools import permutations
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from mrkube import spec, storage
 from mrkube.model import JobError, Reason, quantity
 from mrkube.model.env import is_credential, plain_env
-from mrkube.model.job import Input, Job, Limits, Output
-from mrkube.model.paths import check_output
+from mrkube.model.job import Cache, Input, Job, Limits, Output
+from mrkube.model.keys import digest
+from mrkube.model.layout import cache_home, series_of
+from mrkube.model.paths import check_output, without_secrets
 from mrkube.model.pools import Capacity, Placement
 from mrkube.plan.graph import compile_graph
 from mrkube.spec import arguments, work
@@ -30,9 +32,9 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
     _expect_own_folders(outputs)
     paths = [output.path for output in given.outputs]
     paths += (path for input in given.inputs for path in input.paths)
-    paths += given.side_inputs.values()
+    paths += [*given.side_inputs.values(), given.cache or ""]
     env = plain_env([variable.model_dump(by_alias=True) for variable in given.env])
-    return Job(
+    job = Job(
         id=job_id,
         name=manifest.metadata.name,
         environment=_environment(given, env),
@@ -53,6 +55,7 @@ def compile_job(manifest: spec.MapReduceJob, job_id: str, root: str) -> Job:
         allowances=_allowances(given),
         deadline_seconds=given.active_deadline_seconds,
     )
+    return replace(job, cache=_compile_cache(given.cache, given, job)) if given.cache else job
 
 
 def place_steps(given: spec.JobSpec, job: Job) -> tuple[Placement, ...]:
@@ -76,11 +79,29 @@ def _compile_output(given: work.Output, in_order: bool, args: dict[str, Any], ro
 
 def _expect_own_folders(outputs: list[Output]) -> None:
     for one, other in permutations(outputs, 2):
-        if f"{one.location}/".startswith(f"{other.location}/"):
+        if _is_within(one.location, other.location):
             message = (
                 f"the outputs {one.path} and {other.path} overlap; give each a folder of its own"
             )
             raise JobError(Reason.INVALID_JOB, message)
+
+
+def _compile_cache(path: str, given: spec.JobSpec, job: Job) -> Cache:
+    path = arguments.fill_in(path, given.args, check_output)
+    location = storage.locate(path, job.root)
+    for output in job.outputs:
+        if _is_within(location, output.location) or _is_within(output.location, location):
+            message = f"the cache {path} overlaps the output {output.path}; keep it elsewhere"
+            raise JobError(Reason.INVALID_JOB, message)
+    # A job that writes to a new folder each night is known by the rest of its manifest.
+    inputs = [arguments.fill_in(each, given.args) for input in given.inputs for each in input.paths]
+    args = {name: value for name, value in sorted(job.args.items()) if name not in job.path_args}
+    work = series_of(job.name), job.root, [*map(without_secrets, inputs)], job.nodes, args
+    return Cache(path, location, cache_home(digest(job.output.location), digest(work)))
+
+
+def _is_within(location: str, folder: str) -> bool:
+    return f"{location}/".startswith(f"{folder}/")
 
 
 def _environment(given: spec.JobSpec, env: dict[str, str]) -> str:
@@ -90,21 +111,11 @@ def _environment(given: spec.JobSpec, env: dict[str, str]) -> str:
         for name, value in env.items()
         if not (is_credential(name) or name.startswith(("AWS_", "AZURE_", "GOOGLE_")))
     }
-    # A new run checks what tasks have read from the first step's pods, which may lack these.
-    of_steps = [
-        [container.get("env"), container.get("envFrom")]
-        for step in given.steps
-        for container in (step.pod_template.spec.get("containers", ()) if step.pod_template else ())
-    ]
-    versions = __version__, sys.version_info[:2], given.image, given.requirements
-    return _digest([*versions, variables, *filter(any, of_steps)])
+    # The requirements are not in it, since tasks record which packages they import.
+    return digest([__version__, sys.version_info[:2], given.image, variables])
 
 
 def _allowances(given: spec.JobSpec) -> str:
     resources = [given.resources, *(step.resources for step in given.steps if step.resources)]
     memories = [(each.requests | each.limits).get("memory") for each in resources]
-    return _digest([dict(given.tasks), *(memory and quantity.whole(memory) for memory in memories)])
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    return digest([dict(given.tasks), *(memory and quantity.whole(memory) for memory in memories)])

@@ -1,7 +1,7 @@
 """The files that a job reads."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Listing(NamedTuple):
 
 
 def list_files(
-    paths: Iterable[str], root: str, outputs: Sequence[Output], is_parquet: bool
+    paths: Iterable[str], root: str, destinations: Mapping[str, Output], is_parquet: bool
 ) -> Listing:
     """Each name once, under the first spelling that finds it."""
     files: dict[tuple[str, str], File] = {}
@@ -35,9 +35,10 @@ def list_files(
     tables = Tables()
     for pattern in paths:
         found, hidden = _find(pattern, root, tables if is_parquet else None)
-        for output in (output for output in outputs if _overlaps(pattern, root, found, output)):
-            message = f"the output {output.path} overlaps the input {pattern}; write it elsewhere"
-            raise JobError(Reason.INVALID_JOB, message)
+        for name, folder in destinations.items():
+            if _overlaps(pattern, root, found, folder):
+                message = f"{name} overlaps the input {pattern}; write it elsewhere"
+                raise JobError(Reason.INVALID_JOB, message)
         if is_parquet:
             found = [file for file in found if not _is_marker(file)] or found
         left_out.update(hidden)

@@ -38,13 +38,15 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
     for index, (input, settings) in enumerate(zip(given.inputs, job.inputs, strict=True)):
         paths = [fill_in(path, given.args) for path in input.paths]
         is_parquet = input.format == "parquet"
-        listings.append(list_files(paths, job.root, job.outputs, is_parquet))
+        listings.append(list_files(paths, job.root, job.destinations, is_parquet))
         files = listings[-1].files
         alike = job.inputs.index(settings)
         if input.format == "csv" and not (input.columns or input.header):
             expect_headers(files, settings)
         for identity, file in listings[-1].by_identity.items():
-            found.setdefault((identity, alike), (file, index))
+            # A mere chmod touches a file, so only what may be kept for months goes by that.
+            kept = file if job.cache else file._replace(touched=0)
+            found.setdefault((identity, alike), (kept, index))
         size = quantity.whole(input.split_size) if input.split_size else None
         columns = hive.folder_columns(files, input.format)
         cutting = Cutting(settings, _is_read_by_programs(job, settings))

@@ -21,10 +21,10 @@ def find_side_inputs(given: spec.JobSpec, job: Job) -> Iterator[SideInput]:
 def _find(job: Job, name: str, path: str, is_code: bool) -> SideInput:
     location, path = storage.locate(path, job.root), without_secrets(path)
     what = f"{path}, which include names," if is_code else f"the side input {path}"
-    for output in job.outputs:
+    for destination, output in job.destinations.items():
         inner, outer = sorted([f"{location}/", f"{output.location}/"], key=len, reverse=True)
         if inner.startswith(outer):
-            message = f"{what} overlaps the output {output.path}; write that elsewhere"
+            message = f"{what} overlaps {destination}; write that elsewhere"
             raise JobError(Reason.INVALID_JOB, message)
     try:
         files = trees.files_in(location, is_code)

@@ -47,7 +47,8 @@ class Splitter:
 
     def pieces(self, file: File) -> Iterator[Piece]:
         columns = self._folder_columns.get(hive.folder_of(file.path), "")
-        piece = Piece(self._input, *file, 0, file.size, columns)
+        path, location, size, stamp, touched = file
+        piece = Piece(self._input, path, location, size, stamp, 0, size, columns, touched=touched)
         count = self._piece_count(file)
         may_be_finer = not self._split_size and self._is_dominant(file)
         if count == 1 and not (may_be_finer and self._cutting.is_possible(file.path)):

@@ -6,6 +6,7 @@ from mrkube.model.attempt import Assignment, Failure, MapOutput, Preflight
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job
 from mrkube.model.ledger import Entry
+from mrkube.model.lookup import Lookup
 from mrkube.model.messages import Failed, Finished, Heartbeat, Orders, TaskRequest, Turn
 from mrkube.model.report import Report
 
@@ -34,6 +35,14 @@ class Outage(Struct, frozen=True):
     trouble: str | None
 
 
+class Check(Struct, frozen=True):
+    """What a preflight checks, beside the job's code."""
+
+    folders: dict[str, str] = {}  # by step, the records of an unfinished run
+    cached_records: tuple[str, ...] = ()
+    step: str | None = None  # one in whose pods it must run, if not the first
+
+
 class Opened(Struct, frozen=True):
     """The job owns its output, and this is what has been done in it."""
 
@@ -41,15 +50,17 @@ class Opened(Struct, frozen=True):
     attempt_prefix: str  # no other coordinator's attempts have it
     stored: list[MapOutput]
     notice: str | None
-    # If set, the job only runs a preflight, which checks these folders, and is then opened again.
-    preflight: dict[str, str] | None = None
+    # If set, the job only runs a preflight, and is then opened again.
+    preflight: Check | None = None
     resumed: bool = False
+    lookup: Lookup | None = None
 
 
 class Closed(Struct, frozen=True):
     job: str
     outcome: Report | Failure
     page: str = ""  # where its page was saved
+    is_unchanged: bool = False  # whether the report is an earlier job's, whose result stands
 
 
 class Disconnected(Struct, frozen=True):
@@ -121,6 +132,7 @@ class Record(Struct, frozen=True):
 class Release(Struct, frozen=True):
     job: str
     folders: tuple[str, ...]
+    copies: tuple[str, ...] = ()  # in the cache
 
 
 class Publish(Struct, frozen=True):

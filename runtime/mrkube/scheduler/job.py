@@ -1,16 +1,25 @@
 """One job in the scheduler: its way through its nodes, to publishing or to failure."""
 
-from collections.abc import Callable, Collection, Container, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from enum import Enum, auto
 from itertools import count
 
 from mrkube.counting import is_built_in
 from mrkube.model import Reason
-from mrkube.model.attempt import Attempt, Failure, MapOutput, Part, Preflight, Sample, Tally
+from mrkube.model.attempt import (
+    Attempt,
+    Failure,
+    MapOutput,
+    Part,
+    Preflight,
+    Restored,
+    Sample,
+    Tally,
+)
 from mrkube.model.errors import MEMORY_HINT
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job
-from mrkube.model.ledger import CodeFailed, Entry, Progressed, Retained
+from mrkube.model.ledger import CodeFailed, Entry, NodeLedger, Progressed, Retained
 from mrkube.model.pools import Demand
 from mrkube.scheduler import limits
 from mrkube.scheduler.events import (
@@ -26,8 +35,9 @@ from mrkube.scheduler.events import (
 )
 from mrkube.scheduler.health import Health
 from mrkube.scheduler.links import Links
-from mrkube.scheduler.preliminaries import PreflightStage, SamplingStage
+from mrkube.scheduler.preliminaries import PreflightStage, RestoringStage, SamplingStage
 from mrkube.scheduler.retries import Retries
+from mrkube.scheduler.reusing import Reusing
 from mrkube.scheduler.roster import Roster
 from mrkube.scheduler.scaling import Scaling
 from mrkube.scheduler.stage import Stage
@@ -51,6 +61,7 @@ class ScheduledJob:
     roster: Roster
     _execution: Execution
     _attempt_prefix: str
+    _reusing: Reusing
 
     def __init__(
         self,
@@ -91,10 +102,8 @@ class ScheduledJob:
             return
         if event.notice:
             self.notify(event.notice)
-        self._enter_current_node()
-        for node in execution.ledger.nodes.values():
-            self._check_limits(node.tally())
-        self._move_on_if_done()
+        self._reusing = Reusing(execution, event.lookup, self._record, self.notify)
+        self._enter_after(list(execution.ledger.nodes.values()))
         for output in event.stored:
             self.add_output(output, None)
 
@@ -207,6 +216,21 @@ class ScheduledJob:
         self.stage.add_sample(task, sample)
         self._move_on_if_done()
 
+    def add_restored(self, task: Task, restored: Restored) -> None:
+        assert isinstance(self.stage, RestoringStage)
+        execution, skip = self._execution, self.stage.skip
+        if not restored.is_whole:
+            self._reusing.note_damage(skip.restorations[task.index].copy)
+            self._enter_current_node()
+            return
+        task.tasks.finish(task)
+        if task.tasks.complete:
+            needed = execution.needed_folders(execution.current())
+            self._reusing.adopt(skip)
+            execution.unroll()
+            self._release(needed)
+            self._enter_after(skip.nodes.values())
+
     def end_preflight(self, preflight: Preflight) -> None:
         self._enter(State.OPENING)
         self._emit(Open(self.job.id, preflight))
@@ -291,8 +315,19 @@ class ScheduledJob:
         self.scaling.enter(stage)
 
     def _enter_current_node(self) -> None:
-        kind = SamplingStage if self._execution.current().samples else Stage
-        self._enter(State.RUNNING, kind(self._execution, self._record))
+        self._enter(State.RUNNING, self._reusing.next_stage(self.unique_name))
+
+    def _enter_after(self, taken_over: Iterable[NodeLedger]) -> None:
+        self._enter_current_node()
+        for node in taken_over:
+            self._check_limits(node.tally())
+        self._move_on_if_done()
+
+    def _release(self, needed: set[str], copies: tuple[str, ...] = ()) -> None:
+        """Of the folders that were needed, those that the current node no longer needs."""
+        retained = self._execution.needed_folders(self._execution.current())
+        self._record(Retained(tuple(sorted(retained))))
+        self._emit(Release(self.job.id, tuple(sorted(needed - retained)), copies))
 
     def _move_on_if_done(self) -> None:
         if not (self.stage and self.stage.done):
@@ -300,10 +335,8 @@ class ScheduledJob:
         execution, done = self._execution, self.stage.node
         needed = execution.needed_folders(done)
         execution.unroll()
-        if (following := execution.current()).id != done.id:
-            retained = execution.needed_folders(following)
-            self._record(Retained(tuple(sorted(retained))))
-            self._emit(Release(self.job.id, tuple(sorted(needed - retained))))
+        if execution.current().id != done.id:
+            self._release(needed, self._reusing.outdated_by(done))
             self._enter_current_node()
         elif execution.unsettled:
             error = execution.unsettled.error()

@@ -6,7 +6,9 @@ from mrkube.model.attempt import Attempt, Kind, Sample
 from mrkube.model.execution import Execution
 from mrkube.model.job import size_of
 from mrkube.model.ledger import Sampled
+from mrkube.model.lookup import Skip
 from mrkube.scheduler import ranges
+from mrkube.scheduler.events import Check
 from mrkube.scheduler.stage import Record, Stage
 from mrkube.scheduler.tasks import Task, Tasks
 
@@ -24,13 +26,37 @@ class _Preliminary(Stage):
 class PreflightStage(_Preliminary):
     """Its execution only stands in for the job's, so it records nothing."""
 
-    def __init__(self, execution: Execution, dependencies: dict[str, str]) -> None:
+    def __init__(self, execution: Execution, check: Check) -> None:
         super().__init__(execution, lambda entry: None)
+        self.node = execution.first_of(check.step) if check.step else self.node
         self._tasks = Tasks(Kind.PREFLIGHT, 1)
-        self._shared = {"dependencies": dependencies, "side_inputs": self._shared["side_inputs"]}
+        self._shared = {
+            "dependencies": check.folders,
+            "cached_records": check.cached_records,
+            "side_inputs": self._shared["side_inputs"],
+        }
 
     def _input_of(self, task: Task) -> dict[str, Any]:
         return {}
+
+
+class RestoringStage(_Preliminary):
+    """It stands at the node after those that are skipped, whose workers are needed next."""
+
+    def __init__(self, skip: Skip, unique: str) -> None:
+        super().__init__(skip.after, lambda entry: None)
+        self.skip = skip
+        # A successor discards these files, so it must not take our attempts for its own.
+        self.id = f"restoring-{unique}"
+        self._tasks = Tasks(Kind.RESTORE, len(skip.restorations))
+        self._shared = {}
+
+    @property
+    def done(self) -> bool:
+        return False
+
+    def _input_of(self, task: Task) -> dict[str, Any]:
+        return {"restoration": self.skip.restorations[task.index]}
 
 
 class SamplingStage(_Preliminary):

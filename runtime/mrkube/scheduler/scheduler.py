@@ -154,8 +154,11 @@ class Scheduler:
         self._deadlines.pop(event.job, None)
         # Once it has stopped waiting for its storage, that may seem to be the cause.
         outcome = event.outcome if isinstance(event.outcome, Report) else job.verdict
-        status = job.tracker.status(len(self.workers), outcome or event.outcome)
         ended_at = job.tracker.ended_at(event.outcome, self.slots.date)
+        if event.is_unchanged:
+            job.notify("nothing has changed, so the output is left as it is")
+            job.tracker.stage = None
+        status = job.tracker.status(len(self.workers), outcome or event.outcome)
         self._ended[event.job] = replace(status, page=event.page, ended_at=ended_at)
         if len(self._ended) > MAX_ENDED:
             del self._ended[next(iter(self._ended))]
@@ -199,6 +202,8 @@ class Scheduler:
             job.add_output(event.output, slot.worker)
         elif event.preflight:
             job.end_preflight(event.preflight)
+        elif event.restored:
+            job.add_restored(work.task, event.restored)
         self._kill_rivals(work.task)
 
     def _on_failed(self, event: Failed) -> None:

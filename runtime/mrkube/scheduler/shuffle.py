@@ -78,6 +78,9 @@ class MapOutputs:
     def tally(self) -> Tally:
         return add_up(self._outputs[index][0].tally for index in range(len(self._outputs)))
 
+    def copied(self) -> tuple[MapOutput, ...]:
+        return tuple(output for output, _ in self._outputs.values() if output.copy)
+
     def are_as_given(self, reduce: Assignment | None) -> bool:
         """Whether none has been lost, moved or made again since that reduce was assigned."""
         return reduce is not None and reduce.sources is self._sources

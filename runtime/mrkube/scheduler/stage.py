@@ -1,7 +1,7 @@
 """The node that a job is at: its tasks, and the barrier between its maps and its reduces."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import starmap
 from typing import Any
 
@@ -10,6 +10,7 @@ from mrkube.model.attempt import (
     Assignment,
     Attempt,
     Broadcast,
+    CachedMap,
     Counters,
     Kind,
     MapOutput,
@@ -29,11 +30,14 @@ Record = Callable[[Entry], None]
 
 
 class Stage:
-    def __init__(self, execution: Execution, record: Record) -> None:
+    def __init__(
+        self, execution: Execution, record: Record, cached: Mapping[int, CachedMap] = {}
+    ) -> None:
         self.node = node = execution.current()
         self.id = execution.stage(node)
         self._execution = execution
         self._record = record
+        self._cached = cached
         self._partitions = execution.partitions(node)
         self._splits = execution.map_inputs(node)
         self._earlier = execution.past.total
@@ -126,7 +130,9 @@ class Stage:
             return False
         # Parts from two versions of a map's output could hold a record twice, or not at all.
         had_begun = bool(self.shuffle_digest)
-        self._record(Shuffled(self.node.id, shuffle_digest, self.outputs.tally()))
+        self._record(
+            Shuffled(self.node.id, shuffle_digest, self.outputs.tally(), self.outputs.copied())
+        )
         self.reduces = Tasks(Kind.REDUCE, self._partitions)
         self._part_counters.clear()
         return had_begun
@@ -170,7 +176,11 @@ class Stage:
         if task.tasks is self.reduces:
             return {"sources": self.outputs.sources()}
         boundaries = self._execution.boundaries(self.node)
-        return {**self._split(task.index), "boundaries": boundaries}
+        return {
+            **self._split(task.index),
+            "boundaries": boundaries,
+            "cached": self._cached.get(task.index),
+        }
 
     def _split(self, index: int) -> dict[str, Any]:
         edge, pieces, origin = self._splits[index]

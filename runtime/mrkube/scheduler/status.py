@@ -112,6 +112,7 @@ class StatusTracker:
             round=node.round,
             mappers=tuple(dict.fromkeys(source.mapper for source in node.sources)),
             writes=output.path if output else None,
+            reuse=execution.ledger.reuses.get(node.step.name),
         )
 
 

@@ -17,7 +17,7 @@ from pydantic import (
 from mrkube.model.files import MAX_FILES_BYTES, included_name
 from mrkube.spec.base import Positive, Section, Text
 from mrkube.spec.graph import Graph
-from mrkube.spec.paths import InputPath
+from mrkube.spec.paths import InputPath, OutputPath
 from mrkube.spec.pods import EnvVar, PodTemplate, Pool, Resources, Workers
 from mrkube.spec.work import Input, Output, Step, Tasks
 
@@ -95,6 +95,9 @@ class JobSpec(Section):
     """What a new run takes over from an unfinished one. auto keeps work whose code, input and
     dependencies are unchanged, except in a step whose code failed the job. always keeps that
     too, and never keeps nothing."""
+
+    cache: OutputPath | None = None
+    """A folder or prefix that keeps finished work, so that later runs redo only what changed."""
 
     workers: Workers = 2
     """The most worker pods. A job has no more than its tasks can use. kubectl scale sets it."""

@@ -67,6 +67,9 @@ class Folder(Protocol):
     def remove(self, name: str) -> None:
         """Removes a folder with all that is in it, and then its parent if that is left empty."""
 
+    def delete(self, files: Sequence[str]) -> None:
+        """With no fence, so it suits only files that anyone may find gone."""
+
     def sync(self, folders: Iterable[str] = ()) -> None:
         """Makes the moves and removals durable, at the top level and in these folders."""
 

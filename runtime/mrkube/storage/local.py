@@ -130,6 +130,11 @@ class LocalFolder:
             path.parent.rmdir()
 
     @patient
+    def delete(self, files: Sequence[str]) -> None:
+        for name in files:
+            self._inside(name).unlink(missing_ok=True)
+
+    @patient
     def sync(self, folders: Iterable[str] = ()) -> None:
         for name in folders:
             with suppress(FileNotFoundError):

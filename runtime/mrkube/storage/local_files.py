@@ -68,7 +68,7 @@ def _walk(
         raise OSError(f"{path}, which leads to {location}: {error.strerror}") from None
     if stat.S_ISREG(status.st_mode):
         if status.st_size or not path.endswith(FOLDER_SUFFIX):
-            yield File(path, location, status.st_size, _stamp(status))
+            yield File(path, location, status.st_size, _stamp(status), status.st_ctime_ns)
         return
     if not stat.S_ISDIR(status.st_mode):
         raise OSError(f"{path} is neither a file nor a folder")

@@ -100,6 +100,10 @@ class ObjectFolder:
         if entries := self._bucket.walk(self._key(name)):
             self._bucket.delete([entry.key for entry in entries])
 
+    def delete(self, files: Sequence[str]) -> None:
+        if files:
+            self._bucket.delete([*map(self._key, files)])
+
     def sync(self, folders: Iterable[str] = ()) -> None:
         """What a store has acknowledged is durable."""
 

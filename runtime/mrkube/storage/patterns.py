@@ -23,6 +23,8 @@ class File(NamedTuple):
     location: str  # the same for every spelling
     size: int
     stamp: str
+    # When a local file last changed in any way. Unlike its stamp's time, no tool can keep that.
+    touched: int = 0
 
 
 class LeftOut(NamedTuple):

@@ -14,6 +14,7 @@ from mrkube.model.attempt import (
     MapOutput,
     Part,
     Preflight,
+    Restored,
     Sample,
     Source,
     Tally,
@@ -57,6 +58,7 @@ class Done(Struct, tag=True):
     part: Part | None = None
     sample: Sample | None = None
     preflight: Preflight | None = None
+    restored: Restored | None = None
 
     def adding(self, tally: Tally) -> "Done":
         """To the result's own tally. A sample has none, since its work is done again."""

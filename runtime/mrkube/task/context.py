@@ -54,7 +54,8 @@ class Context:
         self.counts.update({built_in_counter(step, kind, name): n for name, n in amounts.items()})
 
     def tally(self, number_keys: bool = False, string_keys: bool = False) -> Tally:
-        return Tally(dict(self.counts), tuple(self.skipped), number_keys, string_keys)
+        counters, read = dict(self.counts), tuple(sorted(counting.steps_read))
+        return Tally(counters, tuple(self.skipped), number_keys, string_keys, counters_read=read)
 
 
 def _earlier(job: Job, assignment: Assignment) -> counting.Earlier:

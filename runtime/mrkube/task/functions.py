@@ -7,7 +7,7 @@ import json
 import operator
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -55,18 +55,20 @@ class Library:
         work. So a preflight checks such modules. Where all steps share the first one's modules,
         each attempt checks them all, and the first map finds a misspelt reducer.
 
+        With a cache, it leaves out the earlier steps too, which may change and give the same.
         Steps of other pools are left out: their modules may need a GPU, or a volume.
         """
         os.chdir(self._cwd)
         job, unloaded = self._job, self._unloaded
         if not unloaded:
             return
-        loop = job.loop_of(job.node(attempt.node))
-        last = job.node(loop.nodes[-1] if loop else attempt.node)
-        if attempt.kind is Kind.PREFLIGHT or not job.needs_preflight:
-            last = job.nodes[-1]
+        wanted: Sequence[Node] = job.with_loop(job.node(attempt.node))
+        if attempt.kind is Kind.PREFLIGHT or not (job.cache or job.needs_preflight):
+            wanted = job.nodes
+        elif not job.cache:
+            wanted = job.nodes[: job.nodes.index(wanted[-1]) + 1]
         pool = job.pool_of(attempt.step)
-        for node in unloaded[: unloaded.index(last) + 1] if last in unloaded else ():
+        for node in [node for node in unloaded if node in wanted]:
             if job.pool_of(node.step.name) == pool:
                 self._load_node(node)
                 if unloaded == [node]:

@@ -61,6 +61,10 @@ class PartWriter:
         # Pairs for later nodes are kept with the main output.
         self._output = context.job.outputs[0 if side_output else node.output or 0]
 
+    @property
+    def sha256(self) -> str:
+        return self._checksum.hexdigest()
+
     @contextmanager
     def open(self) -> Iterator[Sink]:
         with self._opened(), self.format.sink(self._gauge, self._write) as sink:
@@ -74,8 +78,7 @@ class PartWriter:
 
     def part(self, pairs: int, none_keys: int, none_values: int, folder: str = "") -> Part:
         """It does not keep its sink, since that cycle would hold large buffers for long."""
-        checksum = self._checksum.hexdigest()
-        return Part(self.name, self.size, checksum, pairs, none_keys, none_values, folder=folder)
+        return Part(self.name, self.size, self.sha256, pairs, none_keys, none_values, folder=folder)
 
     @contextmanager
     def _opened(self) -> Iterator[None]:

@@ -4,15 +4,17 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from mrkube.cache.attempts import AttemptCache
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Kind, Preflight, Tally
+from mrkube.model.attempt import Assignment, Failure, Kind, Tally
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.shuffle.failures import FetchFailed
 from mrkube.task import requirements, side_inputs
 from mrkube.task.advice import Advice
 from mrkube.task.broadcasts import Broadcasts
+from mrkube.task.caching import run_with_cache
 from mrkube.task.channel import Deliveries, Done, GaveUp, Outcome, Start
 from mrkube.task.collecting import free_tables, map_to_blob
 from mrkube.task.concatenating import map_to_blocks
@@ -42,14 +44,16 @@ class Runner:
         self._gauge = gauge
         self._broadcasts = Broadcasts()
         self._is_set_up = False
+        self._cache = job.cache and AttemptCache(job, job.cache, gauge.beat)
 
     def run(self, start: Start, fetched: Deliveries = ()) -> Outcome:
         assignment = start.assignment
         if not start.draft:
             free_tables()
         try:
-            if not self._is_set_up:
-                self._set_up(assignment)
+            if self._cache and assignment.attempt.kind not in (Kind.SAMPLE, Kind.PREFLIGHT):
+                run = partial(self._run, fetched=fetched)
+                return run_with_cache(self._cache, self._job, start, self._path.parent, run)
             return self._run(start, fetched)
         except FetchFailed as error:
             return GaveUp(error.failure)
@@ -63,6 +67,8 @@ class Runner:
 
     def forget_code(self) -> None:
         """The job's own modules will be imported anew."""
+        if not self._is_set_up:
+            return
         for name, module in list(sys.modules.items()):
             if (getattr(module, "__file__", None) or "").startswith(f"{self._path}/"):
                 del sys.modules[name]
@@ -95,14 +101,15 @@ class Runner:
 
     def _run(self, start: Start, fetched: Deliveries) -> Done:
         assignment = start.assignment
+        if not self._is_set_up:
+            self._set_up(assignment)
         # A coordinator that dies before it has journaled its plan is followed by one with another.
         for changed in set(assignment.side_inputs) - set(self._folder.side_inputs):
             raise side_inputs.has_changed(changed)
-        self._dependencies.begin(assignment)
         self._library.load(assignment.attempt)
+        self._dependencies.begin(assignment)
         if assignment.attempt.kind is Kind.PREFLIGHT:
-            changes = self._dependencies.find_changes(assignment, self._gauge.beat)
-            return Done(preflight=Preflight(changes))
+            return Done(preflight=self._dependencies.check(assignment, self._gauge.beat))
         context = Context(self._job, assignment, self._gauge, self._path)
         self._broadcasts.keep_only(assignment.broadcasts)
         broadcast = partial(self._broadcasts.get, context)

@@ -36,7 +36,14 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
         for name, sink in sinks.items()
     }
     parts = (
-        SidePart(name, writer.name, writer.size, writer.format.notes, context.assignment.part)
+        SidePart(
+            name,
+            writer.name,
+            writer.size,
+            writer.sha256,
+            writer.format.notes,
+            context.assignment.part,
+        )
         for name, writer in writers.items()
     )
     return done.adding(Tally(counters, side_parts=tuple(parts)))

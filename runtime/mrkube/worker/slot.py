@@ -22,16 +22,22 @@ class Slot:
         self._store = store
         self._siblings = siblings
         self._preliminary: Kind | None = None  # the last attempt's kind, if it has left traces
+        self._step = ""  # of the last attempt that ran code, or the first of that step's loop
 
     def needs_fresh_code(self, job: Job, attempt: Attempt) -> bool:
         """A mapper may remember the records that it has seen, and a sample's would come again.
 
-        A preflight has imported later steps' modules, on which this attempt must not depend.
+        A preflight has imported later steps' modules, on which this attempt must not depend. With a
+        cache, it must not depend on what earlier steps have read either.
         """
         before, kind = self._preliminary, attempt.kind
+        if kind is Kind.RESTORE:
+            return False
+        earlier, self._step = self._step, job.with_loop(job.node(attempt.node))[0].step.name
         leaves_traces = kind is Kind.SAMPLE or (kind is Kind.PREFLIGHT and job.needs_preflight)
         self._preliminary = kind if leaves_traces else None
-        return before not in (None, kind)
+        is_other_step = bool(job.cache) and earlier not in ("", self._step)
+        return before not in (None, kind) or is_other_step
 
     def wait_for_room(self, assignment: Assignment) -> None:
         """Code can take memory faster than blobs leave it, so it must not start while they do."""
@@ -61,4 +67,6 @@ def report_of(running: Running, outcome: Outcome) -> Finished | Failed:
     if isinstance(outcome, GaveUp):
         return Failed(running, outcome.failure)
     part = outcome.part and replace(outcome.part, worker=running.turn.worker)
-    return Finished(running, outcome.output, part, outcome.sample, outcome.preflight)
+    return Finished(
+        running, outcome.output, part, outcome.sample, outcome.preflight, outcome.restored
+    )

@@ -72,7 +72,8 @@ function steps({ steps, phase, now, workers }) {
     amounts.map((name) => name && el("th.number", name)),
   );
   const waiting = !workers && !isOver(phase) && el("p.note.warn", "Waiting for workers: none is connected.");
-  return [el("h2", "Steps"), el("table", head, rows), waiting];
+  const reuses = steps.map(({ reuse }) => reuse && el("p.note", reuse));
+  return [el("h2", "Steps"), el("table", head, rows), reuses, waiting];
 }
 
 function skew({ steps, phase }) {

@@ -1,6 +1,6 @@
 // Making elements, and putting amounts into words.
 
-const KINDS = ["map", "reduce", "sample", "preflight"];
+const KINDS = ["map", "reduce", "sample", "preflight", "restore"];
 
 /** `el("p.note", "text", child)`. A string always becomes a text node, whoever wrote it. */
 function el(selector, ...children) {

@@ -10,7 +10,7 @@ const TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
 const COLOURS = {
   map: "map",
   reduce: "reduce",
-  other: "sample or preflight",
+  other: "sample, preflight or restore",
   stopped: "stopped",
   rerun: "map run again",
   retry: "retry",

@@ -5,9 +5,11 @@ output folder before it reports a result. A new run's preflight takes the same d
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from mrkube import storage
-from mrkube.model.attempt import Assignment
+from mrkube.cache.records import notes_in_folder
+from mrkube.model.attempt import Assignment, Preflight
 from mrkube.model.errors import cannot_write
 from mrkube.task import requirements
 from mrkube.task.dependencies import hooks, records
@@ -32,6 +34,7 @@ class Dependencies:
         self._recorder.note_once(Kind.ARGUMENT, name)
 
     def begin(self, assignment: Assignment) -> None:
+        """Call this once the code is loaded: what a module reads then may serve any split."""
         self._recorder.paths.inputs = {piece.location for piece in assignment.pieces}
         if commands := self._job.node(assignment.attempt.node).step.streaming:
             from mrkube.task.streaming import environment
@@ -50,10 +53,19 @@ class Dependencies:
         except OSError as error:
             raise cannot_write(self._job.output.path, error) from None
 
-    def find_changes(self, preflight: Assignment, beat: Callable[[], None]) -> dict[str, str]:
+    def check(self, preflight: Assignment, beat: Callable[[], None]) -> Preflight:
+        find_change = partial(records.find_change, self._sources, beat=beat)
         with hooks.paused():
-            return {
+            changes = {
                 step: change
                 for step, folder in preflight.dependencies.items()
-                if (change := records.find_change(self._sources, self._output, folder, beat))
+                if (change := find_change(notes_in_folder(self._output, folder)))
             }
+            verdicts = {
+                record: find_change(
+                    records.notes_in_cache(storage.folder_at(cache.location), record)
+                )
+                for record in preflight.cached_records
+                if (cache := self._job.cache)
+            }
+        return Preflight(changes, verdicts)

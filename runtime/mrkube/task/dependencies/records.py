@@ -1,11 +1,12 @@
 """A slot's notes of its dependencies, and their copies in the output folder."""
 
-import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from mrkube.cache import copies
+from mrkube.cache.records import UNREADABLE, Note, line_of, notes_in
 from mrkube.storage import Folder
 from mrkube.task.dependencies.sources import Kind, Sources
 
@@ -13,7 +14,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 class Log:
-    """A JSON line for each note. It is a file, so that children that the code forks add to it."""
+    """It is a file, so that children that the code forks add to it."""
 
     def __init__(self, scratch: Path) -> None:
         self._file = tempfile.TemporaryFile("ab+", buffering=0, dir=scratch)  # noqa: SIM115
@@ -21,8 +22,7 @@ class Log:
         self._saved = 0
 
     def add(self, kind: Kind, name: str, digest: str | None) -> None:
-        """With no digest, this takes back the earlier notes of that name."""
-        self._file.write(json.dumps([kind.name, name, digest]).encode() + b"\n")
+        self._file.write(line_of(kind.name, name, digest))
 
     def save(self, output: Folder, folder: str, attempt: str) -> None:
         """Each step's folder gets all notes, since what one task loaded may serve any later one."""
@@ -35,29 +35,20 @@ class Log:
         self._folder, self._saved = folder, end
 
 
-def find_change(
-    sources: Sources, output: Folder, folder: str, beat: Callable[[], None]
-) -> str | None:
-    """One of the things that a step's tasks would no longer find as they found it."""
+def find_change(sources: Sources, notes: Iterable[Note], beat: Callable[[], None]) -> str:
+    """One of the things that a step's tasks would no longer find as they found it, if any."""
     unchanged = set()
     try:
-        for note in _notes(output, folder):
+        for note in notes:
             beat()
             kind, name, digest = note
-            if note not in unchanged and sources.digest(kind, name) != digest:
-                return kind.format(name.encode(errors="backslashreplace").decode())
+            if note not in unchanged and sources.digest(Kind[kind], name) != digest:
+                return Kind[kind].format(name.encode(errors="backslashreplace").decode())
             unchanged.add(note)
-    except (ValueError, KeyError, TypeError):
+    except (*UNREADABLE, KeyError, copies.Damaged):
         return "the record of what its tasks read is damaged"
-    return None
+    return ""
 
 
-def _notes(output: Folder, folder: str) -> Iterator[tuple[Kind, str, str]]:
-    # A name that starts with a dot is the draft of an attempt that never finished.
-    for record in sorted(name for name in output.list(folder) if not name.startswith(".")):
-        digests: dict[tuple[Kind, str], list[str]] = {}
-        with output.open(f"{folder}/{record}") as lines:
-            for kind, name, digest in map(json.loads, lines):
-                seen = digests.setdefault((Kind[kind], str(name)), [])
-                seen[:] = [*seen, digest] if digest else []
-        yield from ((*key, digest) for key, seen in digests.items() for digest in seen)
+def notes_in_cache(cache: Folder, record: str) -> Iterator[Note]:
+    yield from notes_in(b"".join(copies.fetch(cache, record)).splitlines())
