@@ -50,7 +50,7 @@ class Blueprint(NamedTuple):
     image: str
     installation: Installation
     labels: dict[str, str]  # the job's own
-    needs_cpu_limit: bool = False  # whether a quota refuses pods without one
+    needs_cpu_limit: bool = False  # whether the namespace refuses its pods without one
 
 
 def coordinator(job: Blueprint) -> Object:
@@ -126,7 +126,7 @@ def worker_resources(job: Blueprint, pool: Pool) -> Object:
 
 
 def _with_cpu_limit(job: Blueprint, resources: Object) -> Object:
-    """A limit only throttles, so one is added only where a quota insists. It is of whole CPUs."""
+    """A limit only throttles, so one is added only where it must be. It is of whole CPUs."""
     match resources:
         case {"requests": {"cpu": request}, "limits": dict(limits)} if job.needs_cpu_limit:
             with suppress(ValueError):  # The API server explains what is wrong with a template.

@@ -27,15 +27,24 @@ class Quotas:
 
     @classmethod
     async def of(cls, cluster: Cluster, namespace: str) -> Self:
-        quotas = await cluster.select(QUOTA, namespace)
-        return cls(quotas, await cluster.select(LIMIT_RANGE, namespace) if quotas else ())
+        return cls(*[await cluster.select(kind, namespace) for kind in (QUOTA, LIMIT_RANGE)])
+
+    @property
+    def has_rules(self) -> bool:
+        return bool(self._quotas or self._defaults["limits"])
 
     def __bool__(self) -> bool:
         return bool(self._quotas)
 
     def need_cpu_limit(self, pod: Object) -> bool:
-        is_counted = any((name, "limits.cpu") in self._hard for name in self._covering(pod))
-        return is_counted and "cpu" not in self._defaults["limits"]
+        """A quota may insist on one, and a default that is below the request is refused."""
+        if (default := self._defaults["limits"].get("cpu")) is None:
+            return any((name, "limits.cpu") in self._hard for name in self._covering(pod))
+        with suppress(KeyError, TypeError, ValueError):
+            resources = pod["containers"][0]["resources"]
+            is_above = millis(resources["requests"]["cpu"]) > millis(default)
+            return is_above and "cpu" not in resources["limits"]
+        return False
 
     def counted(self, cost: Amounts) -> Amounts:
         """What is left of a cost that was reckoned under quotas which may since have changed."""

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS
 from mrkube.spec.pods import Pool
-from mrkube_operator import children, pods, troubles
-from mrkube_operator.cluster import POD, REPLICA_SET, Cluster, Forbidden, Invalid, Object
+from mrkube_operator import children, clock, pods, troubles
+from mrkube_operator.cluster import BATCH_JOB, POD, REPLICA_SET, Cluster, Forbidden, Invalid, Object
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.queueing import Queue, Reservation
 from mrkube_operator.quotas import Amounts, Quotas
@@ -38,8 +39,10 @@ class Room:
         # In this order, since a pod that is made in between must not be missed by both.
         reserved = queue.reserved_from(own)
         quotas = await Quotas.of(cluster, job.owner.namespace)
-        templates = (_template(job, pool) for pool in (None, *job.spec.pools)) if quotas else ()
-        needs_limit = any(quotas.need_cpu_limit(template["spec"]) for template in templates)
+        if quotas and not own.is_admitted:
+            reserved += await _wanted_by_helpers(cluster, job.owner.namespace, quotas)
+        pools = (None, *job.spec.pools) if quotas.has_rules else ()
+        needs_limit = any(quotas.need_cpu_limit(_template(job, pool)["spec"]) for pool in pools)
         return cls(job._replace(needs_cpu_limit=needs_limit), cluster, queue, own, quotas, reserved)
 
     @property
@@ -135,6 +138,17 @@ class Room:
         return self._quotas.cost_of_pod(_template(self.job, pool)["spec"]) + self._quotas.counted(
             surcharge
         )
+
+
+async def _wanted_by_helpers(cluster: Cluster, namespace: str, quotas: Quotas) -> Amounts:
+    """Someone waits for the pod of a `mrkube cp`, and it is soon gone, so it goes first."""
+    waiting = (
+        helper["spec"]["template"]["spec"]
+        for helper in await cluster.select(BATCH_JOB, namespace, labels=HELPER_LABELS)
+        if not helper.get("status", {}).get("active")
+        if clock.seconds_since(helper["metadata"]["creationTimestamp"]) < HELPER_START_SECONDS
+    )
+    return sum(map(quotas.cost_of_pod, waiting), Counter())
 
 
 def _template(job: Blueprint, pool: Pool | None) -> Object:

@@ -16,6 +16,8 @@ def wanted(spec: JobSpec, step: int, pool: int, present: int, news: JobStatus | 
     least, most = spec.worker_bounds_of(step) if is_current else (0, present)
     if not (news and news.step):  # Until a coordinator has planned the job, one worker will do.
         count = max(present, 1)
+    elif news.done:  # It asks for nothing any more.
+        count = present
     elif demand := _demand_of(pool, news):
         count = max(demand.needed, min(present, demand.retained))
     else:  # The job's image has an earlier mrkube, which asks for nothing.

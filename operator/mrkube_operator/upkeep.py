@@ -17,6 +17,7 @@ from mrkube_operator import (
 from mrkube_operator.children import COORDINATOR, ISOLATION, JOB_SECRET, credentials_in
 from mrkube_operator.cluster import Forbidden, Object
 from mrkube_operator.owned import Children, is_stopping, live, pool_of
+from mrkube_operator.owner import Role
 from mrkube_operator.progress import Progress
 from mrkube_operator.reporting import Reporter
 from mrkube_operator.room import OVER_QUOTA, Room
@@ -112,9 +113,11 @@ class Upkeep:
         trouble = await troubles.diagnose(owned.cluster, deployment, batch_job, found)
         refusal = trouble.message if trouble and trouble.reason == "FailedCreate" else None
         # Room is of no use to a job whose pods are refused for another reason.
-        self.room.reserve(() if refusal and OVER_QUOTA not in refusal else missing)
+        is_refused = bool(refusal and OVER_QUOTA not in refusal)
+        self.room.reserve(() if is_refused else missing)
+        lacks_coordinator = is_refused and (refusal or "").startswith(Role.COORDINATOR)
         try:
-            rationing = await self._scale(deployments, found, news, trouble)
+            rationing = await self._scale(deployments, found, news, trouble, lacks_coordinator)
         finally:  # Either change may be refused for good, and must not keep the other waiting.
             if ISOLATION in made:
                 await owned.readmit_operator(made[ISOLATION], job)
@@ -141,6 +144,7 @@ class Upkeep:
         found: list[Object],
         news: JobStatus | None,
         trouble: Trouble | None,
+        lacks_coordinator: bool,
     ) -> Trouble | None:
         """Returns the trouble, if a quota has no room for workers that the job could use."""
         spec, current = self.job.spec, self._pool
@@ -164,6 +168,7 @@ class Upkeep:
         for pool in spec.pools:
             # Another step's workers are idle, and must not have the room that is needed now.
             replicas = 0 if pool.number != at and (is_blocked or excess) else wanted[pool.number]
+            replicas = 0 if lacks_coordinator else replicas
             if replicas < present[pool.number]:
                 workers = self._workers(found, pool.number)
                 await self.owned.set_costs(

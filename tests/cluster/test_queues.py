@@ -100,3 +100,28 @@ def test_workers_wait_at_kueues_gate_and_the_coordinator_waits_for_them(kind, jo
 
     assert job.result() == expected
     assert job.status()["queuedSeconds"] >= 6
+
+
+def test_a_refused_coordinator_leaves_its_room_to_others_and_a_low_default_stops_none(
+    kind, new_job, expected
+):
+    refused, other = (under("two", new_job(name), workers=1) for name in ("refused", "other"))
+    refused.spec["coordinatorPodTemplate"] = {
+        "spec": {"priorityClassName": "two", "hostNetwork": True}
+    }
+    defaults = {
+        "apiVersion": "v1",
+        "kind": "LimitRange",
+        "metadata": {"name": "low"},
+        "spec": {"limits": [{"type": "Container", "default": {"cpu": "200m"}}]},
+    }
+    kind.apply(defaults)
+    try:
+        with kind.quota("two", pods=2):
+            refused.apply()
+            until("the refusal", lambda: refused.status().get("reason") == "FailedCreate")
+            other.apply()
+            assert other.result(120) == expected
+            assert not refused.pods("worker")
+    finally:
+        kind.kubectl("delete", "limitrange", "low")

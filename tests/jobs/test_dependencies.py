@@ -25,7 +25,7 @@ if code := sys.argv[1]:
     exec(compile("import os, subprocess, tempfile\\n" + code, "job.py", "exec"), {})
     dependencies.save(assignment)
 else:
-    print(*dependencies.find_changes(assignment, lambda: None).values(), end="")
+    print(*dependencies.check(assignment, lambda: None).changes.values(), end="")
 """
 SITE = "site-packages"
 FILES = {

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from mrkube.model.pools import Demand
+from mrkube.model.resource import HELPER_LABELS
 from mrkube_operator import clock
 from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, LIMIT_RANGE, QUOTA, SECRET
 from mrkube_operator.queueing import Queue
@@ -132,8 +133,10 @@ def test_a_job_that_cannot_have_a_worker_gives_everything_back():
     assert (world.status["phase"], world.cluster.created[SECRET]) == ("Running", 2)
 
 
-@pytest.mark.parametrize(("default", "limit"), [({}, 1), ({"cpu": "2"}, None)])
-def test_pods_get_a_cpu_limit_where_a_quota_insists_and_nothing_else_gives_one(default, limit):
+@pytest.mark.parametrize(
+    ("default", "limit"), [({}, 1), ({"cpu": "2"}, None), ({"cpu": "200m"}, 1)]
+)
+def test_pods_get_a_cpu_limit_where_they_would_be_refused_without_one(default, limit):
     world = limited(World(), {"limits.cpu": "4"})
     limits = {"limits": [{"type": "Container", "default": default}]}
     world.cluster.add(LIMIT_RANGE, {"metadata": {"name": "l"}, "spec": limits})
@@ -177,6 +180,15 @@ def test_a_job_whose_pods_are_refused_for_another_reason_reserves_nothing():
     world.cluster.all(DEPLOYMENT)[0]["status"]["conditions"] = [refusal]
     world.settle()
     assert (world.status["reason"], reserved(world)) == ("FailedCreate", {})
+
+
+def test_a_helper_that_waits_for_room_goes_before_a_new_job():
+    world = limited(World(), {"pods": "2"})
+    metadata = {"name": "cp", "labels": HELPER_LABELS, "creationTimestamp": clock.now()}
+    pod = {"spec": {"containers": [{}]}}
+    world.cluster.add(BATCH_JOB, {"metadata": metadata, "spec": {"template": pod}})
+    world.apply()
+    assert world.status["reason"] == "Queued"
 
 
 def test_a_job_that_only_other_kinds_of_pod_keep_out_comes_to_let_others_by():

@@ -22,6 +22,7 @@ SPEC = blueprint(workers=6, minWorkers=2, steps=[{}, GPU]).spec
         pytest.param(1, 0, 1, None, 2, id="the fewest at first"),
         pytest.param(1, 0, 5, news(Phase.PENDING), 5, id="no change while it restarts"),
         pytest.param(1, 0, 1, at(0), 6, id="all for an older coordinator"),
+        pytest.param(1, 0, 3, news(Phase.SUCCEEDED, step=1), 3, id="no more as it ends"),
         pytest.param(1, 0, 2, at(0, demands=(Demand(0, 4, 4),)), 4, id="those that are needed"),
         pytest.param(1, 0, 2, at(0, demands=(Demand(0, 40, 40),)), 6, id="at most workers"),
         pytest.param(1, 0, 3, at(0, demands=(Demand(0, 1, 5),)), 3, id="none for a past need"),

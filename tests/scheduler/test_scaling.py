@@ -8,7 +8,7 @@ from mrkube.model.attempt import Failure
 from mrkube.model.messages import Inventory
 from mrkube.model.pools import Capacity, Demand, Placement
 from mrkube.scheduler import events
-from mrkube.scheduler.scaling import IDLE_SECONDS
+from mrkube.scheduler.scaling import IDLE_SECONDS, MISSING_POD_SECONDS
 from tests.scheduler.story import Story
 
 GIB = 1 << 30
@@ -75,6 +75,16 @@ def test_a_failure_asks_for_another_worker_and_waits_for_it():
     story.join("b")
     story.finish("b")
     assert demands(story)[0].needed == 1
+
+
+def test_a_worker_that_never_comes_is_waited_for_only_once():
+    story, failure = placed(1, Placement("step1", 1, 6)), Failure(Reason.USER_ERROR, "boom")
+    story.join("a")
+    while story.doing():
+        story.fail("a", failure)
+    story.wait(MISSING_POD_SECONDS + 2)
+    story.fail("a", failure)
+    assert story.failure()
 
 
 def test_a_step_runs_only_in_its_own_pool():

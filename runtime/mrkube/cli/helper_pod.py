@@ -20,6 +20,7 @@ from mrkube.cli.kube_api import READ_SECONDS, KubeApi, open_websocket, within
 from mrkube.cli.kube_status import Object
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
+from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS
 from mrkube.pods.installation import Installation
 from mrkube.pods.template import DATA, base, customized
 
@@ -38,7 +39,6 @@ _SUCCEEDED, _FAILED = b"\6", b"\25"
 _VERDICT = r'if "$@"; then printf "\6" >&2; else printf "\25" >&2; cat >/dev/null; fi'
 _POLL_SECONDS = 0.25
 _PATIENCE_SECONDS = 5
-_START_SECONDS = 300
 _FAREWELL_SECONDS = 15
 _SILENCE_SECONDS = 600
 _LIFE_SECONDS = 24 * 3600
@@ -164,13 +164,12 @@ def _running(
 
 
 def _batch_job(template: Object) -> Object:
-    labels = {"app.kubernetes.io/managed-by": "mrkube", "app.kubernetes.io/component": "helper"}
-    template["metadata"]["labels"] |= labels
+    template["metadata"]["labels"] |= HELPER_LABELS
     template["spec"] |= {"restartPolicy": "Never", "terminationGracePeriodSeconds": 10}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": {"generateName": "mrkube-helper-", "labels": labels},
+        "metadata": {"generateName": "mrkube-helper-", "labels": HELPER_LABELS},
         "spec": {
             "backoffLimit": 0,
             "activeDeadlineSeconds": _LIFE_SECONDS,
@@ -190,7 +189,7 @@ def _started_pod(api: KubeApi, batch_job: Object) -> str:
         if (waited := time.monotonic() - began) > _PATIENCE_SECONDS:
             why = _last_warning(api, pods[0] if pods else batch_job)
             is_gone = not api.find(api.path("batch/v1", "jobs", batch_job["metadata"]["name"]))
-            if is_gone or waited > _START_SECONDS:
+            if is_gone or waited > HELPER_START_SECONDS:
                 raise Unreachable(
                     f"the pod that would reach the files did not start: {why or told}"
                 )

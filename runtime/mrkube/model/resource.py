@@ -14,3 +14,6 @@ CANCEL_ANNOTATION = f"{GROUP}/cancel"
 # served or, if all are, in the public one.
 INSTALLATION = "mrkube-installation"
 PUBLIC_NAMESPACE = "kube-public"
+# The batch Jobs whose pods reach files for a command, which waits this long for one to start.
+HELPER_LABELS = {"app.kubernetes.io/managed-by": "mrkube", "app.kubernetes.io/component": "helper"}
+HELPER_START_SECONDS = 300

@@ -46,6 +46,7 @@ class Scaling:
         self._recalled: set[int] = set()  # the pools whose workers have been called back
         self._expected = 0
         self._expected_since = health.now
+        self._in_vain = 0  # So many workers have been waited for, and have not come.
 
     def enter(self, stage: Stage | None) -> None:
         self._stage = stage
@@ -54,6 +55,7 @@ class Scaling:
         if stage and (placement := self._job.placement_of(stage.node.step.name)):
             if placement is not self._placement:
                 self.bounds = placement.least, placement.most
+                self._in_vain = 0
             self._placement, self._health.pool = placement, placement.worker.pool
         self._needed = 0
 
@@ -112,9 +114,13 @@ class Scaling:
     def _measure(self) -> None:
         now, needed, (least, most) = self._health.now, self._count_needed(), self.bounds
         expected = max(least, min(needed, most))
-        if expected > self._expected:
+        if (present := len(self._health.present())) >= self._in_vain:
+            self._in_vain = 0
+        if present < self._expected and not self.lacks_workers():
+            self._in_vain = max(self._in_vain, self._expected)
+        if expected > max(self._expected, self._in_vain):
             self._expected_since = now
-        if needed > self._needed and expected > len(self._health.present()):
+        if needed > self._needed and expected > present:
             self._note_recall(expected)
         self._needed, self._expected = needed, expected
         horizon = now - self._idle_seconds - RETURN_SECONDS
