@@ -35,7 +35,7 @@ def started(status: Status, now: str) -> Status:
 
 
 def queued_for_quota(status: Status, why: str, now: str) -> Status:
-    return _changed(_queued(status, _QUOTA, why, now), phase="Pending", workers=0)
+    return _changed(_queued(status, _QUOTA, why, now), phase="Pending", workers=0, progress=None)
 
 
 def queued_at_gate(status: Status, why: str, now: str) -> Status:
@@ -61,6 +61,7 @@ def awaits_quota(status: Status) -> bool:
 
 def suspended(status: Status, now: str) -> Status:
     condition = _condition("Suspended", "Suspended", "the job has no pods until it is resumed", now)
+    status = _changed(status, progress=None)
     return _changed(troubled(status, None), phase="Suspended", conditions=[condition], workers=0)
 
 
@@ -80,6 +81,7 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
             step=str(news.position),
             maps=f"{news.maps.done}/{news.maps.total}",
             reduces=f"{news.reduces.done}/{news.reduces.total}",
+            progress=str(news.estimate) if news.estimate else None,
             workers=news.workers,
             coordinator_crashes=None if _is_progress(news, status) else status.coordinator_crashes,
         )
@@ -181,7 +183,7 @@ def _condition(type: str, reason: str, message: str, now: str) -> Condition:
 
 def _ended(status: Status, phase: str, condition: Condition) -> Status:
     when = condition.last_transition_time
-    status = _changed(status, queued_seconds=dequeued(status, when).queued_seconds)
+    status = _changed(status, queued_seconds=dequeued(status, when).queued_seconds, progress=None)
     return _changed(status, phase=phase, conditions=[condition], completion_time=when, workers=0)
 
 

@@ -5,11 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 from mrkube.version import __version__
 
-__all__ = ["JobError", "__version__", "count", "counters", "read", "round", "run", "submit"]
+__all__ = [
+    "JobError",
+    "__version__",
+    "count",
+    "counted",
+    "counters",
+    "read",
+    "round",
+    "run",
+    "submit",
+]
 
 if TYPE_CHECKING:
     from mrkube.api import run, submit
-    from mrkube.counting import count, counters, round
+    from mrkube.counting import count, counted, counters, round
     from mrkube.local.results import read
     from mrkube.model import JobError
 
@@ -17,6 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "JobError": "model",
     "count": "counting",
+    "counted": "counting",
     "counters": "counting",
     "read": "local.results",
     "round": "counting",

@@ -11,6 +11,7 @@ from typing import Any, TypedDict, Unpack
 
 from mrkube import manifest
 from mrkube.local.running import run_job
+from mrkube.local.trial import print_pairs, trial_of
 from mrkube.model import JobError, Reason, quantity
 
 StrPath = str | os.PathLike[str]
@@ -29,6 +30,9 @@ class Options(TypedDict, total=False):
     overwrite: bool
     resume: str
     cache: StrPath
+    side_inputs: Mapping[str, StrPath]
+    requirements: Sequence[str]
+    set: Mapping[str, Any]  # by the field's path, such as "input.encoding"
     job_args: Sequence[str]  # an MRJob's own
 
 
@@ -38,25 +42,35 @@ def run(
     workers: int | None = None,
     memory: int | str | None = None,
     sequential: bool = False,
+    limit: int | None = None,
+    until: str | None = None,
+    profile: bool = False,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
     """Runs a job on this machine, and returns its report. If it fails, this raises `JobError`.
 
-    The job is a manifest, its path, or a `.py` file's. `memory` is each worker's.
+    The job is a manifest, its path, or a `.py` file's. `memory` is each worker's. With `limit` or
+    `until` it is a trial, which prints its pairs. `profile` makes the report's lines more exact.
     """
     if sequential and (workers or memory):
         raise JobError(Reason.INVALID_JOB, "workers and memory have no effect with sequential")
-    if workers is not None and not (isinstance(workers, int) and workers >= 1):
-        raise JobError(Reason.INVALID_JOB, f"workers must be 1 or more, not {workers!r}")
+    for name, count in ("workers", workers), ("limit", limit):
+        if count is not None and not (isinstance(count, int) and count >= 1):
+            raise JobError(Reason.INVALID_JOB, f"{name} must be 1 or more, not {count!r}")
     size = _bytes(memory)
-    given = _load(job, options)
-    if sequential:
-        from mrkube.local.sequential import run_in_child
+    with trial_of(limit, until and str(until)) as trial:
+        given = _load(job, options, needs_output=not trial)
+        if sequential:
+            from mrkube.local.sequential import run_in_child
 
-        status = run_in_child(given)
-    else:
-        status = run_job(given, workers, size, lambda status: None)
-    status.raise_if_failed()
+            status = run_in_child(given, trial, profile)
+        else:
+            status = run_job(
+                given, workers, size, lambda status: None, trial=trial, profiles=profile
+            )
+        status.raise_if_failed()
+        if trial:
+            print_pairs(trial, print)
     report: dict[str, Any] = json.loads(status.report)
     return report
 

@@ -1,6 +1,8 @@
 """Counters and rounds, as user code sees them. They do no harm outside a task, as in a test."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 Counts = dict[str, int | float]
@@ -63,6 +65,24 @@ def counters(step: str | None = None) -> Counts:
 def round() -> int:
     """Which round of its loop this is, from 1. Outside a loop it is 1."""
     return _earlier.rounds + 1
+
+
+@contextmanager
+def counted(earlier: Mapping[str, Counts] = {}, round: int = 1) -> Iterator[Counts]:
+    """For a unit test: the dict holds what is counted within the block.
+
+    There, `counters` gives the `earlier` steps' counters, by their names, and `round` this round.
+    """
+    global _counts, _earlier
+    totals: Counter[str] = Counter()
+    for counts in earlier.values():
+        totals.update(counts)
+    before = _counts, _earlier
+    _counts, _earlier = {}, Earlier(dict(totals), dict(earlier), round - 1)
+    try:
+        yield _counts
+    finally:
+        _counts, _earlier = before
 
 
 def is_built_in(name: str) -> bool:

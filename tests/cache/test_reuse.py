@@ -54,6 +54,67 @@ def test_an_output_that_has_lost_a_part_is_written_again(filled):
     assert result(filled) == expected
 
 
+def test_an_output_that_has_been_edited_is_written_again(filled):
+    expected = result(filled)
+    (part := filled.out / "mr-out-0").write_bytes(part.read_bytes()[::-1])
+    assert not run(filled)
+    assert result(filled) == expected
+
+
+@pytest.mark.parametrize(
+    ("looks", "name", "text"),
+    [
+        ("open(ROOT + 'in/0.txt').read()", "in/0.txt", "other"),
+        ("os.path.exists(ROOT + 'flag')", "flag", ""),
+        ("os.path.getsize(ROOT + 'sized')", "sized", "more"),
+        ("pathlib.Path(ROOT, 'sized').stat().st_size", "sized", "more"),
+    ],
+)
+def test_what_one_map_has_looked_at_and_kept_counts_for_all(project, looks, name, text):
+    code = f"""
+    import functools, os, pathlib
+    ROOT = "{project.folder}/"
+    look = functools.cache(lambda: {looks})
+    def mapper(path, line):
+        yield path, look()
+    """
+    project.inputs("a", "b")
+    project.write("sized", "x")
+    project.job(code, cache="cache", output={"overwrite": True})
+    run(project, "--sequential")
+    before = project.lines()[-1]
+    project.write(name, text)
+    run(project, "--sequential")
+    assert project.lines()[-1] != before
+
+
+def test_the_step_after_a_loop_is_reused_if_other_rounds_give_the_same(project):
+    code = """
+    import mrkube
+    def mapper(path, line):
+        yield "n", int(line)
+    def down(key, n):
+        mrkube.count("left", n - 1)
+        yield key, n - 1
+    """
+    project.write("last.py", NOTING)
+    loop = {"mapper": "job:down", "repeat": {"while": "left", "atMost": 9}}
+    steps = {"mapper": "job:mapper"}, loop, {"mapper": "last:mapper"}
+    project.job(code, *steps, include=["last.py"], cache="cache", output={"overwrite": True})
+    for start, ran in ("2", {"n"}), ("3", set()):
+        project.inputs(start)
+        assert run(project) == ran
+
+
+def test_variants_whose_argument_is_also_in_the_output_keep_their_own(project):
+    project.inputs("a\n")
+    code = "def mapper(path, line, *, tag):\n yield line, tag"
+    project.job(code, cache="cache", output={"path": "out/${tag}"})
+    for tag in "aba":
+        run(project, "--arg", f"tag={tag}")
+    assert "nothing has changed" in project.commands[-1].stderr
+
+
 def test_a_new_file_costs_its_own_map_and_all_say_so(filled):
     filled.write("in/00.txt", "e\n")
     sentence = (

@@ -8,7 +8,14 @@ import pytest
 
 from tests.manual.pages import PAGES, PROJECT, blocks, follow
 
-SHOW_ALL_OUTPUT = ["batches.md", "cache.md", "commands.md", "pipelines.md", "streaming.md"]
+SHOW_ALL_OUTPUT = [
+    "batches.md",
+    "cache.md",
+    "commands.md",
+    "pipelines.md",
+    "streaming.md",
+    "trying.md",
+]
 MAPPER = "#!/usr/bin/env python3\nimport sys\nprint(*sys.stdin.read().split(), sep='\\n')\n"
 REDUCER = """#!/usr/bin/env python3
 import itertools, sys

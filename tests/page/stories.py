@@ -57,7 +57,7 @@ def long_history(tasks, slots, fail_every):
 def huge(tasks=100_000, slots=200):
     story = Story()
     story.submit(partitions=(0,))
-    parts = {index: Part("", 9000 if index == 54_321 else 1000, "") for index in range(tasks)}
+    parts = {index: Part("", 9000 if index == 54_321 else 1000, "", 100) for index in range(tasks)}
     steps = [StepView(Step(), Progress(tasks, 0, tasks), Progress(), parts=parts)]
     timeline = long_history(tasks, slots, fail_every=997).timeline(tasks / slots)
     view = story.scheduler.view("job")

@@ -1,23 +1,20 @@
-"""The page in Chromium. Every test also shows that it asks for nothing else, and has no errors."""
+"""The page in Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
 from msgspec.structs import replace
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure
+from mrkube.model.attempt import Failure, Skipped
 from mrkube.model.history import FailedAttempt
-from mrkube.page.document import render
+from mrkube.model.report import Timing
 from mrkube.page.snapshot import Key, Spread, snapshot_of
 from mrkube.scheduler import Scheduler, events
 from tests.page import stories
 
 pytestmark = pytest.mark.xdist_group("browser")
-expect.set_options(timeout=60_000)
 
 MARKUP = "</script><!--<script><img src=x onerror=alert(1)>$style&amp;"
 CODE = f"""
@@ -35,38 +32,6 @@ def reducer(key, values):
     probe.wait("end")
     yield key, sum(values)
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        stop = pytest.fail if os.environ.get("MRKUBE_REQUIRE_BROWSER") else pytest.skip
-        stop("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def page(browser):
-    page, visited, asked, errors = browser.new_page(), [], [], []
-    page.on("framenavigated", lambda frame: visited.append(frame.url))
-    page.on("request", lambda request: asked.append(request.url))
-    page.on("pageerror", errors.append)
-    page.on("console", lambda line: "Failed to load" in line.text or errors.append(line.text))
-    yield page
-    page.close()
-    assert errors == []
-    live = [f"{url}snapshot.json" for url in visited if url.startswith("http:")]
-    assert set(asked) <= {*visited, *live}
-
-
-@pytest.fixture
-def show(page, tmp_path):
-    def show(snapshot):
-        (tmp_path / "page.html").write_bytes(render(snapshot))
-        page.goto((tmp_path / "page.html").as_uri())
-
-    return show
 
 
 def pixels(page, colour):
@@ -91,7 +56,7 @@ def test_a_run_is_followed_live_through_a_restart_and_then_saved(project, page):
     run = project.run()
     page.goto(run.live_page)
     expect(page.locator(".phase")).to_have_text("Running")
-    expect(page.locator("#steps tr").nth(1)).to_contain_text(re.compile("2 / 2.*B/s"))
+    expect(page.locator("#steps tr").nth(1)).to_contain_text(re.compile(r"2 / 2.*\d k?B"))
     expect(page.locator("#counters li").first).to_have_text(f"{MARKUP}2")
 
     project.allow("reduce")
@@ -99,14 +64,16 @@ def test_a_run_is_followed_live_through_a_restart_and_then_saved(project, page):
     traceback, output = page.locator("#failures pre").all()
     expect(traceback).to_contain_text("raise ValueError(")
     expect(output).to_have_text(MARKUP)
-    expect(page.locator(".legend")).to_contain_text("retry 1")
+    expect(page.locator("#timeline .legend")).to_contain_text("retry 1")
 
     [coordinator] = project.processes("coordinator")
     coordinator.kill()
     expect(page.locator("#outcome")).to_contain_text("from before that are not known")
     project.allow("end")
     run.ends()
-    expect(page.locator("#connection")).to_contain_text(f"saved in {project.out}")
+    expect(page.locator("#outcome")).to_contain_text(f"The result is in {project.out}.")
+    expect(page.locator("#outcome")).to_contain_text(f"saved as {project.out}/_report.html")
+    expect(page.locator("#connection")).to_be_hidden()
 
     page.goto((project.out / "_report.html").as_uri())
     expect(page.locator(".phase")).to_have_text("Succeeded")
@@ -130,12 +97,14 @@ def test_users_text_stays_text_everywhere(page, show):
     )
     spread = Spread([1], 1, 1, 1, 1, 0)
     step = replace(plain.steps[0], mapper=MARKUP, reducer=MARKUP, keys=[Key(MARKUP, 1, 0)])
+    timing = Timing({}, {f"mapper {MARKUP}": 1}, {MARKUP: 1}, (MARKUP,))
     lanes = [replace(lane, worker=MARKUP) for lane in plain.timeline.lanes]
     show(
         replace(
             plain,
             **dict.fromkeys(["id", "name", "version", "output"], MARKUP),
-            steps=[replace(step, sizes=spread, values=spread)],
+            steps=[replace(step, sizes=spread, values=spread, timing=timing, reuse=MARKUP)],
+            skipped=[Skipped(MARKUP, MARKUP, MARKUP)],
             timeline=replace(
                 plain.timeline, lanes=lanes, failures=[FailedAttempt(MARKUP, MARKUP, 0, failure)]
             ),
@@ -146,7 +115,7 @@ def test_users_text_stays_text_everywhere(page, show):
         )
     )
     page.locator(".lanes canvas").hover(position={"x": 5, "y": 5})
-    assert page.locator("main").text_content().count(MARKUP) == 18
+    assert page.locator("main").text_content().count(MARKUP) == 25
     assert page.title().startswith(MARKUP)
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 
@@ -155,7 +124,7 @@ def test_users_text_stays_text_everywhere(page, show):
 def test_retries_backups_and_lost_workers_stand_out(page, show, scheme):
     page.emulate_media(color_scheme=scheme)
     show(snapshot_of(stories.eventful().scheduler.view("job")))
-    expect(page.locator(".legend")).to_contain_text("✕ 1 worker lost")
+    expect(page.locator("#timeline .legend")).to_contain_text("✕ 1 worker lost")
     assert all(pixels(page, colour) > 500 for colour in ("failed", "retry", "rerun", "backup"))
 
     canvas = page.locator(".lanes canvas")
@@ -180,7 +149,7 @@ def test_a_job_that_has_not_begun_says_what_it_waits_for(page, show):
 
 def test_100_000_tasks_take_few_elements_and_hide_no_failure(page, show):
     show(stories.huge())
-    expect(page.locator(".legend li")).to_have_text(["map 99,900", "failed 100"])
+    expect(page.locator("#timeline .legend li")).to_have_text(["map 99,900", "failed 100"])
     expect(page.locator("#skew")).to_contain_text("Part 54321 has 9 times that")
     expect(page.locator("#failures")).to_contain_text("Not shown: the first 50")
     assert pixels(page, "failed") >= 100 * 6

@@ -1,11 +1,12 @@
+import unicodedata
 from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mrkube.kernel import Gauge, Groups, Merger, PairWriter, next_lines
-from mrkube.model.attempt import HEAVY_KEYS
-from mrkube.task.heavy_keys import HeavyKeys
+from mrkube.model.measures import HEAVY_KEYS
+from mrkube.task.heavy_keys import HeavyKeys, text_of
 from tests.kernel.harness import collect
 
 
@@ -32,7 +33,14 @@ def test_they_are_exact_whether_or_not_the_reducer_reads_its_values(keys, reads,
 
 def test_a_key_of_any_size_is_abridged():
     pairs = [(10**5000, 1)] * 3 + [("x" * 10**6, 1)] * 2
-    assert heaviest(pairs) == [("a very long number", 3), ("'" + "x" * 98 + "…", 2)]
+    starts = [(text.partition(" #")[0], values) for text, values in heaviest(pairs)]
+    assert starts == [("a very long number", 3), ("'" + "x" * 98 + "…", 2)]
+
+
+def test_keys_that_differ_look_different():
+    keys = ["x" * 200 + "a", "x" * 200 + "b", (*range(9), 1), (*range(9), 2), 1, "1", b"1"]
+    texts = [text_of(key, is_line=False) for key in [*keys, "caf\xe9", "cafe\u0301"]]
+    assert len({unicodedata.normalize("NFC", text) for text in texts}) == len(texts)
 
 
 def test_a_programs_keys_are_shown_as_it_printed_them():

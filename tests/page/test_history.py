@@ -38,7 +38,11 @@ def test_each_attempt_tells_why_it_began_and_how_it_ended():
         ("step 1, map 0", "a")
     ]
     [step] = view.steps
-    assert (step.map_pace.finished, step.map_pace.failed, step.map_pace.end) == (5, 1, 13000)
+    assert (step.map_pace.finished, step.map_pace.failed) == (5, 1)
+    assert {phase: clock.ms for phase, clock in step.clocks.items()} == {
+        "map": 13000,
+        "reduce": 1000,
+    }
 
 
 def test_an_attempt_is_lost_with_its_worker_unless_that_said_goodbye():

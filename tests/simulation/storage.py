@@ -68,6 +68,10 @@ class MemoryFolder:
             raise FileNotFoundError(name)
         return io.BytesIO(content)
 
+    def modified(self, name):
+        self.open(name)
+        return 0
+
     def read_range(self, name, start, end):
         return self.open(name).getvalue()[start:end]
 

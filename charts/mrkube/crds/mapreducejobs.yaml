@@ -22,6 +22,7 @@ spec:
     - {name: Step, type: string, jsonPath: .status.step}
     - {name: Maps, type: string, jsonPath: .status.maps}
     - {name: Reduces, type: string, jsonPath: .status.reduces}
+    - {name: Progress, type: string, jsonPath: .status.progress}
     - {name: Workers, type: integer, jsonPath: .status.workers}
     - {name: Reason, type: string, jsonPath: .status.reason}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -155,7 +156,7 @@ spec:
               moreOutputs: {description: 'Further results, each with the fields of output and a folder of its own. Nothing appears in any until every task is done, and the _SUCCESS of output comes last.', items: {properties: {from: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_-]*$', type: string, description: As for output.}, path: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], description: As for output., maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string}, format: {description: As for output., enum: [text, jsonl, csv, parquet, frames], type: string}, partitionBy: {description: As for output., items: {maxLength: 63, pattern: '^[A-Za-z][A-Za-z0-9_]*$', type: string}, maxItems: 8, type: array}, schema: {maxLength: 4096, minLength: 1, type: string, description: As for output.}, compression: {description: As for output., enum: [none, gzip, zstd], type: string}, separator: {description: As for output., maxLength: 4096, minLength: 1, type: string}, partNames: {description: As for output., enum: [mrkube, hadoop], type: string}, overwrite: {description: As for output., type: boolean}}, required: [path], type: object, x-kubernetes-validations: [{fieldPath: .separator, rule: 'self.?separator.orValue(''\t'') == ''\t'' || self.?format.orValue(''text'') == ''text''', message: 'has no effect on this format, only on text'}, {fieldPath: .separator, rule: '!has(self.separator) || !self.separator.matches(r''[\r\n]'')', message: cannot contain a line break}, {fieldPath: .schema, rule: "!has(self.schema) || self.?format.orValue('text') == 'parquet'", message: has no effect on this format}, {fieldPath: .partitionBy, rule: "!has(self.partitionBy) || size(self.partitionBy) == 0 || self.?format.orValue('text') in ['jsonl', 'csv', 'parquet']", message: 'needs the format jsonl, csv or parquet'}]}, maxItems: 16, type: array}
               tasks: {properties: {maxAttempts: {description: "Failures of one task before the job fails. A lost worker is not the task's failure. Default: 4.", maximum: 2147483647, minimum: 1, type: integer}, timeoutSeconds: {description: "After this long at one record, an attempt's stack is shown. If it has been idle, it has failed. Default: 600.", maximum: 2147483647, minimum: 1, type: integer}, deadlineSeconds: {maximum: 2147483647, minimum: 1, type: integer, description: An attempt that runs for this long has failed.}, backups: {description: 'Whether a straggler gets a second attempt in an idle slot, after at least 10 seconds. Default: true.', type: boolean}, maxBadRecords: {description: 'Input records that the whole job may skip because they fail to parse, raise or crash. Default: 0.', maximum: 1000000, minimum: 0, type: integer}}, type: object, description: 'What happens when tasks fail, hang or lag.'}
               resume: {description: 'What a new run takes over from an unfinished one. auto keeps work whose code, input and dependencies are unchanged, except in a step whose code failed the job. always keeps that too, and never keeps nothing. Default: "auto".', enum: [auto, always, never], type: string}
-              cache: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string, description: 'A folder or prefix that keeps finished work, so that later runs redo only what changed.'}
+              cache: {allOf: [{anyOf: [{pattern: '^(s3|s3a|s3n|gs|gcs|az|abfs|abfss|wasb|wasbs)://[^/*?[]+(/|$)'}, {not: {pattern: '^\w+://'}}]}], maxLength: 4096, minLength: 1, not: {pattern: \x00}, type: string, description: 'A folder that keeps finished work, so that later runs redo only what changed.'}
               workers: {description: 'The most worker pods. A job has no more than its tasks can use. kubectl scale sets it. Default: 2.', maximum: 10000, minimum: 1, type: integer, default: 2}
               minWorkers: {description: 'The fewest worker pods while the job runs, unless workers is lower. Default: 1.', maximum: 10000, minimum: 0, type: integer}
               resources:
@@ -221,13 +222,14 @@ spec:
               phase: {enum: [Pending, Running, Suspended, Succeeded, Failed], type: string, description: Pending until the coordinator has planned the job. Succeeded and Failed are final.}
               reason: {type: string, description: 'Why the job waits, struggles or has failed, in one CamelCase word. Absent if all is well.'}
               message: {type: string, description: The same in one line.}
-              step: {type: string, description: 'The current step and the number of steps, as 1/2, and then any name and round of it.'}
+              step: {type: string, description: 'The current step and the number of steps, as 1/2, with any name and round.'}
               maps: {type: string, description: "The step's finished map tasks and all of them, as 3/8."}
               reduces: {type: string, description: "The step's finished reduce tasks and all of them, as 0/10."}
+              progress: {type: string, description: 'How far those are, and their time left.'}
               workers: {type: integer, description: The workers that the coordinator hears from.}
               selector: {type: string, description: 'The labels of the worker pods, for autoscalers.'}
               counters: {type: object, description: "Up to 100 counters so far, the job's own before mrkube's. _SUCCESS has them all.", additionalProperties: {type: number}}
-              warnings: {items: {type: string}, type: array, description: 'What did not stop the job, but may not be what was meant.'}
+              warnings: {items: {type: string}, type: array, description: 'What did not stop the job, but may be a mistake.'}
               lastOutput: {type: string, description: The end of what the last failed attempt printed.}
               coordinatorCrashes: {type: integer, description: Crashes of the coordinator since the job last made progress. The third fails the job.}
               lastCrashedPod: {type: string, description: The UID of the coordinator pod whose crash was counted last.}

@@ -110,7 +110,9 @@ def _write(cache: Folder, name: str, value: object) -> None:
 
 def _read(cache: Folder, name: str, kind: type[T]) -> T:
     """What is gone or damaged is empty."""
-    data = storage.read(cache, name) or b""
+    data = b""
+    with suppress(IsADirectoryError, PermissionError):
+        data = storage.read(cache, name) or b""
     if header := _HEADER.match(data):
         body = data[header.end() :]
         if int(header[1]) != VERSION:

@@ -1,6 +1,7 @@
 """One run's dealings with the cache: what it finds there at its start, and leaves at its end."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,13 +12,12 @@ from mrkube.cache.homes import Home, Label
 from mrkube.model.cached import CachedNode, digest_of_counters, keys_by_contents
 from mrkube.model.execution import Execution, Past
 from mrkube.model.job import Cache, Job, Node
-from mrkube.model.layout import series_of
 from mrkube.model.lookup import Lookup
 from mrkube.storage import Folder
 
-# Runs that have only their name in common may be one job over each day's files, or variants that
-# each come again. A monthly one comes in time.
-_NAMESAKE_SECONDS = 35 * 24 * 3600
+# Runs that are only alike may be one job on other days, or variants that each come again. A monthly
+# one comes in time.
+_ALIKE_SECONDS = 35 * 24 * 3600
 # A run that began longer ago, and has not ended, is taken to have been killed.
 _LONGEST_RUN_SECONDS = 24 * 3600
 
@@ -51,12 +51,16 @@ class RunCache:
         return dict(_entries(execution, nodes, saved))
 
     def keep(
-        self, nodes: dict[str, CachedNode], now: float, failed: Execution | None = None
+        self,
+        nodes: dict[str, CachedNode],
+        verdicts: Mapping[str, str],
+        now: float,
+        failed: Execution | None = None,
     ) -> None:
         """In place of what the job's earlier runs left. A failed run spares its later steps."""
         self.begin(now, is_running=False)
         found = sorted(homes.read_homes(self._folder), key=self._closeness)
-        own = [home for home in found if self._is_own(home, now)]
+        own = [home for home in found if self._is_own(home, verdicts, now)]
         if failed:
             nodes = {id: node for home in own for id, node in home.nodes.items()} | nodes
         homes.write_index(self._folder, self._home, nodes)
@@ -91,13 +95,23 @@ class RunCache:
     def _closeness(self, home: Home) -> tuple[int, float]:
         return sum(self._likeness(home)), home.label.used
 
-    def _is_own(self, home: Home, now: float) -> bool:
+    def _is_own(self, home: Home, verdicts: Mapping[str, str], now: float) -> bool:
         has_same_output, has_same_work = self._likeness(home)
         label, age = home.label, now - home.label.used
-        if has_same_work and not has_same_output:
-            return not label.is_running or age > _LONGEST_RUN_SECONDS
-        is_namesake = series_of(label.job) == series_of(self._job.name)
-        return has_same_output or (is_namesake and age > _NAMESAKE_SECONDS)
+        has_ended = not label.is_running or age > _LONGEST_RUN_SECONDS
+        # With the same code and arguments too, this run has taken over all that is of use.
+        has_same_code = all(verdicts.get(node.record) == "" for node in home.nodes.values())
+        is_alike = has_same_work or _series_of(label.job) == _series_of(self._job.name)
+        return (
+            has_same_output
+            or (has_same_work and has_same_code and has_ended)
+            or (is_alike and age > _ALIKE_SECONDS)
+        )
+
+
+def _series_of(name: str) -> str:
+    """A job's name without the date, the number or the commit that each of its runs may add."""
+    return re.sub(r"-[a-z]*[0-9][a-z0-9]*", "", name)
 
 
 def _entries(

@@ -76,7 +76,7 @@ def prune(
         raise click.UsageError(
             "say what to remove: --older-than, --step, --job, --all or --max-size"
         )
-    now = time.time()
+    now, steps = time.time(), [f"step{step}" if step.isdecimal() else step for step in steps]
 
     def is_unwanted(holding: "Holding") -> bool:
         label = holding.home.label

@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("output", required=False)
 @click.option("--job", metavar="NAME", help="Read it in the cluster, as this job's pods would.")
+@click.option("--step", metavar="NAME", help="A finished step of an unfinished job, in its place.")
 @options.kubernetes()
 def cat(
     output: str | None,
     job: str | None,
+    step: str | None,
     namespace: str | None,
     context: str | None,
     kubeconfig: Path | None,
@@ -34,32 +36,44 @@ def cat(
     OUTPUT is a finished job's output folder. With --job, it is by default the job's main one.
     """
     if job:
-        _print_from_cluster(kube_jobs(kubeconfig, context, namespace), job, output)
+        _print_from_cluster(kube_jobs(kubeconfig, context, namespace), job, output, step)
     elif output and not (namespace or context or kubeconfig):
-        _print(output)
+        _print(output, step)
     else:
         raise click.UsageError("give an OUTPUT on this machine, or the --job of a cluster")
 
 
-def _print_from_cluster(jobs: "KubeJobs", name: str, output: str | None) -> None:
+def _print_from_cluster(jobs: "KubeJobs", name: str, output: str | None, step: str | None) -> None:
     from mrkube.cli import helper_pod
 
     status = job_status(job := jobs.get(name))
-    if status.phase is not Phase.SUCCEEDED:  # Its output may hold an earlier job's result.
+    if status.phase is not Phase.SUCCEEDED and not step:  # It may hold an earlier job's result.
         message = f"the job {name} has no result: it is {status.phase.name.capitalize()}"
         raise JobError(Reason.INPUT_NOT_FOUND, message)
-    with helper_pod.beside(jobs, job, ["mrkube", "cat", "--", output or output_of(job)]) as remote:
+    command = [
+        "mrkube",
+        "cat",
+        *([f"--step={step}"] if step else ()),
+        "--",
+        output or output_of(job),
+    ]
+    with helper_pod.beside(jobs, job, command) as remote:
         while data := remote.read(1 << 20):
             sys.stdout.buffer.write(data)
         sys.stdout.flush()
 
 
-def _print(output: str) -> None:
+def _print(output: str, step: str | None) -> None:
+    from mrkube.formats.shown import lines_of
     from mrkube.kernel import Gauge, JsonLinesWriter
     from mrkube.local.results import Result
+    from mrkube.local.unfinished import pairs_of
 
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as for `| head`
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's handler would wait for a silent store
+    if step:
+        sys.stdout.buffer.writelines(map(lines_of, pairs_of(output, step)))
+        return
     result, out = Result(output), sys.stdout.buffer
     if result.report.format == "csv":
         out.writelines(result.csv_lines())

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from mrkube import manifest
-from mrkube.cli import options, progress
+from mrkube.cli import options, profile, progress, ui
 from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster, tell_first_news
 from mrkube.model import Reason
 from mrkube.model.messages import JobStatus
@@ -64,10 +64,11 @@ def hand_in(
 @click.command()
 @click.argument("job")
 @options.wait
+@click.option("--profile", "profiles", is_flag=True, help="Say where its time has gone so far.")
 @options.kubernetes()
 @options.standing
 @pass_cluster
-def status(job: str, wait: bool, cluster: Cluster) -> None:
+def status(job: str, wait: bool, profiles: bool, cluster: Cluster) -> None:
     """Show a job's progress and counters. The exit status is not 0 if it has failed.
 
     JOB is the name or id that `mrkube submit` printed.
@@ -82,6 +83,10 @@ def status(job: str, wait: bool, cluster: Cluster) -> None:
         print(progress.printable(notice.text))
     for counter, total in sorted(latest.counters.items()):
         print(progress.printable(f"  {counter}: {total:,.15g}"), flush=True)
+    if profiles:
+        timings = [(step.name, step.timing) for step in ui.snapshot_of(cluster, job, latest).steps]
+        for line in *profile.describe(timings), *profile.advice(timings):
+            print(progress.printable(line), flush=True)
     progress.conclude(latest)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
-from mrkube.model.messages import JobStatus, Notice, Phase, Position, Progress
+from mrkube.model.messages import Estimate, JobStatus, Notice, Phase, Position, Progress
 
 Object = dict[str, Any]
 
@@ -45,6 +45,7 @@ def job_status(job: Object) -> JobStatus:
             (Failure(reasons.get(c["reason"], Reason.INTERNAL), c["message"]) for c in failed), None
         ),
         output=job["spec"]["output"]["path"],
+        estimate=Estimate.parse(status.get("progress", "")),
     )
 
 

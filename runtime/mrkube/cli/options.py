@@ -1,6 +1,7 @@
 """The arguments that several commands take."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from functools import reduce
 from pathlib import Path
@@ -10,6 +11,7 @@ import click
 
 from mrkube import manifest
 from mrkube.cli import progress
+from mrkube.manifest import yaml
 from mrkube.model import quantity
 from mrkube.model.job import InputFormat, OutputFormat
 
@@ -108,6 +110,26 @@ job = together(
         multiple=True,
         help="A file or folder for the tasks' working folder. May be repeated.",
     ),
+    click.option(
+        "--side-input",
+        multiple=True,
+        metavar="NAME=PATH",
+        help="Sets one of sideInputs. May be repeated.",
+    ),
+    click.option(
+        "--requirement",
+        "requirements",
+        multiple=True,
+        metavar="PACKAGE",
+        help="Adds to requirements. May be repeated.",
+    ),
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="FIELD=YAML",
+        help="Any other field, such as 'steps[0].sortValues=true'. May be repeated.",
+    ),
     overwrite,
     click.option(
         "--resume",
@@ -123,23 +145,48 @@ ABOUT_JOB = (
 
 
 def load_job(
-    job: Path, arg: Sequence[str], arg_json: Sequence[str], **overrides: Any
+    job: Path,
+    arg: Sequence[str],
+    arg_json: Sequence[str],
+    side_input: Sequence[str],
+    settings: Sequence[str],
+    **overrides: Any,
 ) -> manifest.Manifest:
-    args = _parse_args(arg, arg_json)
+    args = _parse("--arg-json", arg_json, _json, taken=_parse("--arg", arg))
+    overrides |= {
+        "side_inputs": _parse("--side-input", side_input),
+        "set": _parse("--set", settings, _yaml),
+    }
     return manifest.load(job, manifest.Overrides(args=args, **overrides), progress.note)
 
 
-def _parse_args(texts: Sequence[str], jsons: Sequence[str]) -> dict[str, Any]:
-    args: dict[str, Any] = {}
-    for option, given in ("--arg", texts), ("--arg-json", jsons):
-        for pair in given:
-            name, found, value = pair.partition("=")
-            if not found or name in args:
-                problem = "is given twice" if found else "lacks its =VALUE"
-                raise click.BadParameter(f"{name} {problem}", param_hint=option)
-            try:
-                args[name] = value if option == "--arg" else json.loads(value)
-            except ValueError as error:
-                problem = f"{name} is not JSON: {error}"
-                raise click.BadParameter(problem, param_hint=option) from None
-    return args
+def _parse(
+    option: str,
+    pairs: Sequence[str],
+    convert: Callable[[str], Any] = str,
+    taken: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    values = dict(taken or {})
+    for pair in pairs:
+        name, found, value = pair.partition("=")
+        try:
+            if not found or name in values:
+                raise ValueError("is given twice" if found else "lacks its =VALUE")
+            values[name] = convert(value)
+        except ValueError as error:
+            raise click.BadParameter(f"{name} {error}", param_hint=option) from None
+    return values
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise ValueError(f"is not JSON: {error}") from None
+
+
+def _yaml(text: str) -> Any:
+    try:
+        return next(iter(yaml.load_documents(os.fsencode(text))), None)
+    except yaml.YAMLError:
+        raise ValueError("is not YAML; put text that has signs in quotes") from None

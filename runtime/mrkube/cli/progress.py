@@ -34,12 +34,15 @@ def describe(status: JobStatus) -> str:
     counts = [f"{name} {tasks.done}/{tasks.total}" for name, tasks in _phases(status)]
     failed = status.maps.failed_attempts + status.reduces.failed_attempts
     step = f"step {status.position}"
+    counts += [str(status.estimate)] if status.estimate else []
     details = [step, *counts, f"workers {status.workers}", *[f"failed attempts {failed}"][:failed]]
     return ", ".join(details)
 
 
 @contextmanager
-def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
+def display(bars: bool = True, after: float = 0) -> Iterator[Callable[[JobStatus], None]]:
+    """For the first so many seconds, it shows only notices."""
+    start = time.monotonic() + after
     with _bars() if bars and sys.stderr.isatty() else _lines() as draw:
         noticed: set[tuple[int, str]] = set()
         patience = time.monotonic() + PENDING_SECONDS
@@ -54,7 +57,7 @@ def display(bars: bool = True) -> Iterator[Callable[[JobStatus], None]]:
                 if (key := (notice.number, re.sub(r"\w*\d\w*", "", notice.text))) not in noticed:
                     noticed.add(key)
                     say(f"{status.name}: {notice.text}")
-            if status.step and status.phase is not Phase.FAILED:
+            if status.step and status.phase is not Phase.FAILED and time.monotonic() >= start:
                 draw(status)
 
         yield show
@@ -102,6 +105,7 @@ def _bars() -> Iterator[Callable[[JobStatus], None]]:
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
+        "{task.fields[estimate]}",
         "[red]{task.fields[failed]}",
     )
     rows: dict[tuple[int, str], progress.TaskID] = {}
@@ -113,17 +117,22 @@ def _bars() -> Iterator[Callable[[JobStatus], None]]:
             for (step, _), row in rows.items():
                 if step != status.step:
                     task = bars.tasks[row]
-                    bars.update(row, completed=task.total, description=task.fields["label"])
+                    bars.update(
+                        row, completed=task.total, description=task.fields["label"], estimate=""
+                    )
             for name, tasks in _phases(status):
                 label = _label(status, name, status.round)
                 if (status.step, name) not in rows:
                     rows[status.step, name] = bars.add_task(
-                        label, failed="", label=_label(status, name)
+                        label, failed="", estimate="", label=_label(status, name)
                     )
                 failed = f"{tasks.failed_attempts} failed" if tasks.failed_attempts else ""
                 row = rows[status.step, name]
                 done, total = tasks.done, tasks.total
-                bars.update(row, description=label, completed=done, total=total, failed=failed)
+                is_in_hand = (name == "maps") == (status.maps.done < status.maps.total)
+                estimate = str(status.estimate or "") if is_in_hand else ""
+                bars.update(row, description=label, completed=done, total=total)
+                bars.update(row, failed=failed, estimate=estimate)
             bars.refresh()
 
         yield draw

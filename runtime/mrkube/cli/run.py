@@ -7,11 +7,19 @@ import time
 from typing import Any
 
 import click
+import msgspec
+from msgspec.structs import replace
 
 from mrkube import manifest
-from mrkube.cli import options, progress
+from mrkube.cli import options, profile, progress
+from mrkube.counting import is_built_in
 from mrkube.local.running import run_job
-from mrkube.model.messages import JobStatus
+from mrkube.local.trial import print_pairs, trial_of
+from mrkube.model.messages import Trial
+from mrkube.model.report import StepReport
+
+# A trial on a few records shows its progress only if it takes longer.
+QUIET_SECONDS = 2
 
 
 @click.command(cls=options.WithJobArgs, epilog=options.ABOUT_JOB)
@@ -21,14 +29,32 @@ from mrkube.model.messages import JobStatus
 @click.option(
     "--sequential", is_flag=True, help="Run in this one process, so that breakpoint() works."
 )
-def run(workers: int | None, memory: int | None, sequential: bool, **job: Any) -> None:
-    """Run a job on this machine. An unfinished run is resumed."""
+@click.option("--limit", **options.COUNT, help="A trial on the first N records of each input.")
+@click.option("--until", metavar="STEP", help="A trial that ends with this step.")
+@click.option(
+    "--profile", "profiles", is_flag=True, help="Say which functions and lines the time went to."
+)
+def run(
+    workers: int | None,
+    memory: int | None,
+    sequential: bool,
+    limit: int | None,
+    until: str | None,
+    profiles: bool,
+    **job: Any,
+) -> None:
+    """Run a job on this machine. An unfinished run is resumed.
+
+    A trial prints its pairs, and leaves the outputs and the cache alone.
+    """
     if sequential and (workers or memory):
         raise click.UsageError("--workers and --memory have no effect with --sequential")
     if sequential:
         _restart_with_fixed_hashes()
     started = time.monotonic()
-    run_here(options.load_job(**job), started, workers, memory, sequential)
+    with trial_of(limit, until) as trial:
+        given = options.load_job(**job, needs_output=not trial)
+        run_here(given, started, workers, memory, sequential, trial, profiles)
 
 
 def run_here(
@@ -37,24 +63,45 @@ def run_here(
     workers: int | None,
     memory: int | None,
     sequential: bool = False,
+    trial: Trial | None = None,
+    profiles: bool = False,
 ) -> None:
     for number in signal.SIGINT, signal.SIGTERM:  # a script's `&` would have SIGINT ignored
         signal.signal(number, signal.default_int_handler)
     try:
-        status = (
-            _run_in_this_process(given) if sequential else _run_on_cluster(given, workers, memory)
-        )
+        is_quick = bool(trial and trial.limit)
+        # Bars would draw over a debugger.
+        with progress.display(bars=not sequential, after=QUIET_SECONDS * is_quick) as show:
+            if sequential:
+                from mrkube.local.sequential import run_sequentially
+
+                status = run_sequentially(given, show, trial, profiles)
+            else:
+                announce = (lambda url: None) if is_quick else _announce_page
+                status = run_job(given, workers, memory, show, announce, True, trial, profiles)
     except KeyboardInterrupt:
-        progress.say("interrupted; the same command resumes the job")
+        progress.say("interrupted" if trial else "interrupted; the same command resumes the job")
         raise
-    progress.conclude(status)
-    where = status.output.removeprefix(os.path.join(os.getcwd(), ""))
+    progress.conclude(replace(status, page="") if trial else status)
+    report = msgspec.json.decode(status.report, type=_Steps)
+    if trial:
+        print_pairs(trial, progress.say)
+        for counter, total in status.counters.items():
+            if not is_built_in(counter):
+                progress.say(f"counter {counter}: {total:,.15g}")
+    timings = [(step.name, step.timing) for step in report.steps]
+    for line in profile.describe(timings) if profiles else ():
+        progress.say(line)
+    for sentence in () if trial else profile.advice(timings):
+        progress.note(sentence)
+    where = "a trial" if trial else status.output.removeprefix(os.path.join(os.getcwd(), ""))
     progress.say(f"{status.name}: done in {time.monotonic() - started:.1f} s: {where}")
 
 
-def _run_on_cluster(given: manifest.Manifest, workers: int | None, memory: int | None) -> JobStatus:
-    with progress.display() as show:
-        return run_job(given, workers, memory, show, _announce_page, may_fork=True)
+class _Steps(msgspec.Struct):
+    """All that is needed of a report, which may list a million files."""
+
+    steps: tuple[StepReport, ...] = ()
 
 
 def _announce_page(url: str) -> None:
@@ -69,10 +116,3 @@ def _restart_with_fixed_hashes() -> None:
             [sys.executable, "-P", "-m", "mrkube", *sys.argv[1:]],
             {**os.environ, "PYTHONHASHSEED": "0"},
         )
-
-
-def _run_in_this_process(given: manifest.Manifest) -> JobStatus:
-    from mrkube.local.sequential import run_sequentially
-
-    with progress.display(bars=False) as show:  # bars would draw over a debugger
-        return run_sequentially(given, show)

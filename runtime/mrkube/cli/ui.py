@@ -75,6 +75,15 @@ def ui(job: str, port: int, cluster: Cluster) -> None:
     progress.say(f"{status.name}: {status.phase.name.capitalize()}; {_saved(status, cluster)}")
 
 
+def snapshot_of(cluster: Cluster, job: str, status: JobStatus) -> "Snapshot":
+    """The live one, or that of the saved page."""
+    if not status.done:
+        return _snapshot(cluster.connect(), job)
+    if not cluster.coordinator:
+        return _saved_snapshot(cluster.kubernetes(), job)
+    raise Unreachable(f"the job has ended; {_saved(status, cluster)}")
+
+
 def _snapshot(jobs: Jobs, job: str) -> "Snapshot":
     from mrkube.page.snapshot import Snapshot
 

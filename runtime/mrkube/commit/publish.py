@@ -1,6 +1,5 @@
 """Replaces an output's result, in steps that a successor can repeat from the journal."""
 
-import hashlib
 from collections.abc import Collection, Mapping
 from posixpath import dirname
 
@@ -10,7 +9,7 @@ from mrkube import storage
 from mrkube.commit import pages
 from mrkube.commit.folders import folders_of
 from mrkube.commit.ownership import Ownership
-from mrkube.commit.result import Commit
+from mrkube.commit.result import Commit, is_in_place
 from mrkube.model import JobError, Reason
 from mrkube.model.report import SUCCESS, PartReport
 from mrkube.storage import Folder
@@ -31,7 +30,7 @@ def complete(ownership: Ownership, commit: Commit) -> None:
     present = {f"{home}/{name}" for home in homes for name in folder.list(home)}
     moved = [part for file, part in parts.items() if file not in present]
     sizes = {part.name: part.size for part in parts.values()} | {SUCCESS: len(success)}
-    if all(_is_in_place(folder, part) for part in moved):
+    if all(is_in_place(folder, part) for part in moved):
         _replace(ownership, commit, {file: parts[file] for file in parts if file in present}, sizes)
         return
     folder.map(ownership.discard, homes)
@@ -85,16 +84,6 @@ def _move(ownership: Ownership, file: str, part: PartReport) -> None:
     try:
         ownership.move(file, part.name)
     except FileNotFoundError:
-        if not _is_in_place(ownership.folder, part):
+        if not is_in_place(ownership.folder, part):
             message = f"the new {part.name} has gone missing; run the job again"
             raise JobError(Reason.STORAGE_ERROR, message) from None
-
-
-def _is_in_place(folder: Folder, part: PartReport) -> bool:
-    """The name alone proves nothing: it may be the old result's part."""
-    try:
-        with folder.open(part.name) as file:
-            digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
-    except FileNotFoundError:
-        return False
-    return bool(digest.hexdigest() == part.sha256)

@@ -1,5 +1,6 @@
 """The finished result in an output folder, and the report that vouches for it."""
 
+import hashlib
 import re
 from collections.abc import Container, Iterator
 from datetime import UTC, datetime
@@ -14,10 +15,12 @@ from mrkube.commit.folders import expect_distinct, folders_of, names_within
 from mrkube.formats import hive
 from mrkube.formats.survey import NO_TYPE, Findings
 from mrkube.model import JobError, Reason
+from mrkube.model.advice import over_rounds, timing_of
 from mrkube.model.attempt import Kind, Tally
 from mrkube.model.execution import Execution, Result
 from mrkube.model.job import ROW_FORMATS, Node, Output, step_label
 from mrkube.model.layout import PRIVATE
+from mrkube.model.measures import Measures
 from mrkube.model.report import (
     PART_NAME,
     PART_PREFIXES,
@@ -116,10 +119,27 @@ def report_if_equal(execution: Execution, at: int, folder: Folder) -> Report | N
     wanted = _report(execution, at, execution.ledger.started)
     if any(getattr(found, field) != getattr(wanted, field) for field in fields):
         return None
-    homes = sorted({dirname(part.name) for part in found.parts})
-    listings = dict(zip(homes, folder.map(folder.list, homes), strict=True))
-    sizes = (listings[dirname(p.name)].get(basename(p.name)) == p.size for p in found.parts)
-    return found if all(sizes) else None
+    try:
+        replaceable_parts(folder, execution.job.outputs[at], own={found.job_id})
+        written = folder.modified(SUCCESS)
+        # Only a part that may have been edited since is worth reading.
+        checks = folder.map(
+            lambda part: folder.modified(part.name) < written or is_in_place(folder, part),
+            found.parts,
+        )
+    except (FileNotFoundError, JobError):  # Taking the output will tell what is wrong with it.
+        return None
+    return found if all(checks) else None
+
+
+def is_in_place(folder: Folder, part: PartReport) -> bool:
+    """The name alone proves nothing: it may be the old result's part."""
+    try:
+        with folder.open(part.name) as file:
+            digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
+    except FileNotFoundError:
+        return False
+    return bool(digest.hexdigest() == part.sha256)
 
 
 def has_parts(execution: Execution, result: Result, folder: Folder) -> bool:
@@ -132,6 +152,7 @@ def _report(execution: Execution, at: int, now: float) -> Report:
     job, ledger, output = execution.job, execution.ledger, execution.job.outputs[at]
     total = execution.total(execution.nodes)
     inputs = {(p.path, p.location): p.size for split in ledger.plan.splits for p in split}
+    measures = execution.measures()
     return Report(
         # A result that version 0.2.0 can read keeps the version that it knows.
         version=2 if output.format in ROW_FORMATS else 1,
@@ -141,7 +162,10 @@ def _report(execution: Execution, at: int, now: float) -> Report:
         format=output.format,
         separator=output.separator,
         inputs=tuple(InputReport(path, size) for (path, _), size in inputs.items()),
-        steps=tuple(_step_report(execution, node) for node in execution.latest_by_step()),
+        steps=tuple(
+            _step_report(execution, node, measures[node.step.name])
+            for node in execution.latest_by_step()
+        ),
         parts=_parts(execution, at),
         counters=total.counters,
         skipped=total.skipped,
@@ -175,8 +199,9 @@ def _field_types(execution: Execution, at: int) -> dict[str, str]:
     return {field: found.get(field, NO_TYPE) for field in fields}
 
 
-def _step_report(execution: Execution, node: Node) -> StepReport:
+def _step_report(execution: Execution, node: Node, measures: list[Measures]) -> StepReport:
     parts = execution.of(node).parts.values()
+    clocks = execution.ledger.clocks.get(node.step.name, {})
     return StepReport(
         maps=execution.map_count(node),
         reduces=execution.partitions(node),
@@ -185,6 +210,7 @@ def _step_report(execution: Execution, node: Node) -> StepReport:
         name=node.step.name,
         rounds=max(1, node.round),
         cached=execution.ledger.reuses.get(node.step.name),
+        timing=timing_of(node.step, over_rounds(measures), clocks),
     )
 
 

@@ -54,7 +54,7 @@ class Caching:
             return None
         if report := self._output.report_if_equal(execution):
             with self._tolerating("write to"):
-                self._cache.keep(nodes, now)
+                self._cache.keep(nodes, self.verdicts, now)
         return report
 
     def begin(self, now: float) -> None:
@@ -73,7 +73,8 @@ class Caching:
         self._output.check()
         if nodes is not None:
             with self._tolerating("write to"):
-                self._cache.keep(nodes, now, execution if has_failed else None)
+                failed = execution if has_failed else None
+                self._cache.keep(nodes, execution.ledger.verdicts, now, failed)
 
     @contextmanager
     def _tolerating(self, verb: str) -> Iterator[None]:

@@ -17,7 +17,8 @@ from msgspec.structs import replace
 from mrkube import storage
 from mrkube.coordinator.committer import Committer
 from mrkube.coordinator.queue import SavedQueue
-from mrkube.model import JobError
+from mrkube.coordinator.viewers import Viewers
+from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure
 from mrkube.model.errors import Unreachable
 from mrkube.model.history import View
@@ -68,6 +69,7 @@ class Coordinator:
         # Jobs open in the order of their submission, so that the newest wins a shared output.
         self._opening: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._committers: dict[str, Committer] = {}
+        self._viewers: dict[str, Viewers] = {}
 
     def service(self) -> grpc.GenericRpcHandler:
         return services.handler(
@@ -93,7 +95,7 @@ class Coordinator:
 
     def snapshot(self) -> Snapshot:
         """Of the oldest job, which for a pod or a local run is the only one. For other threads."""
-        return snapshot_of(self._view_from_thread(None))
+        return snapshot_of(self._from_thread(self._live_view))
 
     async def keep_time(self) -> NoReturn:
         while True:
@@ -137,6 +139,9 @@ class Coordinator:
     async def _poll_job(self, poll: Poll, context: Context) -> JobStatus:
         if poll.most_workers:
             self._handle(events.Bounded(poll.job, poll.least_workers, poll.most_workers))
+        if poll.is_interrupted and poll.job in self._viewers:
+            outcome = Failure(Reason.CANCELLED, "it was interrupted; the same command resumes it")
+            await self._show_end(poll.job, outcome)
         if poll.wait_seconds and poll.job in self._keeping:
             await asyncio.wait([self._keeping[poll.job]], timeout=poll.wait_seconds)
         status = self._scheduler.status(poll.job)
@@ -151,7 +156,7 @@ class Coordinator:
             )
             return replace(status, report=report or b"{}")
         if poll.with_snapshot and not status.done:
-            snapshot = await asyncio.to_thread(snapshot_of, self._scheduler.view(poll.job))
+            snapshot = await asyncio.to_thread(snapshot_of, self._live_view(poll.job))
             return replace(status, snapshot=msgspec.json.encode(snapshot))
         return status
 
@@ -159,18 +164,32 @@ class Coordinator:
         self._handle(events.Cancelled(poll.job))
         return await self._poll_job(poll, context)
 
-    def _view_from_thread(self, job: str | None, outcome: Report | Failure | None = None) -> View:
-        async def view() -> View:
-            if not self._scheduler.jobs:
-                raise Unreachable("the job is not running")
-            return self._scheduler.view(job or next(iter(self._scheduler.jobs)), outcome)
+    def _live_view(self, job: str | None = None) -> View:
+        if not self._viewers:
+            raise Unreachable("the job is not running")
+        viewers = self._viewers[job := job or next(iter(self._viewers))]
+        viewers.note_request()
+        return viewers.last_view or self._scheduler.view(job)
 
-        return asyncio.run_coroutine_threadsafe(view(), self._loop).result()
+    async def _show_end(self, job: str, outcome: Report | Failure, page: str = "") -> None:
+        if (viewers := self._viewers[job]).are_watching:
+            view = self._scheduler.view(job, outcome)
+            await viewers.show_last(replace(view, status=replace(view.status, page=page)))
+
+    def _from_thread(self, make: Callable[[], View]) -> View:
+        async def in_loop() -> View:
+            return make()
+
+        return asyncio.run_coroutine_threadsafe(in_loop(), self._loop).result()
 
     def _start(self, job: Job, plan: Callable[[], Plan], age: float = 0) -> None:
         log.info("job %s: %s is queued", job.id, job.name)
-        view = partial(self._view_from_thread, job.id)
+
+        def view(outcome: Report | Failure) -> View:
+            return self._from_thread(partial(self._scheduler.view, job.id, outcome))
+
         committer = Committer(job, plan, storage.folder_at(job.output.location), view)
+        self._viewers[job.id] = Viewers()
         self._committers[job.id], self._ops[job.id] = committer, asyncio.Queue()
         self._keeping[job.id] = self._group.create_task(self._keep(job, committer))
         # A thread that still waited for storage would keep the process from ending.
@@ -186,8 +205,14 @@ class Coordinator:
                 self._handle(event)
             ops = await _next_batch(self._ops[job.id])
             event = await asyncio.to_thread(committer.perform, ops, time.time())
+        await self._show_end(job.id, event.outcome, event.page)
         self._handle(event)
-        del self._ops[job.id], self._keeping[job.id], self._committers[job.id]
+        del (
+            self._ops[job.id],
+            self._keeping[job.id],
+            self._committers[job.id],
+            self._viewers[job.id],
+        )
         status = self._scheduler.status(job.id)
         assert status
         log.info("job %s: %s", job.id, status.failure.message if status.failure else "succeeded")

@@ -1,6 +1,7 @@
 """Reads a piece of a file in its input's format, and says where in the file a record is."""
 
 import io
+import math
 import shutil
 import tempfile
 from collections import Counter
@@ -23,8 +24,10 @@ from msgspec import structs
 
 from mrkube import storage
 from mrkube.formats import csv_cuts, decoding, hive, lines, packing, signatures, unpacked
+from mrkube.formats.position import Position
 from mrkube.formats.read_ahead import ReadAhead, is_small
 from mrkube.formats.records import BadRecord, Batch, Block, PassedOver, Records, Unreadable
+from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place
 from mrkube.model.errors import storage_error
@@ -82,13 +85,30 @@ class Reader:
         scratch: Path,
         beat: Callable[[], None] = lambda: None,
         warn: Callable[[str], None] = lambda warning: None,
+        limit: int = 0,
     ) -> None:
+        """With a limit, it gives only so many records of an input's split."""
         unpacked.keep_only(split)
         self._ahead = ReadAhead(split)
         self._scratch = scratch
         self._beat = beat
         self._warn = warn
         self.counts: Counter[str] = Counter()  # of what gave no record
+        self._wanted = limit if limit and split and split[0].input is not None else math.inf
+        self._position = Position(split)
+
+    @property
+    def has_enough(self) -> bool:
+        return self._wanted <= 0
+
+    def take(self, records: int) -> int:
+        """Returns how many of them are within the limit."""
+        taken = int(min(records, self._wanted))
+        self._wanted -= taken
+        return taken
+
+    def share_at(self, gauge: Gauge) -> float:
+        return self._position.share_at(gauge)
 
     def files(self, piece: Piece, input: Input, depth: int = 0) -> Generator[Piece]:
         """What the other methods take: the piece itself or, of an archive, each member.
@@ -121,6 +141,7 @@ class Reader:
         """With the `batch_format` arrow, it gives batches in place of blocks."""
         if input.format == "path":
             with self.local_path(piece, input) as path:
+                self.take(1)
                 yield Block(1, [path])
             return
         # Parquet's reader sees to these itself.
@@ -132,17 +153,29 @@ class Reader:
             for records in read(file, _unpacked_piece(piece, input), input) if file else ():
                 if isinstance(records, PassedOver):
                     self.counts["rows_passed_over"] += records.rows
-                elif isinstance(records, BadRecord) or not (fields or select):
+                elif isinstance(records, BadRecord):
+                    self.take(1)
                     yield records
                 else:
-                    yield _with_columns(records, fields, select)
+                    if (count := self.take(len(records.records))) < len(records.records):
+                        records = _first_of(records, count)
+                    self._position.note_block(records)
+                    yield _with_columns(records, fields, select) if fields or select else records
+                if self.has_enough:
+                    return
 
     def raw_blocks(self, piece: Piece, input: Input) -> Iterator[bytes]:
         """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
         with self.open(piece, input) as file:
             if file and input.format == "lines":
-                yield from lines.read_line_blocks(file, _unpacked_piece(piece, input))
-            elif file:
+                for block in lines.read_line_blocks(file, _unpacked_piece(piece, input)):
+                    self._position.note_block(Block(1, []))
+                    count = 0 if self._wanted == math.inf else self.take(block.count(b"\n"))
+                    if self.has_enough:
+                        yield b"".join(line + b"\n" for line in block.split(b"\n")[:count])
+                        return
+                    yield block
+            elif file and self.take(1):
                 yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")
 
     @contextmanager
@@ -161,6 +194,7 @@ class Reader:
         """
         is_parquet = input.format == "parquet"
         with _explained(piece, input), self._open(piece, input, seekable=is_parquet) as file:
+            self._position.note_file(piece, file)
             if not is_parquet:
                 with ExitStack() as stack:
                     yield self._unpacked(file, piece, input, stack)
@@ -313,6 +347,12 @@ def _reader(format: str, batch_format: str = LIST) -> Callable[[BinaryIO, Piece,
     module, _, name = (_ARROW_READERS if batch_format == ARROW else _READERS)[format].partition(".")
     reader: Callable[..., _Read] = getattr(import_module(f"mrkube.formats.{module}"), name)
     return reader
+
+
+def _first_of(records: Block | Batch, count: int) -> Block | Batch:
+    if isinstance(records, Batch):
+        return Batch(records.numbers[:count], records.records[:count])
+    return Block(records.first, records.records[:count])
 
 
 def _with_columns(

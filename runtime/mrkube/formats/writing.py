@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import starmap
 from typing import TYPE_CHECKING, Any, Self
 
-from mrkube.formats import hive
+from mrkube.formats import hive, shown
 from mrkube.formats.blocks import pair_writer
 from mrkube.formats.columns import NULL, row_of
 from mrkube.formats.pairs import BLOCK_BYTES, framing
@@ -23,6 +23,7 @@ from mrkube.kernel import (
     Writer,
     decode_pairs,
 )
+from mrkube.model import job
 from mrkube.model.job import Output, Survey
 
 if TYPE_CHECKING:
@@ -113,6 +114,8 @@ class PartFormat(Format):
                 return JsonLinesWriter(gauge, emit)
             case "frames":
                 return FrameWriter(gauge, emit)
+            case job.SHOWN:
+                return PairWriter(gauge, lambda block: emit(shown.lines_of(decode_pairs(block))))
         return TextWriter(gauge, emit, self._output.separator.encode())
 
     @contextmanager

@@ -1,6 +1,7 @@
 """The native data plane. `_native.pyx` lists its parts in reading order."""
 
 from mrkube.kernel._native import (
+    Activity,
     BlobWriter,
     CallbackSink,
     Collector,
@@ -32,6 +33,7 @@ from mrkube.kernel._native import (
     decode_key,
     decode_pairs,
     decode_value,
+    doing,
     encode_key,
     encode_value,
     hash_key,
@@ -42,12 +44,14 @@ from mrkube.kernel._native import (
     plain_form,
     read_tables_with,
     rows_of,
+    seconds_by_activity,
     split_lines,
     stream_of,
     write_lines,
 )
 
 __all__ = [
+    "Activity",
     "BlobWriter",
     "CallbackSink",
     "Collector",
@@ -79,6 +83,7 @@ __all__ = [
     "decode_key",
     "decode_pairs",
     "decode_value",
+    "doing",
     "encode_key",
     "encode_value",
     "hash_key",
@@ -89,6 +94,7 @@ __all__ = [
     "plain_form",
     "read_tables_with",
     "rows_of",
+    "seconds_by_activity",
     "split_lines",
     "stream_of",
     "write_lines",

@@ -1,4 +1,6 @@
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from enum import IntEnum
 from mmap import mmap
 from typing import Any, BinaryIO, ClassVar, Protocol
 
@@ -20,6 +22,21 @@ def decode_pairs(block: bytes) -> list[tuple[Any, Any]]: ...
 def plain_form(value: object) -> Any: ...
 def named_tuple(name: str, fields: tuple[str, ...]) -> Any: ...
 def brief(value: object) -> str: ...
+
+class Activity(IntEnum):
+    IDLE = 0
+    LOADING = 1
+    READING = 2
+    MAPPER = 3
+    COMBINER = 4
+    PARTITIONER = 5
+    SHUFFLE = 6
+    REDUCER = 7
+    WRITING = 8
+    CACHE = 9
+
+def doing(activity: Activity) -> AbstractContextManager[None]: ...
+def seconds_by_activity() -> list[float]: ...
 
 class Gauge:
     SIZE: ClassVar[int]
@@ -93,6 +110,9 @@ class Collector(Sink):
     def number_keys(self) -> bool: ...
     @property
     def string_keys(self) -> bool: ...
+    @property
+    def keys(self) -> int: ...
+    def watch(self, watcher: Callable[[Any, int, int], object], more_than: int) -> None: ...
     def flush(self) -> None: ...
 
 class DamagedRun(CorruptData):
@@ -137,6 +157,8 @@ class Receiver:
 
 class Merger:
     def __init__(self, runs: Iterable[bytes | tuple[int, int, int]], window: int) -> None: ...
+    @property
+    def bytes_left(self) -> int: ...
     def write_to(self, write: Callable[[bytes], object]) -> None: ...
 
 class Groups:

@@ -51,6 +51,10 @@ cdef class Collector(Sink):
 
     cdef readonly bint number_keys
     cdef readonly bint string_keys
+    cdef readonly uint64_t keys  # each once for every run that it is in
+    cdef object watcher
+    cdef uint64_t heavy
+    cdef uint64_t pairs_held, pairs_spilled
 
     def __cinit__(
         self, gauge, runs, uint32_t partitions, Table table not None, *,
@@ -59,6 +63,8 @@ cdef class Collector(Sink):
     ):
         if len(boundaries or ()) >= partitions:
             raise ValueError("there are too few partitions")
+        self.activity = SHUFFLE
+        self.heavy = <uint64_t>-1
         self.runs = runs
         self.partitions = partitions
         self.fold = FOLDS[fold]
@@ -72,6 +78,10 @@ cdef class Collector(Sink):
         self.most_staged = min(table.capacity, <size_t>CHUNK)
         self.table = table
         table.clear()
+
+    def watch(self, watcher, uint64_t more_than):
+        """Calls `watcher(key, values, partition)` for a key with more, and a 64th of its spill's."""
+        self.watcher, self.heavy = watcher, more_than
 
     cdef int add(self, key, value) except -1:
         cdef Waiting* pair = &self.batch[self.waiting]
@@ -302,6 +312,7 @@ cdef class Collector(Sink):
         cdef size_t groups = self.table.groups
         if groups == 0:
             return
+        self.pairs_held, self.pairs_spilled = self.pairs - self.pairs_spilled, self.pairs
         cdef Item* items = <Item*>PyMem_Malloc(2 * groups * sizeof(Item))
         cdef uint32_t* ends = <uint32_t*>PyMem_Calloc(self.partitions, sizeof(uint32_t))
         cdef uint32_t start = 0, end
@@ -347,7 +358,7 @@ cdef class Collector(Sink):
         """Chooses the group's partition, and leaves its key in the form by which it is sorted."""
         cdef uint8_t* start = <uint8_t*>(group + 1)
         cdef Span key = span(start, group.key_size)
-        cdef int64_t partition
+        cdef int64_t partition, before
         self.number_keys |= KEY_MINUS_INFINITY <= start[0] <= KEY_INFINITY
         self.string_keys |= start[0] == KEY_STR
         if self.boundaries is not None:
@@ -357,7 +368,9 @@ cdef class Collector(Sink):
         elif self.partitioner is None:
             partition = partition_hash(key) % self.partitions
         else:
+            before = switch_to(PARTITIONER)
             partition = self.partitioner(read_value(form_of(group)) if group.has_form else take_key(&key))
+            switch_to(before)
             if not 0 <= partition < self.partitions:
                 raise ValueError(f"there is no partition {partition}")
         if self.descending:
@@ -367,16 +380,37 @@ cdef class Collector(Sink):
     cdef int write_run(self, Item* items, size_t count) except -1:
         cdef size_t i
         cdef uint32_t longest_key = 0
+        cdef uint64_t values = 0
+        cdef Group* group
         for i in range(count):
             self.table.prefetch_group(items[min(i + LOOKAHEAD, count - 1)].group)
             self.table.prefetch_ends(items[min(i + LOOKAHEAD // 2, count - 1)].group)
             self.table.prefetch_second(items[min(i + LOOKAHEAD // 4, count - 1)].group)
-            self.write_group(self.table.group_at(items[i].group))
-            longest_key = max(longest_key, self.table.group_at(items[i].group).size)
+            group = self.table.group_at(items[i].group)
+            self.write_group(group)
+            longest_key = max(longest_key, group.size)
+            values += group.count
+            # Where values are sorted, each has a group of its own.
+            if self.sort_values and i + 1 < count and is_same_key(group, self.table.group_at(items[i + 1].group)):
+                continue
+            if values > self.heavy and values > self.pairs_held >> 6:
+                self.watcher(self.key_of(group), values, items[i].partition)
+            self.keys += 1
+            values = 0
         if self.out.size:
             self.runs.write(self.out.take())
         self.runs.end_run(items[0].partition, longest_key)
         return 0
+
+    cdef object key_of(self, Group* group):
+        if group.has_form:
+            return read_value(form_of(group))
+        cdef Buffer upright = Buffer()
+        upright.put(group + 1, group.key_size)
+        if self.descending:
+            invert(upright.data, upright.size)
+        cdef Span key = span(upright.data, upright.size)
+        return take_key(&key)
 
     cdef inline int write_group(self, Group* group) except -1:
         cdef Buffer out = self.out
@@ -405,6 +439,10 @@ cdef class Collector(Sink):
         if out.size >= CHUNK:
             self.runs.write(out.take())
         return 0
+
+
+cdef inline bint is_same_key(Group* one, Group* other) noexcept:
+    return one.key_size == other.key_size and memcmp(one + 1, other + 1, one.key_size) == 0
 
 
 cdef inline size_t boundaries_below(tuple boundaries, Span key) except? 0:

@@ -57,6 +57,14 @@ cdef class Merger:
         PyMem_Free(self.cursors)
         PyMem_Free(self.heap)
 
+    @property
+    def bytes_left(self):
+        cdef uint64_t left = 0
+        cdef size_t i
+        for i in range(self.live):
+            left += length(self.heap[i].unread) + self.heap[i].file_left
+        return left
+
     def write_to(self, write):
         """Writes all that is left as a single run."""
         cdef Buffer out = Buffer()

@@ -39,15 +39,20 @@ cdef class Groups:
 
     def reduce(self, reducer, Sink sink not None):
         """Gives the sink all of `reducer(key, values)` for each key, or with None, each pair."""
+        cdef int64_t before = switch_to(SHUFFLE)
         while self.next_key(reducer is None):
             if reducer is None:
                 while self.has_value():
                     self.pass_on(self.next_encoded(), sink)
             else:
+                switch_to(REDUCER)
                 sink.take_all(reducer(self.decoded_key, self.current_values()))
+                switch_to(SHUFFLE)
+        switch_to(before)
 
     def fold(self, name, Sink sink not None):
         """Finishes the fold that collectors began."""
+        cdef int64_t before = switch_to(SHUFFLE)
         cdef Fold fold = FOLDS[name]
         cdef Span first
         while self.next_key(True):
@@ -56,6 +61,7 @@ cdef class Groups:
             self.total.put(first.at, length(first))
             if fold == FIRST or self.fold_numbers(fold, sink):
                 self.pass_on(span(self.total.data, self.total.size), sink)
+        switch_to(before)
 
     cdef bint fold_numbers(self, Fold fold, Sink sink) except -1:
         """Into `total`. If that takes Python, it gives the sink the pair itself, and returns False."""
@@ -90,10 +96,14 @@ cdef class Groups:
     def combine(self, combiner, Sink sink not None):
         """Like `reduce`, for a function that must keep the key."""
         cdef SameKey same_key = SameKey(self.gauge)
-        same_key.sink = sink
+        same_key.sink, same_key.activity = sink, SHUFFLE
+        cdef int64_t before = switch_to(SHUFFLE)
         while self.next_key():
             same_key.key = self.decoded_key
+            switch_to(COMBINER)
             same_key.take_all(combiner(self.decoded_key, self.current_values()))
+            switch_to(SHUFFLE)
+        switch_to(before)
 
     cdef inline Values current_values(self):
         cdef Values values = Values.__new__(Values)
@@ -188,8 +198,12 @@ cdef class Values:
         if self.turn != self.groups.turn:
             raise RuntimeError("the values of an earlier key are gone; keep list(values) instead")
         self.groups.expect_idle()
+        cdef int64_t before = switch_to(SHUFFLE)
         if self.groups.has_value():
-            return self.groups.next_value()
+            value = self.groups.next_value()
+            switch_to(before)
+            return value
+        switch_to(before)
         self.finished = True
         raise StopIteration
 

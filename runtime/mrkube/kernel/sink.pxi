@@ -9,48 +9,11 @@ cdef extern from *:
     bint PyIter_Check(object candidate)
 
 
-@cython.final
-cdef class Gauge:
-    """How far an attempt has come, in memory that its worker can read after a hang or a crash."""
-
-    cdef int64_t[::1] memory
-    cdef int64_t* cells
-
-    SIZE = 4 * sizeof(int64_t)
-
-    def __cinit__(self, memory=None):
-        self.memory = memoryview(bytearray(self.SIZE) if memory is None else memory).cast("q", [4])
-        self.cells = &self.memory[0]
-
-    cpdef inline void beat(self) noexcept:
-        self.cells[0] += 1
-
-    def note_count(self):
-        """Code that counts is alive, but may be getting nowhere."""
-        self.cells[3] += 1
-
-    cpdef inline void point_at(self, int64_t piece, int64_t record) noexcept:
-        """Names the record that the mapper has in hand. Record 0 is none."""
-        self.cells[1] = piece
-        self.cells[2] = record
-
-    @property
-    def beats(self):
-        return self.cells[0] + self.cells[3]
-
-    @property
-    def progress(self):
-        return self.cells[0]
-
-    @property
-    def place(self):
-        return (self.cells[1], self.cells[2]) if self.cells[2] else None
-
-
 cdef class Sink:
     """Where pairs go: into the shuffle, or into a part."""
 
     cdef Gauge gauge
+    cdef int64_t activity  # for which the time in it counts
     cdef readonly uint64_t pairs
     cdef readonly uint64_t none_keys
     cdef readonly uint64_t none_values
@@ -58,13 +21,16 @@ cdef class Sink:
 
     def __cinit__(self, Gauge gauge not None, *args, **kwargs):
         self.gauge = gauge
+        self.activity = WRITING
 
     cdef int add(self, key, value) except -1:
         raise NotImplementedError
 
     @cython.final
     cdef inline int take(self, key, value) except -1:
+        cdef int64_t before = switch_to(self.activity)
         self.add(key, value)
+        switch_to(before)
         self.pairs += 1
         if key is None:
             self.none_keys += 1
@@ -78,7 +44,9 @@ cdef class Sink:
 
     @cython.final
     cdef inline int take_encoded(self, Span key, Span value) except -1:
+        cdef int64_t before = switch_to(self.activity)
         self.add_encoded(key, value)
+        switch_to(before)
         self.pairs += 1
         self.none_keys += tag_of(key) == NONE
         self.none_values += tag_of(value) == NONE
@@ -116,7 +84,9 @@ cdef class Sink:
 
     @cython.final
     cdef int take_table(self, table) except -1:
+        cdef int64_t before = switch_to(self.activity)
         table_reader(table, self)
+        switch_to(before)
         return 0
 
     @cython.final
@@ -199,6 +169,7 @@ cdef class TaggingSink(Sink):
 
     def __cinit__(self, gauge, Sink sink not None, tag):
         self.sink = sink
+        self.activity = sink.activity
         self.tag = tag
         self.tagged = Buffer()
 

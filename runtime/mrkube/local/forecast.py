@@ -19,7 +19,7 @@ from mrkube.worker.process import SlotProcess
 
 
 def forecast(given: manifest.Manifest) -> list[str]:
-    """A sentence for each step."""
+    """A sentence for each of the user's steps."""
     job, make_plan = plan.prepare(os.urandom(8).hex(), manifest.submission(given))
     if not job.cache:
         raise JobError(Reason.INVALID_JOB, "the job has no cache; set cache, or give --cache")
@@ -36,7 +36,7 @@ def forecast(given: manifest.Manifest) -> list[str]:
         if (step := node.step.name) not in running and (said := _judge(lookup, execution, node)):
             sentences[step] = said
             running.add(step)
-    return list(sentences.values())
+    return [said for step, said in sentences.items() if not job.node(step).blames]
 
 
 def _undone(execution: Execution) -> Iterator[Node]:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from copy import deepcopy
 
+from msgspec.structs import replace
+
 from mrkube import manifest
 from mrkube.local.cluster import LocalCluster
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
-from mrkube.model.messages import JobStatus, Phase, Submission
+from mrkube.model.messages import JobStatus, Phase, Submission, Trial
 from mrkube.processes import describe_status
 
 POLL_SECONDS = 0.2
@@ -24,11 +26,13 @@ def run_job(
     show: Callable[[JobStatus], None],
     announce_page: Callable[[str], None] = lambda url: None,
     may_fork: bool = False,
+    trial: Trial | None = None,
+    profiles: bool = False,
 ) -> JobStatus:
     """`may_fork` says that this process holds nothing of the user's, so copies of it will do."""
     # A run with other memory keeps the work of a step that has failed, so the job must say it.
     job = manifest.apply(deepcopy(job), manifest.Overrides(memory=memory))
-    submission = manifest.submission(job)
+    submission = replace(manifest.submission(job), trial=trial, profiles=profiles)
     # As in pods, all processes have the job's variables: they may be the storage's credentials.
     env = manifest.env_of(job)
     with LocalCluster(env, workers, memory, may_fork, _most_cpus_per_task(job)) as cluster:
@@ -68,6 +72,10 @@ def _follow(
             except Unreachable:
                 time.sleep(RETRY_SECONDS)
                 continue
+            except KeyboardInterrupt:
+                with suppress(Unreachable, JobError):  # so that an open page can say it
+                    client.tell_of_interruption(job or "")
+                raise
             if unannounced and status.phase is Phase.RUNNING:  # a refused job never has a page
                 announce_page(unannounced.url)
                 unannounced = None

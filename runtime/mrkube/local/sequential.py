@@ -31,8 +31,10 @@ from mrkube.model.messages import (
     Holding,
     Inventory,
     JobStatus,
+    Phase,
     Running,
     TaskRequest,
+    Trial,
     Turn,
 )
 from mrkube.model.report import SUCCESS
@@ -49,10 +51,17 @@ from mrkube.worker.slot import Slot, report_of
 WORKER = "sequential"
 MEMORY_BYTES = 256 << 20  # for buckets, and again for a reduce's runs
 DESCRIPTORS = 32  # for blobs in memory: few, since the user's code needs its own
+_Order = tuple[manifest.Manifest, Trial | None, bool]
 
 
-def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]) -> JobStatus:
-    job, make_plan = plan.prepare(os.urandom(8).hex(), manifest.submission(given))
+def run_sequentially(
+    given: manifest.Manifest,
+    show: Callable[[JobStatus], None],
+    trial: Trial | None = None,
+    profiles: bool = False,
+) -> JobStatus:
+    submission = replace(manifest.submission(given), trial=trial, profiles=profiles)
+    job, make_plan = plan.prepare(os.urandom(8).hex(), submission)
     # Whoever is debugging wants to see a failure once.
     job = replace(job, limits=replace(job.limits, max_attempts=1))
     os.environ.update(tuning.thread_limits(1) | job.env)  # as in a slot
@@ -62,9 +71,7 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
     committer = Committer(job, make_plan, folder, partial(scheduler.view, job.id))
     beat = Heartbeat(WORKER, "", __version__, inventory=Inventory())
     turns = (Turn(WORKER, 0, number) for number in count())
-    with closing(Guard()) as guard:
-        (guard.folder / "slot").mkdir()
-        slot = _InlineSlot(job, guard.folder / "slot")
+    with closing(Guard()) as guard, closing(_InlineSlot(job, guard.folder / "slot")) as slot:
         pending: deque[events.Event] = deque([committer.open(time.time())])
         pending += beat, TaskRequest(next(turns))
         while True:
@@ -75,6 +82,8 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
             status = scheduler.status(job.id)
             assert status
             show(status)
+            if status.phase is Phase.SUCCEEDED:
+                return replace(status, report=storage.read(folder, SUCCESS) or b"{}")
             if status.done:
                 return status
             for instruction in instructions:
@@ -85,10 +94,12 @@ def run_sequentially(given: manifest.Manifest, show: Callable[[JobStatus], None]
                         pending += map(slot.index, orders.index)
 
 
-def run_in_child(given: manifest.Manifest) -> JobStatus:
+def run_in_child(given: manifest.Manifest, trial: Trial | None, profiles: bool) -> JobStatus:
     """The child has this process's terminal, a slot's hashes, and modules of its own."""
     with closing(Guard()) as guard:
-        (file := guard.folder / "manifest").write_bytes(msgspec.json.encode(given))
+        (file := guard.folder / "manifest").write_bytes(
+            msgspec.json.encode([given, trial, profiles])
+        )
         command = [sys.executable, "-P", "-m", __name__, str(file)]
         child = subprocess.run(command, env={**os.environ, "PYTHONHASHSEED": "0"})
         if child.returncode or not (file := file.with_name("answer")).exists():
@@ -97,13 +108,11 @@ def run_in_child(given: manifest.Manifest) -> JobStatus:
 
 
 def _serve_parent(file: Path) -> None:
+    given, trial, profiles = msgspec.json.decode(file.read_bytes(), type=_Order)
     try:
-        status = run_sequentially(msgspec.json.decode(file.read_bytes()), lambda status: None)
+        status = run_sequentially(given, lambda status: None, trial, profiles)
     except JobError as error:
         status = JobStatus("", "", failure=Failure(error.reason, error.message))
-    if not status.failure:
-        report = storage.read(storage.folder_at(status.output), SUCCESS)
-        status = replace(status, report=report or b"{}")
     file.with_name("answer").write_bytes(msgspec.json.encode(status))
 
 
@@ -112,9 +121,13 @@ class _InlineSlot(Slot):
         super().__init__(
             MapOutputStore(BlobStore(folder.parent, MEMORY_BYTES, DESCRIPTORS)), siblings=1
         )
+        folder.mkdir()
         self._folder = folder
         self._job = job
         self._runner = Runner(job, folder, Gauge())
+
+    def close(self) -> None:
+        self._runner.close()
 
     def run(self, turn: Turn, assignment: Assignment) -> Finished | Failed:
         attempt = assignment.attempt

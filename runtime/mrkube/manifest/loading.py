@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +38,10 @@ class Overrides:
     job_args: Sequence[str] = ()  # an MRJob's own
     format: str | None = None
     output_format: str | None = None
+    side_inputs: Mapping[str, str] = field(default_factory=dict)
+    requirements: Sequence[str] = ()
+    set: Mapping[str, Any] = field(default_factory=dict)  # by a field's path within the spec
+    needs_output: bool = True  # A trial has no use for one.
 
 
 def load(
@@ -51,7 +56,9 @@ def load(
             expect_no_job_args(path, overrides.job_args)
             return apply(read_yaml(path), overrides)
         manifest = manifest_of_script(path, overrides.job_args, note)
-        if not overrides.inputs or not overrides.output:
+        if not overrides.needs_output:
+            section(manifest, "output")["path"] = "out"
+        if not overrides.inputs or (overrides.needs_output and not overrides.output):
             message = f"{path} needs input and an output, as in: {path} 'data/*.txt' -o out"
             raise JobError(Reason.INVALID_JOB, message)
         needed = section(manifest, "input").get("format")
@@ -141,6 +148,13 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
     )
     if overrides.args:
         section(manifest, "args").update(overrides.args)
+    if overrides.side_inputs:
+        section(manifest, "sideInputs").update(overrides.side_inputs)
+    if overrides.requirements:
+        earlier = section(manifest).get("requirements") or []
+        section(manifest)["requirements"] = [*earlier, *overrides.requirements]
+    for path, value in overrides.set.items():
+        _set(section(manifest), path, value)
     pack_included(manifest)
     pack_files(manifest, overrides.files)
     if overrides.partitions is not None:
@@ -149,6 +163,19 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
         for step in list(filter(_reduces, steps)) or steps:
             step["partitions"] = overrides.partitions
     return manifest
+
+
+def _set(spec: dict[str, Any], path: str, value: Any) -> None:
+    """The path is such as `input.encoding` or `steps[0].sortValues`."""
+    *parents, last = (int(n) if n.isdecimal() else n for n in re.findall(r"[^.[\]]+", path) or [""])
+    try:
+        found: Any = spec
+        for name in parents:
+            found = found[name] if isinstance(name, int) else found.setdefault(name, {})
+        found[last] = value
+    except (AttributeError, LookupError, TypeError):
+        message = f"the job has no {path} to set; write it like input.encoding or steps[0].reducer"
+        raise JobError(Reason.INVALID_JOB, message) from None
 
 
 def _reduces(step: dict[str, Any]) -> bool:

@@ -10,9 +10,9 @@ from msgspec import Struct, field
 
 from mrkube.model.errors import Reason
 from mrkube.model.job import IDENTITY, Job, Piece, SideInput, step_label
+from mrkube.model.measures import HeavyKey, Measures, add_measures
 
 Counters = dict[str, int | float]
-HEAVY_KEYS = 8  # that a part names
 # The topic of tasks' warnings about the cache, which are no part of what it keeps.
 CACHE_TOPIC = "cache"
 
@@ -178,6 +178,7 @@ class Tally(Struct, frozen=True):
     side_parts: tuple[SidePart, ...] = ()
     warnings: dict[str, str] = {}  # by topic, so that many tasks give one of each
     counters_read: tuple[str, ...] = ()  # the steps whose counters it asked for; "" for the totals
+    measures: Measures = Measures()
 
     def built_in(self, step: str, kind: Kind, name: str) -> int:
         return int(self.counters.get(built_in_counter(step, kind, name), 0))
@@ -198,6 +199,7 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         tuple(part for tally in tallies for part in tally.side_parts),
         {topic: text for tally in tallies for topic, text in tally.warnings.items()},
         tuple(sorted({step for tally in tallies for step in tally.counters_read})),
+        add_measures(tally.measures for tally in tallies),
     )
 
 
@@ -214,11 +216,6 @@ class MapOutput(Struct, frozen=True):
 def bundle_name(outputs: Iterable[MapOutput]) -> str:
     contents = repr([(output.index, output.digest) for output in outputs])
     return blake2b(contents.encode(), digest_size=12).hexdigest()
-
-
-class HeavyKey(Struct, frozen=True):
-    text: str  # abridged
-    values: int  # that reached the reducer
 
 
 class Part(Struct, frozen=True):
@@ -245,6 +242,7 @@ class Part(Struct, frozen=True):
 class Sample(Struct, frozen=True):
     keys: tuple[bytes, ...]  # encoded
     weight: int  # how many keys each stands for
+    measures: Measures = Measures()
 
 
 class Preflight(Struct, frozen=True):
@@ -267,10 +265,20 @@ class Failure(Struct, frozen=True):
     log_tail: str = field(default="", name="output")  # the last that the attempt printed
     may_pass: bool = False  # whether waiting may mend it
     suspects: tuple[Place, ...] = ()  # records to be skipped if they fail on another worker too
+    skipped: tuple[Skipped, ...] = ()  # the first of those that the attempt had skipped by then
 
     @property
     def summary(self) -> str:
         return self.message.partition("\n")[0]
+
+
+class Underway(Struct, frozen=True):
+    """What an attempt that has run for a while says of itself."""
+
+    attempt: str
+    share: float  # of its work that is done
+    # A `Tally` with its measures and skipped records. It stays encoded until someone asks for it.
+    tally: bytes = b""
 
 
 class Trouble(Struct, frozen=True):

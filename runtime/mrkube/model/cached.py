@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from mrkube.model.attempt import CACHE_TOPIC, MapOutput, Part, Restoration, SidePart, Tally
 from mrkube.model.execution import Execution, Past
-from mrkube.model.job import Node, Piece, step_label
+from mrkube.model.job import Job, Node, Piece, step_label
 from mrkube.model.keys import Key, definition_of, digest
 from mrkube.model.layout import parts_folder
 from mrkube.model.ledger import NodeLedger
@@ -68,7 +68,7 @@ def keys_by_contents(execution: Execution, node: Node) -> Keys:
     shared = digest(
         [
             job.environment,
-            definition_of(job, mapping),
+            definition(job, mapping),
             [[*map(contents, execution.pieces(edge))] for edge in node.broadcasts],
             (partitions, execution.boundaries(node)) if node.step.shuffles else bool(partitions),
             schemas if node.blames else (),
@@ -81,13 +81,23 @@ def keys_by_contents(execution: Execution, node: Node) -> Keys:
         for index, split in enumerate(splits)
     )
     whole = digest([maps, [split.origin for split in splits], partitions, schemas])
-    key = Key(job.environment, digest(definition_of(job, node)), whole)
+    key = Key(job.environment, definition(job, node), whole)
     pieces = (piece for split in splits for piece in split.pieces if piece.input is not None)
     sources = {piece.path: digest([piece.stamp, piece.touched])[:12] for piece in pieces}
     for result in execution.read_by(node):
         name = f"the result of {result.side_output or step_label(result.node.step.name)}"
         sources[name] = digest([sources.get(name), [p.sha256 for p in execution.parts(result)]])
     return Keys(key, maps, sources, partitions)
+
+
+def definition(job: Job, node: Node) -> str:
+    """Whichever round of a loop its sources come from, since their contents tell."""
+    sources, broadcasts = (
+        tuple(replace(edge, nodes=()) for edge in edges)
+        for edges in (node.sources, node.broadcasts)
+    )
+    bare = replace(node, sources=sources, broadcasts=broadcasts, boundaries_from=None)
+    return digest(definition_of(job, bare))
 
 
 def digest_of_counters(past: Past, steps: Iterable[str]) -> str:
@@ -103,7 +113,8 @@ class Relocation(NamedTuple):
 
     def of_node(self, done: NodeLedger, lineage: str) -> NodeLedger:
         parts = {index: self.of_part(part, index) for index, part in done.parts.items()}
-        return replace(done, lineage=lineage, parts=parts, map_tally=self.of_tally(done.map_tally))
+        tally = self.of_tally(done.map_tally)
+        return replace(done, lineage=lineage, parts=parts, map_tally=tally)
 
     def of_output(self, output: MapOutput, part: int | None) -> MapOutput:
         """`part` is as in its assignment."""
@@ -123,7 +134,8 @@ class Relocation(NamedTuple):
     def of_tally(self, tally: Tally) -> Tally:
         warnings = {topic: text for topic, text in tally.warnings.items() if topic != CACHE_TOPIC}
         side_parts = tuple(map(self._of_side_part, tally.side_parts))
-        return replace(tally, side_parts=side_parts, warnings=warnings)
+        measures = replace(tally.measures, seconds={}, busy=0, lines={}, spilled=0)
+        return replace(tally, side_parts=side_parts, warnings=warnings, measures=measures)
 
     def _of_side_part(self, part: SidePart) -> SidePart:
         file = f"{parts_folder(self.stage, part.name)}/reused-{part.sha256[:32]}"

@@ -31,6 +31,7 @@ from mrkube.model.job import (
 )
 from mrkube.model.keys import keys_of, splits_by_input
 from mrkube.model.ledger import Ledger, NodeLedger
+from mrkube.model.measures import Measures
 from mrkube.model.splits import MapInput, cut_finer, is_small
 
 
@@ -163,6 +164,13 @@ class Execution:
 
     def total(self, nodes: Iterable[Node]) -> Tally:
         return _total(list(map(self.tally, nodes)))
+
+    def measures(self) -> dict[str, list[Measures]]:
+        """By step, those of its nodes that are done."""
+        by_step: dict[str, list[Measures]] = {step.name: [] for step in self.job.steps}
+        for node in filter(self.is_done, self.nodes):
+            by_step[node.step.name].append(self.tally(node).measures)
+        return by_step
 
     def forget_from(self, first: Node, lineage: str) -> None:
         """That node, and all after it, will start afresh under this lineage."""

@@ -4,8 +4,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from mrkube.model.attempt import Failure, Kind, Part
+from mrkube.model.attempt import Failure, Kind, Part, Skipped, Underway
 from mrkube.model.job import Step
+from mrkube.model.measures import Clock, Measures
 from mrkube.model.messages import JobStatus, Progress
 from mrkube.model.report import Reuse
 
@@ -63,8 +64,6 @@ class FailedAttempt(Struct, frozen=True):
 class Pace(Struct):
     """What the attempts at a step's maps, or at its reduces, have got through."""
 
-    start: int
-    end: int
     finished: int = 0
     failed: int = 0
     records: int = 0
@@ -78,6 +77,12 @@ class Timeline(Struct, frozen=True):
     left_out: dict[str, int]  # how many of each thing there was no room for
 
 
+class LoopView(Struct, frozen=True):
+    first: str  # step
+    at_most: int
+    counter: str | None
+
+
 class StepView(Struct, frozen=True):
     step: Step
     maps: Progress
@@ -87,8 +92,15 @@ class StepView(Struct, frozen=True):
     parts: dict[int, Part] = {}
     round: int = 0
     mappers: tuple[str, ...] = ()  # those of its sources
-    writes: str | None = None  # the path of an output, if writing that is all that it does
+    only_writes: bool = False
+    writes: str | None = None  # the path of an output, if it writes one
     reuse: Reuse | None = None
+    clocks: dict[str, Clock] = {}  # by phase
+    measures: tuple[Measures, ...] = ()  # of its nodes that are done
+    current: tuple[Measures, ...] | None = None  # of the finished tasks of the node in hand
+    sources: tuple[str, ...] = ()  # the names of inputs, steps and side outputs
+    after: tuple[str, ...] = ()  # the steps that make those
+    loop: LoopView | None = None  # if it is the last step of one
 
 
 class View(Struct, frozen=True):
@@ -100,3 +112,6 @@ class View(Struct, frozen=True):
     resumed: bool  # then what happened before `began` is not known
     steps: list[StepView]  # none until the input is listed
     timeline: Timeline
+    started: float = 0  # when the job's work began, perhaps under another coordinator
+    skipped: tuple[Skipped, ...] = ()  # by finished tasks, and by attempts that then failed
+    underway: tuple[Underway, ...] = ()

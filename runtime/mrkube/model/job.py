@@ -20,6 +20,8 @@ OutputFormat = Literal["text", "jsonl", "csv", "parquet", "frames"]
 ROW_FORMATS = ("jsonl", "csv", "parquet")
 # The input formats that have an `encoding`.
 TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
+# The output format of a trial, which is for people to read and can show any pair.
+SHOWN = "shown"
 BatchFormat = Literal["list", "arrow"]
 LIST: Final = "list"
 ARROW = "arrow"
@@ -214,6 +216,8 @@ class Job(Struct, frozen=True):
     deadline_seconds: int | None = None  # unless an operator sees to that
     placements: tuple[Placement, ...] = ()  # one for each step, if the job has pods of its own
     cache: Cache | None = None
+    record_limit: int = 0  # for each input, in a trial
+    profiles: bool = False  # whether its lines are sampled more often than usual
 
     @property
     def outputs(self) -> tuple[Output, ...]:

@@ -1,7 +1,5 @@
 """Where work in progress lies in the output folder, and where its copies lie in a cache."""
 
-import re
-
 PRIVATE = "_mrkube"
 WORK = f"{PRIVATE}/work"
 WORK_MARK = f"{WORK}/.keep"  # This file is there for as long as the work is wanted.
@@ -22,8 +20,3 @@ def dependencies_folder(step: str, lineage: str) -> str:
 def cache_home(output: str, work: str) -> str:
     """From the digests of the two things by which a job knows its own earlier runs."""
     return f"job-{output[:12]}-{work[:12]}"
-
-
-def series_of(name: str) -> str:
-    """A job's name without the date or the number that each of its runs may add."""
-    return re.sub(r"-*[0-9]+", "", name)

@@ -5,12 +5,14 @@ from msgspec import Struct, field
 from mrkube.model.attempt import MapOutput, Part, Tally, add_up
 from mrkube.model.job import Plan
 from mrkube.model.keys import Key
+from mrkube.model.measures import Clock, Measures
 from mrkube.model.report import Resumption, Reuse
 
 
 class Sampled(Struct, frozen=True, tag=True):
     node: str
     boundaries: tuple[bytes, ...]
+    measures: Measures = Measures()
 
 
 class Shuffled(Struct, frozen=True, tag=True):
@@ -55,6 +57,19 @@ class Progressed(Struct, frozen=True, tag=True):
     """A task has finished since the coordinator started."""
 
 
+class NodeDone(Struct, frozen=True, tag=True):
+    """Its parts tell as much, but only to a reader who has the job."""
+
+    node: str
+
+
+class Timed(Struct, frozen=True, tag=True):
+    """More time in some phases of one step, by the names of their kinds of task."""
+
+    step: str
+    clocks: dict[str, Clock]
+
+
 class LookedUp(Struct, frozen=True, tag=True):
     step: str
     reuse: Reuse
@@ -77,6 +92,8 @@ Entry = (
     | Progressed
     | LookedUp
     | Reused
+    | NodeDone
+    | Timed
 )
 
 
@@ -87,6 +104,7 @@ class NodeLedger(Struct):
     parts: dict[int, Part] = {}
     boundaries: tuple[bytes, ...] | None = None
     copied: tuple[MapOutput, ...] = ()
+    is_done: bool = False
 
     def ordered_parts(self) -> list[Part]:
         return [part for _, part in sorted(self.parts.items())]
@@ -112,6 +130,7 @@ class Ledger(Struct):
     inherited_maps: set[int] = field(default_factory=set)
     verdicts: dict[str, str] = {}  # those of this run's preflights
     reuses: dict[str, Reuse] = {}  # by step
+    clocks: dict[str, dict[str, Clock]] = {}  # by step, and by phase
 
     def of(self, node: str) -> NodeLedger:
         if node not in self.nodes:
@@ -121,7 +140,14 @@ class Ledger(Struct):
     def apply(self, entry: Entry) -> None:
         match entry:
             case Sampled():
-                self.of(entry.node).boundaries = entry.boundaries
+                node = self.of(entry.node)
+                node.boundaries, node.map_tally = entry.boundaries, Tally(measures=entry.measures)
+            case NodeDone():
+                self.of(entry.node).is_done = True
+            case Timed():
+                clocks = self.clocks.setdefault(entry.step, {})
+                for phase, clock in entry.clocks.items():
+                    clocks[phase] = clocks.get(phase, Clock()) + clock
             case Shuffled():
                 node = self.of(entry.node)
                 node.shuffle_digest, node.map_tally = entry.shuffle_digest, entry.tally

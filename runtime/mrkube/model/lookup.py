@@ -9,10 +9,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from mrkube.model.attempt import CachedMap, MapOutput, Part, Restoration, Tally
-from mrkube.model.cached import CachedNode, Keys, Relocation, digest_of_counters, keys_by_contents
+from mrkube.model.cached import (
+    CachedNode,
+    Keys,
+    Relocation,
+    definition,
+    digest_of_counters,
+    keys_by_contents,
+)
 from mrkube.model.execution import Execution, Result
 from mrkube.model.job import Job, Node
-from mrkube.model.keys import Key, definition_of, digest
+from mrkube.model.keys import Key
 from mrkube.model.ledger import NodeLedger
 from mrkube.model.report import Reuse
 
@@ -137,7 +144,7 @@ class Lookup:
     def own_change(self, execution: Execution, node: Node) -> str | None:
         """Why the node must run, whatever its sources give."""
         job, verdicts = execution.job, execution.ledger.verdicts
-        key = Key(job.environment, digest(definition_of(job, node)), "")
+        key = Key(job.environment, definition(job, node), "")
         changes = [
             key.change_since(replace(each.keys.whole, sources=""), node.step.name)
             or verdicts.get(each.record, "it came into the cache after this run began")
@@ -161,6 +168,8 @@ class Lookup:
             return Reuse("the counters that it reads have changed", maps)
         if not _is_allowed(execution, cached.done.tally()):
             return Reuse("it has skipped more records than maxBadRecords now allows", maps)
+        if node.round and f"{node.name}.{node.round + 1}" in self._cached:
+            return Reuse("the cache has only its last round, which is not the one needed", maps)
         return Reuse(_DAMAGED, maps)
 
     def _unchanged(self, execution: Execution, node: Node) -> list[CachedNode]:

@@ -18,6 +18,7 @@ from mrkube.model.attempt import (
     Sample,
     Source,
     Trouble,
+    Underway,
 )
 from mrkube.model.errors import JobError
 from mrkube.model.pools import Capacity, Demand
@@ -86,6 +87,7 @@ class Heartbeat(Struct, frozen=True):
     indexed: dict[str, bool] = {}  # by a holding's name, whether it has been able to index that
     capacity: Capacity = Capacity()
     pod: str = ""
+    underway: tuple[Underway, ...] = ()
 
 
 class Holding(Struct, frozen=True):
@@ -122,9 +124,19 @@ class Chunk(Struct, frozen=True):
     data: bytes
 
 
+class Trial(Struct, frozen=True):
+    """In place of its outputs, the job writes its pairs as text to numbered folders in this one."""
+
+    folder: str
+    limit: int = 0  # the records to read of each input, unless all are
+    until: str = ""  # the last step to run, unless all do
+
+
 class Submission(Struct, frozen=True):
     manifest: str  # JSON
     root: str  # where relative paths start
+    trial: Trial | None = None
+    profiles: bool = False
 
 
 class JobId(Struct, frozen=True):
@@ -139,6 +151,7 @@ class Poll(Struct, frozen=True):
     # From the operator, the bounds on the current step's workers. The most is 0 from anyone else.
     least_workers: int = 0
     most_workers: int = 0
+    is_interrupted: bool = False  # A local run is about to end its coordinator.
 
 
 class Phase(IntEnum):
@@ -154,6 +167,26 @@ class Progress(Struct, frozen=True):
     running: int = 0
     total: int = 0
     failed_attempts: int = 0
+
+
+class Estimate(Struct, frozen=True):
+    """Of the maps or the reduces in hand. It counts what unfinished tasks have done."""
+
+    percent: int
+    seconds_left: int | None = None
+
+    def __str__(self) -> str:
+        if (seconds := self.seconds_left) is None:
+            return f"{self.percent}%"
+        size, unit = (1, "s") if seconds < 100 else (60, "min") if seconds < 6000 else (3600, "h")
+        return f"{self.percent}%, about {round(seconds / size)} {unit} left"
+
+    @classmethod
+    def parse(cls, text: str) -> Self | None:
+        if not (found := re.match(r"(\d+)%(?:, about (\d+) (s|min|h))?", text)):
+            return None
+        percent, left, unit = found.groups()
+        return cls(int(percent), int(left) * {"s": 1, "min": 60, "h": 3600}[unit] if left else None)
 
 
 class Notice(Struct, frozen=True):
@@ -218,6 +251,7 @@ class JobStatus(Struct, frozen=True):
     demands: tuple[Demand, ...] = ()  # if the job has pods of its own
     usage: Usage = Usage()
     ended_at: float = 0  # in seconds since 1970
+    estimate: Estimate | None = None  # once those tasks have taken a while
 
     @property
     def position(self) -> Position:

@@ -59,6 +59,15 @@ class Reuse(Struct, frozen=True, rename="camel"):
         return f"{step_label(step)} {maps}runs, since {self.redone_because}"
 
 
+class Timing(Struct, frozen=True, rename="camel"):
+    """Where a step's time went, in all of its rounds."""
+
+    wall_seconds: dict[str, float] = {}  # by kind of task
+    slot_seconds: dict[str, float] = {}  # by activity, in the attempts that count
+    lines: dict[str, float] = {}  # the slots' seconds in the user's own code
+    advice: tuple[str, ...] = ()
+
+
 class StepReport(Struct, frozen=True, rename="camel"):
     maps: int
     reduces: int
@@ -67,6 +76,7 @@ class StepReport(Struct, frozen=True, rename="camel"):
     name: str = ""
     rounds: int = 1  # The other fields tell of the last.
     cached: Reuse | None = None
+    timing: Timing = Timing()
 
 
 class Timings(Struct, frozen=True):

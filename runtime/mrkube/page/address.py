@@ -7,6 +7,9 @@ from typing import NamedTuple, Self
 HOST = "127.0.0.1"
 POD_PORT = 7072
 SNAPSHOT = "snapshot.json"
+# A page asks for this again at once, and we wait: a browser slows the timers of a hidden tab.
+NEXT_SNAPSHOT = "next.json"
+REFRESH_SECONDS = 1
 
 
 class Address(NamedTuple):

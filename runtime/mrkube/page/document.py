@@ -13,7 +13,16 @@ from mrkube.model.report import PAGE_MARK
 from mrkube.page.snapshot import Snapshot
 
 _FILES = Path(__file__).with_name("static")
-_SCRIPTS = "text.js", "timeline.js", "sections.js", "main.js"
+_SCRIPTS = (
+    "text.js",
+    "graph.js",
+    "timeline.js",
+    "time.js",
+    "parts.js",
+    "sections.js",
+    "patch.js",
+    "main.js",
+)
 
 
 def render(snapshot: Snapshot, live: bool = False) -> bytes:

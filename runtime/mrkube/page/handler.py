@@ -3,13 +3,14 @@
 import hmac
 import re
 import socket
+import time
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 
 import msgspec
 
 from mrkube.model.errors import Unreachable
-from mrkube.page.address import SNAPSHOT
+from mrkube.page.address import NEXT_SNAPSHOT, REFRESH_SECONDS, SNAPSHOT
 from mrkube.page.document import render
 from mrkube.page.snapshot import Source
 
@@ -49,7 +50,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def _show(self, name: str) -> None:
         try:
-            if name == SNAPSHOT:
+            if name in (SNAPSHOT, NEXT_SNAPSHOT):
+                time.sleep(REFRESH_SECONDS * (name == NEXT_SNAPSHOT))
                 self._send(HTTPStatus.OK, msgspec.json.encode(self._source()), "application/json")
             elif name:
                 self._send(HTTPStatus.NOT_FOUND, b"There is no such page.")

@@ -14,7 +14,7 @@ from mrkube.model import JobError, Reason, quantity
 from mrkube.model.env import is_credential, plain_env
 from mrkube.model.job import Cache, Input, Job, Limits, Output
 from mrkube.model.keys import digest
-from mrkube.model.layout import cache_home, series_of
+from mrkube.model.layout import cache_home
 from mrkube.model.paths import check_output, without_secrets
 from mrkube.model.pools import Capacity, Placement
 from mrkube.plan.graph import compile_graph
@@ -93,10 +93,9 @@ def _compile_cache(path: str, given: spec.JobSpec, job: Job) -> Cache:
         if _is_within(location, output.location) or _is_within(output.location, location):
             message = f"the cache {path} overlaps the output {output.path}; keep it elsewhere"
             raise JobError(Reason.INVALID_JOB, message)
-    # A job that writes to a new folder each night is known by the rest of its manifest.
+    # A job that writes to a new folder each night is known by its inputs and its steps.
     inputs = [arguments.fill_in(each, given.args) for input in given.inputs for each in input.paths]
-    args = {name: value for name, value in sorted(job.args.items()) if name not in job.path_args}
-    work = series_of(job.name), job.root, [*map(without_secrets, inputs)], job.nodes, args
+    work = job.root, [*map(without_secrets, inputs)], job.nodes
     return Cache(path, location, cache_home(digest(job.output.location), digest(work)))
 
 

@@ -16,6 +16,7 @@ from mrkube.plan.job import compile_job, place_steps
 from mrkube.plan.listing import list_files, warn_of_left_out
 from mrkube.plan.side_inputs import find_side_inputs
 from mrkube.plan.splits import Splitter, make_splits
+from mrkube.plan.trial import compile_trial, first_files
 from mrkube.spec.arguments import fill_in
 from mrkube.storage import File
 
@@ -25,10 +26,14 @@ def prepare(
 ) -> tuple[Job, Callable[[], Plan]]:
     """The job at once, and its plan on demand: listing takes time, and may never be needed."""
     manifest = spec.validate_json(submission.manifest)
-    job = compile_job(manifest, job_id, submission.root)
+    if submission.trial:
+        given, job = compile_trial(manifest, job_id, submission.root, submission.trial)
+    else:
+        given, job = manifest.spec, compile_job(manifest, job_id, submission.root)
+    job = replace(job, profiles=submission.profiles)
     if in_pods:  # They have the job's `env` already, with what only the kubelet can fill in.
         job = replace(job, env={}, placements=place_steps(manifest.spec, job))
-    return job, partial(_make_plan, manifest.spec, job)
+    return job, partial(_make_plan, given, job)
 
 
 def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
@@ -42,7 +47,7 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
         files = listings[-1].files
         alike = job.inputs.index(settings)
         if input.format == "csv" and not (input.columns or input.header):
-            expect_headers(files, settings)
+            expect_headers(files[: job.record_limit or None], settings)
         for identity, file in listings[-1].by_identity.items():
             # A mere chmod touches a file, so only what may be kept for months goes by that.
             kept = file if job.cache else file._replace(touched=0)
@@ -53,10 +58,17 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
         splitters.append(Splitter(index, files, size, cutting, columns))
     # A split has the files of one source, since each source may have a mapper of its own.
     splits: list[Split] = []
-    for name in dict.fromkeys(input.name for input in job.inputs):
-        own = sorted(each for each in found.values() if job.inputs[each[1]].name == name)
-        splits += make_splits((file, splitters[index]) for file, index in own)
-    total = sum(file.size for file, _ in found.values())
+    if job.record_limit:  # An input's reader must see all of its records, to stop at the limit.
+        for index, splitter in enumerate(splitters):
+            files = sorted(file for file, input in found.values() if input == index)
+            splits += filter(
+                None, [tuple(map(splitter.whole, first_files(files, job.record_limit)))]
+            )
+    else:
+        for name in dict.fromkeys(input.name for input in job.inputs):
+            own = sorted(each for each in found.values() if job.inputs[each[1]].name == name)
+            splits += make_splits((file, splitters[index]) for file, index in own)
+    total = 0 if job.record_limit else sum(file.size for file, _ in found.values())
     default = default_partitions(total)
     partitions = {s.name: (s.partitions or default) if s.shuffles else 0 for s in job.steps}
     warnings = [warning for listing in listings for warning in listing.warnings]

@@ -45,11 +45,13 @@ class Splitter:
         packed = min(SPLIT_BYTES, power_of_two(3 * total / FEW_FILES))
         self.limit = split_size or (packed if len(files) > FEW_FILES else 0)
 
-    def pieces(self, file: File) -> Iterator[Piece]:
+    def whole(self, file: File) -> Piece:
         columns = self._folder_columns.get(hive.folder_of(file.path), "")
         path, location, size, stamp, touched = file
-        piece = Piece(self._input, path, location, size, stamp, 0, size, columns, touched=touched)
-        count = self._piece_count(file)
+        return Piece(self._input, path, location, size, stamp, 0, size, columns, touched=touched)
+
+    def pieces(self, file: File) -> Iterator[Piece]:
+        piece, count = self.whole(file), self._piece_count(file)
         may_be_finer = not self._split_size and self._is_dominant(file)
         if count == 1 and not (may_be_finer and self._cutting.is_possible(file.path)):
             return iter([piece])

@@ -33,6 +33,7 @@ Code = grpc.StatusCode
 
 # How long GetTask waits for a task before it answers that there is none.
 LONG_POLL_SECONDS = 20
+_INTERRUPTION_SECONDS = 3
 _CALL_SECONDS = 30
 
 
@@ -87,6 +88,9 @@ class JobsClient:
         poll = Poll(job, wait_seconds, with_report)
         status: JobStatus = self._call("PollJob", poll, wait_seconds + _CALL_SECONDS)
         return status
+
+    def tell_of_interruption(self, job: str) -> None:
+        self._call("PollJob", Poll(job, is_interrupted=True), _INTERRUPTION_SECONDS)
 
     def cancel_job(self, job: str, wait_seconds: float) -> JobStatus:
         poll = Poll(job, wait_seconds)

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from mrkube.model.attempt import Attempt, Failure, Kind, Tally
+from mrkube.model.attempt import Attempt, Failure, Kind, Skipped, Tally
 from mrkube.model.history import (
     Departure,
     Ending,
@@ -24,6 +24,7 @@ MAX_SPANS = 6000
 MAX_NOTABLE = 1000
 MAX_DEPARTURES = 200
 MAX_FAILED_ATTEMPTS = 50
+MAX_SKIPPED = 100
 
 Seat = tuple[str, int]  # a worker, and one of its slots
 T = TypeVar("T")
@@ -41,6 +42,7 @@ class History:
         self._departures: deque[Departure] = deque(maxlen=MAX_DEPARTURES)
         self._failures: deque[FailedAttempt] = deque(maxlen=MAX_FAILED_ATTEMPTS)
         self._left_out: Counter[str] = Counter()
+        self.skipped: dict[Skipped, None] = {}  # by attempts that then failed
 
     def since(self, date: float) -> int:
         return max(0, round((date - self.began) * 1000))
@@ -49,14 +51,13 @@ class History:
         now = self.since(date)
         self._running[seat] = attempt, origin, now
         if (attempt.step, attempt.kind) not in self.paces:
-            self.paces[attempt.step, attempt.kind] = Pace(now, now)
+            self.paces[attempt.step, attempt.kind] = Pace()
         if len(self._lanes) < MAX_LANES:
             self._lanes.setdefault(seat, [])
 
     def end(self, seat: Seat, ending: Ending, date: float) -> None:
         span = _span(*self._running.pop(seat), ending, self.since(date))
         pace = self.paces[span.step, span.kind]
-        pace.end = span.end
         pace.finished += ending is Ending.FINISHED
         pace.failed += ending is Ending.FAILED
         if _is_notable(span):
@@ -77,6 +78,8 @@ class History:
     def note_failure(self, worker: str, attempt: Attempt, failure: Failure, date: float) -> None:
         failed = FailedAttempt(str(attempt), worker, self.since(date), failure)
         self._keep(self._failures, failed, "failures")
+        if len(self.skipped) < MAX_SKIPPED:
+            self.skipped |= dict.fromkeys(failure.skipped)
 
     def note_departure(self, worker: str, announced: bool, date: float) -> None:
         self._keep(self._departures, Departure(worker, self.since(date), announced), "departures")

@@ -19,7 +19,7 @@ from mrkube.model.attempt import (
 from mrkube.model.errors import MEMORY_HINT
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job
-from mrkube.model.ledger import CodeFailed, Entry, NodeLedger, Progressed, Retained
+from mrkube.model.ledger import CodeFailed, Entry, NodeDone, NodeLedger, Progressed, Retained
 from mrkube.model.pools import Demand
 from mrkube.scheduler import limits
 from mrkube.scheduler.events import (
@@ -86,6 +86,7 @@ class ScheduledJob:
         self.changed_course = False
         self.tracker = StatusTracker(job, date)
         self.history = self.tracker.history
+        self.date = date  # of the event in hand
         self._attempts = count(1)
         self._counter_names: set[str] = set()
 
@@ -200,9 +201,12 @@ class ScheduledJob:
             if worker.id in stage.outputs.handed_over:
                 return
             self.roster.enlist(worker.id)
+        digest = stage.shuffle_digest
         if stage.add_output(output, output.bundle or worker or ""):
             self.changed_course = True
             self.notify("a map gave other output when it ran again, so the reduces start again")
+        if stage.shuffle_digest != digest:
+            self._record_times()
         self._check_limits(output.tally)
 
     def add_part(self, task: Task, part: Part) -> None:
@@ -309,6 +313,11 @@ class ScheduledJob:
         if self.state is not State.PREFLIGHT:
             self._emit(Record(self.job.id, entry))
 
+    def _record_times(self) -> None:
+        """Call this beside another entry, so that it costs no write of its own."""
+        for entry in self.tracker.timekeeper.take_entries(self.date):
+            self._record(entry)
+
     def _enter(self, state: State, stage: Stage | None = None) -> None:
         self.state, self.stage, self.changed_course = state, stage, True
         self.tracker.stage = stage or self.tracker.stage
@@ -333,6 +342,8 @@ class ScheduledJob:
         if not (self.stage and self.stage.done):
             return
         execution, done = self._execution, self.stage.node
+        self._record(NodeDone(done.id))
+        self._record_times()
         needed = execution.needed_folders(done)
         execution.unroll()
         if execution.current().id != done.id:

@@ -7,6 +7,7 @@ from mrkube.model.execution import Execution
 from mrkube.model.job import size_of
 from mrkube.model.ledger import Sampled
 from mrkube.model.lookup import Skip
+from mrkube.model.measures import add_measures
 from mrkube.scheduler import ranges
 from mrkube.scheduler.events import Check
 from mrkube.scheduler.stage import Record, Stage
@@ -72,7 +73,8 @@ class SamplingStage(_Preliminary):
         self._samples.append(sample)
         if self._tasks.complete:
             boundaries = ranges.boundaries(self._samples, self._partitions)
-            self._record(Sampled(self.node.id, boundaries))
+            measures = add_measures(sample.measures for sample in self._samples)
+            self._record(Sampled(self.node.id, boundaries, measures))
 
     def _input_of(self, task: Task) -> dict[str, Any]:
         split = self._split(self._chosen[task.index])

@@ -62,4 +62,5 @@ class Reusing:
 
     def _tell(self, step: str, reuse: Reuse) -> None:
         self._record(LookedUp(step, reuse))
-        self._notify(reuse.describe(step))
+        if not self._execution.job.node(step).blames:  # The others only write an output.
+            self._notify(reuse.describe(step))

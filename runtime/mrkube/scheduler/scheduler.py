@@ -1,11 +1,14 @@
 """Decides what runs where. Events go in and instructions come out: it has no clock and no I/O."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure, Trouble
+from mrkube.model.attempt import Failure, Trouble, Underway
 from mrkube.model.history import Ending, View
 from mrkube.model.messages import (
+    Estimate,
     Failed,
     Finished,
     Heartbeat,
@@ -62,6 +65,8 @@ class Scheduler:
     def handle(self, event: Event, date: float = 0) -> list[Instruction]:
         """The date, in seconds since 1970, only goes into history. No decision depends on it."""
         self.slots.date = date
+        for job in self.jobs.values():
+            job.date = date
         match event:
             case TaskRequest():
                 self._on_request(event)
@@ -101,11 +106,18 @@ class Scheduler:
         slots = sum(len(worker.slots) for worker in self.workers.values())
         usage = replace(status.usage, slots=slots, idle_slots=len(self.slots.idle))
         trouble = self._trouble_of(found)
-        return replace(status, trouble=trouble, demands=found.demands(), usage=usage)
+        estimate = self._estimate_for(found)
+        return replace(
+            status, trouble=trouble, demands=found.demands(), usage=usage, estimate=estimate
+        )
 
     def view(self, job: str, outcome: Report | Failure | None = None) -> View:
         """As of the last event. With an outcome, as the job will be once that has closed it."""
-        return self.jobs[job].tracker.view(len(self.workers), self.slots.date, outcome)
+        view = (found := self.jobs[job]).tracker.view(len(self.workers), self.slots.date, outcome)
+        if outcome:
+            return view
+        status = replace(view.status, estimate=self._estimate_for(found))
+        return replace(view, status=status, underway=tuple(self._underway(found)))
 
     def can_hear(self, running: Running) -> bool:
         """Whether a report would be understood now. If not, the worker must repeat it later."""
@@ -126,6 +138,17 @@ class Scheduler:
             return Trouble(Reason.STORAGE_UNAVAILABLE, job.outage)
         troubles = (slot.work and slot.work.trouble for slot in self.slots.of_job(job))
         return next(filter(None, troubles), None) or self._health.trouble()
+
+    def _underway(self, job: ScheduledJob) -> Iterator[Underway]:
+        """For each task, of its attempt that has come furthest."""
+        for slots in self.slots.busy.values():
+            works = (s.work for s in slots if s.work and s.work.attempt.job == job.job.id)
+            said = [work.underway for work in works if work.underway]
+            yield from sorted(said, key=lambda each: each.share)[-1:]
+
+    def _estimate_for(self, job: ScheduledJob) -> Estimate | None:
+        unfinished = sum(each.share for each in self._underway(job))
+        return job.tracker.timekeeper.estimate(unfinished, self.slots.date)
 
     def _enforce_deadlines(self) -> None:
         for name in [name for name, due in self._deadlines.items() if self.now >= due]:
@@ -256,6 +279,7 @@ class Scheduler:
                 self._order(worker)
             while self.slots.idle and (match := job.match(self.slots.idle)):
                 self._start(job, *match)
+            job.tracker.timekeeper.follow(job.stage, self.slots.date)
 
     def _start(self, job: ScheduledJob, task: Task, slot: Slot) -> None:
         assert job.stage
@@ -309,6 +333,9 @@ class Scheduler:
         for job in self._running_jobs():
             job.note_indexes(worker, beat.indexed)
         self._note_troubles(worker, beat.troubles)
+        underway = {each.attempt: each for each in beat.underway}
+        for work in (slot.work for slot in worker.slots.values() if underway and slot.work):
+            work.underway = underway.get(work.attempt.id, work.underway)
         drop = [stage for stage, job in beat.stages.items() if not self._needs(job, stage)]
         unload = [job for job in beat.jobs if job not in self.jobs]
         self._order(worker, kill=tuple(kill), drop=tuple(drop), unload=tuple(unload))
@@ -390,4 +417,7 @@ class Scheduler:
         self._dispatch()
         for job in self._running_jobs():
             self._preempt(job)
+            idle = len(self.slots.idle)
+            slots = idle + sum(map(len, self.slots.busy.values()))
+            job.tracker.timekeeper.note_slots(slots, idle, self.slots.date)
         self._back_up_stragglers()

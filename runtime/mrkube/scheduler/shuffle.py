@@ -78,6 +78,9 @@ class MapOutputs:
     def tally(self) -> Tally:
         return add_up(self._outputs[index][0].tally for index in range(len(self._outputs)))
 
+    def tallies(self) -> list[Tally]:
+        return [output.tally for output, _ in self._outputs.values()]
+
     def copied(self) -> tuple[MapOutput, ...]:
         return tuple(output for output, _ in self._outputs.values() if output.copy)
 

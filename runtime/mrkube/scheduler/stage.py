@@ -154,6 +154,12 @@ class Stage:
         so_far.update(self._part_counters)
         return dict(so_far)
 
+    def tallies(self) -> list[Tally]:
+        """Of the tasks that are done. Maps that are being run again still count, as they were."""
+        node = self._execution.of(self.node)
+        maps = [node.map_tally] if node.shuffle_digest else self.outputs.tallies()
+        return [*maps, *(part.tally for part in node.parts.values())]
+
     def progress(self) -> tuple[Progress, Progress]:
         maps = self.maps.progress()
         if self.done:  # then maps that were lost, or not found again after a restart, are no loss

@@ -4,14 +4,18 @@ from collections import deque
 from copy import copy
 from datetime import datetime
 
-from mrkube.model.attempt import Failure, Kind
+from msgspec.structs import replace
+
+from mrkube.model.attempt import Failure, Kind, Tally
 from mrkube.model.execution import Execution
-from mrkube.model.history import StepView, View
+from mrkube.model.history import LoopView, StepView, View
 from mrkube.model.job import Job, Node
+from mrkube.model.measures import Clock
 from mrkube.model.messages import JobStatus, Notice, Phase, Progress, Usage
 from mrkube.model.report import Report
 from mrkube.scheduler.history import History
 from mrkube.scheduler.stage import Stage
+from mrkube.scheduler.timekeeping import Timekeeper
 from mrkube.version import __version__
 
 MAX_NOTICES = 20
@@ -25,6 +29,7 @@ class StatusTracker:
         self.stage: Stage | None = None  # the latest, even once it is over
         self.last_failure: Failure | None = None
         self.history = History(date)
+        self.timekeeper = Timekeeper(date)
         self.execution: Execution | None = None
         self.resumed = False
         self.lost_workers = 0
@@ -77,22 +82,46 @@ class StatusTracker:
         return date
 
     def view(self, workers: int, date: float, outcome: Report | Failure | None = None) -> View:
-        history, resumed, execution = self.history, self.resumed, self.execution
-        steps = (
-            [self._step(execution, node) for node in execution.latest_by_step()]
-            if execution
-            else []
-        )
-        if isinstance(outcome, Report) and not (self.stage and self.stage.done):
-            # A predecessor did all the work.
-            reports = zip(self._job.steps, outcome.steps, strict=False)
-            steps = [StepView(step, _all(done.maps), _all(done.reduces)) for step, done in reports]
-            resumed = True
+        history, resumed, execution, stage = self.history, self.resumed, self.execution, self.stage
+        current = stage.tallies() if stage and not stage.done else []
+        steps = self._steps(execution, current, date) if execution else []
+        skipped = [*(execution.past.total.skipped if execution else ()), *history.skipped]
+        skipped += (record for tally in current for record in tally.skipped)
+        if isinstance(outcome, Report):
+            skipped = list(outcome.skipped)
+            if not (stage and stage.done):  # A predecessor did all the work.
+                reports = zip(self._job.steps, outcome.steps, strict=False)
+                steps = [StepView(step, _all(s.maps), _all(s.reduces)) for step, s in reports]
+                resumed = True
         status, now = self.status(workers, outcome), history.since(date)
-        return View(status, history.began, now, resumed, steps, history.timeline(date))
+        started = execution.ledger.started if execution and self.resumed else history.began
+        timeline = history.timeline(date)
+        return View(
+            status,
+            history.began,
+            now,
+            resumed,
+            steps,
+            timeline,
+            min(started, history.began),
+            tuple(skipped),
+        )
+
+    def _steps(self, execution: Execution, current: list[Tally], date: float) -> list[StepView]:
+        measures, steps = execution.measures(), []
+        for node in execution.latest_by_step():
+            name = node.step.name
+            clocks = dict(execution.ledger.clocks.get(name, {}))
+            for phase, clock in self.timekeeper.unjournaled(name, date).items():
+                clocks[phase] = clocks.get(phase, Clock()) + clock
+            is_current = self.stage is not None and self.stage.node.step.name == name
+            own = tuple(tally.measures for tally in current) if is_current else None
+            step = self._step(execution, node)
+            steps.append(replace(step, clocks=clocks, measures=tuple(measures[name]), current=own))
+        return steps
 
     def _step(self, execution: Execution, node: Node) -> StepView:
-        counts = execution.map_count(node), execution.partitions(node)
+        job, counts = self._job, (execution.map_count(node), execution.partitions(node))
         if self.stage and self.stage.node.id == node.id:
             maps, reduces = self.stage.progress()
         else:
@@ -101,7 +130,9 @@ class StatusTracker:
         map_pace, reduce_pace = (
             copy(self.history.paces.get((node.step.name, kind))) for kind in (Kind.MAP, Kind.REDUCE)
         )
-        output = self._job.only_writes(node)
+        edges = *job.node(node.name).sources, *job.node(node.name).broadcasts
+        loop = job.loop_of(node)
+        ends_loop = loop and loop.nodes[-1] == node.name
         return StepView(
             node.step,
             maps,
@@ -111,8 +142,14 @@ class StatusTracker:
             parts=execution.of(node).parts.copy(),
             round=node.round,
             mappers=tuple(dict.fromkeys(source.mapper for source in node.sources)),
-            writes=output.path if output else None,
+            only_writes=bool(job.only_writes(node)),
+            writes=None if node.output is None else job.outputs[node.output].path,
             reuse=execution.ledger.reuses.get(node.step.name),
+            sources=tuple(edge.name for edge in edges),
+            after=tuple({maker: None for edge in edges for maker in edge.nodes[:1]}),
+            loop=LoopView(job.node(loop.nodes[0]).step.name, loop.at_most, loop.counter)
+            if loop and ends_loop
+            else None,
         )
 
 

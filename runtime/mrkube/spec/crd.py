@@ -19,6 +19,7 @@ _COLUMNS = [
     {"name": "Step", "type": "string", "jsonPath": ".status.step"},
     {"name": "Maps", "type": "string", "jsonPath": ".status.maps"},
     {"name": "Reduces", "type": "string", "jsonPath": ".status.reduces"},
+    {"name": "Progress", "type": "string", "jsonPath": ".status.progress"},
     {"name": "Workers", "type": "integer", "jsonPath": ".status.workers"},
     {"name": "Reason", "type": "string", "jsonPath": ".status.reason"},
     {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},

@@ -97,7 +97,7 @@ class JobSpec(Section):
     too, and never keeps nothing."""
 
     cache: OutputPath | None = None
-    """A folder or prefix that keeps finished work, so that later runs redo only what changed."""
+    """A folder that keeps finished work, so that later runs redo only what changed."""
 
     workers: Workers = 2
     """The most worker pods. A job has no more than its tasks can use. kubectl scale sets it."""

@@ -45,13 +45,16 @@ class Status(_Stored):
     """The same in one line."""
 
     step: str | None = None
-    """The current step and the number of steps, as 1/2, and then any name and round of it."""
+    """The current step and the number of steps, as 1/2, with any name and round."""
 
     maps: str | None = None
     """The step's finished map tasks and all of them, as 3/8."""
 
     reduces: str | None = None
     """The step's finished reduce tasks and all of them, as 0/10."""
+
+    progress: str | None = None
+    """How far those are, and their time left."""
 
     workers: int | None = None
     """The workers that the coordinator hears from."""
@@ -63,7 +66,7 @@ class Status(_Stored):
     """Up to 100 counters so far, the job's own before mrkube's. _SUCCESS has them all."""
 
     warnings: list[str] | None = None
-    """What did not stop the job, but may not be what was meant."""
+    """What did not stop the job, but may be a mistake."""
 
     last_output: str | None = None
     """The end of what the last failed attempt printed."""

@@ -34,6 +34,9 @@ class Folder(Protocol):
 
     def open(self, name: str) -> BinaryIO: ...
 
+    def modified(self, name: str) -> float:
+        """When the file was last written, by the storage's clock."""
+
     def read_range(self, name: str, start: int, end: int) -> bytes:
         """With one request, so the bytes must be few enough to come before its time-out."""
 

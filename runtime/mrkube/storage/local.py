@@ -43,6 +43,10 @@ class LocalFolder:
         return (self._root / name).open("rb")
 
     @patient
+    def modified(self, name: str) -> float:
+        return os.path.getmtime(self._root / name)
+
+    @patient
     def read_range(self, name: str, start: int, end: int) -> bytes:
         with (self._root / name).open("rb", buffering=0) as file:
             return os.pread(file.fileno(), end - start, start)

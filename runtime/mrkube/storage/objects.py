@@ -49,6 +49,9 @@ class ObjectFolder:
     def open(self, name: str) -> BinaryIO:
         return self._bucket.open(self._existing(name))
 
+    def modified(self, name: str) -> float:
+        return self._existing(name).modified
+
     def read_range(self, name: str, start: int, end: int) -> bytes:
         return bytes(self._bucket.read(self._key(name), {"range": (start, end)})[1])
 

@@ -28,8 +28,16 @@ def parts_to_retry(batch: Batch) -> Callable[[], list[Batch]]:
             for number, record in zip(numbers, pickle.loads(untouched), strict=True)
         ]
     # A table may have many thousands of rows, and each call costs much the same.
+    return lambda: halves_of(batch)
+
+
+def halves_of(batch: Batch) -> list[Batch]:
+    """None of one record, or of a list that the mapper has taken records out of."""
+    numbers, records = batch
+    if not 1 < len(numbers) == len(records):
+        return []
     halves = slice(len(numbers) // 2), slice(len(numbers) // 2, None)
-    return lambda: [Batch(numbers[half], records[half]) for half in halves]
+    return [Batch(numbers[half], records[half]) for half in halves]
 
 
 def in_lists(blocks: Iterable[Block], size: int | None) -> Iterator[Batch]:

@@ -1,20 +1,22 @@
 """Turns an exception in user code into a message about the user's code, and nothing of ours."""
 
 import os
+import reprlib
 from traceback import TracebackException
 
 import mrkube
-from mrkube.kernel import CorruptData, PairError
+from mrkube.kernel import CorruptData, PairError, brief
 from mrkube.model import JobError, Reason
 from mrkube.task.passing import is_passing
 
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
+_MAX_RECORD = 20_000
 _PROCESS = os.getpid()
 
 
-def blame(error: BaseException, culprit: str) -> JobError:
-    """`culprit` is such as "the mapper failed on a.txt, line 3"."""
+def blame(error: BaseException, culprit: str, record: str = "") -> JobError:
+    """`culprit` is such as "the mapper failed on a.txt, line 3", and `record` all of that line."""
     end_if_forked(error)
     if isinstance(error, KeyboardInterrupt):
         raise error
@@ -22,11 +24,26 @@ def blame(error: BaseException, culprit: str) -> JobError:
         return error
     if isinstance(error, CorruptData):
         return JobError(Reason.INTERNAL, f"{culprit}: fetched pairs are damaged: {error}")
+    record = record and f"\nThe whole record: {record}"
     if isinstance(error, PairError):
-        return JobError(Reason.USER_ERROR, f"{culprit}: {error}")
+        return JobError(Reason.USER_ERROR, f"{culprit}: {error}{record}")
     reason = Reason.OUT_OF_MEMORY if isinstance(error, MemoryError) else Reason.USER_ERROR
-    message = f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip()
+    message = f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip() + record
     return JobError(reason, message, is_passing(error))
+
+
+def in_full(record: object) -> str:
+    """Up to a limit, and nothing if `brief` shows all of it."""
+    limits = reprlib.Repr()
+    for kind in "string", "other", "long", "list", "tuple", "dict", "set":
+        setattr(limits, f"max{kind}", _MAX_RECORD if kind in ("string", "other") else 1000)
+    try:
+        text = limits.repr(record)
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return ""
+    if len(text) > _MAX_RECORD:
+        text = f"{text[: _MAX_RECORD // 2]}...{text[-_MAX_RECORD // 2 :]}"
+    return "" if text == brief(record) else text
 
 
 def end_if_forked(error: BaseException) -> None:

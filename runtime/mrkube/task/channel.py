@@ -20,6 +20,7 @@ from mrkube.model.attempt import (
     Tally,
     add_up,
 )
+from mrkube.model.measures import add_measures
 from mrkube.shuffle.draft import Draft
 
 
@@ -61,11 +62,14 @@ class Done(Struct, tag=True):
     restored: Restored | None = None
 
     def adding(self, tally: Tally) -> "Done":
-        """To the result's own tally. A sample has none, since its work is done again."""
+        """To the result's own tally. A sample keeps only the measures: its work is done again."""
         if output := self.output:
             return Done(output=replace(output, tally=add_up([output.tally, tally])))
         if part := self.part:
             return Done(part=replace(part, tally=add_up([part.tally, tally])))
+        if sample := self.sample:
+            measures = add_measures([sample.measures, tally.measures])
+            return Done(sample=replace(sample, measures=measures))
         return self
 
 

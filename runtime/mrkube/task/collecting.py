@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+from msgspec.structs import replace
+
 from mrkube.kernel import BlobWriter, Collector, Groups, Merger, Table
 from mrkube.model.attempt import MapOutput
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import FOLDS, RANGE
+from mrkube.model.measures import Measures
 from mrkube.shuffle.draft import Draft
 from mrkube.task.context import Context
+from mrkube.task.heavy_keys import FEWEST_VALUES, HeavyKeysOfMap
 from mrkube.task.roles import Reduce, Roles
 
 # These decide where combining happens, and so the last bits of a float's sum. They must never
@@ -53,6 +57,9 @@ def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:
         descending=step.descending,
         tagged=step.join,
     )
+    heavy, is_folded = HeavyKeysOfMap(bool(step.streaming)), step.reducer in FOLDS
+    if not (is_folded or context.node.blames):
+        collector.watch(heavy.add, more_than=FEWEST_VALUES - 1)
     if roles.combine:
         combining = _Combining(context, roles.combine, collector)
         first = Collector(
@@ -63,6 +70,11 @@ def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:
     collector.flush()
     context.count(output_pairs=first.pairs, output_bytes=blob.size)
     attempt, tally = context.attempt, context.tally(collector.number_keys, collector.string_keys)
+    if not is_folded:
+        measures = Measures(
+            values=collector.pairs, keys=collector.keys, heavy_keys=heavy.heaviest_first()
+        )
+        tally = replace(tally, measures=measures)
     return MapOutput(attempt.job, attempt.stage, attempt.index, blob.close(), tally)
 
 

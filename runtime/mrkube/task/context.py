@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from mrkube import counting
@@ -30,7 +31,9 @@ class Context:
         self.step = self.node.step
         self.gauge = gauge
         self.scratch = scratch
-        self.reader = Reader(assignment.pieces, scratch, gauge.beat, _warn)
+        self.reader = Reader(assignment.pieces, scratch, gauge.beat, _warn, job.record_limit)
+        # Of its work that is done. It must not refer to the context, which would then live on.
+        self.share: Callable[[], float] = partial(self.reader.share_at, gauge)
         self.counts = counting.begin(_earlier(job, assignment), gauge.note_count)
         self.skipped: list[Skipped] = []
         self.suspects: dict[Place, Skipped] = {}  # those that an error of the worker's may explain
@@ -42,6 +45,8 @@ class Context:
         for index, piece in enumerate(self.assignment.pieces):
             input = input_of(self.job, piece)
             for member, file in enumerate(self.reader.files(piece, input)):
+                if self.reader.has_enough:
+                    return
                 yield file, input, Place.of_file(index, member)
 
     def count_input(self, records: int) -> None:

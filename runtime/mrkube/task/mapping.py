@@ -1,5 +1,6 @@
 """Feeds a split's records to the mapper."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -9,13 +10,20 @@ from msgspec.structs import replace
 
 from mrkube.formats import reading
 from mrkube.formats.records import BadRecord, Batch, Block
-from mrkube.kernel import Sink, TaggingSink, brief
+from mrkube.kernel import Activity, CallbackSink, Sink, TaggingSink, brief, doing
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
 from mrkube.model.job import ARROW, Input, Piece
-from mrkube.task.batching import as_columns, in_lists, in_tables, number_of, parts_to_retry
-from mrkube.task.blame import blame, summary
+from mrkube.task.batching import (
+    as_columns,
+    halves_of,
+    in_lists,
+    in_tables,
+    number_of,
+    parts_to_retry,
+)
+from mrkube.task.blame import blame, in_full, summary
 from mrkube.task.context import Context
 from mrkube.task.functions import Function
 from mrkube.task.partitioned import folder_mapper
@@ -29,7 +37,7 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
         sink = TaggingSink(context.gauge, sink, context.assignment.edge)
     sink.side_output = context.side_output
     records = 0
-    with RecordBuffer(context) as buffer:
+    with doing(Activity.READING), RecordBuffer(context) as buffer:
         for file, input, index in context.files():
             records += _FileMapper(context, sink, buffer, file, input, index).run(thin)
     _expect_skips_confirmed(context)
@@ -85,6 +93,7 @@ class _FileMapper:
         self._count = 0
         output = context.job.partitioned(context.node)
         self._mapper = folder_mapper(context, output) if output else context.functions.mapper
+        self._activity = Activity.MAPPER if context.functions.mapper else Activity.READING
         self._is_batched = input.is_batched
         if input.batch_format == ARROW and not self._mapper:
             self._mapper = lambda path, table: table
@@ -134,7 +143,10 @@ class _FileMapper:
     def _map_batch(self, batch: Batch) -> None:
         """If a batch fails, its parts are tried in turn, so that only bad records are skipped."""
         if not self._allowance:
-            self._map(Block(number_of(batch), [batch.records]))
+            try:
+                self._feed(Block(number_of(batch), [batch.records]), self._sink)
+            except BaseException as error:
+                raise self._blame_batch(error, batch) from None
         elif len(batch.numbers) == 1:
             self._map_or_skip(number_of(batch), batch.records)
         else:
@@ -172,10 +184,11 @@ class _FileMapper:
 
     def _feed(self, block: Block, sink: Sink) -> None:
         mapper = self._mapper
-        if self._is_input or self._is_batched:
-            sink.map_records(mapper, self._piece.path, block.records, self._index, block.first)
-        else:
-            sink.map_pairs(mapper, block.records, self._index, block.first)
+        with doing(self._activity):
+            if self._is_input or self._is_batched:
+                sink.map_records(mapper, self._piece.path, block.records, self._index, block.first)
+            else:
+                sink.map_pairs(mapper, block.records, self._index, block.first)
 
     def _skip(self, number: int, problem: str, is_certain: bool = True) -> None:
         position = reading.position(self._piece, self._input, number)
@@ -189,13 +202,33 @@ class _FileMapper:
             _expect_skips_confirmed(self._context)
             raise too_many_bad_records(self._allowance, str(record))
 
+    def _blame_batch(self, error: BaseException, batch: Batch) -> JobError:
+        """Halves of it are mapped again, to find one record that fails in the same way."""
+        gauge = self._context.gauge
+        if gauge.place and self._activity is Activity.MAPPER and is_records_fault(error):
+            while half := next((h for h in halves_of(batch) if self._fails_alike(h, error)), None):
+                batch = half
+            gauge.point_at(self._index, number_of(batch))
+        return self._blame(error, Block(number_of(batch), [batch.records]))
+
+    def _fails_alike(self, batch: Batch, error: BaseException) -> bool:
+        sink = CallbackSink(self._context.gauge, lambda key, value: None)
+        sink.side_output = (lambda name: sink) if self._context.side_output else None
+        try:
+            self._feed(Block(number_of(batch), [batch.records[:]]), sink)
+        except Exception as again:  # Its words may tell the record's place in the batch.
+            return re.sub(r"\d+", "", summary(again)) == re.sub(r"\d+", "", summary(error))
+        return False
+
     def _blame(self, error: BaseException, block: Block) -> JobError:
         _, number = self._context.gauge.place or (0, 0)
-        culprit = reading.where(self._piece, self._input, number)
+        culprit, whole = reading.where(self._piece, self._input, number), ""
         if number:
             record = block.records[number - block.first]
             is_table = self._is_input and self._input.batch_format == ARROW
-            culprit += f" ({brief(_first_rows(record) if is_table else record)})"
+            record = _first_rows(record) if is_table else record
+            culprit += f" ({brief(record)})"
+            whole = in_full(record) if number > 0 else ""
         if output := self._context.job.only_writes(self._context.node):
-            return blame(error, f"the output {output.path} cannot hold {culprit}")
-        return blame(error, f"the mapper failed on {culprit}")
+            return blame(error, f"the output {output.path} cannot hold {culprit}", whole)
+        return blame(error, f"the mapper failed on {culprit}", whole)

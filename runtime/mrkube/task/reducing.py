@@ -1,5 +1,6 @@
 """A reduce: takes in its buckets, merges them, and feeds the reducer."""
 
+import os
 import tempfile
 from functools import partial
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from mrkube.kernel import Groups, Sink
 from mrkube.model.attempt import Part
 from mrkube.model.job import FOLDS
+from mrkube.model.measures import Measures
 from mrkube.shuffle.inbox import Inbox
 from mrkube.task.channel import Deliveries, Start
 from mrkube.task.concatenating import write_blocks
@@ -25,7 +27,10 @@ def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Delive
         inbox = Inbox(sources, start.memory, scratch)
         gather(context, start, fetched, inbox)
         from_peers = sum(inbox.size_from(s) for s in sources if s.worker not in ("", start.worker))
-        groups = Groups(context.gauge, inbox.merger(), context.step.descending)
+        merger = inbox.merger()
+        size = max(1, merger.bytes_left)
+        context.share = lambda: 1 - merger.bytes_left / size
+        groups = Groups(context.gauge, merger, context.step.descending)
         if not context.step.shuffles:
             return replace(write_blocks(context, groups), bytes_from_peers=from_peers)
         context.count(input_bytes=sum(map(inbox.size_from, sources)))
@@ -35,7 +40,9 @@ def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Delive
         if context.step.reducer not in FOLDS:  # whose values only tell how many maps had the key
             groups.watch(keys.add, more_than=1)
         part = write_part(context, partial(_reduce, context, roles, groups))
-        return replace(part, bytes_from_peers=from_peers, heavy_keys=tuple(keys.heaviest_first))
+        tally = replace(part.tally, measures=Measures(spilled=os.fstat(scratch.fileno()).st_size))
+        heavy_keys = tuple(keys.heaviest_first)
+        return replace(part, tally=tally, bytes_from_peers=from_peers, heavy_keys=heavy_keys)
 
 
 def _reduce(context: Context, roles: Roles, groups: Groups, sink: Sink) -> None:

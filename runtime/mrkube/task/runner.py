@@ -1,13 +1,17 @@
 """Runs attempts of one job in this process."""
 
+import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from mrkube.cache.attempts import AttemptCache
-from mrkube.kernel import Gauge
+from mrkube.kernel import Activity, Gauge, doing
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Kind, Tally
+from mrkube.model.attempt import Assignment, Failure, Kind, Tally, Underway
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.shuffle.failures import FetchFailed
@@ -21,6 +25,7 @@ from mrkube.task.concatenating import map_to_blocks
 from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
 from mrkube.task.functions import Library
+from mrkube.task.monitor import SHOWN_SKIPS, Monitor, Progress
 from mrkube.task.parts import write_part
 from mrkube.task.record_buffer import Unconfirmed
 from mrkube.task.reducing import reduce_to_part
@@ -37,7 +42,13 @@ class Runner:
     _dependencies: Dependencies
     _library: Library
 
-    def __init__(self, job: Job, path: Path, gauge: Gauge) -> None:
+    def __init__(
+        self,
+        job: Job,
+        path: Path,
+        gauge: Gauge,
+        tell: Callable[[Underway], None] = lambda underway: None,
+    ) -> None:
         """`path` is its own folder, whose parent is shared with the worker's other slots."""
         self._job = job
         self._path = path
@@ -45,16 +56,22 @@ class Runner:
         self._broadcasts = Broadcasts()
         self._is_set_up = False
         self._cache = job.cache and AttemptCache(job, job.cache, gauge.beat)
+        self._monitor = Monitor(job, str(path), tell)
+        self.close = self._monitor.start().set
 
     def run(self, start: Start, fetched: Deliveries = ()) -> Outcome:
         assignment = start.assignment
         if not start.draft:
             free_tables()
         try:
-            if self._cache and assignment.attempt.kind not in (Kind.SAMPLE, Kind.PREFLIGHT):
-                run = partial(self._run, fetched=fetched)
-                return run_with_cache(self._cache, self._job, start, self._path.parent, run)
-            return self._run(start, fetched)
+            with self._monitor.watching(assignment):
+                if self._cache and assignment.attempt.kind not in (Kind.SAMPLE, Kind.PREFLIGHT):
+                    run = partial(self._run, fetched=fetched)
+                    done = run_with_cache(self._cache, self._job, start, self._path.parent, run)
+                else:
+                    done = self._run(start, fetched)
+            measures = replace(self._monitor.measures(assignment), spilled=_spilled(start, done))
+            return done.adding(Tally(measures=measures))
         except FetchFailed as error:
             return GaveUp(error.failure)
         except JobError as error:
@@ -83,13 +100,16 @@ class Runner:
             message += self._advice.on_failure(message, (p.path for p in assignment.pieces))
         message = message.encode(errors="backslashreplace").decode()
         suspects = error.suspects if isinstance(error, Unconfirmed) else ()
-        return GaveUp(Failure(error.reason, message, may_pass=error.may_pass, suspects=suspects))
+        failure = Failure(error.reason, message, may_pass=error.may_pass, suspects=suspects)
+        skipped = () if suspects else self._monitor.progress.skipped[:SHOWN_SKIPS]
+        return GaveUp(replace(failure, skipped=tuple(skipped)))
 
     def _set_up(self, assignment: Assignment) -> None:
         if self._job.requirements:
             requirements.provide(self._job, self._path.parent)
         folder = WorkingFolder(self._job, self._path, assignment.side_inputs, self._gauge.beat)
         self._folder, self._job, self._advice = folder, folder.job, Advice(folder)
+        self._monitor.sources = folder.job.files
         # It watches from when the job's code is in place, and before any of it has run.
         self._dependencies = Dependencies(folder, self._advice.note_miss)
         self._library = Library(self._job, self._path, self._dependencies.note_argument)
@@ -111,13 +131,16 @@ class Runner:
         if assignment.attempt.kind is Kind.PREFLIGHT:
             return Done(preflight=self._dependencies.check(assignment, self._gauge.beat))
         context = Context(self._job, assignment, self._gauge, self._path)
+        self._monitor.progress = Progress(lambda: context.share(), context.skipped)
         self._broadcasts.keep_only(assignment.broadcasts)
         broadcast = partial(self._broadcasts.get, context)
         context.functions = self._library.of(context.step, assignment, broadcast)
         perform = partial(_perform, context, self._roles(context), start, fetched)
-        done = with_side_outputs(context, perform) if context.step.side_outputs else perform()
+        with doing(Activity.WRITING):
+            done = with_side_outputs(context, perform) if context.step.side_outputs else perform()
         self._folder.expect_side_inputs_intact()
-        self._dependencies.save(assignment)
+        with doing(Activity.WRITING):
+            self._dependencies.save(assignment)
         warnings = self._advice.take_warnings(context.step.name)
         return done.adding(Tally(warnings=warnings)) if warnings else done
 
@@ -129,13 +152,23 @@ class Runner:
         return streaming.program_roles(context, context.step.streaming, self._folder, self._advice)
 
 
+def _spilled(start: Start, done: Done) -> int:
+    """A map's blob. Where none has any room, as on macOS, more memory would not help."""
+    if not (done.output and start.draft and hasattr(os, "memfd_create")):
+        return 0
+    size = done.output.tally.built_in(start.assignment.attempt.step, Kind.MAP, "output_bytes")
+    return size if size > start.draft.room else 0
+
+
 def _perform(context: Context, roles: Roles, start: Start, fetched: Deliveries) -> Done:
     if context.attempt.kind is Kind.SAMPLE:
         return Done(sample=sample_split(context, roles))
     if context.attempt.kind is Kind.REDUCE:
-        return Done(part=reduce_to_part(context, roles, start, fetched))
+        with doing(Activity.SHUFFLE):
+            return Done(part=reduce_to_part(context, roles, start, fetched))
     if start.draft and (part := context.assignment.part) is not None:
         return Done(output=map_to_blocks(context, roles, start.draft, part))
     if start.draft:
-        return Done(output=map_to_blob(context, roles, start.draft))
+        with doing(Activity.SHUFFLE):
+            return Done(output=map_to_blob(context, roles, start.draft))
     return Done(part=write_part(context, roles.map))

@@ -10,20 +10,21 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from mrkube import tuning
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.task import whereabouts
+from mrkube.task import mailbox, whereabouts
 from mrkube.task.channel import Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
 
 _REUSED_BYTES = 31 << 20
 
 
-def serve(channel: Channel, gauge: Gauge) -> None:
-    folder = Path.cwd()
+def serve(channel: Channel, memory: mmap.mmap) -> None:
+    folder, gauge = Path.cwd(), Gauge(memory)
     runner = None
     while True:
         start, _ = channel.receive()
@@ -31,7 +32,9 @@ def serve(channel: Channel, gauge: Gauge) -> None:
         if start.assignment.job:
             if start.memory >= 2 * _REUSED_BYTES:  # or what stays would crowd out the user's code
                 tuning.reuse_freed_blocks(_REUSED_BYTES)
-            runner = runner or Runner(start.assignment.job, folder, gauge)
+            runner = runner or Runner(
+                start.assignment.job, folder, gauge, partial(mailbox.post, memory)
+            )
         assert runner
         fetched = _fetched(channel) if start.remote_sources else iter(())
         outcome = runner.run(start, fetched)
@@ -58,8 +61,8 @@ def main() -> None:
         each.set_inheritable(False)
     os.register_at_fork(after_in_child=connection.close)
     whereabouts.answer_on(questions)
-    gauge = Gauge(mmap.mmap(memory, Gauge.SIZE))
+    shared = mmap.mmap(memory, mailbox.SHARED_BYTES)
     os.close(memory)
     del sys.argv[1:]
     with suppress(HungUp):
-        serve(Channel(connection), gauge)
+        serve(Channel(connection), shared)

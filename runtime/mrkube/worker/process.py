@@ -16,7 +16,9 @@ from msgspec.structs import replace
 
 from mrkube import tuning
 from mrkube.kernel import Gauge
+from mrkube.model.attempt import Underway
 from mrkube.processes import Child, spawn
+from mrkube.task import mailbox
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
 from mrkube.task.whereabouts import DUMP_SIGNAL, Whereabouts, parse
 from mrkube.worker import pod
@@ -42,8 +44,9 @@ class SlotProcess:
         self._killed = False
         self._relays = Relay(1), Relay(2)
         with theirs, their_questions, tempfile.TemporaryFile(dir=scratch, buffering=0) as shared:
-            shared.write(bytes(Gauge.SIZE))
-            self.gauge = Gauge(mmap.mmap(shared.fileno(), Gauge.SIZE))
+            shared.write(bytes(mailbox.SHARED_BYTES))
+            self._shared = mmap.mmap(shared.fileno(), mailbox.SHARED_BYTES)
+            self.gauge = Gauge(self._shared)
             fds = theirs.fileno(), their_questions.fileno(), shared.fileno()
             streams = self._relays[0].inlet, self._relays[1].inlet
             try:
@@ -59,6 +62,10 @@ class SlotProcess:
     @property
     def is_alive(self) -> bool:
         return not self._killed and self.child.status is None
+
+    def underway(self, attempt: str) -> Underway | None:
+        latest = mailbox.read(self._shared)
+        return latest if latest and latest.attempt == attempt else None
 
     def run(self, start: Start) -> Outcome:
         self.begin(start)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mrkube import tuning
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Attempt, Failure, Place, Source, Trouble
+from mrkube.model.attempt import Assignment, Attempt, Failure, Place, Source, Trouble, Underway
 from mrkube.model.errors import may_pass
 from mrkube.model.job import Job
 from mrkube.model.messages import Failed, Finished, Running
@@ -77,6 +77,11 @@ class ProcessSlot(Slot):
     @property
     def loaded_job(self) -> str:
         return self.process.job if self.process else ""
+
+    @property
+    def underway(self) -> Underway | None:
+        active, process = self.active, self.process
+        return process.underway(active.assignment.attempt.id) if active and process else None
 
     def begin(
         self, running: Running, job: Job, assignment: Assignment

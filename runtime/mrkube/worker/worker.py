@@ -172,7 +172,8 @@ class Worker:
             last = self._state.has_left
             stages, inventory = self.store.stages(), self.store.inventory
             troubles = [s.active.trouble for s in self.slots if s.active and s.active.trouble]
-            yield self._state.heartbeat(address, stages, inventory, self._jobs, troubles)
+            underway = filter(None, (slot.underway for slot in self.slots))
+            yield self._state.heartbeat(address, stages, inventory, self._jobs, troubles, underway)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat_now.wait(), 0 if last else HEARTBEAT_SECONDS)
 

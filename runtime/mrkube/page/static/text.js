@@ -16,7 +16,17 @@ function styled(element, style) {
   return element;
 }
 
-const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 6 }).format;
+/** `marked(element, { key: "a" })` gives it `data-key`. */
+function marked(element, data) {
+  Object.assign(element.dataset, data);
+  return element;
+}
+
+/** What scrolls must be within reach of the keyboard. */
+const reachable = (element) => Object.assign(element, { tabIndex: 0 });
+
+const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 6 }).format;
+const exact = (number) => (number && Math.abs(number) < 0.01 ? String(Number(number.toPrecision(6))) : plain(number));
 const rough = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 const percent = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
 const plural = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -42,3 +52,8 @@ const date = (seconds) =>
 
 // A step that has no name of its own goes by its number.
 const stepName = (name) => name.replace(/^step(?=\d+$)/, "");
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+
+const PHASES = ["Pending", "Running", "Succeeded", "Failed"];
+const isOver = (phase) => ["Succeeded", "Failed"].includes(PHASES[phase]);

@@ -60,15 +60,25 @@ class Timeline {
   #now = 0;
   #zoom = null;
   #pressedAt = null;
+  #chosen = null; // by keyboard: the indexes of a lane among all, and of an attempt in it
 
   constructor(section) {
     const canvas = this.#canvas;
     this.#section = section;
     this.#tip.hidden = true;
-    canvas.role = "img";
+    this.#tip.role = "status";
+    canvas.role = "application";
+    canvas.tabIndex = 0;
+    canvas.onkeydown = (event) => this.#choose(event);
+    canvas.onblur = () => {
+      this.#chosen = null;
+      this.#tip.hidden = true;
+      this.#draw();
+    };
     canvas.onpointermove = (event) => this.#point(event);
-    canvas.onpointerleave = () => (this.#tip.hidden = true);
+    canvas.onpointerleave = ({ pointerType }) => (this.#tip.hidden ||= pointerType !== "touch");
     canvas.onpointerdown = (event) => {
+      this.#point(event); // A finger cannot hover.
       this.#pressedAt = event.offsetX;
       canvas.setPointerCapture(event.pointerId);
     };
@@ -124,7 +134,7 @@ class Timeline {
     this.#legend.replaceChildren(...entries);
     this.#canvas.ariaLabel = `Attempts by worker: ${entries.map((each) => each.textContent).join(", ")}`;
     this.#notes.textContent = [
-      "Point at an attempt to see it. Drag to zoom in, and click to zoom out.",
+      "Point at an attempt to see it, or use the arrow keys. Drag to zoom in, and click to zoom out.",
       spans.some((span) => span.count > 1) && "Ordinary attempts that follow each other are drawn as one.",
       out.ordinary && `Not shown: ${plural(out.ordinary, "ordinary attempt")} in further slots.`,
       out.notable && `Not shown: the first ${exact(out.notable)} retries, backups, failures and losses.`,
@@ -179,6 +189,50 @@ class Timeline {
     pen.clip();
     this.#drawSpans(pen, colour);
     this.#drawDepartures(pen, colour);
+    const chosen = this.#chosenSpan();
+    if (chosen) {
+      const x = this.#scale();
+      Object.assign(pen, { strokeStyle: colour("text"), lineWidth: 2 });
+      pen.strokeRect(x(chosen.span.start), chosen.top, Math.max(3, x(chosen.span.end) - x(chosen.span.start)), this.#laneHeight);
+    }
+  }
+
+  get #lanes() {
+    const lanesOf = (band) =>
+      band.lanes.map((spans, at) => ({
+        worker: band.name,
+        top: band.top + GAP / 2 + at * this.#laneHeight,
+        spans: [...spans].sort((a, b) => a.start - b.start),
+      }));
+    return this.#bands.flatMap(lanesOf).filter(({ spans }) => spans.length);
+  }
+
+  #chosenSpan() {
+    const lane = this.#chosen && this.#lanes[this.#chosen.lane];
+    return lane && { ...lane, span: lane.spans[Math.min(this.#chosen.at, lane.spans.length - 1)] };
+  }
+
+  #choose(event) {
+    const move = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
+    const lanes = this.#lanes;
+    if (!move || !lanes.length) return;
+    event.preventDefault();
+    const within = (index, { length }) => Math.max(0, Math.min(length - 1, index));
+    const lane = this.#chosen ? within(this.#chosen.lane + move[0], lanes) : 0;
+    this.#chosen = { lane, at: this.#chosen ? within(this.#chosen.at + move[1], lanes[lane].spans) : 0 };
+    this.#zoom = null;
+    this.#draw();
+    const { span, worker, top } = this.#chosenSpan();
+    this.#canvas.parentElement.scrollTop = top - this.#canvas.parentElement.clientHeight / 2;
+    const box = this.#canvas.getBoundingClientRect();
+    this.#tell(`${describeSpan(span)}\n${worker}`, box.left + this.#scale()(span.start), box.top + top + this.#laneHeight - 10);
+  }
+
+  #tell(text, x, y) {
+    this.#tip.hidden = !text;
+    this.#tip.textContent = text;
+    const left = Math.max(4, Math.min(x + 12, innerWidth - this.#tip.offsetWidth - 20));
+    styled(this.#tip, { left: `${left}px`, top: `${y + 16}px` });
   }
 
   #drawAxis(pen, height, colour) {
@@ -240,10 +294,8 @@ class Timeline {
     const lane = band?.lanes[Math.floor((offsetY - band.top - GAP / 2) / this.#laneHeight)] ?? [];
     const near = lane.filter((span) => offsetX >= x(span.start) - 1 && offsetX <= x(span.end) + LEAST_NOTABLE);
     const span = offsetX >= this.#margins[0] && (near.find((each) => each.notable) ?? near.at(-1));
-    this.#tip.hidden = !band || (!span && offsetX >= this.#margins[0]);
-    this.#tip.textContent = [span && describeSpan(span), band?.name].filter(Boolean).join("\n");
-    const left = Math.min(clientX + 12, innerWidth - this.#tip.offsetWidth - 20);
-    styled(this.#tip, { left: `${left}px`, top: `${clientY + 16}px` });
+    const name = (span || offsetX < this.#margins[0]) && band?.name;
+    this.#tell([span && describeSpan(span), name].filter(Boolean).join("\n"), clientX, clientY);
   }
 
   #drawSelection(x) {

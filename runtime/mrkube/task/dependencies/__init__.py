@@ -9,6 +9,7 @@ from functools import partial
 
 from mrkube import storage
 from mrkube.cache.records import notes_in_folder
+from mrkube.formats.reading import input_of
 from mrkube.model.attempt import Assignment, Preflight
 from mrkube.model.errors import cannot_write
 from mrkube.task import requirements
@@ -35,7 +36,12 @@ class Dependencies:
 
     def begin(self, assignment: Assignment) -> None:
         """Call this once the code is loaded: what a module reads then may serve any split."""
-        self._recorder.paths.inputs = {piece.location for piece in assignment.pieces}
+        # A cached map outlasts changes to other splits, whose files its code may have kept.
+        self._recorder.paths.inputs = {
+            piece.location
+            for piece in assignment.pieces
+            if not self._job.cache or input_of(self._job, piece).format == "path"
+        }
         if commands := self._job.node(assignment.attempt.node).step.streaming:
             from mrkube.task.streaming import environment
 

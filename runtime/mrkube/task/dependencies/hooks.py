@@ -21,6 +21,7 @@ FIND_MODULE = "mrkube.find_module"
 GET_VARIABLE = "mrkube.get_variable"
 LIST_VARIABLES = "mrkube.list_variables"
 CHECK_PATH = "mrkube.check_path"
+STAT_PATH = "mrkube.stat_path"
 EXPAND_PATH = "mrkube.expand_path"
 
 _handlers: dict[str, Handler] = {}
@@ -41,12 +42,14 @@ def install(handlers: dict[str, Handler]) -> None:
         add_audit_hook(handlers, _on_event)
         sys.meta_path.insert(0, _Finder())
         os.environ.__class__ = os.environb.__class__ = _Environ
-        for name in "exists", "isdir", "isfile":
+        events = dict.fromkeys(["exists", "isdir", "isfile"], CHECK_PATH)
+        for name, event in (events | dict.fromkeys(["getsize", "getmtime"], STAT_PATH)).items():
             # In both modules, since pickle looks for a function where it was defined.
-            setattr(genericpath, name, _reporting_checks(getattr(os.path, name)))
+            setattr(genericpath, name, _reporting(event, getattr(os.path, name)))
             setattr(os.path, name, getattr(genericpath, name))
         for name in "exists", "is_dir", "is_file":
-            setattr(Path, name, _reporting_checks(getattr(Path, name)))
+            setattr(Path, name, _reporting(CHECK_PATH, getattr(Path, name)))
+        Path.stat = _reporting(STAT_PATH, Path.stat)  # type: ignore[method-assign]
         os.path.expanduser = _reporting_paths(os.path.expanduser)
     _handlers.update(handlers)
     muted_variables.clear()
@@ -79,11 +82,11 @@ def _cause() -> FrameType | None:
     return frame
 
 
-def _reporting_checks(exists: Callable[..., bool]) -> Callable[..., bool]:
-    @wraps(exists)
-    def reporting(path: Any, **options: Any) -> bool:
-        _on_event(CHECK_PATH, (path,))
-        return exists(path, **options)
+def _reporting(event: str, look: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(look)
+    def reporting(path: Any, **options: Any) -> Any:
+        _on_event(event, (path,))
+        return look(path, **options)
 
     return reporting
 

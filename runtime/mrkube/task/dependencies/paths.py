@@ -12,6 +12,8 @@ from mrkube.task.working_folder import WorkingFolder
 
 # Forgetting a file only costs a repeated note, and code may open millions.
 _MAX_REMEMBERED = 50_000
+# Such notes are taken back once the code turns out to write the file.
+_OF_OWN_FILES = Kind.CONTENTS, Kind.PRESENCE, Kind.STATUS
 
 
 class Paths:
@@ -55,8 +57,8 @@ class Paths:
     def made(self, path: str) -> None:
         """A file that the code makes for itself, such as a cache, is no dependency."""
         path = os.path.abspath(path)
-        self._take_back(Kind.CONTENTS, path)
-        self._take_back(Kind.PRESENCE, path)
+        for kind in _OF_OWN_FILES:
+            self._take_back(kind, path)
         if self._stamps.get((Kind.FILE, path)) == ():
             self._take_back(Kind.FILE, path)
         if len(self._made) == _MAX_REMEMBERED:
@@ -69,14 +71,14 @@ class Paths:
 
     def appended_to(self, path: str) -> None:
         """The file is a log, though it may have been noted when its path was named."""
-        for kind in Kind.CONTENTS, Kind.PRESENCE:
+        for kind in _OF_OWN_FILES:
             self._take_back(kind, os.path.abspath(path))
 
     def removed(self, path: str) -> None:
         """A file that the code reads and then removes was temporary, whoever wrote it."""
         path = os.path.abspath(path)
         self._made.discard(path)
-        for kind in Kind.FILE, Kind.CONTENTS, Kind.PRESENCE:
+        for kind in Kind.FILE, *_OF_OWN_FILES:
             self._take_back(kind, path)
 
     def _take_back(self, kind: Kind, path: str) -> None:

@@ -66,6 +66,7 @@ class Recorder:
                 hooks.GET_VARIABLE: self._on_get_variable,
                 hooks.LIST_VARIABLES: self._on_list_variables,
                 hooks.CHECK_PATH: self._on_check,
+                hooks.STAT_PATH: self._on_stat,
                 hooks.EXPAND_PATH: self._on_expand,
             }
         )
@@ -160,6 +161,10 @@ class Recorder:
     def _on_check(self, frame: Frame, path: Any) -> None:
         if self._own_code.runs_in(caller_of(frame)):
             self._note_sought(frame, Kind.PRESENCE, os.fsdecode(path))
+
+    def _on_stat(self, frame: Frame, path: Any) -> None:
+        if self._own_code.runs_in(frame):
+            self.paths.note(Kind.STATUS, os.fsdecode(path))
 
     def _on_expand(self, frame: Frame, path: Any) -> None:
         """pyarrow and Polars open files where Python cannot see it, but expand each path first."""

@@ -40,7 +40,8 @@ class Kind(StrEnum):
     FILE = "the file {} has changed"
     # Here an empty file is the same as none: it is a lock or a flag, which comes and goes.
     CONTENTS = "the contents of {} have changed"
-    PRESENCE = "{} has appeared or gone"  # An empty file is the same as none here too.
+    PRESENCE = "{} has appeared or gone"  # Without a cache, so is an empty file here.
+    STATUS = "the size or the time of {} has changed"
     GLOB = "the files that match {} have changed"
     FOLDER = "the names in the folder {} have changed"
     MODULE = "the module {} has another version or location"
@@ -90,7 +91,10 @@ class Sources:
                 case Kind.PRESENCE:
                     status = os.stat(name)
                     is_flag = stat.S_ISREG(status.st_mode) and not status.st_size
-                    return ABSENT if is_flag else str(stat.S_IFMT(status.st_mode))
+                    is_ignored = is_flag and not self._folder.job.cache
+                    return ABSENT if is_ignored else str(stat.S_IFMT(status.st_mode))
+                case Kind.STATUS:
+                    return _of(self._stamp(name))
                 case Kind.GLOB:
                     files = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
                     return _of([(self.portable(file), self._stamp(file)) for file in files])

@@ -35,7 +35,7 @@ class Feed(ExitStack):
             if "\n" in path:
                 message = f"the name {piece.path!r} has a line break; rename the file"
                 raise JobError(Reason.BAD_RECORD, message)
-            self.records = 1
+            self.records = reader.take(1)
             yield os.fsencode(path) + b"\n"
         elif input.format == "stream":
             self.records = 1

@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from mrkube.kernel import CorruptData, Groups, PairError, Sink, next_lines, write_lines
+from mrkube.kernel import (
+    Activity,
+    CorruptData,
+    Groups,
+    PairError,
+    Sink,
+    doing,
+    next_lines,
+    write_lines,
+)
 from mrkube.model.job import Piece, Streaming
 from mrkube.task.advice import Advice
 from mrkube.task.blame import blame
@@ -76,7 +85,7 @@ class _Programs:
                     take(block)
                 return
             program = Program(command, culprit, context.gauge.beat, self._log)
-            with environment.program_folder(self._home) as folder:
+            with doing(Activity[role.upper()]), environment.program_folder(self._home) as folder:
                 program.run(feed, take, folder, environment.of_attempt(context, piece))
                 self._advice.note_left_in(folder)
         except (PairError, CorruptData) as error:

@@ -1,0 +1,129 @@
+# How far an attempt has come, and where its time goes.
+#
+# Reading a clock for each pair would cost more than the pair does. So the code only says what it is
+# doing, and a thread that needs no GIL looks now and then, and adds the time since its last look.
+
+cdef extern from *:
+    """
+    #include <pthread.h>
+    #include <signal.h>
+    #include <time.h>
+
+    static int64_t nanoseconds_now(void) {
+        struct timespec now;
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+    }
+
+    /* The first cell has the activity, and those after it the nanoseconds of each. */
+    static void* keep_time(void* given) {
+        volatile int64_t* cells = given;
+        const struct timespec pause = {0, 5000000};
+        for (int64_t before = nanoseconds_now(), now;; before = now) {
+            nanosleep(&pause, NULL);
+            now = nanoseconds_now();
+            cells[1 + cells[0]] += now - before;
+        }
+        return NULL;
+    }
+
+    static void start_keeping_time(int64_t* cells) {
+        pthread_t thread;
+        sigset_t all, before;
+        sigfillset(&all);  /* Signals are for the code that expects them. */
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        if (pthread_create(&thread, NULL, keep_time, cells) == 0)
+            pthread_detach(thread);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+    }
+    """
+    void start_keeping_time(int64_t* cells)
+
+
+cpdef enum Activity:
+    IDLE
+    LOADING
+    READING
+    MAPPER
+    COMBINER
+    PARTITIONER
+    SHUFFLE
+    REDUCER
+    WRITING
+    CACHE
+
+
+# A process runs one attempt at a time.
+cdef int64_t[2 + <int>CACHE] timesheet
+cdef bint keeps_time = False
+
+
+cdef inline int64_t switch_to(int64_t activity) noexcept:
+    """Returns the one before."""
+    cdef int64_t before = timesheet[0]
+    timesheet[0] = activity
+    return before
+
+
+@cython.final
+cdef class doing:
+    """The time within a `with doing(activity)` counts for that, unless code further in says otherwise."""
+
+    cdef int64_t activity
+
+    def __cinit__(self, Activity activity):
+        self.activity = activity
+
+    def __enter__(self):
+        self.activity = switch_to(self.activity)
+
+    def __exit__(self, *error):
+        self.activity = switch_to(self.activity)
+
+
+def seconds_by_activity():
+    """Since the first call. They stay 0 where no thread may start."""
+    global keeps_time
+    if not keeps_time:
+        keeps_time = True
+        start_keeping_time(timesheet)
+    return [timesheet[1 + activity] / 1e9 for activity in range(1 + <int>CACHE)]
+
+
+@cython.final
+cdef class Gauge:
+    """How far an attempt has come, in memory that its worker can read after a hang or a crash."""
+
+    cdef int64_t[::1] memory
+    cdef int64_t* cells
+
+    SIZE = 4 * sizeof(int64_t)
+
+    def __cinit__(self, memory=None):
+        given = memoryview(bytearray(self.SIZE) if memory is None else memory)
+        self.memory = given[:self.SIZE].cast("q", [4])
+        self.cells = &self.memory[0]
+
+    cpdef inline void beat(self) noexcept:
+        self.cells[0] += 1
+
+    def note_count(self):
+        """Code that counts is alive, but may be getting nowhere."""
+        self.cells[3] += 1
+
+    cpdef inline void point_at(self, int64_t piece, int64_t record) noexcept:
+        """Names the record that the mapper has in hand. Record 0 is none."""
+        self.cells[1] = piece
+        self.cells[2] = record
+
+    @property
+    def beats(self):
+        return self.cells[0] + self.cells[3]
+
+    @property
+    def progress(self):
+        return self.cells[0]
+
+    @property
+    def place(self):
+        return (self.cells[1], self.cells[2]) if self.cells[2] else None

@@ -1,0 +1,54 @@
+"""The pairs of a step that is done, in the output folder of a job that is not."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from mrkube import storage
+from mrkube.commit.journal import recover
+from mrkube.commit.ownership import read_epochs
+from mrkube.formats.pairs import read_pairs
+from mrkube.formats.records import Unreadable
+from mrkube.model import JobError, Reason
+from mrkube.model.attempt import Part, SidePart
+from mrkube.model.job import Input, Piece
+from mrkube.model.ledger import Ledger
+
+
+def pairs_of(output: str, name: str) -> Iterator[list[tuple[Any, Any]]]:
+    """In blocks. The name is a step's, its number, or a side output's."""
+    folder = storage.folder_at(output)
+    state = recover(folder, read_epochs(folder))
+    if not (state and state.ledger) or state.commit:
+        message = f"{output} holds no unfinished job, and a finished one keeps only its result"
+        raise JobError(Reason.INPUT_NOT_FOUND, f"{message}; see a step with `mrkube run --until`")
+    for part in _parts_of(state.ledger, name):
+        piece = Piece(None, part.file, part.file, part.size, "", 0, part.size)
+        try:
+            with folder.open(part.file) as file:
+                yield from (block.records for block in read_pairs(file, piece, Input("pairs")))
+        except FileNotFoundError:
+            message = f"the job has let go of the result of {name}, which no later step reads"
+            raise JobError(Reason.INPUT_NOT_FOUND, message) from None
+        except Unreadable as error:
+            raise JobError(Reason.STORAGE_ERROR, f"cannot read {name}: {error}") from None
+
+
+def _parts_of(ledger: Ledger, name: str) -> list[Part] | list[SidePart]:
+    """Of a loop, a step has those of its latest finished round, and a side output all."""
+    steps = list(ledger.plan.partitions)
+    if name.isdecimal() and 1 <= int(name) <= len(steps):
+        name = steps[int(name) - 1]
+    done = {id: node for id, node in ledger.nodes.items() if node.is_done}
+    results: dict[str, list[Part] | list[SidePart]] = {}
+    sides: dict[str, list[SidePart]] = {}
+    for id, node in done.items():
+        if (step := re.sub(r"\.[0-9]+$", "", id)) in steps:
+            results[step] = node.ordered_parts()
+        for part in node.tally().side_parts:
+            sides.setdefault(part.name, []).append(part)
+    results |= sides
+    if name not in results:
+        known = f"it has {', '.join(results)}" if results else "no step is done yet"
+        raise JobError(Reason.INPUT_NOT_FOUND, f"the job has no finished result {name}; {known}")
+    return results[name]

@@ -1,0 +1,76 @@
+"""Where a step's time has gone, and what its author could do about it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from mrkube.model.attempt import Kind
+from mrkube.model.job import FOLDS, IDENTITY, Step
+from mrkube.model.measures import Clock, Measures, add_measures
+from mrkube.model.report import Timing
+
+# Less than this is not worth anyone's while.
+_SECONDS = 2
+_VALUES = 1000
+_SPILLED_BYTES = 32 << 20
+_VALUES_A_KEY = 10
+
+
+def over_rounds(measures: Iterable[Measures]) -> Measures:
+    """Of a step's nodes. Each round has the same keys, so those of the latest stand for all."""
+    measures = list(measures)
+    latest = next((each for each in reversed(measures) if each.values), Measures())
+    total = add_measures(measures)
+    return replace(total, values=latest.values, keys=latest.keys, heavy_keys=latest.heavy_keys)
+
+
+def timing_of(step: Step, measures: Measures, clocks: Mapping[str, Clock]) -> Timing:
+    seconds = measures.time_by_activity()
+    in_functions = sum(time for name, time in seconds.items() if " " in name)
+    scale = in_functions / (sum(measures.lines.values()) or 1)
+    return Timing(
+        {phase: clock.ms / 1000 for phase, clock in clocks.items()},
+        seconds,
+        {line: round(time * scale, 3) for line, time in measures.lines.items()},
+        tuple(_advice(step, measures, seconds, clocks)),
+    )
+
+
+def _advice(
+    step: Step, measures: Measures, seconds: Mapping[str, float], clocks: Mapping[str, Clock]
+) -> Iterator[str]:
+    code = step.streaming or step
+    heavy = [key for key in measures.heavy_keys if key.values > max(_VALUES, measures.values / 2)]
+    for key in heavy:
+        yield (
+            f"the key {key.text} has {key.values / measures.values:.0%} of the values, and only one"
+            " reduce can take them; drop or split that key in the mapper, or add a combiner"
+        )
+    for phase, clock in clocks.items():
+        is_idle = clock.ms >= 1000 * _SECONDS and clock.idle_slots > 0.4 * clock.slots
+        if is_idle and (remedy := _remedy_for_idling(step, phase, bool(heavy))):
+            share = clock.idle_slots / clock.slots
+            yield f"slots stood idle for {share:.0%} of the time of its {phase}s; {remedy}"
+    if measures.spilled >= _SPILLED_BYTES:
+        yield (
+            f"{measures.spilled / 1e6:,.0f} MB of buckets did not fit in memory, and went to disk;"
+            " give the workers more memory, or yield less"
+        )
+    could_combine = code.reducer not in (None, IDENTITY, *FOLDS) and not (
+        code.combiner or step.join or step.sort_values or heavy
+    )
+    saved = sum(time for name, time in seconds.items() if name.startswith(("shuffle", "reducer")))
+    is_worth_it = saved >= max(_SECONDS / 2, measures.busy / 4)
+    if could_combine and is_worth_it and measures.values >= _VALUES_A_KEY * measures.keys > 0:
+        yield (
+            f"a map sends {measures.values / measures.keys:,.0f} values for each key; if the"
+            " reducer can work on partial results, a combiner would shrink the shuffle by as much"
+        )
+
+
+def _remedy_for_idling(step: Step, phase: str, has_heavy_key: bool) -> str | None:
+    if phase == Kind.MAP.name.lower():
+        return "use more input files, or a lower input.splitSize, so that there are more maps"
+    if phase == Kind.REDUCE.name.lower() and step.shuffles and not has_heavy_key:
+        return "raise the step's partitions"
+    return None

@@ -1,0 +1,48 @@
+"""A job cut down to a trial, which writes its pairs for people, and leaves the outputs alone."""
+
+from msgspec.structs import replace
+
+from mrkube import spec
+from mrkube.model import JobError, Reason
+from mrkube.model.job import SHOWN, Job
+from mrkube.model.messages import Trial
+from mrkube.plan.job import compile_job
+from mrkube.spec.work import Output
+from mrkube.storage import File
+
+# Some files may have no record.
+_SPARE_FILES = 100
+
+
+def compile_trial(
+    manifest: spec.MapReduceJob, job_id: str, root: str, trial: Trial
+) -> tuple[spec.JobSpec, Job]:
+    given = manifest.spec
+    steps, shown = given.steps, [given.graph.source_of(output) for output in given.outputs]
+    if trial.until:
+        steps = steps[: _number_of(trial.until, given.graph.names)]
+        shown = [given.graph.names[len(steps) - 1], *steps[-1].side_outputs]
+    main, *more = (
+        Output.model_construct(path=f"{trial.folder}/{at}-{name}", from_=name, format=SHOWN)
+        for at, name in enumerate(dict.fromkeys(shown))
+    )
+    changes = {"steps": steps, "output": main, "more_outputs": more, "cache": None}
+    given = given.model_copy(update=changes)
+    job = compile_job(manifest.model_copy(update={"spec": given}), job_id, root)
+    # Only the steps or the outputs that are left out may use an argument.
+    used = compile_job(manifest, job_id, root).path_args
+    path_args = tuple(job.args) if len(steps) < len(manifest.spec.steps) else used
+    return given, replace(job, record_limit=trial.limit, path_args=path_args)
+
+
+def first_files(files: list[File], limit: int) -> list[File]:
+    """Those that can hold the first so many records."""
+    return [file for file in files if file.size][: limit + _SPARE_FILES] or files[:1]
+
+
+def _number_of(step: str, names: list[str]) -> int:
+    if step in names:
+        return names.index(step) + 1
+    if step.isdecimal() and 1 <= int(step) <= len(names):
+        return int(step)
+    raise JobError(Reason.INVALID_JOB, f"there is no step {step}; the job has {', '.join(names)}")

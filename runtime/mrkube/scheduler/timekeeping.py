@@ -1,0 +1,71 @@
+"""A job's own time, which goes to one phase of one step at a time, and how much of it is left."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from mrkube.model.ledger import Timed
+from mrkube.model.measures import Clock
+from mrkube.model.messages import Estimate
+from mrkube.scheduler.preliminaries import PreflightStage
+from mrkube.scheduler.stage import Stage
+from mrkube.scheduler.tasks import Tasks
+
+# An estimate from less than this would only mislead.
+ESTIMATE_AFTER_SECONDS = 2
+
+
+class Timekeeper:
+    def __init__(self, date: float) -> None:
+        self._tasks: Tasks | None = None
+        self._phase = "", ""  # a step and a kind of task
+        self._ms = round(1000 * date)
+        self._clocks: defaultdict[str, dict[str, Clock]] = defaultdict(dict)  # not yet journaled
+        self._start = date, 0  # when the tasks in hand first ran, and how many were done by then
+
+    def follow(self, stage: Stage | None, date: float) -> None:
+        """Call this after each event."""
+        # A preflight's time is no step's.
+        tasks = stage.current_tasks() if stage and not isinstance(stage, PreflightStage) else None
+        if tasks is not self._tasks:
+            self._catch_up(date)
+            self._tasks, self._start = tasks, (date, tasks.done if tasks else 0)
+            self._phase = (
+                (stage.node.step.name, tasks.kind.name.lower()) if stage and tasks else ("", "")
+            )
+
+    def note_slots(self, slots: int, idle: int, date: float) -> None:
+        """Call this at each tick."""
+        self._add(Clock(0, slots, idle))
+        if self._tasks and not slots:  # Waiting for workers says nothing of the tasks' pace.
+            self._start = date, self._tasks.done
+
+    def take_entries(self, date: float) -> Iterator[Timed]:
+        self._catch_up(date)
+        clocks, self._clocks = self._clocks, defaultdict(dict)
+        return (Timed(step, own) for step, own in clocks.items())
+
+    def unjournaled(self, step: str, date: float) -> dict[str, Clock]:
+        self._catch_up(date)
+        return self._clocks.get(step, {})
+
+    def estimate(self, unfinished: float, date: float) -> Estimate | None:
+        """`unfinished` is the sum of the running tasks' shares that are done."""
+        (since, before), tasks = self._start, self._tasks
+        if not tasks or date - since < ESTIMATE_AFTER_SECONDS or tasks.complete:
+            return None
+        if not (done := min(tasks.done + unfinished, 0.999 * len(tasks.all))):
+            return None
+        percent = int(100 * done / len(tasks.all))
+        if done - before < len(tasks.all) / 200:
+            return Estimate(percent)
+        seconds = (date - since) * (len(tasks.all) - done) / (done - before)
+        return Estimate(percent, max(1, int(float(f"{seconds:.2g}"))))
+
+    def _catch_up(self, date: float) -> None:
+        before, self._ms = self._ms, max(self._ms, round(1000 * date))
+        self._add(Clock(self._ms - before))
+
+    def _add(self, clock: Clock) -> None:
+        step, kind = self._phase
+        if step and clock != Clock():
+            self._clocks[step][kind] = self._clocks[step].get(kind, Clock()) + clock

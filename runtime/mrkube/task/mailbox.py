@@ -1,0 +1,28 @@
+"""Memory beside a slot's gauge, in which it leaves word for its worker without waiting for it."""
+
+from mmap import mmap
+
+import msgspec
+from zlib_ng.zlib_ng import crc32
+
+from mrkube.kernel import Gauge
+from mrkube.model.attempt import Underway
+
+SHARED_BYTES = 32 << 10
+_START = Gauge.SIZE + 8  # after a checksum and a size
+
+
+def post(memory: mmap, underway: Underway) -> None:
+    data = msgspec.msgpack.encode(underway)
+    if _START + len(data) > SHARED_BYTES:
+        data = msgspec.msgpack.encode(Underway(underway.attempt, underway.share))
+    memory[Gauge.SIZE : _START + len(data)] = crc32(data).to_bytes(4) + len(data).to_bytes(4) + data
+
+
+def read(memory: mmap) -> Underway | None:
+    """None if there is no word yet, or it is just being written."""
+    header = memory[Gauge.SIZE : _START]
+    data = memory[_START : _START + int.from_bytes(header[4:])]
+    if data and crc32(data).to_bytes(4) == header[:4]:
+        return msgspec.msgpack.decode(data, type=Underway)
+    return None

@@ -1,0 +1,126 @@
+"""Measures a slot's attempts while they run, and tells its worker of those that take long."""
+
+import os
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from types import FrameType
+from typing import NamedTuple
+
+import msgspec
+
+from mrkube.kernel import Activity, doing, seconds_by_activity
+from mrkube.model.attempt import Assignment, Skipped, Tally, Underway
+from mrkube.model.job import Job
+from mrkube.model.measures import MAX_LINES, Measures
+from mrkube.task.dependencies.places import Owner, owner_of
+
+# Each look takes the GIL from the user's code for a moment.
+LOOK_SECONDS = 0.1
+PROFILING_LOOK_SECONDS = 0.005
+TELL_SECONDS = 0.5
+SHOWN_SKIPS = 10
+
+_FUNCTIONS = Activity.MAPPER, Activity.COMBINER, Activity.PARTITIONER, Activity.REDUCER
+
+
+class Progress(NamedTuple):
+    """Another thread reads these while the attempt runs."""
+
+    share: Callable[[], float] = lambda: 0
+    skipped: Sequence[Skipped] = ()
+
+
+class Monitor:
+    def __init__(self, job: Job, folder: str, tell: Callable[[Underway], None]) -> None:
+        """`folder` has the job's files."""
+        self.progress = Progress()
+        self.sources = job.files
+        self._job = job
+        self._folder = os.path.join(folder, "")
+        self._tell = tell
+        self._assignment: Assignment | None = None
+        self._began = 0.0
+        self._before = seconds_by_activity()
+        self._lines: Counter[tuple[str, int]] = Counter()
+
+    @contextmanager
+    def watching(self, assignment: Assignment) -> Iterator[None]:
+        self.progress, self._lines = Progress(), Counter()
+        self._before, self._began = seconds_by_activity(), time.monotonic()
+        self._assignment = assignment
+        try:
+            with doing(Activity.LOADING):
+                yield
+        finally:
+            self._assignment = None
+            # Its share would keep a reduce's runs in memory.
+            self.progress = Progress(skipped=self.progress.skipped)
+
+    def start(self) -> threading.Event:
+        """It looks at the calling thread, until the event is set."""
+        stop = threading.Event()
+        arguments = threading.get_ident(), stop
+        with suppress(RuntimeError):  # Where no thread may start, there is less to tell.
+            threading.Thread(target=self._look, args=arguments, name="mrkube", daemon=True).start()
+        return stop
+
+    def measures(self, assignment: Assignment) -> Measures:
+        """Of the latest attempt, so far."""
+        step = self._job.node(assignment.attempt.node).step
+        code = step.streaming or step
+        names = {
+            Activity.MAPPER: code.mapper if step.streaming else assignment.mapper,
+            Activity.COMBINER: code.combiner,
+            Activity.PARTITIONER: step.partitioner,
+            Activity.REDUCER: code.reducer,
+        }
+        seconds = {
+            f"{activity.name.lower()} {names.get(activity) or ''}".rstrip()[:200]: now - before
+            for activity, before, now in zip(
+                Activity, self._before, seconds_by_activity(), strict=True
+            )
+            if activity and now > before
+        }
+        lines: dict[str, float] = {
+            self._label(*line): time for line, time in self._lines.copy().most_common(MAX_LINES)
+        }
+        return Measures(seconds, time.monotonic() - self._began, lines)
+
+    def _look(self, thread: int, stop: threading.Event) -> None:
+        """A line is given the time in functions since the last look, and none of the kernel's."""
+        before, told = 0.0, 0.0
+        while not stop.wait(PROFILING_LOOK_SECONDS if self._job.profiles else LOOK_SECONDS):
+            seconds = seconds_by_activity()
+            in_functions = sum(seconds[activity] for activity in _FUNCTIONS)
+            if in_functions > before and (line := _own_line(sys._current_frames().get(thread))):
+                self._lines.update({line: in_functions - before})
+            before, now = in_functions, time.monotonic()
+            if (assignment := self._assignment) and now >= max(told, self._began) + TELL_SECONDS:
+                told, (share, skipped) = now, self.progress
+                tally = Tally(
+                    skipped=tuple(skipped[:SHOWN_SKIPS]), measures=self.measures(assignment)
+                )
+                self._tell(Underway(assignment.attempt.id, share(), msgspec.msgpack.encode(tally)))
+
+    def _label(self, file: str, number: int) -> str:
+        name = file.removeprefix(self._folder)
+        source = self.sources.get(name, "").split("\n")[number - 1 : number]
+        label = f"{name}:{number}  {''.join(source).strip():.100}".rstrip()
+        return label.encode(errors="backslashreplace").decode()
+
+
+def _own_line(frame: FrameType | None) -> tuple[str, int] | None:
+    """The innermost in the user's own code or, without any, the outermost in a package."""
+    installed = None
+    while frame and frame.f_globals.get("__name__") != "mrkube.task.runner":
+        owner = owner_of(file := frame.f_code.co_filename)
+        if owner is Owner.USER and not file.startswith("<"):
+            return file, frame.f_lineno or 0
+        if owner is Owner.PACKAGE:
+            installed = file, frame.f_lineno or 0
+        frame = frame.f_back
+    return installed
