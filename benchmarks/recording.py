@@ -1,4 +1,7 @@
-"""What it costs to record the dependencies of tasks: `python -m benchmarks.recording`."""
+"""What it costs to record the dependencies of tasks: `python -m benchmarks.recording`.
+
+With `--against`, it compares this mrkube with another installation in place of that.
+"""
 
 import argparse
 import shutil
@@ -16,7 +19,7 @@ dependencies.Dependencies.save = lambda self, assignment: None
 """
 
 
-def compare(workload, rounds):
+def compare(workload, rounds, other):
     """Each round's ratios of wall time and CPU time, with recording over without."""
     job, generate, megabytes = WORKLOADS[workload]
     source, output = inputs.ensure(DATA, generate, megabytes), DATA / "out"
@@ -29,7 +32,8 @@ def compare(workload, rounds):
         for start in ("", WITHOUT) if number % 2 else (WITHOUT, ""):
             shutil.rmtree(output, ignore_errors=True)
             warm(source)
-            costs[start] = measure(write_job(job, start + code, steps, source, output))
+            command = write_job(job, code if other else start + code, steps, source, output)
+            costs[start] = measure([other, *command[1:]] if other and start else command)
             if start not in results:
                 results[start] = fingerprint(output)
         ratios.append((costs[""].wall / costs[WITHOUT].wall, costs[""].cpu / costs[WITHOUT].cpu))
@@ -41,10 +45,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=WORKLOADS)
     parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--against", metavar="MRKUBE", help="another mrkube command")
     options = parser.parse_args()
     print("| Workload | Wall time | Least and most | CPU time |\n|---|--:|--:|--:|")
     for workload in options.workloads:
-        wall, cpu = zip(*compare(workload, options.rounds), strict=True)
+        wall, cpu = zip(*compare(workload, options.rounds, options.against), strict=True)
         spread = f"{min(wall):.2f} to {max(wall):.2f}"
         print(f"| {workload} | {median(wall):.3f} | {spread} | {median(cpu):.3f} |", flush=True)
 

@@ -1,6 +1,7 @@
 """From `kubectl apply` to Complete, and what is left afterwards."""
 
 import random
+import re
 import shutil
 
 from mrkube.version import __version__
@@ -37,7 +38,7 @@ def test_workers_on_two_nodes_write_the_local_runs_bytes(new_job, reference, tmp
     assert all(worker.startswith(tuple(m.pod for m in held)) for worker in step["workers"])
 
 
-def test_progress_is_shown_and_a_finished_job_leaves_nothing_even_with_sidecars(kind, job):
+def test_progress_is_shown_and_a_finished_job_leaves_nothing_even_with_sidecars(kind, job, mrkube):
     """spark-operator 841: a sidecar hid the job's end."""
 
     def row():
@@ -48,15 +49,20 @@ def test_progress_is_shown_and_a_finished_job_leaves_nothing_even_with_sidecars(
             "STEP",
             "MAPS",
             "REDUCES",
+            "PROGRESS",
             "WORKERS",
             "REASON",
             "AGE",
         ]
-        return values.split()[1:-1]
+        return re.split("  +", values)[1:-1]
 
     job.add_sidecar()
     job.start_halfway()
-    assert row() == ["Running", "1/1", "2/8", "0/10", "2"]
+    until("an estimate", lambda: "left" in job.status().get("progress", ""))
+    *tasks, estimate, workers = row()
+    assert (tasks, workers) == (["Running", "1/1", "2/8", "0/10"], "2")
+    assert re.fullmatch(r"\d\d%, about \d+ (s|min) left", estimate)
+    assert "mapper gated:mapper" in mrkube("status", job.name, "--profile").ends().stdout
     metrics = kind.kubectl("get", "--raw", METRICS)
     labels = f'{{kind="map",name="{job.name}",namespace="default"}}'
     assert f"mrkube_job_tasks_done{labels} 2.0" in metrics

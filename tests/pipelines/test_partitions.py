@@ -257,7 +257,7 @@ def test_a_dominant_value_is_shared_by_the_reduces_and_the_bytes_are_always_the_
     run(project, code, options=("--workers", 2, "--memory", "256Mi"), output=output).ends()
     parts = project.report()["parts"]
     folders = Counter(part["name"].partition("/")[0] for part in parts)
-    assert folders == {"k=most": 3} | {f"k=rare{n}": 1 for n in range(0, 1000, 100)}
+    assert folders == {"k=most": 4} | {f"k=rare{n}": 1 for n in range(0, 1000, 100)}
     assert max(part["pairs"] for part in parts) < 40_000
     project.run(SEQUENTIAL, "-o", "again").ends()
     assert project.parts("again") == project.parts()

@@ -46,6 +46,7 @@ from mrkube.kernel._native import (
     rows_of,
     seconds_by_activity,
     split_lines,
+    start_timekeeper,
     stream_of,
     write_lines,
 )
@@ -96,6 +97,7 @@ __all__ = [
     "rows_of",
     "seconds_by_activity",
     "split_lines",
+    "start_timekeeper",
     "stream_of",
     "write_lines",
 ]

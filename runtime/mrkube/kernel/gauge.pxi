@@ -6,6 +6,7 @@
 cdef extern from *:
     """
     #include <pthread.h>
+    #include <sched.h>
     #include <signal.h>
     #include <time.h>
 
@@ -15,10 +16,13 @@ cdef extern from *:
         return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
     }
 
+    static volatile unsigned long timekeeper;  /* the system's id of that thread */
+
     /* The first cell has the activity, and those after it the nanoseconds of each. */
     static void* keep_time(void* given) {
         volatile int64_t* cells = given;
         const struct timespec pause = {0, 5000000};
+        timekeeper = PyThread_get_thread_native_id();
         for (int64_t before = nanoseconds_now(), now;; before = now) {
             nanosleep(&pause, NULL);
             now = nanoseconds_now();
@@ -27,17 +31,19 @@ cdef extern from *:
         return NULL;
     }
 
-    static void start_keeping_time(int64_t* cells) {
+    static unsigned long start_keeping_time(int64_t* cells) {
         pthread_t thread;
         sigset_t all, before;
         sigfillset(&all);  /* Signals are for the code that expects them. */
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        if (pthread_create(&thread, NULL, keep_time, cells) == 0)
-            pthread_detach(thread);
+        if (!timekeeper && pthread_create(&thread, NULL, keep_time, cells) == 0)
+            while (!timekeeper)
+                sched_yield();
         pthread_sigmask(SIG_SETMASK, &before, NULL);
+        return timekeeper;
     }
     """
-    void start_keeping_time(int64_t* cells)
+    unsigned long start_keeping_time(int64_t* cells)
 
 
 cpdef enum Activity:
@@ -55,7 +61,6 @@ cpdef enum Activity:
 
 # A process runs one attempt at a time.
 cdef int64_t[2 + <int>CACHE] timesheet
-cdef bint keeps_time = False
 
 
 cdef inline int64_t switch_to(int64_t activity) noexcept:
@@ -81,12 +86,12 @@ cdef class doing:
         self.activity = switch_to(self.activity)
 
 
+def start_timekeeper():
+    """Returns the system's id of the process's one such thread, or 0 where none may start."""
+    return start_keeping_time(timesheet)
+
+
 def seconds_by_activity():
-    """Since the first call. They stay 0 where no thread may start."""
-    global keeps_time
-    if not keeps_time:
-        keeps_time = True
-        start_keeping_time(timesheet)
     return [timesheet[1 + activity] / 1e9 for activity in range(1 + <int>CACHE)]
 
 
@@ -97,11 +102,11 @@ cdef class Gauge:
     cdef int64_t[::1] memory
     cdef int64_t* cells
 
-    SIZE = 4 * sizeof(int64_t)
+    SIZE = 6 * sizeof(int64_t)
 
     def __cinit__(self, memory=None):
         given = memoryview(bytearray(self.SIZE) if memory is None else memory)
-        self.memory = given[:self.SIZE].cast("q", [4])
+        self.memory = given[:self.SIZE].cast("q", [6])
         self.cells = &self.memory[0]
 
     cpdef inline void beat(self) noexcept:
@@ -115,6 +120,15 @@ cdef class Gauge:
         """Names the record that the mapper has in hand. Record 0 is none."""
         self.cells[1] = piece
         self.cells[2] = record
+
+    @property
+    def samplers(self):
+        """The ids of the two threads that only measure. Their CPU time is no sign of life."""
+        return self.cells[4], self.cells[5]
+
+    @samplers.setter
+    def samplers(self, ids):
+        self.cells[4], self.cells[5] = ids
 
     @property
     def beats(self):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from mrkube.kernel import Activity, doing, seconds_by_activity
+from mrkube.kernel import Activity, Gauge, doing, seconds_by_activity, start_timekeeper
 from mrkube.model.attempt import Assignment, Skipped, Tally, Underway
 from mrkube.model.job import Job
 from mrkube.model.measures import MAX_LINES, Measures
@@ -60,12 +60,14 @@ class Monitor:
             # Its share would keep a reduce's runs in memory.
             self.progress = Progress(skipped=self.progress.skipped)
 
-    def start(self) -> threading.Event:
+    def start(self, gauge: Gauge) -> threading.Event:
         """It looks at the calling thread, until the event is set."""
         stop = threading.Event()
         arguments = threading.get_ident(), stop
+        thread = threading.Thread(target=self._look, args=arguments, name="mrkube", daemon=True)
         with suppress(RuntimeError):  # Where no thread may start, there is less to tell.
-            threading.Thread(target=self._look, args=arguments, name="mrkube", daemon=True).start()
+            thread.start()
+        gauge.samplers = start_timekeeper(), thread.native_id or 0
         return stop
 
     def measures(self, assignment: Assignment) -> Measures:

@@ -57,7 +57,7 @@ class Runner:
         self._is_set_up = False
         self._cache = job.cache and AttemptCache(job, job.cache, gauge.beat)
         self._monitor = Monitor(job, str(path), tell)
-        self.close = self._monitor.start().set
+        self.close = self._monitor.start(gauge).set
 
     def run(self, start: Start, fetched: Deliveries = ()) -> Outcome:
         assignment = start.assignment

@@ -51,7 +51,7 @@ class _Watch:
         if self._age - self._surveyed >= SURVEY_INTERVAL:
             self._surveyed = self._age
             with suppress(psutil.Error):
-                self._cpu, self.children_memory = _survey(self._process.usage)
+                self._cpu, self.children_memory = _survey(self._process)
         signs = self._process.gauge.beats, self._cpu
         if self._signs != signs or self._stalls.is_waiting:
             self._signs, self._quiet = signs, 0
@@ -155,9 +155,13 @@ def _cpu(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:4])  # its own, and that of children that have ended
 
 
-def _survey(process: psutil.Process) -> tuple[float, int]:
-    """The CPU time of the process with its children, and the memory of those alone."""
-    cpu, held = _cpu(process), 0
+def _survey(slot: SlotProcess) -> tuple[float, int]:
+    """The CPU time of its code with its children, and the memory of those alone."""
+    process, samplers = slot.usage, slot.gauge.samplers
+    # Only on Linux does psutil know threads by the system's ids. Elsewhere the main one must do.
+    threads = process.threads()[: None if psutil.LINUX else 1]
+    cpu = sum(each.user_time + each.system_time for each in threads if each.id not in samplers)
+    cpu, held = cpu + sum(process.cpu_times()[2:4]), 0
     for child in process.children(recursive=True):
         with suppress(psutil.Error):
             cpu += _cpu(child)
