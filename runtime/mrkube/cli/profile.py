@@ -1,6 +1,6 @@
 """Where a job's time has gone, as text."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from mrkube.model.job import step_label
 from mrkube.model.report import Timing
@@ -9,9 +9,11 @@ _SHOWN_LINES = 10
 _LEAST_SHARE = 0.005
 
 
-def describe(steps: Iterable[tuple[str, Timing]]) -> Iterator[str]:
+def describe(steps: Sequence[tuple[str, Timing]]) -> Iterator[str]:
+    """It leaves out what is too small to matter."""
+    total = sum(time for _, timing in steps for time in timing.slot_seconds.values())
     for name, timing in steps:
-        if not (busy := sum(timing.slot_seconds.values())):
+        if (busy := sum(timing.slot_seconds.values())) <= _LEAST_SHARE * total:
             continue
         wall = sum(timing.wall_seconds.values())
         yield f"{step_label(name)} took {wall:.2f} s, and {busy:.2f} s of its slots' time:"

@@ -51,7 +51,9 @@ class _Watch:
         if self._age - self._surveyed >= SURVEY_INTERVAL:
             self._surveyed = self._age
             with suppress(psutil.Error):
-                self._cpu, self.children_memory = _survey(self._process)
+                self._cpu, self.children_memory = _survey(
+                    self._process.usage, self._process.gauge.samplers
+                )
         signs = self._process.gauge.beats, self._cpu
         if self._signs != signs or self._stalls.is_waiting:
             self._signs, self._quiet = signs, 0
@@ -155,9 +157,8 @@ def _cpu(process: psutil.Process) -> float:
     return sum(process.cpu_times()[:4])  # its own, and that of children that have ended
 
 
-def _survey(slot: SlotProcess) -> tuple[float, int]:
+def _survey(process: psutil.Process, samplers: tuple[int, ...] = ()) -> tuple[float, int]:
     """The CPU time of its code with its children, and the memory of those alone."""
-    process, samplers = slot.usage, slot.gauge.samplers
     # Only on Linux does psutil know threads by the system's ids. Elsewhere the main one must do.
     threads = process.threads()[: None if psutil.LINUX else 1]
     cpu = sum(each.user_time + each.system_time for each in threads if each.id not in samplers)

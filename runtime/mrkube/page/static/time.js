@@ -10,7 +10,7 @@ function time({ steps }) {
   return measured.length && [el("h2", "Where the slots’ time went"), measured.map(timeOfStep)];
 }
 
-function timeOfStep({ name, timing: { slotSeconds, lines, advice } }) {
+function timeOfStep({ name, only_writes, writes, timing: { slotSeconds, lines, advice } }) {
   const busy = sum(Object.values(slotSeconds));
   const notable = (seconds) => Object.entries(seconds).filter(([, time]) => time && time >= LEAST_SHARE * busy);
   const share = (time) => `${Math.round((100 * time) / busy)}%`;
@@ -23,7 +23,7 @@ function timeOfStep({ name, timing: { slotSeconds, lines, advice } }) {
   return marked(
     el(
       "div.step",
-      el("h3", `Step ${stepName(name)}`),
+      el("h3", `Step ${stepName(name)}${only_writes ? `, which writes ${writes}` : ""}`),
       el("div.meter.tall", notable(slotSeconds).map(slice)),
       el("ul.legend", notable(slotSeconds).map(entry)),
       advice.map((text) => el("p.advice", sentence(text))),
