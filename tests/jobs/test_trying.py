@@ -8,10 +8,15 @@ import pyarrow.parquet
 import pytest
 
 import mrkube
+from mrkube.formats.reading import Reader
+from mrkube.kernel import Gauge
 from mrkube.model.advice import timing_of
-from mrkube.model.job import Step
+from mrkube.model.attempt import Underway
+from mrkube.model.job import Input, Piece, Step
 from mrkube.model.measures import Clock, Measures
+from mrkube.model.messages import Estimate
 from tests.project import wait_for
+from tests.scheduler.story import Story
 
 STEPS = (
     {"name": "words", "mapper": "job:words", "reducer": "sum", "sideOutputs": ["odd"]},
@@ -148,7 +153,7 @@ def test_the_record_that_fails_a_batch_is_found(project, format):
     assert "on in/0.txt, line 78 ([{'n': 77}]): Ass" in project.run("--sequential").fails(1)
 
 
-BUSY = Measures({"shuffle": 1, "reducer job:r": 1}, busy=4, values=1000, keys=10)
+BUSY = Measures({"shuffle": 1, "reducer job:r": 1}, busy=4, values=100_000, keys=1000)
 
 
 @pytest.mark.parametrize(
@@ -169,3 +174,31 @@ BUSY = Measures({"shuffle": 1, "reducer job:r": 1}, busy=4, values=1000, keys=10
 def test_advice_is_given_only_where_it_would_help(step, measures, clock, said):
     advice = timing_of(step, measures, {"reduce": clock}).advice
     assert [said in sentence for sentence in advice] == [True] * bool(said)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.parquet"])
+def test_a_reader_knows_how_far_it_is(tmp_path, name):
+    rows, path = [f"{n * 7919 % 1_000_003:0100}" for n in range(40_000)], tmp_path / name
+    text = "".join(f"{row}\n" for row in rows).encode()
+    path.write_bytes(gzip.compress(text) if name.endswith(".gz") else text)
+    if is_parquet := name.endswith(".parquet"):
+        pyarrow.parquet.write_table(pyarrow.table({"row": rows}), path)
+    size = path.stat().st_size
+    expansion = 100 if is_parquet else 100 * len(text) // size
+    piece = Piece(0, name, str(path), size, "", 0, size // 2, expansion=expansion)
+    reader, gauge, shares = Reader([piece], tmp_path), Gauge(), []
+    for block in reader.read(piece, Input("parquet" if is_parquet else "lines")):
+        for number in range(block.first, block.first + len(block.records)):
+            gauge.point_at(0, number)
+            shares.append(reader.share_at(gauge))
+    assert shares == pytest.approx([at / len(shares) for at in range(len(shares))], abs=0.05)
+
+
+def test_the_estimate_waits_for_a_task_that_outlasts_the_others():
+    story = Story()
+    story.submit(maps=4)
+    story.join("slow", "quick")
+    story.finish("quick", "quick", "quick")
+    story.wait(10)
+    story.beat("slow", underway=(Underway(story.assignments["slow"].attempt.id, 0.2),))
+    assert story.scheduler.status("job").estimate == Estimate(80, 40)

@@ -48,6 +48,16 @@ def test_an_open_tab_shows_a_failure_and_an_interruption(project, page, last, ph
     assert ("saved as" in page.locator("#outcome").text_content()) == (last is not None)
 
 
+def test_a_trials_tab_points_to_no_file(project, page):
+    project.inputs("held")
+    project.job(HELD)
+    run = project.run("--until", 1)
+    page.goto(run.live_page)
+    project.allow("end")
+    run.ends()
+    expect(page.locator("#outcome")).to_have_text("This was a trial, which prints its pairs.")
+
+
 def test_one_long_task_shows_its_progress_its_skipped_records_and_its_lines(project, page):
     lines = ["a"] * 600 + [""] * 3 + ["held"] + ["b"] * 396
     project.inputs("\n".join(lines))
@@ -208,7 +218,7 @@ def test_a_pipeline_is_drawn_and_fits_a_phone(project, page):
     project.inputs("a\n")
     project.job(code, *steps, cache="cache", output={"overwrite": True})
     project.run().ends()
-    project.run("--set", "steps[2].reducer=max").ends()
+    project.run("--set", "steps.both.reducer=max").ends()
     page.set_viewport_size({"width": 390, "height": 800})
     saved(project, page)
     expect(page.locator("#graph li")).to_contain_text(

@@ -82,7 +82,7 @@ def status(job: str, wait: bool, profiles: bool, cluster: Cluster) -> None:
     for notice in () if wait else latest.notices:
         print(progress.printable(notice.text))
     for counter, total in sorted(latest.counters.items()):
-        print(progress.printable(f"  {counter}: {total:,.15g}"), flush=True)
+        print(progress.printable(f"  {counter}: {progress.amount(total)}"), flush=True)
     if profiles:
         timings = [(step.name, step.timing) for step in ui.snapshot_of(cluster, job, latest).steps]
         for line in *profile.describe(timings), *profile.advice(timings):

@@ -7,13 +7,14 @@ from mrkube.model.report import Timing
 
 _SHOWN_LINES = 10
 _LEAST_SHARE = 0.005
+_LEAST_SECONDS = 0.05  # A shorter step has too few samples.
 
 
 def describe(steps: Sequence[tuple[str, Timing]]) -> Iterator[str]:
     """It leaves out what is too small to matter."""
     total = sum(time for _, timing in steps for time in timing.slot_seconds.values())
     for name, timing in steps:
-        if (busy := sum(timing.slot_seconds.values())) <= _LEAST_SHARE * total:
+        if (busy := sum(timing.slot_seconds.values())) <= max(_LEAST_SECONDS, _LEAST_SHARE * total):
             continue
         wall = sum(timing.wall_seconds.values())
         yield f"{step_label(name)} took {wall:.2f} s, and {busy:.2f} s of its slots' time:"

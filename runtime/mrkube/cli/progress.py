@@ -30,6 +30,11 @@ def note(text: str) -> None:
     say(f"note: {text}")
 
 
+def amount(counter: float) -> str:
+    """Without the last digits of a sum of floats, which are noise."""
+    return f"{counter:,.12g}" if counter % 1 else f"{counter:,.0f}"
+
+
 def describe(status: JobStatus) -> str:
     counts = [f"{name} {tasks.done}/{tasks.total}" for name, tasks in _phases(status)]
     failed = status.maps.failed_attempts + status.reduces.failed_attempts

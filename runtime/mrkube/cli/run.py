@@ -18,7 +18,7 @@ from mrkube.local.trial import print_pairs, trial_of
 from mrkube.model.messages import Trial
 from mrkube.model.report import StepReport
 
-# A trial on a few records shows its progress only if it takes longer.
+# A run that is over sooner needs no advice, and a trial on a few records no progress either.
 QUIET_SECONDS = 2
 
 
@@ -78,7 +78,16 @@ def run_here(
                 status = run_sequentially(given, show, trial, profiles)
             else:
                 announce = (lambda url: None) if is_quick else _announce_page
-                status = run_job(given, workers, memory, show, announce, True, trial, profiles)
+                status = run_job(
+                    given,
+                    workers,
+                    memory,
+                    show,
+                    announce,
+                    may_fork=True,
+                    trial=trial,
+                    profiles=profiles,
+                )
     except KeyboardInterrupt:
         progress.say("interrupted" if trial else "interrupted; the same command resumes the job")
         raise
@@ -88,11 +97,12 @@ def run_here(
         print_pairs(trial, progress.say)
         for counter, total in status.counters.items():
             if not is_built_in(counter):
-                progress.say(f"counter {counter}: {total:,.15g}")
+                progress.say(f"counter {counter}: {progress.amount(total)}")
     timings = [(step.name, step.timing) for step in report.steps]
-    for line in profile.describe(timings) if profiles else ():
-        progress.say(line)
-    for sentence in () if trial else profile.advice(timings):
+    if profiles:
+        progress.say("\n".join(profile.describe(timings)) or "it was too quick for a profile")
+    is_slow = time.monotonic() - started >= QUIET_SECONDS
+    for sentence in profile.advice(timings) if is_slow and not trial else ():
         progress.note(sentence)
     where = "a trial" if trial else status.output.removeprefix(os.path.join(os.getcwd(), ""))
     progress.say(f"{status.name}: done in {time.monotonic() - started:.1f} s: {where}")

@@ -35,6 +35,8 @@ from mrkube.model.report import (
 from mrkube.storage import Folder
 from mrkube.version import __version__
 
+_SKIPS_OF_TRIAL = 20  # It leaves no report to list them.
+
 
 class Commit(msgspec.Struct, frozen=True, tag=True):
     report: Report
@@ -239,7 +241,9 @@ def _warnings(execution: Execution, total: Tally) -> list[str]:
     )
     if members := sum(total.built_in(s.name, Kind.MAP, "members_left_out") for s in steps):
         warnings.append(f"members of archives left out: {members}; the tasks' logs say which")
-    if skipped := len(total.skipped):
+    if execution.job.is_trial:
+        warnings += (f"skipped {record}" for record in total.skipped[:_SKIPS_OF_TRIAL])
+    elif skipped := len(total.skipped):
         warnings.append(f"bad records skipped: {skipped}; {SUCCESS} lists them")
     return warnings
 

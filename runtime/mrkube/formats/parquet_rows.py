@@ -1,6 +1,6 @@
 """The input format `parquet`: a dict for each row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise, repeat
 from operator import length_hint
 from typing import Any, BinaryIO, NamedTuple
@@ -24,11 +24,19 @@ _MOST_SLICES = 256  # of a group
 _MOST_DECODED = 256 << 20  # a group's bytes times its slices
 
 
-def read_parquet(file: BinaryIO, piece: Piece, input: Input) -> Iterator[Block | Batch | BadRecord]:
-    """Rows have the file's own numbers."""
+def read_parquet(
+    file: BinaryIO,
+    piece: Piece,
+    input: Input,
+    tell_rows: Callable[[range], None] = lambda rows: None,
+) -> Iterator[Block | Batch | BadRecord]:
+    """Rows have the file's own numbers. `tell_rows` first hears which the piece has."""
     try:
         table = _Table(file, decode_fields(piece.folder_columns), input)
-        for share in shares_of(table.metadata, piece):
+        if shares := list(shares_of(table.metadata, piece)):
+            first, last = shares[0], shares[-1]
+            tell_rows(range(first.first + first.rows.start, last.first + last.rows.stop))
+        for share in shares:
             yield from table.read(share)
     except pyarrow.ArrowNotImplementedError as error:
         raise Unreadable(f"pyarrow cannot read it; write it with other types: {error}") from None

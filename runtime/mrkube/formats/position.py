@@ -13,29 +13,34 @@ class Position:
     def __init__(self, split: Sequence[Piece]) -> None:
         self._size = max(1, size_of(tuple(split)))
         self._paths = {piece.path for piece in split}
-        self._piece: Piece | None = None
+        self._piece = range(0)  # the place among the split's bytes of the one in hand
         self._file: BinaryIO | None = None
-        self._before_piece = 0
+        self._extent = range(0)  # the piece's offsets in that file or, without one, its records
         # The bytes before the latest block and after it, its first record, and how many it has.
-        self._block = 0, 0, 1, 0
+        self._block = 0.0, 0.0, 1, 0
 
-    def note_file(self, piece: Piece, file: BinaryIO) -> None:
+    def note_piece(self, piece: Piece) -> None:
         """Of an archive, whose members are no pieces of the split, it knows nothing."""
-        if self._piece:
-            self._before_piece += self._piece.end - self._piece.start
-        self._piece, self._file = (piece, file) if piece.path in self._paths else (None, None)
-        self._block = self._before_piece, self._before_piece, 1, 0
+        start, size = self._piece.stop, (piece.end - piece.start) * (piece.path in self._paths)
+        self._piece, self._block = range(start, start + size), (start, start, 1, 0)
+        self.follow(None, range(0))
+
+    def follow(self, file: BinaryIO | None, extent: range) -> None:
+        self._file, self._extent = file, extent
 
     def note_block(self, records: Block | Batch) -> None:
-        if not (self._piece and self._file):
-            return
-        with suppress(OSError, ValueError):  # A stream cannot tell, and may have been closed.
-            read = min(self._file.tell(), self._piece.end) - self._piece.start
-            start, end = self._block[1], max(self._block[1], self._before_piece + read)
-            if end == start:  # A reader may make several blocks of what it has read at once.
-                start = self._block[0] + (end - self._block[0]) // 2
-            first = records.first if isinstance(records, Block) else 1
-            self._block = start, end, first, len(records.records)
+        first = records.first if isinstance(records, Block) else next(iter(records.numbers), 1)
+        count, start = len(records.records), self._block[1]
+        # A stream cannot tell its position, and may have been closed.
+        with suppress(OSError, ValueError, ZeroDivisionError):
+            reached = self._file.tell() if self._file else first + count
+            share = min(1, (reached - self._extent.start) / len(self._extent))
+            self._block = (
+                start,
+                max(start, self._piece.start + share * len(self._piece)),
+                first,
+                count,
+            )
 
     def share_at(self, gauge: Gauge) -> float:
         """Any thread may ask."""

@@ -39,6 +39,9 @@ if TYPE_CHECKING:
 # A record's line number is worth reading this much of its file again.
 _RECOUNT_BYTES = 256 << 20
 
+# A decompressor reads so far ahead that its place in a smaller file tells nothing.
+_TELLING_BYTES = 2 << 20
+
 # An archive can be made to hold itself.
 _MAX_ARCHIVE_DEPTH = 8
 
@@ -149,6 +152,8 @@ class Reader:
         fields = {} if is_parquet else hive.decode_fields(piece.folder_columns)
         select = () if is_parquet else input.select
         read = _reader(input.format, input.batch_format)
+        if is_parquet:
+            read = partial(read, tell_rows=partial(self._position.follow, None))
         with self.open(piece, input) as file:
             for records in read(file, _unpacked_piece(piece, input), input) if file else ():
                 if isinstance(records, PassedOver):
@@ -194,7 +199,8 @@ class Reader:
         """
         is_parquet = input.format == "parquet"
         with _explained(piece, input), self._open(piece, input, seekable=is_parquet) as file:
-            self._position.note_file(piece, file)
+            self._position.note_piece(piece)
+            self._position.follow(file, range(piece.start, piece.end))
             if not is_parquet:
                 with ExitStack() as stack:
                     yield self._unpacked(file, piece, input, stack)
@@ -256,6 +262,12 @@ class Reader:
             else:
                 contents = open_as(file, codec)
             file = io.BufferedReader(_Watched(contents, piece, input, self._beat))
+            if not piece.is_whole:
+                within = unpacked.within_contents(piece)
+                end = min(within.end, piece.end * piece.expansion // 100)
+                self._position.follow(file, range(within.start, end))
+            elif piece.size < _TELLING_BYTES:
+                self._position.follow(None, range(0))
             if is_text and (found := signatures.identify(head := file.peek())):
                 raise signatures.refusal(found, is_member, decompressed=True)
         elif is_text and head and (name := packing.unread_codec_of(input, piece.path)):
@@ -343,7 +355,7 @@ class _InMemory(io.BytesIO):
 
 
 @cache
-def _reader(format: str, batch_format: str = LIST) -> Callable[[BinaryIO, Piece, Input], _Read]:
+def _reader(format: str, batch_format: str = LIST) -> Callable[..., _Read]:
     module, _, name = (_ARROW_READERS if batch_format == ARROW else _READERS)[format].partition(".")
     reader: Callable[..., _Read] = getattr(import_module(f"mrkube.formats.{module}"), name)
     return reader

@@ -91,6 +91,10 @@ def start_timekeeper():
     return start_keeping_time(timesheet)
 
 
+def current_activity():
+    return Activity(timesheet[0])
+
+
 def seconds_by_activity():
     return [timesheet[1 + activity] / 1e9 for activity in range(1 + <int>CACHE)]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from posixpath import dirname
 from typing import Any
 
 from mrkube import storage
@@ -49,6 +50,11 @@ def _parts_of(ledger: Ledger, name: str) -> list[Part] | list[SidePart]:
             sides.setdefault(part.name, []).append(part)
     results |= sides
     if name not in results:
-        known = f"it has {', '.join(results)}" if results else "no step is done yet"
+        kept = [
+            each
+            for each, parts in results.items()
+            if all(dirname(part.file) in ledger.retained for part in parts)
+        ]
+        known = f"it has {', '.join(kept)}" if kept else "it has none yet"
         raise JobError(Reason.INPUT_NOT_FOUND, f"the job has no finished result {name}; {known}")
     return results[name]

@@ -58,7 +58,11 @@ def load(
         manifest = manifest_of_script(path, overrides.job_args, note)
         if not overrides.needs_output:
             section(manifest, "output")["path"] = "out"
-        if not overrides.inputs or (overrides.needs_output and not overrides.output):
+            if not overrides.inputs:
+                raise JobError(
+                    Reason.INVALID_JOB, f"{path} needs input, as in: {path} 'data/*.txt'"
+                )
+        elif not overrides.inputs or not overrides.output:
             message = f"{path} needs input and an output, as in: {path} 'data/*.txt' -o out"
             raise JobError(Reason.INVALID_JOB, message)
         needed = section(manifest, "input").get("format")
@@ -166,14 +170,16 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
 
 
 def _set(spec: dict[str, Any], path: str, value: Any) -> None:
-    """The path is such as `input.encoding` or `steps[0].sortValues`."""
+    """The path is such as `input.encoding`, `steps[0].sortValues` or `steps.clean.partitions`."""
     *parents, last = (int(n) if n.isdecimal() else n for n in re.findall(r"[^.[\]]+", path) or [""])
     try:
         found: Any = spec
         for name in parents:
+            if isinstance(found, list) and isinstance(name, str):
+                name = [each.get("name") for each in found].index(name)
             found = found[name] if isinstance(name, int) else found.setdefault(name, {})
         found[last] = value
-    except (AttributeError, LookupError, TypeError):
+    except (AttributeError, LookupError, TypeError, ValueError):
         message = f"the job has no {path} to set; write it like input.encoding or steps[0].reducer"
         raise JobError(Reason.INVALID_JOB, message) from None
 

@@ -26,8 +26,7 @@ def over_rounds(measures: Iterable[Measures]) -> Measures:
 
 def timing_of(step: Step, measures: Measures, clocks: Mapping[str, Clock]) -> Timing:
     seconds = measures.time_by_activity()
-    in_functions = sum(time for name, time in seconds.items() if " " in name)
-    scale = in_functions / (sum(measures.lines.values()) or 1)
+    scale = measures.busy / (sum(measures.seconds.values()) or 1)
     return Timing(
         {phase: clock.ms / 1000 for phase, clock in clocks.items()},
         seconds,
@@ -44,23 +43,24 @@ def _advice(
     for key in heavy:
         yield (
             f"the key {key.text} has {key.values / measures.values:.0%} of the values, and only one"
-            " reduce can take them; drop or split that key in the mapper, or add a combiner"
+            " reduce can take them; drop or split that key in the mapper"
+            + ("" if code.combiner else ", or add a combiner")
         )
+    has_few_keys = bool(heavy) or 0 < measures.keys < _VALUES
     for phase, clock in clocks.items():
         is_idle = clock.ms >= 1000 * _SECONDS and clock.idle_slots > 0.4 * clock.slots
-        if is_idle and (remedy := _remedy_for_idling(step, phase, bool(heavy))):
+        if is_idle and (remedy := _remedy_for_idling(step, phase, has_few_keys)):
             share = clock.idle_slots / clock.slots
             yield f"slots stood idle for {share:.0%} of the time of its {phase}s; {remedy}"
     if measures.spilled >= _SPILLED_BYTES:
         yield (
-            f"{measures.spilled / 1e6:,.0f} MB of buckets did not fit in memory, and went to disk;"
-            " give the workers more memory, or yield less"
+            f"{measures.spilled / 1e6:,.0f} MB of buckets did not fit in the memory of its maps or"
+            " its reduces, and went to disk; give the workers more memory, or yield less"
         )
     could_combine = code.reducer not in (None, IDENTITY, *FOLDS) and not (
         code.combiner or step.join or step.sort_values or heavy
     )
-    saved = sum(time for name, time in seconds.items() if name.startswith(("shuffle", "reducer")))
-    is_worth_it = saved >= max(_SECONDS / 2, measures.busy / 4)
+    is_worth_it = seconds.get("shuffle", 0) >= max(_SECONDS / 2, measures.busy / 4)
     if could_combine and is_worth_it and measures.values >= _VALUES_A_KEY * measures.keys > 0:
         yield (
             f"a map sends {measures.values / measures.keys:,.0f} values for each key; if the"
@@ -68,9 +68,9 @@ def _advice(
         )
 
 
-def _remedy_for_idling(step: Step, phase: str, has_heavy_key: bool) -> str | None:
+def _remedy_for_idling(step: Step, phase: str, has_few_keys: bool) -> str | None:
     if phase == Kind.MAP.name.lower():
-        return "use more input files, or a lower input.splitSize, so that there are more maps"
-    if phase == Kind.REDUCE.name.lower() and step.shuffles and not has_heavy_key:
+        return "a few maps had most of the work, so give it more and smaller records or files"
+    if phase == Kind.REDUCE.name.lower() and step.shuffles and not has_few_keys:
         return "raise the step's partitions"
     return None

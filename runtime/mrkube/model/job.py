@@ -270,6 +270,10 @@ class Job(Struct, frozen=True):
         return any(node.modules - self.nodes[0].modules for node in self.nodes)
 
     @property
+    def is_trial(self) -> bool:
+        return self.output.format == SHOWN
+
+    @property
     def has_programs(self) -> bool:
         return any(step.streaming for step in self.steps)
 

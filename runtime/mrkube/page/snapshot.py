@@ -76,7 +76,7 @@ class Snapshot(Struct, frozen=True):
     name: str
     version: str
     phase: Phase
-    output: str
+    output: str  # A trial has none.
     began: float
     now: int
     resumed: bool
@@ -129,7 +129,7 @@ def snapshot_of(view: View) -> Snapshot:
         estimate=str(status.estimate) if status.estimate else None,
         skipped=skipped[:MAX_SKIPPED],
         skipped_left_out=len(skipped[MAX_SKIPPED:]),
-        page=status.page,
+        page=status.output and status.page,
     )
 
 

@@ -117,7 +117,9 @@ class Scheduler:
         if outcome:
             return view
         status = replace(view.status, estimate=self._estimate_for(found))
-        return replace(view, status=status, underway=tuple(self._underway(found)))
+        return replace(
+            view, status=status, underway=tuple(said for said, _ in self._underway(found))
+        )
 
     def can_hear(self, running: Running) -> bool:
         """Whether a report would be understood now. If not, the worker must repeat it later."""
@@ -139,16 +141,16 @@ class Scheduler:
         troubles = (slot.work and slot.work.trouble for slot in self.slots.of_job(job))
         return next(filter(None, troubles), None) or self._health.trouble()
 
-    def _underway(self, job: ScheduledJob) -> Iterator[Underway]:
-        """For each task, of its attempt that has come furthest."""
+    def _underway(self, job: ScheduledJob) -> Iterator[tuple[Underway, float]]:
+        """For each task, the word and the age of its attempt that has come furthest."""
         for slots in self.slots.busy.values():
             works = (s.work for s in slots if s.work and s.work.attempt.job == job.job.id)
-            said = [work.underway for work in works if work.underway]
-            yield from sorted(said, key=lambda each: each.share)[-1:]
+            said = [(work.underway, self.now - work.started) for work in works if work.underway]
+            yield from sorted(said, key=lambda each: each[0].share)[-1:]
 
     def _estimate_for(self, job: ScheduledJob) -> Estimate | None:
-        unfinished = sum(each.share for each in self._underway(job))
-        return job.tracker.timekeeper.estimate(unfinished, self.slots.date)
+        running = [(said.share, age) for said, age in self._underway(job)]
+        return job.tracker.timekeeper.estimate(running, self.slots.date)
 
     def _enforce_deadlines(self) -> None:
         for name in [name for name, due in self._deadlines.items() if self.now >= due]:

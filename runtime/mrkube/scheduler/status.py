@@ -94,6 +94,7 @@ class StatusTracker:
                 steps = [StepView(step, _all(s.maps), _all(s.reduces)) for step, s in reports]
                 resumed = True
         status, now = self.status(workers, outcome), history.since(date)
+        status = replace(status, output="") if self._job.is_trial else status
         started = execution.ledger.started if execution and self.resumed else history.began
         timeline = history.timeline(date)
         return View(

@@ -1,7 +1,7 @@
 """A job's own time, which goes to one phase of one step at a time, and how much of it is left."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from mrkube.model.ledger import Timed
 from mrkube.model.measures import Clock
@@ -48,8 +48,9 @@ class Timekeeper:
         self._catch_up(date)
         return self._clocks.get(step, {})
 
-    def estimate(self, unfinished: float, date: float) -> Estimate | None:
-        """`unfinished` is the sum of the running tasks' shares that are done."""
+    def estimate(self, running: Sequence[tuple[float, float]], date: float) -> Estimate | None:
+        """Each running task comes with the share of it that is done, and the seconds that took."""
+        unfinished = sum(share for share, _ in running)
         (since, before), tasks = self._start, self._tasks
         if not tasks or date - since < ESTIMATE_AFTER_SECONDS or tasks.complete:
             return None
@@ -59,6 +60,9 @@ class Timekeeper:
         if done - before < len(tasks.all) / 200:
             return Estimate(percent)
         seconds = (date - since) * (len(tasks.all) - done) / (done - before)
+        # One large task may outlast all the others.
+        alone = (age * (1 - share) / share for share, age in running if share > 0.02)
+        seconds = max([seconds, *alone])
         return Estimate(percent, max(1, int(float(f"{seconds:.2g}"))))
 
     def _catch_up(self, date: float) -> None:

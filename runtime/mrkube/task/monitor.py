@@ -12,7 +12,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from mrkube.kernel import Activity, Gauge, doing, seconds_by_activity, start_timekeeper
+from mrkube.kernel import (
+    Activity,
+    Gauge,
+    current_activity,
+    doing,
+    seconds_by_activity,
+    start_timekeeper,
+)
 from mrkube.model.attempt import Assignment, Skipped, Tally, Underway
 from mrkube.model.job import Job
 from mrkube.model.measures import MAX_LINES, Measures
@@ -45,12 +52,16 @@ class Monitor:
         self._assignment: Assignment | None = None
         self._began = 0.0
         self._before = seconds_by_activity()
+        self._step = ""
+        self._credited = seconds_by_activity()  # to lines
         self._lines: Counter[tuple[str, int]] = Counter()
 
     @contextmanager
     def watching(self, assignment: Assignment) -> Iterator[None]:
         self.progress, self._lines = Progress(), Counter()
         self._before, self._began = seconds_by_activity(), time.monotonic()
+        if self._step != assignment.attempt.step:
+            self._step, self._credited = assignment.attempt.step, self._before.copy()
         self._assignment = assignment
         try:
             with doing(Activity.LOADING):
@@ -93,14 +104,14 @@ class Monitor:
         return Measures(seconds, time.monotonic() - self._began, lines)
 
     def _look(self, thread: int, stop: threading.Event) -> None:
-        """A line is given the time in functions since the last look, and none of the kernel's."""
-        before, told = 0.0, 0.0
+        """A line gets its function's time since that was last seen, and none of the kernel's."""
+        told = 0.0
         while not stop.wait(PROFILING_LOOK_SECONDS if self._job.profiles else LOOK_SECONDS):
-            seconds = seconds_by_activity()
-            in_functions = sum(seconds[activity] for activity in _FUNCTIONS)
-            if in_functions > before and (line := _own_line(sys._current_frames().get(thread))):
-                self._lines.update({line: in_functions - before})
-            before, now = in_functions, time.monotonic()
+            activity, now = current_activity(), time.monotonic()
+            if activity in _FUNCTIONS and (line := _own_line(sys._current_frames().get(thread))):
+                seconds = seconds_by_activity()[activity]
+                self._lines.update({line: seconds - self._credited[activity]})
+                self._credited[activity] = seconds
             if (assignment := self._assignment) and now >= max(told, self._began) + TELL_SECONDS:
                 told, (share, skipped) = now, self.progress
                 tally = Tally(

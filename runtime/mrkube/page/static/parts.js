@@ -1,5 +1,7 @@
 // How evenly a step's parts are filled, and the keys that weigh most.
 
+const hasSeveral = (spread) => spread?.columns.length > 1;
+
 function skew({ steps, phase }) {
   const panels = (step) =>
     el(
@@ -7,13 +9,13 @@ function skew({ steps, phase }) {
       el("h3", `Step ${stepName(step.name)}`),
       el(
         "div.panels",
-        step.sizes && spread("Size of each part", step.sizes, bytes, step.reducer ? "reduce" : "map"),
-        step.values && spread("Values for each reduce", step.values, rough, "reduce"),
+        hasSeveral(step.sizes) && spread("Size of each part", step.sizes, bytes, step.reducer ? "reduce" : "map"),
+        hasSeveral(step.values) && spread("Values for each reduce", step.values, rough, "reduce"),
         step.values && heaviestKeys(step),
       ),
     );
-  const shown = steps.map((step) => (step.sizes || step.values) && panels(step)).filter(Boolean);
-  const none = isOver(phase) ? "There is no part to show." : "No part has been written yet.";
+  const shown = steps.map((step) => ([step.sizes, step.values].some(hasSeveral) || step.keys.length) && panels(step)).filter(Boolean);
+  const none = isOver(phase) ? "There are no parts to compare." : "No parts can be compared yet.";
   return [el("h2", "Parts and keys"), shown.length ? shown : el("p.muted", none)];
 }
 

@@ -27,7 +27,8 @@ function outcome({ phase, failure, warnings, resumed, output, page }) {
     " but attempts, rates and failures from before that are not known.";
   const isStopped = failure?.reason === "Cancelled";
   return [
-    PHASES[phase] === "Succeeded" && el("p.good", "The result is in ", el("code", output), "."),
+    PHASES[phase] === "Succeeded" &&
+      el("p.good", output ? ["The result is in ", el("code", output), "."] : "This was a trial, which prints its pairs."),
     isStopped && el("p", sentence(failure.message)),
     failure && !isStopped && [el("h2.bad", `The job failed: ${failure.reason}`), ...failureDetails(failure)],
     page && el("p", "This page is saved as ", el("code", page), "."),
@@ -137,5 +138,5 @@ function notices({ notices }) {
 }
 
 function about({ id, output, version }) {
-  return `Output ${output} · job ${id} · mrkube ${version}`;
+  return `${output ? `Output ${output}` : "A trial"} · job ${id} · mrkube ${version}`;
 }

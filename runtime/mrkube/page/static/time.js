@@ -1,12 +1,13 @@
 // Where the slots' time has gone, and what could be done about it.
 
 const LEAST_SHARE = 0.005;
+const LEAST_SECONDS = 0.05; // A shorter step has too few samples.
 const SHOWN_LINES = 10;
 
 const wallMs = ({ timing }) => 1000 * sum(Object.values(timing.wallSeconds));
 
 function time({ steps }) {
-  const measured = steps.filter(({ timing }) => sum(Object.values(timing.slotSeconds)) || timing.advice.length);
+  const measured = steps.filter(({ timing }) => sum(Object.values(timing.slotSeconds)) >= LEAST_SECONDS || timing.advice.length);
   return measured.length && [el("h2", "Where the slots’ time went"), measured.map(timeOfStep)];
 }
 
