@@ -20,11 +20,12 @@ from mrkube.task.collecting import open_blob
 def run_with_cache(
     cache: AttemptCache, job: Job, start: Start, scratch: Path, run: Callable[[Start], Done]
 ) -> Done:
+    """`scratch` is the slot's own folder, which goes with it even if it is killed."""
     assignment, attempt = start.assignment, start.assignment.attempt
     if assignment.restoration:
         return Done(restored=Restored(cache.restore(assignment.restoration)))
     # A draft can be neither read back nor begun again, so a blob passes through a plain file.
-    with doing(Activity.CACHE), tempfile.NamedTemporaryFile(dir=scratch) as file:
+    with doing(Activity.CACHE), tempfile.NamedTemporaryFile(dir=scratch, prefix=".mrkube-") as file:
         blob = cast(BinaryIO, file.file)
         if (cached := assignment.cached) and cache.restore_map(cached, blob):
             done = Done(cached.output, cached.part)

@@ -67,7 +67,7 @@ class Runner:
             with self._monitor.watching(assignment):
                 if self._cache and assignment.attempt.kind not in (Kind.SAMPLE, Kind.PREFLIGHT):
                     run = partial(self._run, fetched=fetched)
-                    done = run_with_cache(self._cache, self._job, start, self._path.parent, run)
+                    done = run_with_cache(self._cache, self._job, start, self._path, run)
                 else:
                     done = self._run(start, fetched)
             measures = replace(self._monitor.measures(assignment), spilled=_spilled(start, done))
