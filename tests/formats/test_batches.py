@@ -197,6 +197,7 @@ def test_json_may_have_the_nan_and_infinity_that_python_writes(tmp_path):
     assert json.dumps(list(jsonl(tmp_path, *rows).values())) == json.dumps(rows)
 
 
+@pytest.mark.timeout(400)  # It needs 20 s of a CPU, which three other tests may be sharing.
 def test_ever_new_json_fields_take_little_memory_and_then_meet_the_limit(tmp_path):
     rows = [{"id": n, "f": {f"k{n}": 1}} for n in range(12_000)]
     assert len(jsonl(tmp_path, *rows, select=("id",))) == len(rows)

@@ -5,6 +5,9 @@ import pytest
 from mrkube.storage.objects import ObjectFolder
 from tests.simulation.world import World, explore
 
+# 500 seeds need 30 s of a CPU, which three other tests may be sharing.
+pytestmark = pytest.mark.timeout(400)
+
 
 @pytest.mark.parametrize("first", range(0, 2000, 500))
 def test_every_record_counts_once_and_every_job_ends(first):
