@@ -91,6 +91,7 @@ def test_only_six_fields_can_change(kind):
         "moreOutputs": [{"from": "step1", "path": "more"}],
         "tasks": {"backups": False},
         "resume": "never",
+        "cache": "cache",
         "image": "other",
         "claimName": "other",
         "env": [{"name": "A"}],
