@@ -18,7 +18,7 @@ StrPath = str | os.PathLike[str]
 
 
 class Options(TypedDict, total=False):
-    """Each takes the place of what the job says, as the commands' option of its name does."""
+    """Each overrides the job's setting, as the command-line option of the same name does."""
 
     inputs: StrPath | Sequence[StrPath]
     output: StrPath

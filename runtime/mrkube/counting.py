@@ -15,7 +15,7 @@ MAX_COUNT = 2**53  # counters travel as doubles, as JSON's readers take them
 
 
 class Earlier(NamedTuple):
-    """What came before an attempt."""
+    """The counters and the rounds that the job had finished before an attempt began."""
 
     totals: Counts
     by_step: dict[str, Counts]

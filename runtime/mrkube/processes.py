@@ -19,15 +19,15 @@ read leader; read _
 [ -z "$leader" ] || { kill -s KILL -- "-$leader"; pkill -KILL -s "$leader"; }
 rm -rf -- "$1"
 """
-# A variable with the real path of a program's folder. It shows whose a process is, even one that
-# has left its parent and its session.
+# This variable holds the real path of a streaming program's folder. The program's descendants
+# inherit it, and so can be found even after they have left its session.
 MARK = "MRKUBE_PROGRAM"
 PROGRAM_FOLDER = ".program-"  # how the name of such a folder starts
 _TAIL_LINES = 15
 
 
 class Guard:
-    """A private folder. If this process dies, it goes, and so does a watched session."""
+    """A private folder that is removed if this process dies. A watched session is then killed."""
 
     def __init__(self, scratch: Path | None = None) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="mrkube-", dir=scratch)).absolute()
@@ -61,7 +61,7 @@ class Process(Protocol):
     def terminate(self) -> None: ...
 
 
-# It gets a module, its arguments, its folder, its variables and the descriptors that it keeps.
+# A launcher is given a module, its arguments, folder and variables, and the descriptors to keep.
 Launch = Callable[[str, Sequence[str], Path, Mapping[str, str], Sequence[int]], Process]
 
 
@@ -130,18 +130,19 @@ class Child:
             self._process.wait(max(0, seconds))
 
     def kill(self) -> None:
-        """With all that it started, even what has made a group or a session of its own."""
+        """Kills the child and all that it started, even in another process group or session."""
         import psutil
 
         sessions = {self.pid}
-        if self._process.returncode is None:  # or its number may be another's by now
+        if self._process.returncode is None:  # Once it is reaped, its pid may be another process's.
             with suppress(psutil.Error):
                 for descendant in psutil.Process(self.pid).children(recursive=True):
                     sessions.add(_session_of(descendant.pid) or self.pid)
         # macOS refuses to signal a group that has only zombies.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
-        marks = _marks_in(self._guard.folder)  # mostly none, and to look for them is slow
+        # Reading every process's variables is slow, so it is done only if a program is running.
+        marks = _marks_in(self._guard.folder)
         for pid in psutil.pids():
             if _session_of(pid) in sessions or (marks and mark_of(pid) in marks):
                 with suppress(ProcessLookupError, PermissionError):
@@ -165,21 +166,21 @@ def mark_of(pid: int) -> str:
 
 
 def _marks_in(folder: Path) -> set[str]:
-    """Those of the programs that are under way in a slot's folder, or in a worker's slots."""
+    """The folders of the programs that are running in a slot's folder, or in a worker's slots."""
     patterns = f"{PROGRAM_FOLDER}*", f"*/{PROGRAM_FOLDER}*"
     names = [name for pattern in patterns for name in glob.glob(pattern, root_dir=folder)]
     return {os.path.realpath(folder / name) for name in names}
 
 
 def _session_of(pid: int) -> int | None:
-    """None for ours too, which a child is in for a moment as it starts."""
+    """None if the process is gone, or in our session, as a child is for a moment as it starts."""
     with suppress(OSError):
         return session if (session := os.getsid(pid)) != os.getsid(0) else None
     return None
 
 
 def _environment() -> dict[str, str]:
-    """Ours, for a process that runs in another folder."""
+    """This process's variables, with paths made absolute for a child in another folder."""
     env = dict(os.environ)
     for name in "PYTHONPATH", "TMPDIR":
         if env.get(name):

@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# OpenBLAS, MKL, BLIS, numexpr, PyTorch and pyarrow follow the first, unless their own is set.
+# OpenBLAS, MKL, BLIS, numexpr, PyTorch and pyarrow follow OMP_NUM_THREADS, unless their own
+# variable is set.
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
@@ -30,7 +31,7 @@ def own_gpu(slot: int) -> dict[str, str]:
 
 @contextmanager
 def importing() -> Iterator[None]:
-    """Modules stay for good, so looking for garbage among them is wasted, now and later."""
+    """Keeps the garbage collector away from what the block imports, which is never freed."""
     gc.disable()
     yield
     gc.freeze()

@@ -43,7 +43,10 @@ def _groups(controller: str) -> Iterator[Path]:
 
 
 def _mounts(hierarchy: str) -> Iterator[tuple[Path, Path]]:
-    """For each, the group at its root and where that is. A container's may be its own group."""
+    """For each mount of the hierarchy, the group at its root and its mount point.
+
+    In a container, that root may be the container's own group.
+    """
     for line in _read(PROC / "mountinfo").splitlines():
         _, _, _, root, mount_point, *_, kind, _, options = line.split(" ")
         if (kind == "cgroup" and hierarchy in options.split(",")) or (
@@ -58,7 +61,7 @@ def _unescape(path: str) -> Path:
 
 
 def _read(file: Path) -> str:
-    """Which files there are depends on the system, the version and the group."""
+    """A missing file reads as empty: which ones exist depends on the system and the group."""
     try:
         return os.fsdecode(file.read_bytes())
     except OSError:

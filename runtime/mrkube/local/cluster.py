@@ -69,12 +69,12 @@ class LocalCluster:
         self._cleanup.close()
 
     def expect_coordinator(self) -> None:
-        """Dialling in vain would take CPU from the coordinator while it starts."""
+        """Raises until the coordinator listens, since dialling would take CPU from its start."""
         if not (self._folder / "jobs").exists():
             raise Unreachable
 
     def replace_dead(self) -> list[int]:
-        """Returns how each ended."""
+        """Restarts the processes that have ended, and returns their exit statuses."""
         statuses = []
         for start, child in self._children.items():
             if child.status is not None:
@@ -92,7 +92,7 @@ class LocalCluster:
             worker.wait(deadline - time.monotonic())
 
     def _kill_stopped(self, closing: threading.Event) -> None:
-        """In a thread, since a call to a stopped coordinator ends only when that does."""
+        """This runs in a thread, since a call to a stopped coordinator blocks until it dies."""
         seconds: dict[Child, int] = {}
         while not closing.wait(1):
             children = [*self._children.values()]

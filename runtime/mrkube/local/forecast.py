@@ -40,7 +40,7 @@ def forecast(given: manifest.Manifest) -> list[str]:
 
 
 def _undone(execution: Execution) -> Iterator[Node]:
-    """The list grows while a loop's rounds are found to be done."""
+    """The nodes yet to run. `execution.nodes` grows as a loop's rounds are found to be done."""
     for at in count():
         if at == len(execution.nodes):
             return
@@ -66,7 +66,7 @@ def _judge(lookup: Lookup, execution: Execution, node: Node) -> str | None:
 
 
 def _check(job: Job, its_plan: Plan, records: list[str]) -> dict[str, str]:
-    """It takes a slot's process to see what tasks would."""
+    """Checks the cache's dependency records in a slot's process, to see what tasks would see."""
     node = job.nodes[0]
     attempt = Attempt("preflight", job.id, "", node.name, node.step.name, Kind.PREFLIGHT, 0)
     assignment = Assignment(

@@ -14,6 +14,6 @@ def cpus() -> int:
 
 
 def memory() -> int:
-    """Three quarters of it: the rest is for the system, and for whatever else is running."""
+    """Three quarters of the memory. The rest is left for the system and other programs."""
     installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return min([installed, *cgroups.memory_limits()]) * 3 // 4

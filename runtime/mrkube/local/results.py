@@ -31,13 +31,13 @@ class Result:
                 yield from read_part(self.open, part, self.report)
 
     def rows(self) -> Iterator[Any]:
-        """As other programs see them."""
+        """The result's rows, as other programs would read them."""
         for part in self.report.parts:
             with self._reading(part):
                 yield from read_rows(self.open, part, self.report)
 
     def csv_lines(self) -> Iterator[bytes]:
-        """Those of all parts, under one header."""
+        """The lines of all parts, under one header."""
         for at, part in enumerate(self.report.parts):
             with self._reading(part), self.open(part) as file:
                 fields, lines = folder_fields(part, self.report), csv_parts.lines_in(file)

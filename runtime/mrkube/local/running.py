@@ -29,8 +29,8 @@ def run_job(
     trial: Trial | None = None,
     profiles: bool = False,
 ) -> JobStatus:
-    """`may_fork` says that this process holds nothing of the user's, so copies of it will do."""
-    # A run with other memory keeps the work of a step that has failed, so the job must say it.
+    """With `may_fork`, this process holds none of the user's state, and is safe to fork."""
+    # A failed step's work is kept if the next run has other memory, so the job must record it.
     job = manifest.apply(deepcopy(job), manifest.Overrides(memory=memory))
     submission = replace(manifest.submission(job), trial=trial, profiles=profiles)
     # As in pods, all processes have the job's variables: they may be the storage's credentials.

@@ -95,7 +95,7 @@ def run_sequentially(
 
 
 def run_in_child(given: manifest.Manifest, trial: Trial | None, profiles: bool) -> JobStatus:
-    """The child has this process's terminal, a slot's hashes, and modules of its own."""
+    """Runs the job in a child on the same terminal, with a slot's hash seed and fresh modules."""
     with closing(Guard()) as guard:
         (file := guard.folder / "manifest").write_bytes(
             msgspec.json.encode([given, trial, profiles])
@@ -156,7 +156,7 @@ class _InlineSlot(Slot):
         return Heartbeat(WORKER, "", __version__, indexed={holding.name: True})
 
     def _run_apart(self, start: Start) -> Outcome:
-        """What later steps' modules do when they are imported must not bear on the first step."""
+        """A preflight imports later steps' modules, which must not affect the first step."""
         process = SlotProcess(self._folder.parent, {}, threads=1)
         try:
             return process.run(replace(start, assignment=replace(start.assignment, job=self._job)))

@@ -17,7 +17,7 @@ from mrkube.model.ledger import Ledger
 
 
 def pairs_of(output: str, name: str) -> Iterator[list[tuple[Any, Any]]]:
-    """In blocks. The name is a step's, its number, or a side output's."""
+    """Yields blocks of pairs. `name` is a step's name or number, or a side output's name."""
     folder = storage.folder_at(output)
     state = recover(folder, read_epochs(folder))
     if not (state and state.ledger) or state.commit:
@@ -36,7 +36,7 @@ def pairs_of(output: str, name: str) -> Iterator[list[tuple[Any, Any]]]:
 
 
 def _parts_of(ledger: Ledger, name: str) -> list[Part] | list[SidePart]:
-    """Of a loop, a step has those of its latest finished round, and a side output all."""
+    """In a loop, a step has the parts of its last finished round, and a side output all rounds'."""
     steps = list(ledger.plan.partitions)
     if name.isdecimal() and 1 <= int(name) <= len(steps):
         name = steps[int(name) - 1]

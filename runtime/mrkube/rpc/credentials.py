@@ -26,7 +26,8 @@ class Credentials(NamedTuple):
     def save(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, contents in (KEY_FILE, self.key), (CERTIFICATE_FILE, self.certificate):
-            # Private from the start, and whole for a worker that waits for it.
+            # A temporary file is private from the start, and renaming it keeps a waiting worker
+            # from reading half of it.
             with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
                 draft.write(contents)
             Path(draft.name).replace(folder / name)

@@ -17,7 +17,8 @@ _POOL.Add(_SOURCE)
 FILE = _POOL.FindFileByName(_SOURCE.name)
 SERVICES = {service.name: service for service in _SOURCE.service}
 PACKAGE = _SOURCE.package
-# By the names of its message and of itself. Descriptors tell this differently in each version.
+# The repeated fields, as (message, field). Descriptors tell this differently in each version of
+# protobuf.
 REPEATED = {
     (message.name, field.name)
     for message in _SOURCE.message_type

@@ -14,7 +14,7 @@ _UNWIND_SECONDS = 2
 _SOCKET_SECONDS = 0.004
 _OPTIONS = [
     ("grpc.max_receive_message_length", 256 << 20),
-    # Notice a frozen or vanished peer within ten seconds. Without the ping time-out, it is missed.
+    # These notice a frozen or vanished peer within ten seconds. That needs the ping time-out too.
     ("grpc.keepalive_time_ms", 3000),
     ("grpc.keepalive_timeout_ms", 7000),
     ("grpc.http2.ping_timeout_ms", 7000),
@@ -38,7 +38,7 @@ def dial(
     api: ModuleType = grpc.aio,
     connect_seconds: int = 20,
 ) -> Any:
-    """A channel to use until it fails. A new one notices a moved name at once; an old one won't."""
+    """Replace the channel once it fails: only a new one sees at once that a name has moved."""
     options = [*_CHANNEL_OPTIONS, ("grpc.min_reconnect_backoff_ms", 1000 * connect_seconds)]
     if credentials is None:
         return api.insecure_channel(_unix_socket(address), options)
@@ -69,7 +69,7 @@ def bind(
 
 
 async def stop(server: grpc.aio.Server, grace_seconds: float | None = None) -> None:
-    """For the end of a process, when no tasks but the server's are left."""
+    """Call this as the process ends, when the server's calls are the only other tasks left."""
     await server.stop(grace_seconds)
     # Its calls have yet to unwind, and gRPC prints tracebacks for each that asyncio.run cancels.
     if calls := asyncio.all_tasks() - {asyncio.current_task()}:

@@ -54,7 +54,7 @@ def _fields(message: Message) -> dict[str, Any]:
 
 @cache
 def _layout(descriptor: Descriptor) -> list[tuple[str, bool, Callable[[Any], object] | None]]:
-    """Asking a descriptor takes longer than reading the field does."""
+    """This is cached, since asking a descriptor about a field takes longer than reading it."""
     return [
         (field.name, field.has_presence, _converter(descriptor, field))
         for field in descriptor.fields

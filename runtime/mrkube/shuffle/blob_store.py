@@ -16,15 +16,17 @@ from mrkube.shuffle.draft import Draft
 
 
 class BlobStore:
-    """Any thread may use it. All but `memory` can wait for the disk."""
+    """Any thread may use the store. Every method but `memory` may block on the disk."""
 
     def __init__(self, folder: Path, budget: int, descriptors: int) -> None:
-        """Each blob in memory takes one of the descriptors."""
-        self._prefix = os.path.join(folder, "")  # as pathlib would take as long as the calls do
+        """`descriptors` is how many files it may hold open. Each blob in memory takes one."""
+        # Paths are strings, since pathlib would cost as much as the system calls do.
+        self._prefix = os.path.join(folder, "")
         self._budget = budget
-        # Where none can be in memory, the page cache has to do.
+        # Where memory files cannot be linked to, all blobs are plain files.
         self._descriptors = descriptors if _can_name_memory(self._prefix + "probe") else 0
-        # Those in memory: a draft's descriptor, and by its path a blob's descriptor and size.
+        # What is in memory: each draft's descriptor, and each blob's descriptor and size by its
+        # path.
         self._drafts: dict[Draft, int] = {}
         self._blobs: dict[str, tuple[int, int]] = {}
         self._held = 0  # by the blobs
@@ -35,7 +37,7 @@ class BlobStore:
 
     @property
     def memory(self) -> int:
-        """In bytes, which are in no process's resident size."""
+        """The bytes of blobs and drafts in memory. No process's resident size includes them."""
         drafted = 0
         for descriptor in list(self._drafts.values()):
             with suppress(OSError):  # it has just been closed
@@ -44,9 +46,10 @@ class BlobStore:
 
     @contextmanager
     def draft(self, at_a_time: int = 1, own_memory: int = 0) -> Iterator[Draft]:
-        """Unless the block keeps it, it is removed.
+        """A new draft, which is removed at the end of the block unless `keep` is called on it.
 
-        Its room is a share of what is free, and any memory that its writer can spare.
+        Its room in memory is the free budget divided by `at_a_time`, plus the `own_memory` that its
+        writer can spare.
         """
         draft = Draft(f"{self._prefix}draft-{os.urandom(8).hex()}", 0)
         try:
@@ -67,7 +70,7 @@ class BlobStore:
                     os.close(self._drafts.pop(draft))
 
     def keep(self, draft: Draft, name: str) -> None:
-        """In place of any blob of that name."""
+        """Turns the draft into a blob, which replaces any blob of that name."""
         path = self._prefix + name
         with self._lock:
             self._shares.pop(draft, None)
@@ -98,7 +101,7 @@ class BlobStore:
                 # Drafts first, since one may become a blob meanwhile.
                 self._spill_drafts()
             except OSError:
-                self.use_memory_again()  # A full disk is no place for the next ones.
+                self.use_memory_again()  # The disk may be full, so later blobs need memory.
                 raise
             finally:  # the disk may have room for blobs, if not for a draft
                 self._spill_blobs()
@@ -111,7 +114,8 @@ class BlobStore:
         self._uses_memory = True
 
     def _spill_drafts(self) -> None:
-        with self._lock:  # One that is being made may already have its room.
+        # The lock waits for a draft that has been given room, but is not listed yet.
+        with self._lock:
             drafts = list(self._drafts)
         for draft in drafts:
             with self._lock:
@@ -129,7 +133,7 @@ class BlobStore:
         return self._budget - self._held - sum(self._shares.values())
 
     def _release(self, path: str) -> None:
-        """Its link should be gone by now, since the descriptor's number will be used again."""
+        """Remove the blob's link first, since the number of its descriptor will be used again."""
         if path in self._blobs:
             descriptor, size = self._blobs.pop(path)
             self._held -= size
@@ -149,7 +153,7 @@ def _link(path: str, descriptor: int) -> None:
 
 
 def _can_name_memory(probe: str) -> bool:
-    """It takes Linux, a /proc that is ours, and a file system that has links and follows them."""
+    """Links to memory files need Linux, our own /proc, and a file system that follows links."""
     with suppress(AttributeError, OSError), open(_new_memory_file(), "rb") as memory:
         _link(probe, memory.fileno())
         try:
@@ -162,7 +166,7 @@ def _can_name_memory(probe: str) -> bool:
 
 
 def _move_to_disk(link: str) -> None:
-    """Whoever opens it meanwhile gets the one or the other."""
+    """Replaces the link with a file in one step, so a reader always finds a whole blob."""
     copy = link + ".copy"
     try:
         shutil.copyfile(link, copy)

@@ -1,7 +1,7 @@
 """A blob while its map writes it: the head in memory, until it moves to an overflow file.
 
-The map moves the head when it outgrows its room, and the worker does to take its memory back.
-Each byte has the same offset in both files, so they may both be at it, and the map may write on.
+The map moves the head when it outgrows its room, and the worker moves it to take memory back. Each
+byte has the same offset in both files, so both may copy at once, and the map may go on writing.
 """
 
 import errno
@@ -26,7 +26,7 @@ class Draft(NamedTuple):
 
     def move_head(self) -> None:
         with open(self.path, "r+b") as head:
-            # A seal is for good, and would fail a map that needs no disk.
+            # A seal cannot be undone. With a full disk, it would fail a map that fits in memory.
             folder = os.path.dirname(self.path)
             if os.fstat(head.fileno()).st_size > shutil.disk_usage(folder).free:
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
@@ -36,7 +36,7 @@ class Draft(NamedTuple):
             head.truncate(0)
 
     def open_overflow(self) -> int:
-        """Whoever comes first creates it, and neither may empty it."""
+        """The map or the worker creates it, whichever comes first. Neither may truncate it."""
         return os.open(self.overflow, os.O_WRONLY | os.O_CREAT, 0o666)
 
 

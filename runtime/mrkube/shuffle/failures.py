@@ -6,7 +6,7 @@ from mrkube.model.attempt import Failure, Source
 
 class FetchFailed(Exception):
     def __init__(self, source: Source, problem: object, map: int | None = None) -> None:
-        """With a map, its output is not what it wrote. Otherwise the whole source is at fault."""
+        """With `map`, that map's output is damaged. Otherwise the whole source has failed."""
         if map is None and source.worker:
             message = f"cannot fetch from the worker {source.worker} at {source.address}: {problem}"
             self.failure = Failure(Reason.FETCH_FAILED, message, unreachable=source.worker)

@@ -32,7 +32,7 @@ class Unwanted(FileNotFoundError):
 def store(
     folder: Folder, outputs: Sequence[MapOutput], runs: RunIndex, open: index.Open
 ) -> list[MapOutput]:
-    """The label comes last. By it, a coordinator finds outputs that it was never told of."""
+    """Writes a bundle, and then the label by which a coordinator finds unreported outputs."""
     try:
         folder.open(WORK_MARK).close()  # An object store would let us litter a finished output.
     except FileNotFoundError as error:
@@ -66,7 +66,7 @@ def find_stored(folder: Folder, stage: str) -> list[MapOutput]:
 
 
 class BundleReader:
-    """For the reduces that one process runs. It reads each index once."""
+    """Reads bundles for all the reduces of one process, and each bundle's index only once."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
@@ -74,7 +74,7 @@ class BundleReader:
         self._offsets: dict[str, tuple[int, ...]] = {}
 
     def read(self, source: Source, request: BucketRequest, partitions: int) -> Iterator[bytes]:
-        """As one stream. Whoever receives the runs checks their checksums."""
+        """Streams a partition's runs from a bundle. The receiver checks their checksums."""
         path = _path(request.stage, source.name)
 
         def fetch(start: int, end: int) -> bytes:

@@ -35,7 +35,7 @@ class Inbox:
         return self._receivers[source.name].size
 
     def receive(self, source: str, data: bytes) -> None:
-        """The next bytes from the source of this name."""
+        """Takes the next bytes from the source of this name."""
         with self._from(source) as receiver:
             receiver.add(data)
 
@@ -68,7 +68,7 @@ class Inbox:
 
 
 def _batches(runs: list[_Run]) -> list[list[_Run]]:
-    """Neighbours that can be merged at once: at least two, so that each pass gets somewhere."""
+    """Groups neighbouring runs to merge at once: at least two, so that each pass leaves fewer."""
     batches: list[list[_Run]] = [[]]
     held = 0
     for run in runs:

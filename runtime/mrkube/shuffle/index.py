@@ -18,13 +18,13 @@ from mrkube.shuffle.seals import read_exactly, seal, sealed_size, unseal
 # gRPC moves this size three times as fast as it moves 64 KiB.
 CHUNK_BYTES = 1 << 20
 SEGMENT_BYTES = 8 << 20
-# What reading a blob or an index raises if that is gone, or is not as it was written.
+# What reading a blob or an index raises if the file is gone or damaged.
 UNREADABLE = OSError, ValueError, CorruptData
 
 _RANGE = Struct(">QQ")  # offset, size
 _SHAPE = Struct(">II")  # partitions, segments
 
-# It opens a file in a worker's folder of blobs, by its name.
+# Such a function opens a file in a worker's folder of blobs, by its name.
 Open = Callable[[str], BinaryIO]
 
 
@@ -47,7 +47,7 @@ def write_index(open: Open, holding: Holding, file: BinaryIO) -> None:
 
 
 def read_buckets(open: Open, request: BucketRequest) -> Iterator[bytes]:
-    """As one stream, in any process that can open the worker's files."""
+    """Streams a partition's runs. Any process that can open the worker's files may call this."""
     with open(index_name(request.stage, request.index)) as file:
         table_end = file.seek(-sealed_size(_SHAPE), SEEK_END)
         partitions, segments = unseal(_SHAPE, file)

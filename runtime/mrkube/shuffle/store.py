@@ -38,13 +38,14 @@ class MapOutputStore:
         self.blobs = blobs
         self._stages: dict[str, _Stage] = {}
         self._lock = threading.Lock()
-        # Held while a name comes or goes. That can wait for the disk, and heartbeats must not.
+        # This lock is held while a blob is added or removed, which may wait for the disk.
+        # Heartbeats take only `_lock`, and so never wait.
         self._naming = threading.Lock()
 
     def keep(
         self, output: MapOutput, draft: Draft, folder: Folder, stores: bool = False
     ) -> MapOutput:
-        """With `stores`, or once its stage's handover has begun, it goes straight on to storage."""
+        """Adds an output, and copies it to storage with `stores` or if a handover has begun."""
         with self._naming:
             self.blobs.keep(draft, _name_of(output))
             with self._lock:
@@ -57,7 +58,7 @@ class MapOutputStore:
         return self._store(stage, [output], runs)[0]
 
     def index(self, holding: Holding) -> None:
-        """Raises one of `index.UNREADABLE` if a blob is, or if there is no room."""
+        """Raises one of `index.UNREADABLE` if a blob cannot be read, or if the disk is full."""
         name = index.index_name(holding.stage, holding.name)
         with self.blobs.draft() as draft:
             with draft.writer() as file:

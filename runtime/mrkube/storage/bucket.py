@@ -25,7 +25,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 AT_A_TIME = 16
-# S3 takes 10,000 of these, so one part of the output can have 156 GiB.
+# S3 takes 10,000 chunks in an upload, so one part of the output can have 156 GiB.
 UPLOAD_BYTES = 16 << 20
 # S3 copies no more than 5 GB in one request.
 S3_COPY_LIMIT = 5 * 10**9
@@ -48,7 +48,7 @@ def bucket_at(url: str) -> "Bucket":
 
 
 class Bucket:
-    """It connects when it is first used. `signed` is imported late, to spare slots urllib3."""
+    """A bucket connects on first use. `signed` is imported late, so slots need not load urllib3."""
 
     def __init__(self, url: str) -> None:
         self.url = url
@@ -60,7 +60,10 @@ class Bucket:
     # Reading
 
     def walk(self, folder: str, is_wanted: Callable[[str], bool] = bool) -> list[Entry]:
-        """All that is in a folder, at any depth. An unwanted one that cannot be listed is empty."""
+        """All objects in a folder, at any depth.
+
+        A subfolder that cannot be listed counts as empty, unless `is_wanted` is true of it.
+        """
         try:
             return [*map(_entry, self._ask(lambda store: store.list(folder).collect(), False))]
         except InvalidKey:
@@ -99,7 +102,7 @@ class Bucket:
         return not is_folder and said.get("hdi_isfolder") != "true"
 
     def read(self, key: str, options: "GetOptions | None" = None) -> tuple[Entry, "ReadableBuffer"]:
-        """With one request, so the bytes must be few enough to come before its time-out."""
+        """Reads with one request, so the bytes must be few enough to come before its time-out."""
 
         def fetch() -> tuple[Entry, "ReadableBuffer"]:
             got = self._get(key, options or {})
@@ -183,7 +186,7 @@ class Bucket:
         ]
         return Deletions(requests, time.time() + seconds)
 
-    # Time, which the simulation replaces along with the requests
+    # Time and threads, which the simulation replaces along with the requests
 
     def settling_time(self, size: int) -> float:
         return SETTLE_SECONDS + size / COPY_BYTES_PER_SECOND
@@ -192,10 +195,10 @@ class Bucket:
         time.sleep(seconds)
 
     def map(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Several at a time. After a failure, it waits for those under way and starts no more."""
+        """Runs several actions at once. After a failure, it starts no more and awaits the rest."""
         from concurrent.futures import ThreadPoolExecutor
 
-        context = copy_context()  # It has the caller's patience.
+        context = copy_context()  # The threads must use the caller's `Patience`.
         with ThreadPoolExecutor(AT_A_TIME) as threads:
             return list(threads.map(lambda item: context.copy().run(action, item), items))
 

@@ -22,7 +22,8 @@ from mrkube.storage.credentials import YES, expect_credentials
 
 Store = S3Store | GCSStore | AzureStore
 
-# obstore repeats a request for this long, and `patience` from then on, so that the reason shows.
+# obstore retries a request in silence for this long. Then `patience` takes over, which can tell the
+# user what it is waiting for.
 SILENT_RETRIES = timedelta(seconds=4)
 # For the requests that only obstore can repeat, such as an upload's. Signatures last five minutes.
 LONG_RETRIES = timedelta(minutes=3)
@@ -48,7 +49,7 @@ class InvalidKey(OSError):
 
 
 def split(url: str) -> tuple[str, str]:
-    """One URL for all the spellings of the bucket, and the key, where `%`, `?` and `#` are text."""
+    """The bucket's canonical URL, and the key, in which `%`, `?` and `#` are plain text."""
     scheme, _, rest = url.partition("://")
     bucket, _, key = rest.partition("/")
     if STORES[scheme] == "az":

@@ -14,7 +14,7 @@ YES = "(?i:true|1|on|yes|y)"
 
 
 class _Cloud(NamedTuple):
-    # Each is patterns for NAME=VALUE, between spaces. Variables must match all of one of them.
+    # A login is NAME=VALUE patterns, separated by spaces. It is given if each matches a variable.
     logins: list[str]
     advice: str
 
@@ -87,7 +87,7 @@ def _google_login() -> Path | None:
 
 
 def _expect_usable(login: Path) -> None:
-    """What else is wrong with the file is for obstore to say."""
+    """Refuses a type of login that obstore cannot use. Other faults are left for obstore."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         if (kind := json.loads(login.read_bytes())["type"]) not in _GOOGLE_LOGIN_TYPES:
             raise JobError(

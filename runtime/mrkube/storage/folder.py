@@ -38,7 +38,7 @@ class Folder(Protocol):
         """When the file was last written, by the storage's clock."""
 
     def read_range(self, name: str, start: int, end: int) -> bytes:
-        """With one request, so the bytes must be few enough to come before its time-out."""
+        """Reads with one request, so the bytes must be few enough to come before its time-out."""
 
     def make(self, name: str) -> None:
         """Makes a folder and its parents."""
@@ -65,23 +65,26 @@ class Folder(Protocol):
         """Removes a folder if it is empty. That needs no fence, since `move` makes it again."""
 
     def settle(self, sizes: Mapping[str, int]) -> None:
-        """Outlasts any moves to these names that others began, and whose sources are gone."""
+        """Waits until no move to these names by an earlier owner can still take effect.
+
+        The sources of those moves must be gone already.
+        """
 
     def remove(self, name: str) -> None:
         """Removes a folder with all that is in it, and then its parent if that is left empty."""
 
     def delete(self, files: Sequence[str]) -> None:
-        """With no fence, so it suits only files that anyone may find gone."""
+        """Deletes without a fence, so it suits only files whose loss does no harm."""
 
     def sync(self, folders: Iterable[str] = ()) -> None:
         """Makes the moves and removals durable, at the top level and in these folders."""
 
     def map(self, action: Callable[[T], R], items: Iterable[T]) -> Sequence[R]:
-        """Does as many at a time as suits this storage."""
+        """Applies the action to each item, to as many at a time as suits this storage."""
 
 
 def patient(method: Callable[Concatenate[F, P], R]) -> Callable[Concatenate[F, P], R]:
-    """Repeats a file system's operation for as long as it errs in a way that may pass."""
+    """Retries a file system's operation for as long as its error may be temporary."""
 
     @wraps(method)
     def repeating(folder: F, /, *arguments: P.args, **keywords: P.kwargs) -> R:

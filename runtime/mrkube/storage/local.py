@@ -69,7 +69,8 @@ class LocalFolder:
         draft = _unused_name(path.parent.parent)
         draft.mkdir()
         try:
-            # An output is taken in this way, which tries each kind of rename before any work.
+            # A coordinator takes its output with `create`. Renaming over an existing file here
+            # shows, before any work is done, whether the volume can do that.
             (draft / path.name).touch()
             with _replacing(draft / path.name, draft) as file:
                 file.write(data)
@@ -182,7 +183,7 @@ class _Draft(io.FileIO):
 
     def close(self) -> None:
         if self._syncing:
-            self._syncing.join()  # or it might sync the next file to get this descriptor
+            self._syncing.join()  # Once closed, the descriptor might be another file's.
         super().close()
 
     def _sync_so_far(self, descriptor: int) -> None:

@@ -23,7 +23,7 @@ class LocalFiles:
             yield from _walk(start, location, segments, frozenset())
 
     def walk(self, location: str, skips: Callable[[str], bool]) -> Iterator[File]:
-        """The file, or those in the folder, whose paths start at the location."""
+        """The file at the location, or all files in that folder, with paths relative to it."""
         if os.path.exists(location):
             yield from _walk_all(location, skips, frozenset())
 
@@ -111,7 +111,7 @@ def _children(folder: str, segments: Sequence[str]) -> list[tuple[str, Sequence[
 
 
 def _has_data(hidden: Iterator[File | LeftOut]) -> bool:
-    """What nobody asked for must not fail the job, even if it cannot be read."""
+    """Errors are ignored, since a hidden file that cannot be read must not fail the job."""
     with suppress(OSError):
         return any(isinstance(found, LeftOut) or found.size for found in hidden)
     return False

@@ -21,13 +21,13 @@ _GOOGLE_SAMPLE = 1000
 class ObjectFiles:
     def __init__(self) -> None:
         self._listed = ""  # the URL of the folder that `find` has last listed
-        self._folders: set[str] = set()  # the keys of those in it
+        self._folders: set[str] = set()  # the keys of the folders in that listing
 
     def locate(self, path: str, root: str) -> str:
         return join(*clouds.split(path)).rstrip("/")
 
     def find(self, pattern: str, root: str) -> Iterator[File | LeftOut]:
-        """With one listing, however many files there are."""
+        """Makes one listing, however many files there are."""
         bucket, key = bucket_and_key(pattern)
         start, segments = patterns.split(pattern)
         exact, refusal = (None, None) if pattern.endswith("/") else _head(bucket, key)
@@ -86,7 +86,7 @@ class ObjectFiles:
 
 
 def read_whole(location: str, stamp: str) -> bytes:
-    """With one request, so the object must be small enough to come before its time-out."""
+    """Reads with one request, so the object must be small enough to come before its time-out."""
     bucket, key = bucket_and_key(location)
     entry, data = bucket.read(key)
     if stamp not in ("", _stamp(entry)):

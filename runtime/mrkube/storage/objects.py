@@ -93,7 +93,7 @@ class ObjectFolder:
 
     def settle(self, sizes: Mapping[str, int]) -> None:
         def abort_uploads(name: str) -> None:
-            with suppress(OSError):  # not every store lists them, nor may every key
+            with suppress(OSError):  # The store or the credentials may not allow listing uploads.
                 self._bucket.abort_uploads(self._key(name))
 
         self._bucket.map(abort_uploads, sizes)
@@ -123,7 +123,7 @@ class ObjectFolder:
         try:
             return self._bucket.head(self._key(name))
         except PermissionError:
-            # To keys that may list only a prefix, S3 does not admit that an object is missing.
+            # If the credentials may list only a prefix, S3 answers 403 for a missing object.
             if self.list(dirname(name)).get(basename(name)) is not None:
                 raise
             return None
@@ -169,7 +169,7 @@ class ObjectFolder:
                     self._signature_seconds = seconds = 2 * seconds
                 case Unanswered() if next(tries) < _UNANSWERED_TRIES:
                     pass
-                case PermissionError():  # a policy may forbid signed URLs, and nothing else
+                case PermissionError():  # A policy may forbid signed URLs, but allow deleting.
                     fence.check()
                     self._bucket.delete([entry.key for entry in entries])
                     return
@@ -190,12 +190,16 @@ class ObjectFolder:
         with self._noted(fence, deletions.expiry):
             errors = [*filter(None, self._bucket.map(send, deletions.requests))]
             if any(isinstance(error, Unanswered) for error in errors):
-                self._wait_until(deletions.expiry, fence)  # or it might delete what we write next
+                # Otherwise a late request might delete what we write next.
+                self._wait_until(deletions.expiry, fence)
         return errors
 
     @contextmanager
     def _noted(self, fence: Fence, until: float) -> Iterator[None]:
-        """If the block fails, its requests may still be on their way, so the note stays."""
+        """Keeps a note in the fence while the block runs, and first checks that we own the output.
+
+        If the block fails, its requests may still be on their way, so the note stays.
+        """
         note = self._key(f"{fence.name}/note-{next(self._numbers)}-until-{ceil(until)}")
         self._bucket.put(note, b"")
         try:
@@ -207,7 +211,7 @@ class ObjectFolder:
         self._bucket.delete([note])
 
     def _wait_until(self, expiry: float, fence: Fence) -> None:
-        """By the store's clock, which shows in the date of a new object."""
+        """Sleeps past `expiry` by the store's clock, which shows in the date of a new object."""
         probe = f"{fence.name}/clock-{next(self._numbers)}"
         self._bucket.put(self._key(probe), b"")
         now = self._existing(probe).modified

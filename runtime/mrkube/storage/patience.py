@@ -1,4 +1,4 @@
-"""Waits out storage that is away for now, and tells whoever asks what it is waiting for."""
+"""Retries requests while storage is unavailable, and can tell what it is waiting for."""
 
 import threading
 import time
@@ -12,7 +12,7 @@ from mrkube.model.errors import may_pass
 
 T = TypeVar("T")
 
-# A request that should be quick is worth telling of after this long.
+# A request that should be quick is reported as trouble after this long.
 SLOW_SECONDS = 10
 _LONGEST_PAUSE_SECONDS = 2
 
@@ -33,7 +33,7 @@ class Patience:
 
     @property
     def trouble(self) -> str | None:
-        """Any thread may ask."""
+        """What a request is waiting for, if any is. Any thread may read this."""
         for call in [*self._calls]:
             if call.error:
                 return f"waiting for {call.where}: {call.error.strerror or call.error}"
@@ -70,7 +70,8 @@ class Patience:
             del self._calls[call]
 
 
-# A task waits no longer, since another worker may reach the storage. A coordinator has its own.
+# A task gives up after this long, since another worker may be able to reach the storage. A
+# coordinator has a `Patience` of its own.
 DEFAULT = Patience(180)
 _current = ContextVar("patience", default=DEFAULT)
 

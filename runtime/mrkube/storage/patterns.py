@@ -23,7 +23,7 @@ class File(NamedTuple):
     location: str  # the same for every spelling
     size: int
     stamp: str
-    # When a local file last changed in any way. Unlike its stamp's time, no tool can keep that.
+    # A local file's ctime. Tools can preserve the mtime in its stamp, but not this.
     touched: int = 0
 
 
@@ -38,7 +38,7 @@ def is_glob(segment: str) -> bool:
 
 
 def is_hidden(name: str) -> bool:
-    """As for Spark, a partition's folder such as `_year=2024` is not."""
+    """As in Spark, a partition's folder such as `_year=2024` is not hidden."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
@@ -70,7 +70,7 @@ def finds(pattern: Sequence[str], path: Sequence[str], even_hidden: bool = False
 
 
 def hidden_start(pattern: Sequence[str], path: Sequence[str]) -> Sequence[str]:
-    """For a path that a pattern misses for its hidden names alone, its start up to the last one."""
+    """If only hidden names keep the pattern from a path, that path up to the last such name."""
     if not finds(pattern, path, even_hidden=True) or any(map(is_bookkeeping, path)):
         return ()
     return path[: 1 + max(at for at, name in enumerate(path) if is_hidden(name))]

@@ -45,7 +45,7 @@ def sign(
         with clouds.plain_errors():
             return obstore.sign(store, method, keys, timedelta(seconds=seconds))
     except OSError:
-        if scheme == "s3":  # where any credentials can
+        if scheme == "s3":  # All of S3's credentials can sign, so this is a real fault.
             raise
     if token := clouds.setting(scheme, "STORAGE_SAS_KEY", "STORAGE_SAS_TOKEN").lstrip("?"):
         return [f"{clouds.address(bucket)}/{quote(key)}?{token}" for key in keys]
@@ -74,7 +74,7 @@ def delete(bucket: str, url: str, entry: Entry, start: float, expiry: float) -> 
 
 
 def region_of(bucket: str) -> str:
-    """S3 tells even those whom it refuses."""
+    """S3 names a bucket's region even when it refuses the request."""
     with suppress(OSError):
         response = _send(bucket, "HEAD", clouds.address(bucket), retries=_RETRIES.new(total=2))
         if re.fullmatch(r"[\w-]+", region := response.headers.get("x-amz-bucket-region", "")):
@@ -139,7 +139,7 @@ def _send(
     headers: dict[str, str] | None = None,
     retries: urllib3.Retry = _RETRIES,
 ) -> urllib3.BaseHTTPResponse:
-    """By the same way as obstore's own requests go."""
+    """Sends a request with the proxy and the TLS settings that obstore uses."""
     scheme = bucket.partition("://")[0]
     proxy = clouds.setting(scheme, "PROXY_URL") or None
     excluded = {"no": clouds.setting(scheme, "PROXY_EXCLUDES")}

@@ -8,7 +8,7 @@ from mrkube.storage import File, files_at
 
 
 def files_in(location: str, is_code: bool) -> list[File]:
-    """Each `path` starts at the location, and so is empty if that is a file."""
+    """Each file's `path` is relative to the location, and is empty if the location is a file."""
     return sorted(files_at(location).walk(location, is_clutter if is_code else lambda name: False))
 
 

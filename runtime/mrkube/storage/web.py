@@ -18,7 +18,7 @@ TIMEOUT_SECONDS = 30
 _CONNECTIONS = 16
 _NETWORK_ERRORS = urllib3.exceptions.TimeoutError, urllib3.exceptions.ProtocolError
 
-# It would log each URL that it retries, or is redirected to, with the signature in it.
+# urllib3 would log each URL that it retries or is redirected to, with the signature in it.
 logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 

@@ -124,7 +124,7 @@ def _fetch(url: str, stamp: str, start: int, end: int) -> bytes:
 
 @lru_cache(maxsize=1)
 def _downloaded(url: str, stamp: str) -> tuple[BinaryIO, int]:
-    """The last one is kept, since the next split is likely to be of the same file."""
+    """The latest download is kept, since the next split is likely to be of the same file."""
     copy = tempfile.TemporaryFile()  # noqa: SIM115
     version = _download(url, copy.write)
     if version.stamp != stamp:

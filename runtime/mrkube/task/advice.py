@@ -1,4 +1,4 @@
-"""Tells the author of code that takes its working folder for the one where the job was started."""
+"""Advice for code that mistakes its working folder for the one where the job was started."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class Advice:
         self._missed = self._missed or self._first_elsewhere([name])
 
     def note_left_in(self, path: str | os.PathLike[str], folder: str = "") -> None:
-        """`folder` is its name within the working folder."""
+        """Notes new files in `path`, which is called `folder` within the working folder."""
         with suppress(OSError):
             new = set(os.listdir(path)) - self._present[folder] - {"__pycache__"}
             self._present[folder] |= new
@@ -34,7 +34,7 @@ class Advice:
                 self._left = self._left or os.path.join(folder, name)
 
     def take_warnings(self, step: str) -> dict[str, str]:
-        """By topic, for an attempt that has succeeded."""
+        """The warnings for an attempt that has succeeded, by topic."""
         for folder, path in self._folders.items():
             self.note_left_in(path, folder)
         warnings = {}
@@ -49,7 +49,10 @@ class Advice:
         return {t: text.encode(errors="backslashreplace").decode() for t, text in warnings.items()}
 
     def on_failure(self, message: str, inputs: Iterable[str]) -> str:
-        """A C library's or a program's miss shows only in its words."""
+        """Advice to append to a failure's message, if the code seems to have missed a file.
+
+        When a C library or a program misses a file, only the message shows it.
+        """
         lines = [line for line in message.splitlines() if _NO_FILE.search(line)]
         words = [word for line in lines for word in _PATH.findall(line) if {".", "/"} & set(word)]
         inputs = set(inputs)

@@ -32,7 +32,7 @@ def parts_to_retry(batch: Batch) -> Callable[[], list[Batch]]:
 
 
 def halves_of(batch: Batch) -> list[Batch]:
-    """None of one record, or of a list that the mapper has taken records out of."""
+    """There are none if the batch has one record, or if the mapper has changed its length."""
     numbers, records = batch
     if not 1 < len(numbers) == len(records):
         return []

@@ -33,7 +33,7 @@ def blame(error: BaseException, culprit: str, record: str = "") -> JobError:
 
 
 def in_full(record: object) -> str:
-    """Up to a limit, and nothing if `brief` shows all of it."""
+    """The record's repr, up to a limit. It is empty if `brief` already shows all of it."""
     limits = reprlib.Repr()
     for kind in "string", "other", "long", "list", "tuple", "dict", "set":
         setattr(limits, f"max{kind}", _MAX_RECORD if kind in ("string", "other") else 1000)

@@ -13,7 +13,7 @@ _IMMUTABLE = frozenset({bool, bytes, float, int, str, type(None)})
 
 
 class Broadcasts:
-    """A process reads each one once, and keeps it while its tasks are given that one."""
+    """A process reads each broadcast once, and keeps it for as long as its attempts use it."""
 
     def __init__(self) -> None:
         self._tables: dict[Broadcast, _Table] = {}
@@ -29,7 +29,7 @@ class Broadcasts:
 
 
 class _Table:
-    """What an attempt does to its copy must not reach whichever this process runs next."""
+    """Gives each attempt a copy, so that what one attempt changes never reaches the next."""
 
     def __init__(self, name: str) -> None:
         self._name = name

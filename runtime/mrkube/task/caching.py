@@ -47,7 +47,8 @@ def _to_draft(output: MapOutput, blob: BinaryIO, start: Start) -> MapOutput:
         with start.draft.writer() as file:
             shutil.copyfileobj(blob, file)
         return output
-    # Which part its pairs belong to changes with the files before it.
+    # The part that a map's pairs belong to depends on the input before it, so a cached blob's runs
+    # are moved to this assignment's part.
     with open_blob(start.draft, start.assignment.partitions) as writer:
         copy_runs(blob, writer, part)
         return replace(output, digest=writer.close())

@@ -26,14 +26,14 @@ from mrkube.shuffle.draft import Draft
 
 class Start(Struct, tag=True):
     assignment: Assignment
-    memory: int  # for the runs that a reduce gathers, or else to spare
+    memory: int  # bytes for a reduce's runs, which a map may use for its blob instead
     worker: str
     draft: Draft | None = None  # for a map's blob
     blob_folders: dict[str, str] = {}  # the folders of the sources on this machine, by worker
 
     @property
     def remote_sources(self) -> list[Source]:
-        """Those that the worker fetches. The slot reads the others for itself."""
+        """The sources that the worker fetches. The slot reads the others for itself."""
         sources, nearby = self.assignment.sources, self.blob_folders
         return [source for source in sources if source.worker and source.worker not in nearby]
 
@@ -62,7 +62,7 @@ class Done(Struct, tag=True):
     restored: Restored | None = None
 
     def adding(self, tally: Tally) -> "Done":
-        """To the result's own tally. A sample keeps only the measures: its work is done again."""
+        """Adds to the result's tally. A sample keeps only the measures: its work is done again."""
         if output := self.output:
             return Done(output=replace(output, tally=add_up([output.tally, tally])))
         if part := self.part:

@@ -21,7 +21,7 @@ from mrkube.task.roles import Reduce, Roles
 SPILL_BYTES = 48 << 20
 COMBINE_BYTES = 16 << 20
 
-# Kept from one map to the next, so that the system need not find and zero their pages again.
+# Tables are kept from one map to the next, so that the system need not zero new pages for each.
 _table = cache(Table)
 free_tables = _table.cache_clear
 
@@ -36,7 +36,7 @@ def open_blob(draft: Draft, partitions: int) -> Iterator[BlobWriter]:
     def write(data: bytes) -> None:
         try:
             file.write(data)
-        except OSError as error:  # or the function that yielded the pair would get the blame
+        except OSError as error:  # Otherwise the function that yielded the pair would be blamed.
             raise no_scratch(error) from None
 
     with draft.writer() as file:

@@ -21,7 +21,7 @@ _SPILL_BYTES = 8 << 20
 
 
 def map_to_blocks(context: Context, roles: Roles, draft: Draft, part: int) -> MapOutput:
-    """Its last value has the counts of its pairs, and the notes of its surveys."""
+    """The map's last value is no block: it has the counts of its pairs, and its surveys' notes."""
     format, partitions = format_of(context), context.assignment.partitions
     with open_blob(draft, partitions) as blob:
         table = Table(_SPILL_BYTES)

@@ -32,16 +32,18 @@ class Context:
         self.gauge = gauge
         self.scratch = scratch
         self.reader = Reader(assignment.pieces, scratch, gauge.beat, _warn, job.record_limit)
-        # Of its work that is done. It must not refer to the context, which would then live on.
+        # The share of the attempt's work that is done. This function must not refer to the context,
+        # or the cycle would keep the context's memory alive.
         self.share: Callable[[], float] = partial(self.reader.share_at, gauge)
         self.counts = counting.begin(_earlier(job, assignment), gauge.note_count)
         self.skipped: list[Skipped] = []
-        self.suspects: dict[Place, Skipped] = {}  # those that an error of the worker's may explain
-        # It gives the sink of a side output, by name, if the step has any.
+        # The skipped records whose errors may be this worker's fault.
+        self.suspects: dict[Place, Skipped] = {}
+        # If the step has side outputs, this function gives the sink of each by its name.
         self.side_output: Callable[[str], Sink] | None = None
 
     def files(self) -> Iterator[tuple[Piece, Input, int]]:
-        """Those of the split, with members in place of archives, and each one's gauge number."""
+        """The split's files, with members in place of archives, and each one's gauge number."""
         for index, piece in enumerate(self.assignment.pieces):
             input = input_of(self.job, piece)
             for member, file in enumerate(self.reader.files(piece, input)):

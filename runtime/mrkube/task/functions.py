@@ -23,7 +23,7 @@ Function = Callable[[Any, Any], Any]
 
 
 class Functions(NamedTuple):
-    """None where an attempt has no use for one, or its step has none, or names one of mrkube's."""
+    """Each is None if the attempt does not call it, or the step has none or a built-in one."""
 
     mapper: Function | None = None
     combiner: Function | None = None
@@ -51,12 +51,13 @@ class Library:
     def load(self, attempt: Attempt) -> None:
         """Imports the modules of the attempt's step and of those before it.
 
-        If it imported a later step's module too, an edit to that module would cost this step's
+        If a later step's module were imported too, an edit to that module would cost this step's
         work. So a preflight checks such modules. Where all steps share the first one's modules,
         each attempt checks them all, and the first map finds a misspelt reducer.
 
-        With a cache, it leaves out the earlier steps too, which may change and give the same.
-        Steps of other pools are left out: their modules may need a GPU, or a volume.
+        With a cache, earlier steps are left out too: their code may change and still give this step
+        the same input. Steps of other pools are left out, since their modules may need a GPU or a
+        volume.
         """
         os.chdir(self._cwd)
         job, unloaded = self._job, self._unloaded
@@ -77,7 +78,7 @@ class Library:
         self._cwd = os.getcwd()  # A module may have chosen another.
 
     def of(self, step: Step, assignment: Assignment, broadcast: Callable[[str], Any]) -> Functions:
-        """Those that the attempt calls, with arguments that no other has changed."""
+        """The functions that the attempt calls, bound to fresh copies of their arguments."""
 
         def bound(role: str, reference: str | None) -> Function | None:
             if not (loaded := self._loaded.get((step.name, role, reference or ""))):
@@ -134,7 +135,7 @@ class Library:
             )
 
     def _keywords_of(self, function: Function, node: Node, role: str, reference: str) -> list[str]:
-        """Also checks that it can be called in its role."""
+        """The function's keyword-only parameters. Raises unless it can be called in its role."""
         culprit = f"the {role} {reference}"
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             message = f"{culprit} is async; call asyncio.run in a plain function"

@@ -25,7 +25,7 @@ def gather(context: Context, start: Start, fetched: Deliveries, inbox: Inbox) ->
 
 
 def _read(context: Context, start: Start, source: Source) -> Iterator[bytes]:
-    """Nothing of a source that the worker fetches."""
+    """Yields nothing for a remote source, which the worker fetches."""
     request = BucketRequest.of(context.attempt, source)
     if not source.worker:
         bundles = _bundles_in(context.job.output.location)

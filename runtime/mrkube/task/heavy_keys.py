@@ -10,12 +10,12 @@ from mrkube.kernel import brief, encode_key
 from mrkube.model.measures import HEAVY_KEYS, HeavyKey
 
 MAX_TEXT = 100
-# In one of a map's runs, a key with fewer is not worth a call.
+# A key with fewer values in one of a map's runs is not worth a call from the kernel to Python.
 FEWEST_VALUES = 16
 
 
 class HeavyKeys:
-    """A reduce meets each key once."""
+    """The heaviest keys of a reduce, which meets each key once."""
 
     def __init__(self, are_lines: bool) -> None:
         self.heaviest_first: list[HeavyKey] = []
@@ -30,7 +30,7 @@ class HeavyKeys:
 
 
 class HeavyKeysOfMap:
-    """A map meets a key again in each run. It may miss some of a key's values, but adds none."""
+    """The heaviest keys of a map, summed over its runs. Counts may be too low, but not too high."""
 
     def __init__(self, are_lines: bool) -> None:
         self._values: Counter[tuple[str, int]] = Counter()
@@ -45,7 +45,7 @@ class HeavyKeysOfMap:
 
 
 def text_of(key: Any, is_line: bool) -> str:
-    """One that is abridged ends in a digest, so that keys which differ look different."""
+    """An abridged key ends in a digest, so that keys which differ look different."""
     if is_line:  # with `sortBy`, what orders the key comes before it
         line = key[-1] if isinstance(key, tuple) else key
         key = line.decode(errors="surrogateescape")

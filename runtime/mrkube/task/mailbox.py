@@ -1,4 +1,4 @@
-"""Memory beside a slot's gauge, in which it leaves word for its worker without waiting for it."""
+"""Shared memory beside a slot's gauge, in which the slot posts its progress for its worker."""
 
 from mmap import mmap
 
@@ -20,7 +20,7 @@ def post(memory: mmap, underway: Underway) -> None:
 
 
 def read(memory: mmap) -> Underway | None:
-    """None if there is no word yet, or it is just being written."""
+    """None if nothing has been posted yet, or if the slot is just writing."""
     header = memory[Gauge.SIZE : _START]
     data = memory[_START : _START + int.from_bytes(header[4:])]
     if data and crc32(data).to_bytes(4) == header[:4]:

@@ -64,7 +64,7 @@ def _first_rows(table: Any) -> object:
 
 class _Problem(NamedTuple):
     summary: str
-    is_certain: bool  # that the record is its cause
+    is_certain: bool  # whether the record, and not the worker, is surely the cause
 
 
 class _FileMapper:
@@ -203,7 +203,7 @@ class _FileMapper:
             raise too_many_bad_records(self._allowance, str(record))
 
     def _blame_batch(self, error: BaseException, batch: Batch) -> JobError:
-        """Halves of it are mapped again, to find one record that fails in the same way."""
+        """Maps halves of the batch again, to find one record that fails in the same way."""
         gauge = self._context.gauge
         if gauge.place and self._activity is Activity.MAPPER and is_records_fault(error):
             while half := next((h for h in halves_of(batch) if self._fails_alike(h, error)), None):
@@ -216,7 +216,7 @@ class _FileMapper:
         sink.side_output = (lambda name: sink) if self._context.side_output else None
         try:
             self._feed(Block(number_of(batch), [batch.records[:]]), sink)
-        except Exception as again:  # Its words may tell the record's place in the batch.
+        except Exception as again:  # The message may hold the record's index in the batch.
             return re.sub(r"\d+", "", summary(again)) == re.sub(r"\d+", "", summary(error))
         return False
 

@@ -25,7 +25,7 @@ from mrkube.model.job import Job
 from mrkube.model.measures import MAX_LINES, Measures
 from mrkube.task.dependencies.places import Owner, owner_of
 
-# Each look takes the GIL from the user's code for a moment.
+# Each sample of the stack takes the GIL from the user's code for a moment.
 LOOK_SECONDS = 0.1
 PROFILING_LOOK_SECONDS = 0.005
 TELL_SECONDS = 0.5
@@ -53,7 +53,7 @@ class Monitor:
         self._began = 0.0
         self._before = seconds_by_activity()
         self._step = ""
-        self._credited = seconds_by_activity()  # to lines
+        self._credited = seconds_by_activity()  # the time that lines have been credited with
         self._lines: Counter[tuple[str, int]] = Counter()
 
     @contextmanager
@@ -68,11 +68,11 @@ class Monitor:
                 yield
         finally:
             self._assignment = None
-            # Its share would keep a reduce's runs in memory.
+            # The `share` function would keep a reduce's runs in memory.
             self.progress = Progress(skipped=self.progress.skipped)
 
     def start(self, gauge: Gauge) -> threading.Event:
-        """It looks at the calling thread, until the event is set."""
+        """Starts sampling the calling thread, until the returned event is set."""
         stop = threading.Event()
         arguments = threading.get_ident(), stop
         thread = threading.Thread(target=self._look, args=arguments, name="mrkube", daemon=True)
@@ -82,7 +82,7 @@ class Monitor:
         return stop
 
     def measures(self, assignment: Assignment) -> Measures:
-        """Of the latest attempt, so far."""
+        """The measures of the latest attempt, so far."""
         step = self._job.node(assignment.attempt.node).step
         code = step.streaming or step
         names = {
@@ -104,7 +104,10 @@ class Monitor:
         return Measures(seconds, time.monotonic() - self._began, lines)
 
     def _look(self, thread: int, stop: threading.Event) -> None:
-        """A line gets its function's time since that was last seen, and none of the kernel's."""
+        """Credits each sampled line with the time in its function since that was last sampled.
+
+        Time in the kernel goes to no line.
+        """
         told = 0.0
         while not stop.wait(PROFILING_LOOK_SECONDS if self._job.profiles else LOOK_SECONDS):
             activity, now = current_activity(), time.monotonic()
@@ -127,7 +130,7 @@ class Monitor:
 
 
 def _own_line(frame: FrameType | None) -> tuple[str, int] | None:
-    """The innermost in the user's own code or, without any, the outermost in a package."""
+    """The innermost line of the user's own code or, without any, the outermost in a package."""
     installed = None
     while frame and frame.f_globals.get("__name__") != "mrkube.task.runner":
         owner = owner_of(file := frame.f_code.co_filename)

@@ -44,7 +44,7 @@ def counts_of(sink: Sink) -> tuple[int, int, int]:
 
 
 class PartWriter:
-    """For the node's own pairs, or for those of one of its side outputs."""
+    """Writes a part of the node's own pairs, or of one of its side outputs."""
 
     _file: BinaryIO
 
@@ -72,12 +72,12 @@ class PartWriter:
 
     @contextmanager
     def open_for_blocks(self) -> Iterator[Write]:
-        """For those that the format's encoder has made elsewhere."""
+        """Opens the part for blocks that the format's encoder has made in another attempt."""
         with self._opened(), self.format.file(self._write) as take:
             yield take
 
     def part(self, pairs: int, none_keys: int, none_values: int, folder: str = "") -> Part:
-        """It does not keep its sink, since that cycle would hold large buffers for long."""
+        """The caller gives the counts: to keep the sink would make a cycle that holds buffers."""
         return Part(self.name, self.size, self.sha256, pairs, none_keys, none_values, folder=folder)
 
     @contextmanager

@@ -1,10 +1,10 @@
-"""Tells the errors of a service that is away for now from those of a record, or of a bug."""
+"""Tells the errors of a temporary outage from those of a bad record, or of a bug."""
 
 from collections.abc import Iterator
 
 from mrkube.model.errors import may_pass
 
-# By a class's package and name, so that none of these has to be imported.
+# Errors are known by their package and class name, so that none has to be imported.
 _NETWORK_ERRORS = {
     "aiohttp": {"ClientConnectionError", "ClientPayloadError"},
     "botocore": {"ConnectionError", "HTTPClientError", "IncompleteReadError"},
@@ -17,7 +17,7 @@ _NETWORK_ERRORS = {
     "urllib": {"URLError"},
     "urllib3": {"MaxRetryError", "ProtocolError", "ProxyError", "TimeoutError"},
 }
-# Many other clients, such as those of databases and of models' APIs, end their names so.
+# The errors of many other clients, such as those of databases and of models' APIs, end so.
 _ENDINGS = "ConnectionError", "ConnectionFailure", "TimeoutError", "ServiceUnavailable"
 _PASSING_STATUSES = 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529
 _PASSING_GRPC_CODES = "UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"
@@ -26,7 +26,7 @@ _THROTTLING = "Throttl", "ThroughputExceeded", "RequestLimitExceeded", "TooManyR
 
 
 def is_passing(error: BaseException) -> bool:
-    """Code may have wrapped the error in one of its own."""
+    """Looks at the error's causes too, since code may have wrapped it in one of its own."""
     return any(map(_is_passing_itself, _with_causes(error)))
 
 

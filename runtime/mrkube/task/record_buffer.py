@@ -39,12 +39,12 @@ class Unconfirmed(JobError):
 
 
 def is_data_error(error: BaseException) -> bool:
-    """Any other, such as a missing file or a failing GPU, may not happen on another worker."""
+    """Whether any worker would fail so. A missing file or a bad GPU may be this one's alone."""
     return isinstance(error, _DATA_ERRORS) and not isinstance(error, OSError)
 
 
 def is_records_fault(error: BaseException) -> bool:
-    """Skipping for any other cause would drop good records."""
+    """Whether the record may be the cause. Skipping for other errors would drop good records."""
     end_if_forked(error)
     if isinstance(error, OSError) and error.errno in _MACHINE_ERRORS:
         return False

@@ -37,7 +37,8 @@ def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Delive
         if output := context.job.partitioned(context.node):
             return replace(write_folders(context, output, groups), bytes_from_peers=from_peers)
         keys = HeavyKeys(are_lines=bool(context.step.streaming))
-        if context.step.reducer not in FOLDS:  # whose values only tell how many maps had the key
+        # A fold's values only tell how many maps had the key.
+        if context.step.reducer not in FOLDS:
             groups.watch(keys.add, more_than=1)
         part = write_part(context, partial(_reduce, context, roles, groups))
         tally = replace(part.tally, measures=Measures(spilled=os.fstat(scratch.fileno()).st_size))

@@ -19,7 +19,7 @@ def folder_for(job_id: str, scratch: Path) -> Path:
 
 
 def provide(job: Job, scratch: Path) -> None:
-    """Makes them importable here and in the programs that user code starts."""
+    """Makes the requirements importable here and in the programs that user code starts."""
     folder = folder_for(job.id, scratch)
     packages = folder / "packages"
     folder.mkdir(exist_ok=True)

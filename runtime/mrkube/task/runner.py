@@ -49,7 +49,7 @@ class Runner:
         gauge: Gauge,
         tell: Callable[[Underway], None] = lambda underway: None,
     ) -> None:
-        """`path` is its own folder, whose parent is shared with the worker's other slots."""
+        """`path` is the slot's folder, whose parent is shared with the worker's other slots."""
         self._job = job
         self._path = path
         self._gauge = gauge
@@ -110,7 +110,7 @@ class Runner:
         folder = WorkingFolder(self._job, self._path, assignment.side_inputs, self._gauge.beat)
         self._folder, self._job, self._advice = folder, folder.job, Advice(folder)
         self._monitor.sources = folder.job.files
-        # It watches from when the job's code is in place, and before any of it has run.
+        # Recording starts once the job's code is in place, and before any of it has run.
         self._dependencies = Dependencies(folder, self._advice.note_miss)
         self._library = Library(self._job, self._path, self._dependencies.note_argument)
         if self._job.has_programs:
@@ -123,7 +123,8 @@ class Runner:
         assignment = start.assignment
         if not self._is_set_up:
             self._set_up(assignment)
-        # A coordinator that dies before it has journaled its plan is followed by one with another.
+        # If a coordinator dies before it has journaled its plan, its successor plans again, and may
+        # find other versions of the side inputs.
         for changed in set(assignment.side_inputs) - set(self._folder.side_inputs):
             raise side_inputs.has_changed(changed)
         self._library.load(assignment.attempt)
@@ -153,7 +154,10 @@ class Runner:
 
 
 def _spilled(start: Start, done: Done) -> int:
-    """A map's blob. Where none has any room, as on macOS, more memory would not help."""
+    """The size of a map's blob, if it went to disk.
+
+    It is 0 where no blob can be in memory, as on macOS, since more memory would not help there.
+    """
     if not (done.output and start.draft and hasattr(os, "memfd_create")):
         return 0
     size = done.output.tally.built_in(start.assignment.attempt.step, Kind.MAP, "output_bytes")

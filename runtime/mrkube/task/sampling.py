@@ -24,7 +24,8 @@ def sample_split(context: Context, roles: Roles) -> Sample:
     sampler = _Sampler(context.attempt.index, context.assignment.sample_size)
     in_bulk = any(reading.is_file_a_record(input) or input.is_batched for input in inputs)
     if in_bulk or context.step.is_batched or context.step.streaming:
-        # Records are few and unlike each other, or a program wants them all: its keys are thinned.
+        # These records are large and unlike each other, or a program needs them all. So all are
+        # mapped, and the keys are thinned instead.
         roles.map(CallbackSink(context.gauge, sampler.offer))
     else:
         map_split(context, CallbackSink(context.gauge, sampler.keep), sampler.thin)
@@ -63,5 +64,5 @@ class _Sampler:
             self.weight *= 2
 
     def _stride(self) -> int:
-        """Uneven, so that it cannot fall in step with a pattern in the data."""
+        """The stride is random, so that it cannot fall in step with a pattern in the data."""
         return 1 + int(self._random.random() * (2 * self.weight - 1))

@@ -30,7 +30,8 @@ def serve(channel: Channel, memory: mmap.mmap) -> None:
         start, _ = channel.receive()
         assert isinstance(start, Start)
         if start.assignment.job:
-            if start.memory >= 2 * _REUSED_BYTES:  # or what stays would crowd out the user's code
+            # With less memory, the blocks that glibc keeps would crowd out the user's code.
+            if start.memory >= 2 * _REUSED_BYTES:
                 tuning.reuse_freed_blocks(_REUSED_BYTES)
             runner = runner or Runner(
                 start.assignment.job, folder, gauge, partial(mailbox.post, memory)

@@ -18,8 +18,9 @@ from mrkube.storage import patience
 from mrkube.task.blame import is_ours
 from mrkube.task.dependencies.places import Owner, owner_of
 
-# A thread answers, since a signal could cut a write to a pipe short. This signal is only for code
-# that holds the GIL, and so is in no such write. A process that has no handler ignores it.
+# A thread answers the worker, since a signal could cut a write to a pipe short. This signal is sent
+# only if the thread cannot answer, because the code holds the GIL, and so is in no such write. A
+# process that has no handler ignores it.
 DUMP_SIGNAL = signal.SIGURG
 _MAX_FRAMES = 12
 
@@ -69,7 +70,7 @@ def _answer(connection: socket.socket) -> None:
 
 def _format(frames: list[traceback.FrameSummary]) -> str:
     others = (frame for frame in frames if not is_ours(frame.filename))
-    # Those of the standard library that come first were called by us.
+    # Leading frames of the standard library were called by mrkube, and not by the user's code.
     theirs = list(dropwhile(lambda frame: owner_of(frame.filename) is Owner.PYTHON, others))
     if len(theirs) > _MAX_FRAMES:
         del theirs[_MAX_FRAMES // 2 : -_MAX_FRAMES // 2]

@@ -26,7 +26,8 @@ class WorkingFolder:
         self.side_inputs = side_inputs
         shared = folder_for(job.id, path.parent)
         copies = {each: provide(each, shared, beat) for each in side_inputs}
-        # Its files are those of the job, together with what nobody had packed of `include`.
+        # This copy of the job also has the files of `include` that were not packed into the
+        # manifest.
         self.job = _with_included(job, {s.name: copies[s] for s in side_inputs if s.is_code})
         self._copies = {each.name: copies[each] for each in side_inputs if not each.is_code}
         self._digests = {name: copy.digest for name, copy in self._copies.items()}
@@ -46,7 +47,7 @@ class WorkingFolder:
         return (found[1] or "") if found else None
 
     def contents_of(self, name: str) -> str | list[str]:
-        """As the job has it, whatever its code has done here: a digest, or a folder's names."""
+        """A file's digest or a folder's names, as the job gave them, whatever its code changed."""
         if name in self._digests:
             return self._digests[name]
         start = f"{name}/" if name else ""
@@ -54,11 +55,11 @@ class WorkingFolder:
         return sorted({each.partition("/")[0] for each in inside})
 
     def data_names(self) -> list[str]:
-        """Those of the side inputs, and of the files that are not modules."""
+        """The names of the side inputs, and of the files that are not modules."""
         return sorted(self._digests.keys() - {name for name in self.files if name.endswith(".py")})
 
     def folders(self) -> dict[str, str]:
-        """Those that the job has brought, by their names. None of the paths follows a link."""
+        """The paths of the job's folders, by their names. None of the paths follows a link."""
         folders = {"": str(self.path)}
         for name in self._digests:
             folders |= {str(up): str(self.path / up) for up in PurePosixPath(name).parents[:-1]}
@@ -68,7 +69,7 @@ class WorkingFolder:
         return folders
 
     def used_side_inputs(self) -> list[str]:
-        """Whichever library or program follows a link, the system notes the time on the link."""
+        """Following a link sets its access time, so this sees use by any library or program."""
         links = self._links
         return [n for n in links if not self._sees_use or (self.path / n).lstat().st_atime_ns]
 
@@ -112,7 +113,7 @@ def _link(path: Path, target: str) -> int:
 
 
 def _notes_use_of_links(folder: Path) -> bool:
-    """Not if the file system is mounted with `noatime`, for one."""
+    """Whether following a link sets its access time. With `noatime`, for one, it does not."""
     _link(probe := folder / ".mrkube-probe", ".")
     probe.stat()
     is_noted = bool(probe.lstat().st_atime_ns)

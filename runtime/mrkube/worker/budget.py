@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple, Self
 
 MIB = 1 << 20
-# What each needs before it holds any buckets: Python, gRPC's buffers, a full collector.
+# What a worker and a slot need apart from buckets: Python, gRPC's buffers, a full collector.
 _WORKER_BYTES = 96 * MIB
 _SLOT_BYTES = 112 * MIB
 SMALLEST_WORKER_BYTES = _WORKER_BYTES + _SLOT_BYTES

@@ -47,7 +47,7 @@ class Fetcher:
             raise errors.exceptions[0] from None
 
     async def hang_up(self) -> None:
-        """On all peers, each once its calls have ended."""
+        """Closes the channels to all peers, each once its calls have ended."""
         peers, self._peers = self._peers, {}
         for peer in [peer for peer in peers.values() if peer not in self._calls]:
             await peer.close()
@@ -55,8 +55,9 @@ class Fetcher:
     async def serve(
         self, request: BucketRequest, context: grpc.aio.ServicerContext[BucketRequest, Chunk]
     ) -> AsyncIterator[Chunk]:
-        """FetchBuckets."""
-        if not self._store.has_index(request):  # Its names are about to be part of a path.
+        """Serves a peer's `FetchBuckets` call."""
+        # The request's names go into a path, so only those of a known index may pass.
+        if not self._store.has_index(request):
             await context.abort(Code.NOT_FOUND, "the worker has no such index")
         chunks = index.in_chunks(index.read_buckets(self._store.blobs.open, request))
         try:

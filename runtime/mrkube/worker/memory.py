@@ -8,7 +8,7 @@ import psutil
 
 
 def estimate(process: psutil.Process) -> int:
-    """It is quick, and exact except under gVisor, where it includes mapped files."""
+    """A quick measure, which is exact except under gVisor, where it includes mapped files."""
     try:
         usage = process.memory_info()
     except psutil.Error:
@@ -28,7 +28,8 @@ def held_by(process: psutil.Process) -> int:
 
 def held_by_child(child: psutil.Process) -> int:
     """A forked child's pages are its parent's too, until it writes to them."""
-    # macOS tells them apart only for root, and may block when asked. gVisor never does.
+    # macOS tells shared pages from private ones only to root, and may block when asked. gVisor
+    # never tells them apart.
     if psutil.MACOS or _is_gvisor():
         return held_by(child)
     return min(held_by(child), child.memory_full_info().uss)
@@ -41,7 +42,7 @@ def without_repeats(total: int) -> int:
 
 @cache
 def _is_gvisor() -> bool:
-    """It reports no shared pages, which Python's own code always is on Linux."""
+    """gVisor reports no shared pages, while on Linux those of Python's own code always are."""
     return getattr(psutil.Process().memory_info(), "shared", None) == 0
 
 

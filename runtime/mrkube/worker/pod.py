@@ -8,7 +8,7 @@ POOL = int(os.environ.get("MRKUBE_POOL", "0"))
 
 
 def host() -> str:
-    """Where people find this worker."""
+    """This worker's pod or process, in words for the user."""
     if NAME:
         return f"pod {NAME} on node {os.environ.get('MRKUBE_NODE')}"
     return f"process {os.getpid()} on {socket.gethostname()}"

@@ -80,7 +80,7 @@ class SlotProcess:
         self._channel.send(start)
 
     def deliver(self, attempt: str, source: str, data: bytes) -> None:
-        """Several threads deliver, and one may still be at it when its fetch has failed."""
+        """Drops data for another attempt: a thread may still deliver after its fetch has failed."""
         with self._sending:
             if attempt == self._receiver:
                 self._channel.send(Fetched(source), data)
@@ -102,7 +102,7 @@ class SlotProcess:
     async def whereabouts(self, insist: bool) -> Whereabouts:
         """With `insist`, even code that holds the GIL gives its stack."""
         with suppress(OSError, psutil.Error):
-            self._take_answer()  # One that came too late is out of date.
+            self._take_answer()  # A late answer to an earlier question is out of date.
             self._questions.send(b"?")
             await asyncio.sleep(ANSWER_SECONDS)
             if not (answer := self._take_answer()) and insist:

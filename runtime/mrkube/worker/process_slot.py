@@ -86,7 +86,10 @@ class ProcessSlot(Slot):
     def begin(
         self, running: Running, job: Job, assignment: Assignment
     ) -> Awaitable[Finished | Failed | None]:
-        """It can be stopped from now on. If it is, as unwanted, there is nothing to report."""
+        """The attempt can be stopped as soon as this returns, even before it is awaited.
+
+        If it is stopped as unwanted, the result is None, since there is nothing to report.
+        """
         self.active = ActiveAttempt(job, assignment)
         return self._attempt(running, self.active)
 
@@ -138,7 +141,7 @@ class ProcessSlot(Slot):
         return outcome
 
     def _blob_folders_of(self, sources: Iterable[Source]) -> dict[str, str]:
-        """A dead worker's link leads nowhere."""
+        """The blob folders of this machine's workers. A dead worker's link leads nowhere."""
         links = {source.worker: blobs_link(self._shared, source.worker) for source in sources}
         nearby = {worker: str(link) for worker, link in links.items() if link.is_dir()}
         return nearby | {self._worker: str(self._scratch)}
@@ -193,7 +196,8 @@ class ProcessSlot(Slot):
         place = Place.from_gauge(*pointed) if pointed else None
         output = ""
         if process := self.process:
-            # It hangs up just before it exits, and our signal must not be taken for the cause.
+            # A process closes its channel just before it exits. We wait for that exit, or our own
+            # SIGKILL would be taken for the cause.
             await asyncio.to_thread(process.child.wait, 2)
             output = await asyncio.to_thread(process.take_output)
         status = self.close_process()
@@ -214,6 +218,6 @@ def _cause_of_death(status: int, budget: Budget) -> Failure:
     message = f"the task's process {describe_status(status)}"
     if status != -signal.SIGKILL:
         return Failure(Reason.CRASHED, message)
-    # Never a record's fault.
+    # SIGKILL is never a record's fault, so it has a reason for which no record is skipped.
     hint = f"as happens when a worker reaches its memory limit of {budget.memory // MIB} MiB"
     return Failure(Reason.KILLED, f"{message}, {hint}")

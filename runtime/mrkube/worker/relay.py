@@ -19,7 +19,7 @@ class Relay:
         self._outlet, self.inlet = os.pipe()
         os.set_blocking(self._outlet, False)
         self._target = target
-        self.label = b""  # With one, only whole lines are passed on, and each begins with it.
+        self.label = b""  # With a label, only whole lines are passed on, and each begins with it.
         self._unended = b""
         self._tail = b""
         self._lock = threading.Lock()

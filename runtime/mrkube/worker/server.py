@@ -30,7 +30,7 @@ async def serve(
     scratch: Path,
     shared: Path,
 ) -> None:
-    """`advertise` is where peers reach it. A port of 0 there means the one that it listens on.
+    """Peers reach the worker at `advertise`, in which a port of 0 means the one it listens on.
 
     Workers with the same `shared` folder read each other's buckets in place.
     """

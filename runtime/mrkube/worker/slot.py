@@ -18,17 +18,18 @@ WORTH_STORING_SECONDS = 0.5
 
 class Slot:
     def __init__(self, store: MapOutputStore, siblings: int) -> None:
-        """`siblings` is how many slots share the store, this one included."""
+        """`slots` is how many slots share the store, this one included."""
         self._store = store
         self._siblings = siblings
         self._preliminary: Kind | None = None  # the last attempt's kind, if it has left traces
         self._step = ""  # of the last attempt that ran code, or the first of that step's loop
 
     def needs_fresh_code(self, job: Job, attempt: Attempt) -> bool:
-        """A mapper may remember the records that it has seen, and a sample's would come again.
+        """Whether the job's modules must be imported anew before this attempt.
 
-        A preflight has imported later steps' modules, on which this attempt must not depend. With a
-        cache, it must not depend on what earlier steps have read either.
+        A mapper may remember the records that it has seen, and a sample's records come again in a
+        map. A preflight has imported later steps' modules, on which this attempt must not depend.
+        With a cache, it must not depend on what earlier steps have read either.
         """
         before, kind = self._preliminary, attempt.kind
         if kind is Kind.RESTORE:
@@ -40,7 +41,7 @@ class Slot:
         return before not in (None, kind) or is_other_step
 
     def wait_for_room(self, assignment: Assignment) -> None:
-        """Code can take memory faster than blobs leave it, so it must not start while they do."""
+        """Waits out any spill of blobs, since user code can take memory faster than it frees it."""
         if assignment.needs_room:
             with suppress(OSError):  # The watchdog tries again, and says so, if memory runs short.
                 self._store.blobs.spill()
@@ -56,7 +57,8 @@ class Slot:
             outcome = run(replace(start, draft=draft))
             if isinstance(outcome, Done) and outcome.output:
                 folder = storage.folder_at(job.output.location)
-                # Had its step not been cut finer, such a map would have written a part that lasts.
+                # A slow map of a step without a reducer is stored at once. Had the step's splits
+                # not been cut finer, the map would have written a part, which outlasts its worker.
                 is_slow = time.monotonic() - began >= WORTH_STORING_SECONDS
                 stores = is_slow and start.assignment.part is not None
                 return Done(self._store.keep(outcome.output, draft, folder, stores))

@@ -10,7 +10,7 @@ QUIET_SECONDS = 3
 
 
 class Stalls:
-    """Of one attempt, in a time that stands still while its worker is frozen."""
+    """Watches one attempt. Its clock stands still while the worker itself is frozen."""
 
     def __init__(self, active: ActiveAttempt, process: SlotProcess) -> None:
         self._active = active
@@ -18,7 +18,8 @@ class Stalls:
         self._beats: object = None
         self._record: object = None
         self._quiet = self._stuck = 0.0
-        self.stack: str | None = None  # once the attempt has stalled, as the end of a message
+        # Once the attempt has stalled, this is its stack, worded as the end of a message.
+        self.stack: str | None = None
 
     def pass_time(self, seconds: float) -> None:
         gauge = self._process.gauge

@@ -61,7 +61,7 @@ Event = Orders | Answered | Ended | Dialled | ToldToLeave | HandedOver | Indexed
 
 
 class Run(Struct, frozen=True):
-    """It is answered by `Ended`, even if it is stopped."""
+    """The worker answers with `Ended`, even if the attempt is stopped."""
 
     running: Running
     job: Job
@@ -91,13 +91,13 @@ class Drop(Struct, frozen=True):
 
 
 class HandOver(Struct, frozen=True):
-    """It is answered by `HandedOver`."""
+    """The worker answers with `HandedOver`."""
 
     stage: str | None  # None stands for all, since the worker is leaving.
 
 
 class Index(Struct, frozen=True):
-    """It is answered by `Indexed`."""
+    """The worker answers with `Indexed`."""
 
     holding: Holding
 

@@ -17,11 +17,12 @@ from mrkube.worker.process import SlotProcess
 from mrkube.worker.process_slot import ActiveAttempt, ProcessSlot
 from mrkube.worker.stalls import Stalls
 
-# It looks less often while no slot could use up the memory that is left before the next look.
+# The watchdog checks less often while no slot could use up the free memory before the next check.
 SHORTEST_INTERVAL = 0.05
 LONGEST_INTERVAL = 0.25
 FASTEST_GROWTH = 8 << 30  # of a slot, in bytes a second
-# Of CPU time and children. Finding those means reading all of the system's processes.
+# How often CPU time and children are measured. Finding children reads all of the system's
+# processes.
 SURVEY_INTERVAL = 1.0
 # Where the limit is a container's, reaching it kills every process in it.
 MEMORY_SHARE = 0.9
@@ -32,7 +33,7 @@ _Measure = Callable[[psutil.Process], int]
 
 
 class _Watch:
-    """An attempt, in a time that stands still while the worker is frozen."""
+    """Times one attempt. Its clock stands still while the worker itself is frozen."""
 
     def __init__(self, active: ActiveAttempt, process: SlotProcess) -> None:
         self.active = active
@@ -58,7 +59,7 @@ class _Watch:
         if self._signs != signs or self._stalls.is_waiting:
             self._signs, self._quiet = signs, 0
         limits = self.active.job.limits
-        # Its use of the CPU is known only after a survey.
+        # CPU time is only up to date just after it has been measured.
         is_idle = self._quiet >= limits.timeout_seconds and self._surveyed == self._age
         if is_idle and (stack := self._stalls.stack) is not None:
             message = f"it did nothing for {limits.timeout_seconds} s (tasks.timeoutSeconds)"
@@ -110,7 +111,7 @@ class Watchdog:
                 slot.stop(verdict)
 
     async def _make_room(self) -> None:
-        """It pauses no slot, since a signal would cut short a write that its code is making."""
+        """No slot is paused, since a signal would cut short a write that its code is making."""
         for slot in self._slots:
             if not slot.active:
                 slot.close_process()
@@ -127,7 +128,7 @@ class Watchdog:
             self._stop_largest(MEMORY_SHARE)
 
     def _stop_largest(self, share: float, remark: str = "") -> None:
-        """If more than that share of the memory is in use."""
+        """Stops the largest attempt, if more than `share` of the memory is in use."""
         self._check_attempts(0)
         if not self._watches or any(watch.active.stopped for watch in self._watches.values()):
             return
@@ -158,7 +159,7 @@ def _cpu(process: psutil.Process) -> float:
 
 
 def _survey(process: psutil.Process, samplers: tuple[int, ...] = ()) -> tuple[float, int]:
-    """The CPU time of its code with its children, and the memory of those alone."""
+    """The CPU time of a slot and its children, without `samplers`, and the children's memory."""
     # Only on Linux does psutil know threads by the system's ids. Elsewhere the main one must do.
     threads = process.threads()[: None if psutil.LINUX else 1]
     cpu = sum(each.user_time + each.system_time for each in threads if each.id not in samplers)

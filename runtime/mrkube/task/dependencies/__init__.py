@@ -20,7 +20,7 @@ from mrkube.task.working_folder import WorkingFolder
 
 
 class Dependencies:
-    """Those of all the attempts in this process, since a global may carry data between them."""
+    """The dependencies of all attempts in this process, since globals carry data between them."""
 
     def __init__(self, folder: WorkingFolder, on_miss: Callable[[str], None]) -> None:
         self._job = job = folder.job
@@ -36,7 +36,9 @@ class Dependencies:
 
     def begin(self, assignment: Assignment) -> None:
         """Call this once the code is loaded: what a module reads then may serve any split."""
-        # A cached map outlasts changes to other splits, whose files its code may have kept.
+        # Reading the split's own files is no dependency. With a cache it is one, unless the format
+        # is `path`: the code may keep what it read for a later map, whose cached result outlasts
+        # changes to this split.
         self._recorder.paths.inputs = {
             piece.location
             for piece in assignment.pieces

@@ -17,7 +17,7 @@ class Reports:
         os.environ["PYTHONPATH"] = os.pathsep.join(path)
 
     def take(self) -> Iterator[tuple[str, str, str]]:
-        """Each is an event, a name, and for a file that was read its time of change."""
+        """Yields the new reports: an event, a name and, for a file that was read, its mtime."""
         try:
             taken = self._file.rename(f"{self._file}-taken")
         except FileNotFoundError:

@@ -40,7 +40,7 @@ def named_in(command: str, cwd: str, env: Mapping[str, str]) -> Iterator[tuple[K
 
 
 def variables_in(text: str, env: Mapping[str, str]) -> Iterator[tuple[Kind, str]]:
-    """Those that are not set count too, since the next run may set them."""
+    """The variables that the text names, even unset ones, since the next run may set them."""
     for dollar, name in dict.fromkeys(_NAME.findall(text)):
         if dollar or name in env or (name.isupper() and len(name) > 1):
             yield Kind.VARIABLE, name
@@ -76,7 +76,7 @@ def _paths(text: str, cwd: str, env: Mapping[str, str]) -> Iterator[str]:
     joined = re.sub(r'(?<=\w)"/', "/", text)
     words = _WORD.findall(joined) + re.findall(r"""["'](/.*?)["']""", text)
     words += [env[word] for word in words if os.path.isabs(env.get(word, ""))]  # as in ENVIRON["X"]
-    # What a program writes to, as a log, would never be the same again.
+    # A file that the program writes to, such as a log, would differ in every run.
     written = set(_REDIRECTION.findall(joined))
     folders = [cwd, *_CD.findall(text)]
     for word in (os.path.expanduser(word) for word in dict.fromkeys(words) if word not in written):

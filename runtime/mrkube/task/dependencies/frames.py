@@ -35,7 +35,10 @@ class OwnCode:
         return owner_of(file) is Owner.USER
 
     def looks_up_variable(self, frame: Frame) -> bool:
-        """Libraries look up settings by the dozen, few of which bear on a result."""
+        """Whether the user's own code is behind the lookup of a variable in this frame.
+
+        Libraries look up settings by the dozen, few of which bear on a result.
+        """
         while frame and (package_of(frame) in _PASS_LOOKUPS_ON or frame.f_globals is vars(hooks)):
             frame = frame.f_back
         return self.runs_in(frame)

@@ -13,7 +13,7 @@ from typing import Any
 
 from mrkube.kernel import add_audit_hook
 
-# It gets the frame that caused the event, and the event's arguments.
+# A handler is given the frame that caused the event, and the event's arguments.
 Handler = Callable[..., None]
 
 # Beside Python's own audit events, there are these.
@@ -37,7 +37,7 @@ _thread = _Thread()
 
 
 def install(handlers: dict[str, Handler]) -> None:
-    """They take the place of any earlier ones, since an audit hook cannot be removed."""
+    """The handlers replace any earlier ones, since an audit hook cannot be removed."""
     if not _handlers:
         add_audit_hook(handlers, _on_event)
         sys.meta_path.insert(0, _Finder())

@@ -23,13 +23,13 @@ class OwnFiles:
             self._log.add(Kind.OWN_FILE, name, self._sources.digest(Kind.OWN_FILE, name))
 
     def note_data(self) -> None:
-        """A library in C may read these where Python cannot see it."""
+        """Notes all files but modules, since a library in C may read them unseen."""
         for name in self._folder.files:
             if not name.endswith(".py"):
                 self.note(name)
 
     def note_modules(self) -> None:
-        """For a program, which may import any of them unseen."""
+        """Notes all files, modules too, since a program may import any of them unseen."""
         for name in self._folder.files:
             self.note(name)
 

@@ -12,7 +12,7 @@ from mrkube.task.working_folder import WorkingFolder
 
 # Forgetting a file only costs a repeated note, and code may open millions.
 _MAX_REMEMBERED = 50_000
-# Such notes are taken back once the code turns out to write the file.
+# Notes of these kinds are taken back once the code turns out to write the file.
 _OF_OWN_FILES = Kind.CONTENTS, Kind.PRESENCE, Kind.STATUS
 
 
@@ -49,7 +49,7 @@ class Paths:
             self._stamps[kind, path] = stamp
 
     def note_if_replaced(self, path: str, time_when_read: str) -> None:
-        """For a file that a child has read a while ago. No new run can match such a note."""
+        """If a file has changed since a child read it, adds a note that no new run can match."""
         is_there = self._counts(path) and os.path.isfile(path)
         if is_there and time_when_read != str(os.stat(path).st_mtime_ns):
             self._log.add(Kind.FILE, self._sources.portable(path), "a version that is gone")
@@ -66,7 +66,7 @@ class Paths:
         self._made.add(path)
 
     def made_folder(self, path: str) -> None:
-        """Code makes sure of a folder, as for its logs, whether or not it has found one."""
+        """Whether a folder was there does not matter to code that then creates it, as for logs."""
         self._take_back(Kind.PRESENCE, os.path.abspath(path))
 
     def appended_to(self, path: str) -> None:

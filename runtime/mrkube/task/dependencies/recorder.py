@@ -81,9 +81,9 @@ class Recorder:
             self.own.note_modules()
 
     def _note_named(self, command: str, cwd: str, env: Mapping[str, str]) -> list[str]:
-        """Returns the paths among what it names."""
+        """Notes what a command names, and returns the paths among those things."""
         with hooks.paused():
-            from mrkube.task.dependencies.commands import named_in  # Few jobs run any.
+            from mrkube.task.dependencies.commands import named_in  # Few jobs run commands.
 
             names = list(named_in(command, cwd, env))
             for kind, name in names:

@@ -14,7 +14,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 class Log:
-    """It is a file, so that children that the code forks add to it."""
+    """The notes are kept in a file, so that children that the code forks can add to them."""
 
     def __init__(self, scratch: Path) -> None:
         self._file = tempfile.TemporaryFile("ab+", buffering=0, dir=scratch)  # noqa: SIM115
@@ -36,7 +36,7 @@ class Log:
 
 
 def find_change(sources: Sources, notes: Iterable[Note], beat: Callable[[], None]) -> str:
-    """One of the things that a step's tasks would no longer find as they found it, if any."""
+    """Describes the first dependency that has changed since it was noted, if any has."""
     unchanged = set()
     try:
         for note in notes:

@@ -40,7 +40,8 @@ class Kind(StrEnum):
     FILE = "the file {} has changed"
     # Here an empty file is the same as none: it is a lock or a flag, which comes and goes.
     CONTENTS = "the contents of {} have changed"
-    PRESENCE = "{} has appeared or gone"  # Without a cache, so is an empty file here.
+    # Without a cache, an empty file counts as absent here too.
+    PRESENCE = "{} has appeared or gone"
     STATUS = "the size or the time of {} has changed"
     GLOB = "the files that match {} have changed"
     FOLDER = "the names in the folder {} have changed"
@@ -79,7 +80,7 @@ class Sources:
         return [folder for folder in sys.path if folder not in self._path]
 
     def digest(self, kind: Kind, name: str) -> str:
-        """`name` may be portable."""
+        """`name` may be in the form that `portable` gives."""
         name = name.replace(_REQUIREMENTS, self._requirements)
         try:
             match kind:

@@ -40,7 +40,7 @@ _BASHS_OWN = re.compile(
 
 @contextmanager
 def program_folder(home: WorkingFolder) -> Iterator[Path]:
-    """A new one with links to the job's files, so that no program finds what another has left."""
+    """A new folder with links to the job's files, so that no program finds another's leftovers."""
     with TemporaryDirectory(None, PROGRAM_FOLDER, home.path, ignore_cleanup_errors=True) as folder:
         for name in home.top_names:
             Path(folder, name).symlink_to(home.path / name)
@@ -51,10 +51,12 @@ def of_job(job: Job, home: Path) -> dict[str, str]:
     """`home` is where the job's files lie."""
     env = {"PYTHONHASHSEED": "0", **os.environ}
     if "PYTHONUNBUFFERED" not in job.env:
-        env.pop("PYTHONUNBUFFERED", None)  # a slot's own, which would cost a write for each line
+        # The slot sets this for itself. It would cost a program a write for each line.
+        env.pop("PYTHONUNBUFFERED", None)
     env |= _of_args(job.args)
     path = env.get("PATH", os.defpath).split(os.pathsep)
-    # `python` is to be ours, activated or not. The requirements' programs, if any, are first.
+    # `python` must be our interpreter, even if its virtual environment is not activated. Only the
+    # requirements' programs come before it.
     path.insert(1 if job.requirements else 0, os.path.dirname(sys.executable))
     return env | {"PATH": os.pathsep.join([str(home), *path])}
 

@@ -65,7 +65,7 @@ class Feed(ExitStack):
 
 
 def _needs_no_decoding(input: Input) -> bool:
-    """Programs get UTF-8, and it is for them to mind bytes that are not."""
+    """Programs get UTF-8 as it is, and must deal with any invalid bytes themselves."""
     return input.encoding == BYTES or (
         codecs.lookup(input.encoding).name.startswith("utf-8")
         and input.encoding_errors in ("strict", "surrogateescape")

@@ -13,7 +13,7 @@ def of_mapper(streaming: Streaming) -> KeyFields:
 
 
 def of_combiner(streaming: Streaming) -> KeyFields:
-    """It prints what it reads, where a tab has taken the place of the key's last separator."""
+    """A combiner prints lines as it reads them: with a tab for the separator after the key."""
     return _key_fields(streaming, "\t", streaming.key_fields if streaming.separator == "\t" else 1)
 
 

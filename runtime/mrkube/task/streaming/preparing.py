@@ -28,7 +28,7 @@ def prepare(job: Job, home: Path) -> None:
 
 
 def _make_runnable(file: Path) -> None:
-    """To the system and to shells, the BOM and the CRs of a script from Windows are letters."""
+    """Also removes the BOM and the CRs of a script from Windows, which would break it."""
     file.chmod(0o755)
     saved = file.read_bytes()
     text = saved.removeprefix(codecs.BOM_UTF8)

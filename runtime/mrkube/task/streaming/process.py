@@ -1,4 +1,4 @@
-"""One run of a command. A single thread tends its three pipes, so that none can block another."""
+"""One run of a command. A single thread polls its three pipes, so that none can block another."""
 
 import fcntl
 import os
@@ -65,11 +65,15 @@ class Program:
             self._linger(group, process.stdout.fileno())
         self._reporter.finish()
         take(self._lines.finish())
-        # What it left unread is still checked and counted, however much the pipe happened to hold.
+        # Input that the program left unread is still checked and counted, so that the result does
+        # not depend on how much the pipe held.
         deque(self._feed, maxlen=0)
 
     def _linger(self, group: ProcessGroup, stdout: int) -> None:
-        """A child that holds a pipe and sleeps can be killed. With one at work, lines would go."""
+        """Waits for background processes that hold the program's pipes.
+
+        An idle one can be killed. To kill a busy one would lose its lines, so the attempt fails.
+        """
         printed, deadline = self._printed, time.monotonic() + LINGER_SECONDS
         while self._selector.get_map() and (left := deadline - time.monotonic()) > 0:
             self._tend(left)
@@ -94,7 +98,7 @@ class Program:
 
     def _write_input(self, pipe: int) -> None:
         if self._unwritten or self._refill():
-            with suppress(BrokenPipeError):  # it need not read everything
+            with suppress(BrokenPipeError):  # A program need not read all of its input.
                 with suppress(BlockingIOError):
                     self._unwritten = self._unwritten[os.write(pipe, self._unwritten) :]
                 return

@@ -14,7 +14,7 @@ from mrkube.processes import MARK, mark_of
 if TYPE_CHECKING:
     import psutil
 
-# It leads the process group, and kills it when its input ends: that is, if this process dies.
+# This shell leads the process group, and kills it when its input ends, as when this process dies.
 _GUARD = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
 
 
@@ -27,7 +27,7 @@ class ProcessGroup:
         self._mark = os.path.realpath(folder)
         guard = stack.enter_context(subprocess.Popen(_GUARD, stdin=pipe, process_group=0))
         self._group = guard.pid
-        # They inherit its other end, so it shows at no cost whether any of them is left.
+        # All members inherit this pipe's other end, so it shows cheaply whether any is left.
         self._tether, theirs = os.pipe()
         stack.callback(os.close, self._tether)
         try:
@@ -46,7 +46,8 @@ class ProcessGroup:
             os.close(theirs)
         stack.enter_context(self.process)
         stack.callback(self._kill)
-        # Readable once the program has exited. To poll would use CPU, and so defeat the time-out.
+        # `exit` becomes readable once the program has exited. Polling would use CPU time, which the
+        # watchdog would take for a sign of life.
         self.exit, notice = os.pipe()
         stack.callback(os.close, self.exit)
         threading.Thread(target=self._await_exit, args=[notice], daemon=True).start()
@@ -84,7 +85,7 @@ class ProcessGroup:
                 os.kill(member.pid, signal.SIGKILL)
 
     def _members(self) -> "list[psutil.Process]":
-        """Even those that have made a group or a session of their own."""
+        """The program's processes, even those that have made a group or a session of their own."""
         import psutil
 
         members = []

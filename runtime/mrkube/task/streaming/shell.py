@@ -13,10 +13,11 @@ HOW_TO_SHIP = "add it to files (as with --file), or install it where the tasks r
 _NOT_EXECUTABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128
 _SIGPIPE = _SIGNALLED + signal.SIGPIPE
 
-# With pipefail, `sort | head -1` fails, since head's success kills sort. That is forgiven, unless
-# it has kept more from running: after `set -e`, or before an &&, where no ERR trap springs.
-# Not in macOS's bash 3, where an EXIT trap turns an unset variable under `set -eu` into success.
-# It is made one line, so that bash's messages have the command's own line numbers.
+# With pipefail, `sort | head -1` fails, since head's success kills sort with SIGPIPE. The traps
+# forgive that, unless it has kept later commands from running: after `set -e`, or before an &&,
+# where no ERR trap runs. macOS's bash 3 gets no EXIT trap, since there it would turn an unset
+# variable under `set -eu` into success. The prelude is made one line, so that bash's messages have
+# the command's own line numbers.
 _PRELUDE = f"""
 set -o pipefail;
 _judge() {{
@@ -43,7 +44,7 @@ def call(command: str) -> list[str]:
 
 
 def explain(command: str, status: int) -> tuple[Reason, str]:
-    """For a status other than 0."""
+    """The reason and the wording of a failure, for an exit status other than 0."""
     if status in (_NOT_EXECUTABLE, _NOT_FOUND):
         advice = f"check its #! line, and {HOW_TO_SHIP}"
         return Reason.FUNCTION_NOT_FOUND, f"could not start a program (status {status}); {advice}"
