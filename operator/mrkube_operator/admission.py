@@ -30,7 +30,7 @@ def admit(job: Object) -> JobSpec:
 
 
 def check_output(job: Blueprint) -> None:
-    """Refuses only what is known to be unshared: a webhook may mount a volume anywhere else."""
+    """Refuses an output on a pod's emptyDir. Any other path may be one that a webhook mounts."""
     for output in job.spec.outputs:
         if not is_url(path := fill_in(output.path, job.spec.args)):
             _expect_shared(job, path)
@@ -65,5 +65,5 @@ def _normalized(path: str) -> PurePosixPath:
 
 
 def _objects(given: object) -> list[Object]:
-    """Whatever else a template has there is for the API server to refuse."""
+    """The dicts in a template's list. Malformed items are left for the API server to refuse."""
     return [each for each in given if isinstance(each, dict)] if isinstance(given, list) else []

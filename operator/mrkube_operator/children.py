@@ -27,9 +27,9 @@ from mrkube_operator.cluster import (
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
-# The pods carry these themselves. The coordinator also needs `env` and `resources` in its manifest,
-# since they decide what a job takes over from an unfinished one. The bounds on workers tell it
-# whether to wait for more of them before it believes a failure.
+# These fields only shape the pods, and so are left out of the coordinator's manifest. `env` and
+# `resources` stay in it, since they decide what a job takes over from an unfinished run. So do the
+# bounds on workers, which tell the coordinator whether to wait for more before it fails a task.
 _POD_FIELDS = {"env_from", "pod_template", "coordinator_pod_template", *MUTABLE}
 _POD_FIELDS -= {"resources", "workers", "min_workers"}
 # On the workers' template: a digest of the `resources` that it was made for.
@@ -40,7 +40,7 @@ class Child(NamedTuple):
     kind: Kind
     role: Role | None
     contents: Callable[[Blueprint], Object]
-    suffix: str = ""  # of its name, if not its role
+    suffix: str = ""  # ends the child's name, in place of its role
 
     def name(self, owner: Owner) -> str:
         return owner.child_name(self.suffix or self.role)
@@ -107,7 +107,7 @@ def _network_policy(job: Blueprint) -> Object:
 
 
 def readmitting(policy: Object, job: Blueprint) -> Object:
-    """What it takes to let this operator in, if one of another name or namespace made the job."""
+    """The patch that lets this operator in, if one of another name or namespace made the job."""
     wanted = _network_policy(job)["spec"]["ingress"]
     return {} if policy["spec"].get("ingress") == wanted else {"/spec/ingress": wanted}
 
@@ -121,7 +121,8 @@ def _workers(job: Blueprint, pool: Pool, replicas: int) -> Object:
         "spec": {
             "replicas": replicas,
             "selector": {"matchLabels": job.owner.selector(Role.WORKER) | own},
-            # No surge, for which a quota may have no room. Half work on if the new pods don't fit.
+            # A quota may have no room for a surge. If the new pods do not fit, half of the old ones
+            # go on working.
             "strategy": {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": "50%"}},
             "template": template,
         },
@@ -129,7 +130,7 @@ def _workers(job: Blueprint, pool: Pool, replicas: int) -> Object:
 
 
 def resizing(deployment: Object, job: Blueprint, pool: Pool, replicas: int) -> Object:
-    """What a change of `workers` or `resources` calls for. A newer operator changes nothing."""
+    """The patch for a change of `workers` or `resources`. An operator's upgrade restarts no pod."""
     present, wanted = deployment["spec"], _workers(job, pool, replicas)["spec"]
     changes = {}
     if present["replicas"] != replicas:
@@ -141,8 +142,8 @@ def resizing(deployment: Object, job: Blueprint, pool: Pool, replicas: int) -> O
 
 
 def _coordinator(job: Blueprint) -> Object:
-    # The limit would count evictions too, so the operator counts crashes instead. A
-    # podFailurePolicy could tell them apart, but would wait for a lost node's pod to stop.
+    # The backoffLimit would count evictions too, so the operator counts crashes itself. A
+    # podFailurePolicy could tell the two apart, but would wait for a lost node's pod to stop.
     return {"spec": {"backoffLimit": 1000, "template": pods.coordinator(job)}}
 
 

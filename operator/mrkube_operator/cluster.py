@@ -52,7 +52,7 @@ class Absent(ApiError):
 
 
 class Unserved(ApiError):
-    """It knows no such kind of object. One that is starting says so of kinds that exist."""
+    """The API server knows no such kind. While it starts, it says this of kinds that do exist."""
 
 
 class Conflict(ApiError):
@@ -79,7 +79,7 @@ _ERRORS: dict[int, type[ApiError]] = {
 
 class Cluster:
     def __init__(self, api: client.ApiClient) -> None:
-        # Never awaited, which would run discovery: the paths are known.
+        # Awaiting the client would run API discovery, which is needless since the paths are known.
         self._client = dynamic.DynamicClient(api)  # type: ignore[no-untyped-call]
 
     async def serves(self, kind: Kind) -> bool:
@@ -131,7 +131,7 @@ class Cluster:
             path = kind.path(namespace, name)
             await self._request("DELETE", path, propagation_policy="Background")
 
-    # These three fail if the object has changed, or was replaced by a namesake, since it was seen.
+    # These three fail if the object has changed, or has been recreated, since it was seen.
 
     async def delete_unchanged(self, kind: Kind, seen: Object) -> None:
         metadata = seen["metadata"]

@@ -1,6 +1,7 @@
 """What Kubernetes can tell of a job's coordinator pods: which to ask, and what became of others.
 
-It goes by the coordinator's container, since a sidecar keeps a pod Running after that has ended.
+The container's state counts, and not the pod's phase, since a sidecar keeps a pod Running after
+its coordinator has ended.
 """
 
 from mrkube.model.resource import ROLE_LABEL
@@ -34,18 +35,19 @@ def address(pods: list[Object]) -> str | None:
 def is_spent(batch_job: Object, pods: list[Object]) -> bool:
     """Whether the batch Job has had a coordinator, and has none now.
 
-    A new Job then starts one at once. This one would back off for longer after each eviction, and
-    would never start another after a clean stop that we did not hear of, or beside a sidecar.
+    Such a Job is replaced, since a new Job starts its pod at once. The old Job would back off for
+    longer after each eviction, and would start no pod after a clean exit that the operator missed,
+    or while a sidecar runs on.
     """
     if pods:
-        # A node that turns the pod away may do so again, so then the back-off is welcome.
-        return all(map(_has_ended, pods)) and not _was_turned_away(pods[-1])
+        # A kubelet that rejected the pod may do so again, so then the back-off is welcome.
+        return all(map(_has_ended, pods)) and not _was_rejected(pods[-1])
     status = batch_job["status"]
     return not status.get("active") and bool(status.get("failed") or status.get("succeeded"))
 
 
 def crash(pods: list[Object]) -> Crash | None:
-    """The newest pod's end, if that was its own fault."""
+    """How the newest pod ended, if it failed by its own fault and not by a disruption."""
     if not pods or _disrupted(pods[-1]):
         return None
     status = pods[-1]["status"]
@@ -73,7 +75,7 @@ def workers_to_allow(wanted: int, present: int, pods: list[Object], is_blocked: 
     return max(1, min(wanted, present, len(roles) - 1 if is_blocked else present))
 
 
-def _was_turned_away(pod: Object) -> bool:
+def _was_rejected(pod: Object) -> bool:
     status = pod["status"]
     by_kubelet = status.get("phase") == "Failed" and "reason" in status and not _disrupted(pod)
     return by_kubelet and crash([pod]) is None

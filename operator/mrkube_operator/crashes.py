@@ -1,7 +1,7 @@
-"""Counts a coordinator's crashes, and gives up on one that keeps dying: it cannot say so itself.
+"""Counts a coordinator's crashes, and fails the job if the coordinator keeps crashing.
 
-The status names the pod that was counted last, so a crash may be seen any number of times. The
-batch Job stays until that is written, so none is missed. Progress clears the count.
+The status names the pod that was counted last, so a crash counts once however often it is seen.
+The batch Job stays until that status is written, so no crash is missed. Progress clears the count.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from mrkube_operator import statuses
 from mrkube_operator.troubles import Trouble
 
 MAX_CRASHES = 3
-# For each crash so far. After 10 s in all, the batch Job would start another pod by itself.
+# The wait grows by this much with each crash. After 10 s, the batch Job would start a pod itself.
 _BACK_OFF_SECONDS = 3
 
 
 class Crash(NamedTuple):
     pod_uid: str
     time: str
-    last_words: str
+    details: str
 
 
 def counted(status: Status, crash: Crash, now: str) -> Status:
@@ -30,10 +30,10 @@ def counted(status: Status, crash: Crash, now: str) -> Status:
         update={"coordinator_crashes": count, "last_crashed_pod": crash.pod_uid}
     )
     if count < MAX_CRASHES:
-        message = f"the coordinator crashed, with {crash.last_words}"
+        message = f"the coordinator crashed, with {crash.details}"
         return statuses.troubled(status, Trouble("CoordinatorCrashed", message))
     message = f"the coordinator crashed {count} times without progress; last, with "
-    return statuses.failed(status, Trouble(Reason.RESTARTING, message + crash.last_words), now)
+    return statuses.failed(status, Trouble(Reason.RESTARTING, message + crash.details), now)
 
 
 def may_replace(status: Status, crash: Crash, seconds_since_crash: float) -> bool:

@@ -49,7 +49,7 @@ class _Jobs(Collector):
             _note_end(key.namespace, status)
         self.statuses[key] = status
         if is_new and before.phase == "Running":
-            # The operator before this one has counted what the coordinator will tell of first.
+            # The previous operator has already counted the totals in the first answer.
             self._usages[key] = _UNKNOWN
         if usage:
             last, self._usages[key] = self._usages.get(key, Usage()), usage
@@ -62,7 +62,8 @@ class _Jobs(Collector):
         self._usages.pop(key, None)
 
     def collect(self) -> Iterator[Metric]:
-        statuses, usages = self.statuses.copy(), self._usages.copy()  # This is the server's thread.
+        # This runs in the HTTP server's thread, while the event loop changes the dicts.
+        statuses, usages = self.statuses.copy(), self._usages.copy()
         by_namespace: dict[str, dict[Key, Status]] = {}
         for key, status in statuses.items():
             by_namespace.setdefault(key.namespace, {})[key] = status

@@ -51,13 +51,13 @@ class Children:
         return await self.cluster.select(POD, self.owner.namespace, labels=self.owner.selector())
 
     async def deployments(self) -> dict[int, Object]:
-        """By their pools."""
+        """The workers' Deployments, by the number of their pool."""
         owner = self.owner
         found = await self.cluster.select(DEPLOYMENT, owner.namespace, labels=owner.selector())
         return {pool_of(deployment) or 0: deployment for deployment in found}
 
     async def stop_pods(self) -> bool:
-        """Returns whether they are gone. Workers go first, while a coordinator can hear them."""
+        """Returns whether the pods are gone. Workers go first, while the coordinator runs."""
         await self._delete_deployments()
         if any(_lingers(pod, Role.WORKER) for pod in await self.pods()):
             return False
@@ -80,13 +80,13 @@ class Children:
 
 
 def pool_of(child: Object) -> int | None:
-    """None for what is not a worker's. Those of a job that 0.2.0 began have no label for it."""
+    """None unless the object is a worker's. Version 0.2.0 set no pool label, which means pool 0."""
     labels = child["metadata"]["labels"]
     return int(labels.get(POOL_LABEL, 0)) if labels[ROLE_LABEL] == Role.WORKER else None
 
 
 def live(pods: list[Object]) -> list[Object]:
-    """Those that run, or have yet to."""
+    """The pods that are running or have yet to start."""
     return [
         pod
         for pod in pods

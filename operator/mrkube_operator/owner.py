@@ -27,7 +27,7 @@ class Key(NamedTuple):
 
 
 class Owner(NamedTuple):
-    """One job. Its UID is in every name and selector, so it shares nothing with a namesake."""
+    """One job. Children's names and selectors use its UID, so a recreated job shares none."""
 
     namespace: str
     name: str

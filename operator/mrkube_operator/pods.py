@@ -30,7 +30,7 @@ _COORDINATOR_RESOURCES = {
     "limits": {"memory": "2Gi"},
 }
 # A node's autoscaler would otherwise move the coordinator whenever that saved a node.
-_STAY_PUT = {
+_DO_NOT_EVICT = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
     "karpenter.sh/do-not-disrupt": "true",
 }
@@ -49,7 +49,7 @@ class Blueprint(NamedTuple):
     spec: JobSpec
     image: str
     installation: Installation
-    labels: dict[str, str]  # the job's own
+    labels: dict[str, str]  # those of the MapReduceJob itself
     needs_cpu_limit: bool = False  # whether the namespace refuses its pods without one
 
 
@@ -66,7 +66,7 @@ def coordinator(job: Blueprint) -> Object:
     ]
     resources = overlay(_COORDINATOR_RESOURCES, job.installation.coordinator_resources)
     template = _template(job, Role.COORDINATOR, command, COORDINATOR_PORT, resources)
-    template["metadata"]["annotations"] = _STAY_PUT
+    template["metadata"]["annotations"] = _DO_NOT_EVICT
     # A kubelet that was cut off would restart its coordinator, which would oust the successor.
     template["spec"]["restartPolicy"] = "Never"
     template = customized(template, job.spec.coordinator_pod_template or job.spec.pod_template)
@@ -126,7 +126,7 @@ def worker_resources(job: Blueprint, pool: Pool) -> Object:
 
 
 def _with_cpu_limit(job: Blueprint, resources: Object) -> Object:
-    """A limit only throttles, so one is added only where it must be. It is of whole CPUs."""
+    """A CPU limit throttles, so one is added, in whole CPUs, only if the namespace requires it."""
     match resources:
         case {"requests": {"cpu": request}, "limits": dict(limits)} if job.needs_cpu_limit:
             with suppress(ValueError):  # The API server explains what is wrong with a template.

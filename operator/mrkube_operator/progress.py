@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 2
 # While a job is being planned, its workers wait for the answer.
 _PLANNING_POLL_SECONDS = 0.5
-# Silence is normal while a coordinator starts, or until its pod's end is known. After so long
-# it is worth a warning, and less haste.
-_PATIENCE_SECONDS = 15
+# Silence is normal while a coordinator starts, or until its pod's end is known. After this long,
+# the operator warns of the silence and retries more slowly.
+_SILENCE_SECONDS = 15
 _QUICK_RETRY_SECONDS = 0.25
 _SLOW_RETRY_SECONDS = 5
 # Time for an operator that has just started to find, or to replace, each running job's coordinator.
@@ -33,7 +33,8 @@ class _Feed:
     address: str
     credentials: Credentials
     latest: JobStatus | None = field(default=None, compare=False)
-    answered_at: float = field(default_factory=time.monotonic, compare=False)  # or was found at
+    # Before the first answer, this is when the coordinator was found.
+    answered_at: float = field(default_factory=time.monotonic, compare=False)
     is_silent: bool = field(default=False, compare=False)
     bounds: tuple[int, int] = field(default=(0, 0), compare=False)
 
@@ -53,7 +54,7 @@ class Progress:
             self._feeds[owner.key] = feed, asyncio.create_task(self._listen(feed))
 
     def tell_bounds(self, owner: Owner, least: int, most: int) -> None:
-        """They go with the next poll. The coordinator's own copy of the manifest never changes."""
+        """The next poll carries these bounds on workers, as the coordinator's manifest is fixed."""
         if feed := self._feed(owner.key):
             feed.bounds = least, most
 
@@ -61,7 +62,7 @@ class Progress:
         feed = self._feed(owner.key)
         return feed.latest if feed and feed.owner == owner else None
 
-    def awaits_word(self, owner: Owner) -> bool:
+    def awaits_first_answer(self, owner: Owner) -> bool:
         """Whether a coordinator has just been found, and its first answer is due."""
         feed = self._feed(owner.key)
         return feed is not None and feed.latest is None and not feed.is_silent
@@ -97,7 +98,7 @@ class Progress:
                 async with CoordinatorClient(feed.address, feed.credentials) as coordinator:
                     return await self._poll_to_the_end(feed, coordinator)
             except Exception as error:  # another version's answer may not even decode
-                if not feed.is_silent and time.monotonic() > feed.answered_at + _PATIENCE_SECONDS:
+                if not feed.is_silent and time.monotonic() > feed.answered_at + _SILENCE_SECONDS:
                     feed.is_silent = True
                     log.warning("%s: no word from %s: %s", feed.owner.key, feed.address, error)
                     self._on_news(feed.owner.key)
@@ -110,7 +111,7 @@ class Progress:
                 feed.owner.uid, seconds if feed.latest else 0, *feed.bounds
             )
             feed.answered_at = time.monotonic()
-            # One that is still opening its job may yet find the result.
+            # A coordinator that is still opening its job may yet find that the job has ended.
             if (status.step or status.done) and self.is_catching_up_on(feed.owner):
                 self._heard_early.add(feed.owner)
             if feed.is_silent or status != feed.latest:

@@ -17,12 +17,12 @@ from mrkube_operator.cluster import Object
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.quotas import Amounts
 
-# An operator that has just started has all jobs to look at before it can tell whose turn it is.
+# An operator that has just started must look at all jobs before it can tell whose turn it is.
 _START_SECONDS = 5
 
 
-class Spell:
-    """How long something has been so, at each look in a row."""
+class Stopwatch:
+    """Measures how long a condition has held, at every look without a break."""
 
     def __init__(self, monotonic: Callable[[], float]) -> None:
         self._monotonic = monotonic
@@ -47,9 +47,9 @@ class Spell:
 class Reservation:
     owner: Owner
     order: tuple[str, int, str]
-    fitting: Spell  # It waits, and its minimum fits.
-    crowded_out: Spell  # It waits, and only pods that are no job's are in its way.
-    short: Spell  # It is admitted, and cannot have its minimum.
+    fitting: Stopwatch  # The job waits, and its minimum fits.
+    crowded_out: Stopwatch  # The job waits, and only pods of other workloads are in its way.
+    short: Stopwatch  # The job is admitted, and cannot have its minimum.
     amounts: Amounts = field(default_factory=Counter)
     is_admitted: bool = False
     # What webhooks add to a pod's cost, by its pool. The coordinator's is under None.
@@ -70,11 +70,11 @@ class Queue:
         owner, metadata = Owner.of(job), job["metadata"]
         known = self._reservations[owner.namespace]
         if owner.name not in known or known[owner.name].owner != owner:
-            # Timestamps have whole seconds, within which a new job's version tells the order.
+            # Timestamps have whole seconds, so a new job's resourceVersion breaks ties.
             version = metadata["resourceVersion"]
             order = metadata["creationTimestamp"], len(version), version
-            spell = partial(Spell, self._monotonic)
-            known[owner.name] = Reservation(owner, order, spell(), spell(), spell())
+            stopwatch = partial(Stopwatch, self._monotonic)
+            known[owner.name] = Reservation(owner, order, stopwatch(), stopwatch(), stopwatch())
         return known[owner.name]
 
     def leave(self, key: Key) -> None:

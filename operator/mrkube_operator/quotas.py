@@ -37,7 +37,7 @@ class Quotas:
         return bool(self._quotas)
 
     def need_cpu_limit(self, pod: Object) -> bool:
-        """A quota may insist on one, and a default that is below the request is refused."""
+        """A quota may require a CPU limit, and a default limit below the request is refused."""
         if (default := self._defaults["limits"].get("cpu")) is None:
             return any((name, "limits.cpu") in self._hard for name in self._covering(pod))
         with suppress(KeyError, TypeError, ValueError):
@@ -47,7 +47,7 @@ class Quotas:
         return False
 
     def counted(self, cost: Amounts) -> Amounts:
-        """What is left of a cost that was reckoned under quotas which may since have changed."""
+        """The part of an earlier cost that the present quotas still limit."""
         return Counter({key: amount for key, amount in cost.items() if key in self._hard})
 
     def cost_of_pod(self, pod: Object) -> Amounts:
@@ -73,7 +73,7 @@ class Quotas:
         return min(times, default=None)
 
     def excess(self, cost: Amounts, reserved: Amounts | None = None) -> str | None:
-        """In words that stay the same while other pods come and go."""
+        """Why the cost does not fit, if so, in words that stay the same while other pods change."""
         for key, amount in cost.items():
             if amount > self._free(key, reserved or Counter()):
                 return self._refusal(key, amount)
@@ -131,7 +131,7 @@ def _is_in_scope(pod: Object, scope: Object) -> bool:
 
 
 def _usage(pod: Object, defaults: Object) -> Counter[str]:
-    """An init container that ends never runs beside the main ones."""
+    """A pod's peak usage. Of its init containers, only sidecars run beside the main ones."""
     overhead = pod.get("overhead") or {}
     running, peaks = _named(overhead, overhead), []
     for container in pod.get("initContainers") or ():
@@ -150,7 +150,7 @@ def _of_container(container: Object, defaults: Object) -> Counter[str]:
 
 
 def _named(requests: Object, limits: Object) -> Counter[str]:
-    """As a quota may call them."""
+    """The amounts, under every name by which a quota may limit them."""
     named = {f"limits.{name}": amount for name, amount in limits.items()}
     named |= {f"requests.{name}": amount for name, amount in requests.items()} | requests
     return Counter({name: millis(amount) for name, amount in named.items()})

@@ -17,13 +17,13 @@ from mrkube_operator.owner import Key, Owner
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.progress import Progress
 from mrkube_operator.queueing import Queue
-from mrkube_operator.reporting import PAUSE_SECONDS, Reporter, is_turning_point
+from mrkube_operator.reporting import PAUSE_SECONDS, Reporter, is_transition
 from mrkube_operator.room import SETTLING_SECONDS, Room
 from mrkube_operator.troubles import Trouble
 from mrkube_operator.upkeep import Upkeep
 
-# Changes are heard at once. These are for what is not watched: a deleted Service, room in a
-# quota, and the Events that say why a pod does not start.
+# Watched changes are handled at once. Resyncs are for what is not watched: a deleted Service, room
+# in a quota, and the Events that say why a pod does not start.
 RESYNC_SECONDS = 30
 STARTING_RESYNC_SECONDS = 3
 
@@ -49,7 +49,7 @@ class Reconciler:
 
     async def _look(self, key: Key) -> float | None:
         try:
-            # From the API server: a cached job might seem unfinished, and would be run again.
+            # The job is read afresh: a cached copy might seem unfinished, and would be run again.
             job = await self.cluster.get(MAPREDUCE_JOB, *key)
         except Forbidden:  # as when its namespace was deleted, and our Role with it
             self._forget(key)
@@ -63,8 +63,8 @@ class Reconciler:
         status = before if before.ended else await self._advance(job, owned, before)
         if not await self.reporter.report(job, status, news):
             return PAUSE_SECONDS
-        if is_turning_point(before, status):
-            return 0  # It is acted on only once it is written down.
+        if is_transition(before, status):
+            return 0  # A transition is acted on in the next look, once its status is written.
         if status.ended:
             return await self._clean_up(job, owned, status)
         return self._next_look(job, status)
@@ -94,8 +94,8 @@ class Reconciler:
         self.queue.leave(key)
 
     def _accept(self, job: Object) -> Status:
-        """Only here is the output checked, so that no newer operator stops a job that runs."""
-        # Settled before any child is made, so that all of them get the same image.
+        """The output is checked only here, so that a stricter operator fails no running job."""
+        # The image is fixed before any child is made, so that all of them get the same one.
         image = job["spec"].get("image", self.installation.job_image)
         status = statuses.accepted(job, image, clock.now())
         try:
@@ -110,7 +110,7 @@ class Reconciler:
 
     async def _advance(self, job: Object, owned: Children, status: Status) -> Status:
         if (image := status.image) is None:
-            self.queue.enter(job)  # Only now is its version that of its creation.
+            self.queue.enter(job)  # A status write would change the version that gives its order.
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
@@ -135,7 +135,7 @@ class Reconciler:
         except JobError as error:
             if status.step is None:
                 return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
-            # It has run, so the fault is in a change, which can be taken back.
+            # The job has run, so the fault is in an edit of its spec, which the user can undo.
             status = statuses.troubled(status, Trouble("Refused", error.message))
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
             status = statuses.troubled(status, Trouble("Refused", str(refusal)))
@@ -161,12 +161,12 @@ class Reconciler:
         return statuses.failed(status, Trouble(Reason.DEADLINE_EXCEEDED, message), clock.now())
 
     def _may_have_ended(self, owner: Owner, status: Status) -> bool:
-        """A job that ended while the operator was away keeps that end."""
+        """Whether the job may have ended unheard, in which case its own result must stand."""
         is_catching_up = status.phase == "Running" and self.progress.is_catching_up_on(owner)
-        return is_catching_up or self.progress.awaits_word(owner)
+        return is_catching_up or self.progress.awaits_first_answer(owner)
 
     async def _clean_up(self, job: Object, owned: Children, status: Status) -> float | None:
-        """Only now, with the result written down, may the pod that knows it go."""
+        """The status must have the result by now, since this deletes the coordinator."""
         self.progress.forget(owned.owner.key)
         self.queue.leave(owned.owner.key)
         await owned.delete_all(self.installation)

@@ -25,7 +25,7 @@ from mrkube_operator.owner import Key, Owner, Role
 
 log = logging.getLogger(__name__)
 
-# Between two writes of a job's status, unless it comes to a turning point.
+# The least time between two writes of a job's status, unless the second is a transition.
 PAUSE_SECONDS = 1
 # A job can have a notice for each of thousands of tasks. Its coordinator's log has them all.
 _NOTICES_AT_A_TIME = 3
@@ -42,11 +42,11 @@ class _Event(NamedTuple):
 
 
 @dataclass
-class _Told:
-    """Nothing goes wrong with a job when this is forgotten."""
+class _Reported:
+    """What has been reported of one job. It is kept only in memory, and losing it harms no job."""
 
     uid: str
-    status: Status  # the last that Events were made for, whatever became of later writes
+    status: Status  # the last status for which Events were made, even if later writes failed
     unsent: deque[_Event] = field(default_factory=lambda: deque(maxlen=_MAX_UNSENT))
     written_at: float = -PAUSE_SECONDS
     notices: set[Notice] = field(default_factory=set)
@@ -57,56 +57,60 @@ class Reporter:
     def __init__(self, cluster: Cluster, monotonic: Callable[[], float] = time.monotonic) -> None:
         self._monotonic = monotonic
         self._cluster = cluster
-        self._told: dict[Key, _Told] = {}
+        self._reported: dict[Key, _Reported] = {}
 
     def warn(self, owner: Owner, reason: str, message: str) -> None:
-        """Of something that may have passed before the status could show it. It is told once."""
-        told, event = self._told.get(owner.key), _Event("Warning", reason, message)
-        if told and told.uid == owner.uid and event not in told.warnings:
-            told.warnings.add(event)
-            told.unsent.append(event)
+        """Posts one Event, for a trouble that may be over before the status could show it."""
+        reported, event = self._reported.get(owner.key), _Event("Warning", reason, message)
+        if reported and reported.uid == owner.uid and event not in reported.warnings:
+            reported.warnings.add(event)
+            reported.unsent.append(event)
 
     async def report(self, job: Object, status: Status, news: JobStatus | None) -> bool:
-        """Returns whether the status is written. If not, it is too soon after the last."""
+        """Returns False, and writes nothing, if it is too soon after the last write."""
         owner, before = Owner.of(job), statuses.of(job)
-        key, told = owner.key, self._told.get(owner.key)
-        if told is None or told.uid != owner.uid:
-            told = self._told[key] = _Told(owner.uid, Status() if _just_ended(before) else before)
+        key, reported = owner.key, self._reported.get(owner.key)
+        if reported is None or reported.uid != owner.uid:
+            reported = self._reported[key] = _Reported(
+                owner.uid, Status() if _just_ended(before) else before
+            )
         selector = ",".join(map("=".join, owner.selector(Role.WORKER).items()))
         known = {"observed_generation": job["metadata"]["generation"]}
         status = status.model_copy(update=known if before.ended else known | {"selector": selector})
         if status != before:
-            is_soon = self._monotonic() < told.written_at + PAUSE_SECONDS
-            if is_soon and not is_turning_point(before, status):
+            is_soon = self._monotonic() < reported.written_at + PAUSE_SECONDS
+            if is_soon and not is_transition(before, status):
                 return False
             stored = status.model_dump(by_alias=True, exclude_none=True)
             await self._cluster.write_status(MAPREDUCE_JOB, job, stored)
-            told.written_at = self._monotonic()
+            reported.written_at = self._monotonic()
         metrics.JOBS.note(key, before, status, news.usage if news else None)
 
         notices = news.notices if news else ()
-        fresh = [notice for notice in notices[-_NOTICES_AT_A_TIME:] if notice not in told.notices]
-        told.notices = set(notices)
-        told.unsent.extend(_Event("Normal", "Notice", notice.text) for notice in fresh)
-        for event in (*_events(told.status, before), *_events(before, status)):
+        fresh = [
+            notice for notice in notices[-_NOTICES_AT_A_TIME:] if notice not in reported.notices
+        ]
+        reported.notices = set(notices)
+        reported.unsent.extend(_Event("Normal", "Notice", notice.text) for notice in fresh)
+        for event in (*_events(reported.status, before), *_events(before, status)):
             log.info("%s: %s: %s", key, event.reason, event.message)
-            told.unsent.append(event)
-        told.status = status
-        while told.unsent and await self._post(job, told.unsent[0]):
-            told.unsent.popleft()
+            reported.unsent.append(event)
+        reported.status = status
+        while reported.unsent and await self._post(job, reported.unsent[0]):
+            reported.unsent.popleft()
         return True
 
     def has_unsent_events(self, key: Key) -> bool:
-        return key in self._told and bool(self._told[key].unsent)
+        return key in self._reported and bool(self._reported[key].unsent)
 
     def forget(self, key: Key) -> None:
-        self._told.pop(key, None)
+        self._reported.pop(key, None)
         metrics.JOBS.forget(key)
 
     async def _post(self, job: Object, event: _Event) -> bool:
-        """Returns whether that is settled. No failure here may hold up the job."""
+        """Returns False if the Event should be sent again. No failure here may hold up the job."""
         owner, now = Owner.of(job), clock.now()
-        # Named by what it says, so that a trouble that comes and goes is one Event.
+        # The name is a hash of the contents, so that a trouble that comes and goes is one Event.
         said = repr((event, job["metadata"]["generation"])).encode()
         body = {
             "metadata": {"name": f"{owner.child_name()}.{hashlib.sha256(said).hexdigest()[:16]}"},
@@ -126,7 +130,7 @@ class Reporter:
         return True
 
 
-def is_turning_point(before: Status, after: Status) -> bool:
+def is_transition(before: Status, after: Status) -> bool:
     is_alike = statuses.awaits_quota(before) == statuses.awaits_quota(after)
     return after.phase != before.phase or not is_alike
 
@@ -140,7 +144,7 @@ def _events(before: Status, after: Status) -> Iterator[_Event]:
     for warning in after.warnings or []:
         if warning not in (before.warnings or []):
             yield _Event("Warning", "JobWarning", warning)
-    # By the reason alone, since a message may differ for each of thousands of tasks.
+    # Only reasons are compared, since a message may differ for each of thousands of tasks.
     is_new = after.reason != before.reason or after.ended != before.ended
     if after.reason and after.message and is_new:
         yield _Event(

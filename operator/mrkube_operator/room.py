@@ -15,11 +15,11 @@ from mrkube_operator.quotas import Amounts, Quotas
 
 OVER_QUOTA = "exceeded quota"  # Kubernetes' own words
 # A job is admitted only if it still fits after this long. Reservations may be a moment behind: jobs
-# that were applied with it have yet to be looked at, or one has just lost a pod.
+# that were applied with it have yet to be looked at, or a running job has just lost a pod.
 SETTLING_SECONDS = 1
 # A quota goes on counting a pod for a moment after it has gone.
 _SHORTAGE_SECONDS = 5
-# Pods that are no job's may stay for good. A job that they keep out for so long lets others by.
+# Pods of other workloads may stay for good. A job that they keep out for this long lets others by.
 _CROWDED_OUT_SECONDS = 30
 
 
@@ -36,7 +36,7 @@ class Room:
 
     @classmethod
     async def of(cls, job: Blueprint, cluster: Cluster, queue: Queue, own: Reservation) -> Self:
-        # In this order, since a pod that is made in between must not be missed by both.
+        # Reservations are read before quotas, so that a pod made in between counts in at least one.
         reserved = queue.reserved_from(own)
         quotas = await Quotas.of(cluster, job.owner.namespace)
         if quotas and not own.is_admitted:
@@ -59,7 +59,7 @@ class Room:
     async def seek_admission(self, pool: Pool) -> str | None:
         """Returns why the job must queue. Without a reason, it is admitted now or in a moment."""
         own, quotas = self._own, self._quotas
-        excess = quotas.excess(self._minimum(pool), self._reserved) or await self._try_out(pool)
+        excess = quotas.excess(self._minimum(pool), self._reserved) or await self._dry_run(pool)
         own.amounts = cost = self._minimum(pool)
         own.is_admitted = False
         own.fitting.note(not excess)
@@ -82,7 +82,7 @@ class Room:
     # Running
 
     def reserve(self, missing: Iterable[Pool | None]) -> None:
-        """No other job may take the room for these pods of its minimum."""
+        """Keeps other jobs from taking the room for the pods of the minimum that this job lacks."""
         self._own.is_admitted = True
         self._own.fitting.note(False)
         self._own.crowded_out.note(False)
@@ -99,8 +99,8 @@ class Room:
         """A job that cannot have its minimum would only keep others from theirs."""
         return self._own.short.seconds >= _SHORTAGE_SECONDS
 
-    def ration(self, pool: Pool, present: int, wanted: int) -> tuple[int, str | None]:
-        """How many workers there is room for and, if that is no more than now, why."""
+    def workers_that_fit(self, pool: Pool, present: int, wanted: int) -> tuple[int, str | None]:
+        """How many of the wanted workers fit and, if not even one more does, why."""
         # A first worker is part of the minimum, and yields to nobody.
         cost, reserved = self._cost(pool), self._reserved if present else Counter()
         more = self._quotas.times_it_fits(cost, reserved)
@@ -110,7 +110,7 @@ class Room:
 
     # Costs
 
-    async def _try_out(self, pool: Pool) -> str | None:
+    async def _dry_run(self, pool: Pool) -> str | None:
         """Only a dry run tells what webhooks add to a pod. Returns the excess, if there is one."""
         owner = self.job.owner
         for each in (None, pool) if self._quotas else ():
@@ -121,7 +121,7 @@ class Room:
             except (Forbidden, Invalid) as refusal:
                 if OVER_QUOTA in str(refusal):
                     return troubles.unnamed(str(refusal)).partition(", used:")[0]
-                continue  # A policy may refuse only us. If not, making the job's pods will tell.
+                continue  # A policy may refuse only the operator's pods. The real pods will tell.
             real, reckoned = (self._quotas.cost_of_pod(it["spec"]) for it in (pod, template))
             self._own.surcharges[each.number if each else None] = real - reckoned
         return self._quotas.excess(self._minimum(pool), self._reserved)
@@ -141,7 +141,7 @@ class Room:
 
 
 async def _wanted_by_helpers(cluster: Cluster, namespace: str, quotas: Quotas) -> Amounts:
-    """Someone waits for the pod of a `mrkube cp`, and it is soon gone, so it goes first."""
+    """The pod of a `mrkube cp` goes before jobs, since a user waits for it and it is soon gone."""
     waiting = (
         helper["spec"]["template"]["spec"]
         for helper in await cluster.select(BATCH_JOB, namespace, labels=HELPER_LABELS)

@@ -5,22 +5,22 @@ from mrkube.model.pools import Demand
 from mrkube.spec import JobSpec
 from mrkube_operator.cluster import Object
 
-# A ReplicaSet that shrinks deletes the pods with the lowest.
+# A ReplicaSet that shrinks deletes the pods with the lowest cost first.
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _RELEASED, _KEPT = "-1", "0"
 
 
 def wanted(spec: JobSpec, step: int, pool: int, present: int, news: JobStatus | None) -> int:
-    """`present` is how many it is to have so far."""
+    """The replicas that the pool should have. `present` is its Deployment's current number."""
     is_current = pool == spec.pool_of(step).number
     least, most = spec.worker_bounds_of(step) if is_current else (0, present)
     if not (news and news.step):  # Until a coordinator has planned the job, one worker will do.
         count = max(present, 1)
-    elif news.done:  # It asks for nothing any more.
+    elif news.done:  # The coordinator of an ended job sends no demands.
         count = present
     elif demand := _demand_of(pool, news):
         count = max(demand.needed, min(present, demand.retained))
-    else:  # The job's image has an earlier mrkube, which asks for nothing.
+    else:  # The job's image has an earlier mrkube, which sends no demands.
         count = most
     return max(least, min(count, most))
 
@@ -28,7 +28,7 @@ def wanted(spec: JobSpec, step: int, pool: int, present: int, news: JobStatus | 
 def deletion_costs(
     pool: int, pods: list[Object], replicas: int, news: JobStatus | None
 ) -> dict[str, str]:
-    """By name, for the pods whose cost must change before their pool shrinks."""
+    """New costs by pod name, for the pods whose cost must change before their pool shrinks."""
     if not (demand := news and _demand_of(pool, news)):
         return {}
     kept, costs = set(demand.keep[:replicas]), {}

@@ -98,7 +98,7 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
     if news.ended_at:  # The operator may have been away, and the coordinator's clock may be off.
         now = max(min(now, clock.at(news.ended_at)), status.start_time or "")
     if news.phase == Phase.SUCCEEDED:
-        if not news.step:  # it only found the result, so the last progress heard is out of date
+        if not news.step:  # The coordinator found a finished result, so the progress is stale.
             status = _changed(status, step=None, maps=None, reduces=None)
         condition = _condition("Complete", "Succeeded", "all parts and _SUCCESS are written", now)
         return _ended(troubled(status, None), "Succeeded", condition)
@@ -108,14 +108,14 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
 
 
 def held_up(news: JobStatus | None) -> Trouble | None:
-    """What no further worker would mend, and so matters more than a pod that does not start."""
+    """A trouble that more workers would not mend, and which so outranks a pod that cannot start."""
     if news and news.trouble and news.trouble.reason is not Reason.WORKER_EXCLUDED:
         return Trouble(news.trouble.reason, news.trouble.message)
     return None
 
 
 def retrying(news: JobStatus | None) -> Trouble | None:
-    """What holds the job up, or else the latest failure while the tasks that it was among go on."""
+    """The job's trouble, or else its latest failure if the current tasks have failed attempts."""
     if news and news.trouble:
         return Trouble(news.trouble.reason, news.trouble.message)
     if news is None or news.last_failure is None:
@@ -141,7 +141,7 @@ def _queue_condition(status: Status) -> Condition | None:
 
 
 def _is_progress(news: JobStatus, status: Status) -> bool:
-    """Whether a task has finished since the status, be it one that was lost and ran again."""
+    """Whether a task has finished since the status was written, even a lost task that ran again."""
     position, fractions = Position.parse(status.step or "1/1"), (status.reduces, status.maps)
     before = position.step, position.round, *(int((f or "0").partition("/")[0]) for f in fractions)
     # Workers that rejoin a new coordinator bring the maps that they finished for the old one.
@@ -160,7 +160,7 @@ def _warnings(news: JobStatus) -> list[str]:
     warnings = [warning[:_LINE_LENGTH] for warning in news.warnings[:_MAX_WARNINGS]]
     if len(news.counters) > _MAX_COUNTERS:
         warnings.append(f"only {_MAX_COUNTERS} counters are shown; _SUCCESS has them all")
-    # No failure: jobs that were running when the operator was upgraded must go on.
+    # This only warns, since jobs that were running when the operator was upgraded must go on.
     if news.version != __version__:
         warnings.append(
             f"the image has mrkube {news.version[:40] or 'of another version'}, and the operator"

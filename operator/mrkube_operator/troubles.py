@@ -33,27 +33,27 @@ async def diagnose(
         if (condition["type"], condition["status"]) == ("ReplicaFailure", "True"):
             return Trouble(condition["reason"], f"worker: {unnamed(condition['message'])}")
 
-    # A pod that cannot be made, or cannot mount a volume, leaves word only in an Event.
+    # A pod that cannot be made, or cannot mount a volume, is explained only in an Event.
     silent = [pod for pod in pods if pod["status"].get("phase") == "Pending"][:1]
     if batch_job and not batch_job["status"].get("active"):
         silent.append(batch_job)
     for metadata in (each["metadata"] for each in silent):
         fields = {"involvedObject.uid": metadata["uid"], "type": "Warning"}
         for event in await cluster.select(EVENT, metadata["namespace"], fields=fields):
-            if _is_telling(event):
+            if _is_informative(event):
                 role = metadata["labels"][ROLE_LABEL]
                 return Trouble(event["reason"], f"{role}: {unnamed(event['message'])}")
     return None
 
 
-def _is_telling(event: Object) -> bool:
+def _is_informative(event: Object) -> bool:
     # A pod says itself that it cannot be scheduled, for as long as that holds. And a busy kubelet
     # often needs a second try at a new Secret.
     return event["reason"] != "FailedScheduling" and "failed to sync" not in event["message"]
 
 
 def _worth_explaining(pods: list[Object]) -> list[Object]:
-    """An evicted pod stays listed. Once another of its role runs, it is history."""
+    """An evicted pod stays listed, and is ignored once another pod of its role runs."""
 
     def role(pod: Object) -> str:
         return str(pod["metadata"]["labels"][ROLE_LABEL])
@@ -83,7 +83,7 @@ def of_pod(pod: Object) -> Iterator[Trouble]:
 
 
 async def recall_evictions(cluster: Cluster, pods: list[Object]) -> None:
-    """Adds the reason to pods that lack it: one that stops in time is listed as just Completed."""
+    """Marks evicted pods from their Events: one that stops in time is listed as just Completed."""
     ended = {
         pod["metadata"]["uid"]: pod
         for pod in pods
@@ -109,7 +109,7 @@ def recent_eviction(pods: list[Object]) -> Trouble | None:
 
 
 def evictions(pods: list[Object]) -> Iterator[tuple[str, Trouble]]:
-    """With the name of each pod. The kubelet, a drain, a preemption or a lost node may be why."""
+    """Each evicted pod's name and cause: the kubelet, a drain, a preemption or a lost node."""
     for pod in pods:
         status, metadata = pod["status"], pod["metadata"]
         conditions = status.get("conditions", [])
@@ -124,7 +124,7 @@ def evictions(pods: list[Object]) -> Iterator[tuple[str, Trouble]]:
 
 
 def cause_of_loss(pods: list[Object], failure: Failure | None) -> Trouble | None:
-    """Only Kubernetes knows why a worker died, and only the coordinator on what."""
+    """Joins why a worker died, which Kubernetes knows, to its task, which the coordinator knows."""
     if failure is None or failure.reason is not Reason.WORKERS_LOST:
         return None
     for pod in pods:
@@ -160,5 +160,5 @@ def _of_end(pod: Object, name: str, end: Object) -> Trouble:
 
 
 def unnamed(refusal: str) -> str:
-    """Each try at making a pod has another name."""
+    """The refusal without the pod's name, which differs for each try at making the pod."""
     return refusal.rpartition('" is forbidden: ')[2]

@@ -92,7 +92,7 @@ class Upkeep:
             self._workers(found, self._pool.number),
         )
 
-        # Last, so that a job that is refused never touches its output.
+        # The coordinator is made last, so that a job that is refused never touches its output.
         if status.phase == "Pending" and kueue.awaits_first_worker(deployment, workers):
             batch_job = await owned.find(COORDINATOR)
         else:
@@ -117,7 +117,7 @@ class Upkeep:
         self.room.reserve(() if is_refused else missing)
         lacks_coordinator = is_refused and (refusal or "").startswith(Role.COORDINATOR)
         try:
-            rationing = await self._scale(deployments, found, news, trouble, lacks_coordinator)
+            quota_trouble = await self._scale(deployments, found, news, trouble, lacks_coordinator)
         finally:  # Either change may be refused for good, and must not keep the other waiting.
             if ISOLATION in made:
                 await owned.readmit_operator(made[ISOLATION], job)
@@ -127,14 +127,16 @@ class Upkeep:
             return self._give_way(shortage)
         if wait := kueue.wait_of(batch_job, live(candidates), workers):
             return statuses.queued_at_gate(status, wait, clock.now())
-        worst = self._worst(trouble, news, found) or rationing or troubles.recent_eviction(found)
+        worst = (
+            self._worst(trouble, news, found) or quota_trouble or troubles.recent_eviction(found)
+        )
         return statuses.troubled(statuses.dequeued(status, clock.now()), worst)
 
     def _workers(self, found: list[Object], pool: int) -> list[Object]:
         return [pod for pod in live(found) if pool_of(pod) == pool]
 
     def _can_make_room(self, found: list[Object]) -> bool:
-        """It can do without a pod that is going, and without all workers but one of this step's."""
+        """Whether the job has a pod that is stopping, or any worker besides one for this step."""
         pools = [pool for pool in map(pool_of, live(found)) if pool is not None]
         return pools not in ([], [self._pool.number]) or any(map(is_stopping, found))
 
@@ -159,7 +161,9 @@ class Upkeep:
         if wanted[at] > present[at]:
             # A ReplicaSet that a quota refused would take any room that came free, or else back off
             # for minutes.
-            fitting, excess = self.room.ration(current, len(self._workers(found, at)), wanted[at])
+            fitting, excess = self.room.workers_that_fit(
+                current, len(self._workers(found, at)), wanted[at]
+            )
             wanted[at] = max(present[at], fitting)
         least, most = spec.worker_bounds_of(self._step)
         most = max(1, wanted[at]) if excess else most
@@ -188,7 +192,7 @@ class Upkeep:
         return statuses.held_up(news) or of_pods
 
     async def _retire(self, candidates: list[Object]) -> Status:
-        """Deletes a spent coordinator in due time. That brings us back to make another."""
+        """Deletes a spent batch Job after its back-off. The next look makes a new one."""
         crash = coordinators.crash(candidates)
         if crash and not crashes.may_replace(self.status, crash, clock.seconds_since(crash.time)):
             return crashes.counted(self.status, crash, clock.now())

@@ -1,4 +1,4 @@
-"""A queue of keys, as controllers have: kopf's event handlers are never retried."""
+"""A controller's queue of keys, with retries, since kopf never retries an event handler."""
 
 import asyncio
 import logging
@@ -73,7 +73,7 @@ class WorkQueue(Generic[K]):
                     self._handled_since[key] = time.monotonic()
                     return await self._handle(key)
             except Exception as error:
-                # A first failure is worth no traceback, and a race that is lost once no word.
+                # A first failure is logged without a traceback, and a first Conflict not at all.
                 persists = delay > _FIRST_RETRY_SECONDS
                 if persists or not isinstance(error, Conflict):
                     log.warning("%s: %r; retrying in %g s", key, error, delay, exc_info=persists)

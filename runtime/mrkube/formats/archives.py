@@ -38,7 +38,7 @@ _LZMA_BYTES = 4096
 _MAX_TAR_HEADER = 16 << 20
 _MAX_LINK_BYTES = 4096
 _MAX_LINK_HOPS = 40
-# From Hadoop, Spark, Hive and Flink. It repeats what is in the finished files.
+# The unfinished files of Hadoop, Spark, Hive and Flink, which repeat what the finished files hold.
 _UNFINISHED = re.compile(
     r"(?:^|/)(_temporary(?=/)|\.(spark|hive)-staging[^/]*(?=/)|\.[^/]*\.inprogress[^/]*$)"
 )
@@ -62,7 +62,7 @@ LeaveOut = Callable[[str, str], None]  # takes a member's name, and the reason
 def members(
     file: BinaryIO, kind: str, scratch: Path, leave_out: LeaveOut
 ) -> Iterator[tuple[str, int, BinaryIO]]:
-    """Each one's name, size and contents, which can be read until the next is asked for.
+    """Each member's name, size and contents, which can be read until the next is asked for.
 
     Markers such as _SUCCESS are passed over, as in a folder. Other hidden names are read, since no
     pattern could ask for them, and an archive's top folder may well have one.
@@ -99,7 +99,7 @@ def members(
 
 
 def _is_marker(name: str) -> bool:
-    """Windows hides its own by an attribute, and yet zips them."""
+    """Windows hides its bookkeeping files by an attribute, not by name, and yet zips them."""
     return is_bookkeeping(name) or name in ("Thumbs.db", "desktop.ini")
 
 
@@ -192,7 +192,7 @@ def _zip_entries(file: BinaryIO) -> Iterator[Entry]:
         # zipfile takes all that comes before the last archive for a program that unpacks it.
         if head.startswith(b"PK\3\4") and min((i.header_offset for i in infos), default=1):
             raise zipfile.BadZipFile("its index leaves out its first file, as if two were joined")
-        # Nor does it count the entries, of which a damaged length makes a comment.
+        # zipfile does not count the entries, so a damaged length turns later ones into a comment.
         if any(b"PK\1\2" in info.extra + info.comment for info in infos):
             raise zipfile.BadZipFile("an entry of its index runs into the next")
         for info in infos:
@@ -227,7 +227,8 @@ def _open_zipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str) -> 
         return io.BufferedReader(_Contents(archive.open(info), "zip", _LZMA_BYTES), _LZMA_BYTES)
     if info.compress_type != zipfile.ZIP_BZIP2:
         return archive.open(info)
-    # zipfile would hold all that a few bytes of bzip2 stand for. That codec has its own checksum.
+    # zipfile would expand bzip2 without a bound on memory, so the member is opened as if it were
+    # stored. That loses zip's CRC, but bzip2 has a checksum of its own.
     packed: Any = copy.copy(info)
     packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
     del packed.CRC
@@ -261,7 +262,7 @@ def _damage_named(kind: str) -> Iterator[None]:
 
 
 def _target(link: str, target: str) -> str:
-    """One that is outside the archive keeps its / or its .., and so names no member."""
+    """A target outside the archive keeps its leading / or .., and so names no member."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(link), _as_text(target)))
 
 

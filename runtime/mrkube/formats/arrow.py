@@ -19,7 +19,7 @@ ERRORS = (pyarrow.ArrowException, OSError, OverflowError, TypeError, ValueError)
 
 
 def module(name: str) -> Any:
-    """Such as `parquet`. Each takes tens of milliseconds, so only its users import it."""
+    """Imports a submodule such as `parquet` on demand, since each takes tens of milliseconds."""
     return import_module(f"pyarrow.{name}")
 
 

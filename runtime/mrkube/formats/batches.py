@@ -71,7 +71,7 @@ def _encoded(lines: Block, decoding: Decoding) -> Iterator[Text | BadRecord]:
 
 
 def with_constants(batch: Batch, constants: dict[str, Any], select: Sequence[str]) -> Batch:
-    """With the columns that its file's folders stand for, and then only the selected."""
+    """Adds the columns that the file's folders stand for, and then keeps only the selected."""
     table = batch.records
     for name in (name for name in constants if not select or name in select):
         column = pyarrow.repeat(constants[name], len(table))
@@ -81,7 +81,7 @@ def with_constants(batch: Batch, constants: dict[str, Any], select: Sequence[str
 
 
 def resized(batches: Iterable[Batch], size: int | None) -> Iterator[Batch]:
-    """Small ones are put together, unless their types differ."""
+    """Cuts large batches to `size` rows, and joins small ones unless their types differ."""
     held: list[Batch] = []
     rows = weight = 0
     for batch in batches:
@@ -101,7 +101,7 @@ def resized(batches: Iterable[Batch], size: int | None) -> Iterator[Batch]:
 
 
 def _joined(held: list[Batch]) -> list[Batch]:
-    """It empties the list."""
+    """Joins the batches into one if it can, and empties `held`."""
     first, *rest = batches = held.copy()
     held.clear()
     if not rest:

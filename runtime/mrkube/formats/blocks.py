@@ -1,4 +1,4 @@
-"""Blocks of pairs on their way to a part. One that has a table keeps that table's types."""
+"""Blocks of pairs on their way to a part. A block may hold a table, which keeps its types."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,7 @@
 """The column types that pairs need. pyarrow's own guesses would change values in silence.
 
-A shape is a list that starts with its kind, so that it can travel as JSON. A scalar's goes on with
-what its values demand of a type, in numbers of which the greater demands more:
+A shape is a list that starts with its kind, so that it can travel as JSON. A scalar's shape also
+lists what its values demand of a type, as numbers or flags that are merged by taking the greater:
 
     ["int", digits, has negatives, is beyond int64, is beyond uint64, is beyond a float's digits]
     ["Decimal", digits before the point, digits after it]
@@ -53,7 +53,7 @@ def unfit(problem: object, remedy: str = _ONE_TYPE) -> JobError:
 
 
 def fields_of(value: Any) -> dict[Any, Any] | None:
-    """The columns that a value fills if its key is None, unless it is the one column `value`."""
+    """The columns of a pair whose key is None. None if the value fills the one column `value`."""
     plain = plain_form(value)
     if type(plain) is not dict or not plain:
         return None
@@ -63,7 +63,7 @@ def fields_of(value: Any) -> dict[Any, Any] | None:
 
 
 def _plain_name(name: Any) -> Any:
-    """Such as a member of an enum of strings."""
+    """Makes a plain `str` of a name such as a member of an enum of strings."""
     return text if type(text := plain_form(name)) is str else name
 
 
@@ -80,7 +80,7 @@ def plain_forms(values: list[Any]) -> list[Any]:
 
 
 def nanoseconds_in(value: datetime | time | timedelta) -> int:
-    """Since 1970, since midnight, or in all."""
+    """A datetime counts from 1970, a time from midnight, and a timedelta in all."""
     if isinstance(value, timedelta):
         return total_nanoseconds(value)
     if isinstance(value, time):
@@ -94,7 +94,7 @@ class Columns:
         self.shapes: dict[str, Shape] = {}
 
     def fit_pairs(self, pairs: Iterable[Pair]) -> None:
-        """A column at a time, which is fast. If that fails, a pair at a time, to name the pair."""
+        """Fits whole columns, which is fast. If that fails, it tries each pair, to name one."""
         pairs = list(pairs)
         before = dict(self.shapes)
         try:

@@ -102,7 +102,7 @@ class _Plain(io.RawIOBase):
 
 
 def open_as(file: IO[bytes], codec: str) -> io.BufferedReader:
-    """Reading `file` must raise no `OSError`: bz2 uses that one for damage."""
+    """Reading `file` must raise no `OSError`, which would be taken for bz2's report of damage."""
     return io.BufferedReader(_Plain(_READERS[codec](file), codec), _BLOCK_BYTES)
 
 

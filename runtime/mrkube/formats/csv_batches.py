@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 from mrkube.formats.arrow import module, pyarrow
 from mrkube.formats.batches import NO_SURROGATES, is_utf8
 from mrkube.formats.csv_cuts import can_be_scanned
-from mrkube.formats.csv_rows import Sheet
+from mrkube.formats.csv_rows import CsvFile
 from mrkube.formats.records import BadRecord, Batch, Block, PassedOver
 from mrkube.kernel import count_lines
 from mrkube.model.job import Input, Piece
@@ -24,9 +24,11 @@ _csv, _compute = module("csv"), module("compute")
 def read_csv_batches(
     file: BinaryIO, piece: Piece, input: Input
 ) -> Iterator[Batch | BadRecord | PassedOver]:
-    sheet = Sheet(file, piece, input)
+    csv_file = CsvFile(file, piece, input)
     is_fast = can_be_scanned(input) and file.seekable()
-    for records in sheet.read_in_blocks(partial(_parse, sheet)) if is_fast else sheet.read_whole():
+    for records in (
+        csv_file.read_in_blocks(partial(_parse, csv_file)) if is_fast else csv_file.read_whole()
+    ):
         yield from _from_rows(records) if isinstance(records, Block) else [records]
 
 
@@ -46,11 +48,11 @@ def _from_rows(rows: Block) -> Iterator[Batch | BadRecord]:
         yield Batch(range(rows.first, rows.first + len(table)), table)
 
 
-def _parse(sheet: Sheet, block: bytes, first: int) -> tuple[Batch, int] | None:
-    """With the number of the block's lines."""
-    source, header = sheet.source, sheet.header
+def _parse(csv_file: CsvFile, block: bytes, first: int) -> tuple[Batch, int] | None:
+    """The block's batch and its number of lines, or None if Python must read the block."""
+    source, header = csv_file.source, csv_file.header
     block = block if block.endswith(b"\n") else block + b"\n"
-    if not (header and len(header.names) == header.width and _is_plain(sheet, block)):
+    if not (header and len(header.names) == header.width and _is_plain(csv_file, block)):
         return None
     try:
         table = _csv.read_csv(
@@ -79,8 +81,8 @@ def _parse(sheet: Sheet, block: bytes, first: int) -> tuple[Batch, int] | None:
     return (Batch(numbers, table), lines) if numbers else None
 
 
-def _is_plain(sheet: Sheet, block: bytes) -> bool:
-    source, scanner = sheet.source, sheet.source.new_scanner(False)
+def _is_plain(csv_file: CsvFile, block: bytes) -> bool:
+    source, scanner = csv_file.source, csv_file.source.new_scanner(False)
     is_text = block.isascii() or (source.decoding.codec == "utf-8" and is_utf8(block))
     has_lone_cr = b"\r" in block and block.count(b"\r") != block.count(b"\r\n")
     if source.is_spaced or not is_text or has_lone_cr or block.startswith(codecs.BOM_UTF8):
@@ -90,7 +92,7 @@ def _is_plain(sheet: Sheet, block: bytes) -> bool:
 
 
 def _first_lines(table: Any, first: int, lines: int) -> Sequence[int] | None:
-    """Of rows that hold line breaks. None if there were blank lines too."""
+    """Each row's first line, where rows hold line breaks. None if there were blank lines too."""
     breaks = _summed(partial(_compute.count_substring, pattern="\n"), table).cast(pyarrow.int64())
     before = _compute.subtract(_compute.cumulative_sum(breaks), breaks)
     if len(table) + _compute.sum(breaks).as_py() != lines:
@@ -100,5 +102,5 @@ def _first_lines(table: Any, first: int, lines: int) -> Sequence[int] | None:
 
 
 def _summed(measure: Any, table: Any) -> Any:
-    """For each row, over its fields."""
+    """For each row, the sum of `measure` over its fields."""
     return reduce(_compute.add, map(measure, table.columns))

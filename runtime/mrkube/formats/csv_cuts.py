@@ -19,7 +19,7 @@ BLOCK_BYTES = 1 << 20
 _LOOKS_BACK = 1 << 16, 2 << 20, MAX_RECORD + (2 << 20)
 _PEEK_BYTES = 1 << 12
 
-# It gets whether to start within quotes.
+# Its argument says whether the scan starts within quotes.
 NewScanner = Callable[[bool], RowScanner]
 
 # By file and dialect, the end of the last piece that this process read, and the next row's start.
@@ -35,12 +35,12 @@ def can_be_scanned(input: Input) -> bool:
 
 
 def count_line_ends(data: bytes) -> int:
-    """In CSV, a CR is one even without an LF."""
+    """In CSV, a CR ends a line even without an LF."""
     return count_lines(data) + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
 
 
 def lines_before(file: BinaryIO, piece: Piece) -> int:
-    """Up to the byte before the piece, from which its own lines are counted."""
+    """One more than the line ends before the piece's preceding byte, where its own count starts."""
     count, last = 1, b""
     for start in range(0, piece.start, BLOCK_BYTES):
         block = last + file.read(min(BLOCK_BYTES, piece.start - start))
@@ -56,7 +56,7 @@ class Cuts:
         self._key = piece.location, piece.stamp, input
 
     def first_row(self, floor: int) -> int:
-        """Where the piece's first row starts. The file's own first starts at `floor`."""
+        """Where the piece's first row starts. The file's first row starts at `floor`."""
         start = self._piece.start
         asked, found = _reached.get(self._key, (0, floor))
         known = found if asked <= start else floor
@@ -67,14 +67,14 @@ class Cuts:
         return self._skip(self._scanner(False), known, start)
 
     def blocks(self, start: int) -> Iterator[bytes]:
-        """Whole rows, from this one to the last that starts in the piece."""
+        """Blocks of whole rows, from the row at `start` to the last that starts in the piece."""
         scanner, end = self._scanner(False), self._piece.end
         while start < end:
             block = bytearray()
             for data in self._read(scanner, start, min(start + BLOCK_BYTES, end)):
                 block += data
                 if len(block) > MAX_RECORD + 2 * BLOCK_BYTES:
-                    yield bytes(block)  # Its reader may have a better idea of what is wrong.
+                    yield bytes(block)  # Parsing the block may give a more exact error.
                     raise too_long(0)
             if not block:
                 break
@@ -85,7 +85,7 @@ class Cuts:
             _reached[self._key] = end, start
 
     def _scanner_at(self, start: int, end: int) -> RowScanner | None:
-        """One that has come to `end`, if the stretch leaves no doubt of its state there."""
+        """A scanner that has read up to `end`, if these bytes leave no doubt of its state there."""
         self._file.seek(start)
         start += len(line := self._file.readline(end - start))
         if not line.endswith(b"\n"):
@@ -106,7 +106,7 @@ class Cuts:
         return start + sum(map(len, self._read(scanner, start, goal)))
 
     def _read(self, scanner: RowScanner, start: int, goal: int) -> Iterator[bytes]:
-        """Up to the first row that starts at the goal or later, or else to the file's end."""
+        """Reads up to the first row that starts at `goal` or later, or else to the file's end."""
         while True:
             self._file.seek(start)
             block = self._file.read(min(abs(goal - start), BLOCK_BYTES) + _PEEK_BYTES)

@@ -38,7 +38,7 @@ class Dialect(NamedTuple):
 
 
 def hinted_delimiter(line: str, input: Input, number: int) -> str | None:
-    """From a line such as `sep=;`."""
+    """The delimiter that a line such as `sep=;` names."""
     if not (hint := _HINT.fullmatch(line)):
         return None
     if input.delimiter not in (None, hint[2]):
@@ -48,7 +48,7 @@ def hinted_delimiter(line: str, input: Input, number: int) -> str | None:
 
 
 def find_delimiter(lines: Sequence[str], input: Input, path: str, number: int) -> str:
-    """`lines` are the file's first, from the line `number`."""
+    """`lines` are the file's first lines, and start at the line `number`."""
     if input.delimiter == ",":
         return ","
     usual = input.delimiter or ("\t" if packing.content_suffix(path) in (".tsv", ".tab") else ",")

@@ -29,7 +29,7 @@ _STRAY = "if quotes are just text in this file, set input.quote to none"
 
 
 class Rows:
-    """Those that hold something. `width` is for the caller to set, once it knows the header."""
+    """A file's rows, without the empty ones. The caller sets `width` once it knows the header."""
 
     def __init__(self, file: BinaryIO, path: str, input: Input) -> None:
         csv.field_size_limit(MAX_RECORD)
@@ -40,7 +40,7 @@ class Rows:
         # Nothing need be guessed of a part that mrkube wrote, and a row of Nones is no padding.
         self._is_own = bool(_OWN_PART.fullmatch(basename(path)))
         self.trusts_quotes = input.quote is not None or self._is_own
-        # A later piece sets this, to tell whether the rows before it have earned that trust.
+        # A later piece sets this, to tell whether the rows before it show that quotes are meant.
         self.was_trusted: Callable[[], bool] = lambda: False
         # The row in hand: its number, its first and its latest line, and how many lines it has.
         self._number, self._first, self._last, self._line_count = 1, "", "", 0
@@ -78,7 +78,7 @@ class Rows:
 
     @property
     def lines_read(self) -> int:
-        """Up to the end of the row in hand."""
+        """The number of lines up to the end of the row in hand."""
         return self._number - 1 + self._line_count
 
     def read_on(self, block: bytes, number: int) -> None:
@@ -215,7 +215,7 @@ def _doubler(delimiter: str, quote: str, escape: str) -> Callable[[str], str]:
 
 
 def _split_escaped(lines: Iterator[str], delimiter: str, escape: str) -> Iterator[list[str]]:
-    """Without quotes, as in PostgreSQL's COPY and MySQL's INTO OUTFILE. A null stays `\\N`."""
+    """Splits rows with escapes but no quotes, as from PostgreSQL and MySQL. A null stays `\\N`."""
     d, e = map(re.escape, (delimiter, escape))
     fields = re.compile(rf"((?:[^{d}{e}]+|{e}.?)*+){d}?", re.DOTALL)
     escaped = re.compile(rf"{e}([^N])", re.DOTALL)

@@ -14,8 +14,8 @@ from mrkube.formats.records import Unreadable
 from mrkube.kernel import Gauge, JsonLinesWriter, PairError, PairWriter, brief, decode_pairs
 from mrkube.model import JobError, Reason
 
-# Beyond what RFC 4180 demands, this has what readers would strip, or take for another delimiter or
-# for a comment.
+# Beyond what RFC 4180 demands, a field is quoted if readers would strip part of it, or take part of
+# it for another delimiter or for a comment.
 _needs_quotes = re.compile(r'[",\r\n;\t|#\x01\ufeff]|\A\s|\s\Z|\A\Z').search
 _FIELD = re.compile(r'(?:"((?:[^"]+|"")*+)"|([^",\n]*))[,\n]')
 _UNWATCHED = Gauge()

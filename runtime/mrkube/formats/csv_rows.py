@@ -31,11 +31,11 @@ _TITLE = "if there is a title above the header, set input.skipLines"
 def read_csv(
     file: BinaryIO, piece: Piece, input: Input
 ) -> Iterator[Block | BadRecord | PassedOver]:
-    sheet = Sheet(file, piece, input)
-    return sheet.read_whole() if piece.is_whole else sheet.read_in_blocks(lambda *_: None)
+    csv_file = CsvFile(file, piece, input)
+    return csv_file.read_whole() if piece.is_whole else csv_file.read_in_blocks(lambda *_: None)
 
 
-class Sheet:
+class CsvFile:
     """A file whose header has been read."""
 
     def __init__(self, file: BinaryIO, piece: Piece, input: Input) -> None:
@@ -55,7 +55,10 @@ class Sheet:
     def read_in_blocks(
         self, read_fast: Callable[[bytes, int], tuple[T, int] | None]
     ) -> Iterator[T | Block | BadRecord | PassedOver]:
-        """`read_fast` gets whole rows and their first line's number, and may count their lines."""
+        """Offers each block of whole rows, with its first line's number, to `read_fast`.
+
+        That returns a result and the block's number of lines, or None to have it read as rows.
+        """
         source, piece = self.source, self._piece
         if (floor := self._end_of_header()) is None:
             yield from () if piece.start else self.read_whole()
@@ -63,7 +66,7 @@ class Sheet:
         cuts = Cuts(self._file, piece, self._input, source.new_scanner)
         start, number = cuts.first_row(floor), source.lines_read + 1
         if piece.start:
-            source.passed_over, source.was_trusted = 0, self._earns_trust
+            source.passed_over, source.was_trusted = 0, self._quotes_are_meant
             self._file.seek(piece.start - 1)
             number = count_line_ends(
                 self._file.read(max(0, min(start, piece.end) - piece.start + 1))
@@ -76,11 +79,10 @@ class Sheet:
                 source.read_on(block, number)
                 yield from self._records(iter(source))
                 number = source.lines_read + 1
-            start += len(block)
         yield from self._passed_over()
 
     def _end_of_header(self) -> int | None:
-        """None unless the rest can be scanned from there. If not, the first piece reads it all."""
+        """Where the header ends. None if no scan can start there: the first piece reads all."""
         self._file.seek(0)
         count, head = self.source.lines_read, self._file.read(BLOCK_BYTES)
         lines = head.splitlines(keepends=True)[: count or 1]
@@ -89,11 +91,11 @@ class Sheet:
             return None
         return sum(map(len, lines[:count])) or len(BOM_UTF8) * head.startswith(BOM_UTF8)
 
-    def _earns_trust(self) -> bool:
+    def _quotes_are_meant(self) -> bool:
         """Reads from the start, until a row shows that quotes are meant, or is itself refused."""
-        sheet = Sheet(self._file, self._piece, self._input)
+        csv_file = CsvFile(self._file, self._piece, self._input)
         with from_file_start():
-            return any(sheet.source.trusts_quotes for _ in sheet._rows)
+            return any(csv_file.source.trusts_quotes for _ in csv_file._rows)
 
     def _passed_over(self) -> list[PassedOver]:
         return [PassedOver(self.source.passed_over)] if self.source.passed_over else []
@@ -122,10 +124,10 @@ class Sheet:
 
 
 def _from_start(file: BinaryIO) -> BinaryIO:
-    return io.BufferedReader(_OwnPlace(file), _BLOCK_CHARACTERS) if file.seekable() else file
+    return io.BufferedReader(_Cursor(file), _BLOCK_CHARACTERS) if file.seekable() else file
 
 
-class _OwnPlace(io.RawIOBase):
+class _Cursor(io.RawIOBase):
     """Reads a file in which others seek meanwhile, and leaves it open."""
 
     def __init__(self, file: BinaryIO) -> None:

@@ -27,7 +27,7 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 
 
 def folder_of(row: Row, fields: Sequence[str]) -> str:
-    """It ends in a slash. A field that the row lacks is None."""
+    """The row's folder, ending in a slash. A field that the row lacks counts as None."""
     folder = ""
     for field in fields:
         value = plain_form(row.get(field))
@@ -67,7 +67,7 @@ def texts_in(folder: str) -> dict[str, str]:
 
 
 def fields_in(folder: str, types: Mapping[str, str]) -> Row:
-    """The reverse of `folder_of`. It raises `ValueError` for a folder that these do not fit."""
+    """The reverse of `folder_of`. It raises `ValueError` if the folder does not fit `types`."""
     try:
         return {
             field: None if text == NULL else _PARSERS[types[field]](text)
@@ -78,7 +78,7 @@ def fields_in(folder: str, types: Mapping[str, str]) -> Row:
 
 
 def guess_numbers(texts: Collection[str]) -> dict[str, int]:
-    """As pyarrow does, which takes a field for a number if all its values fit 32 bits."""
+    """Each text's number if all are integers of 32 bits, which is pyarrow's rule, or else none."""
     numbers = {text: int(text) for text in texts if _INTEGER.fullmatch(text)}
     fit = len(numbers) == len(texts) and all(-(2**31) <= n < 2**31 for n in numbers.values())
     return numbers if fit else {}

@@ -52,4 +52,4 @@ def _parse(line: str) -> Any:
     try:
         return _decode(line)
     except _ERRORS:
-        return json.loads(line)  # NaN, lone surrogates, or else the message
+        return json.loads(line)  # It accepts NaN and lone surrogates, or else words the error.

@@ -21,9 +21,9 @@ from mrkube.formats.records import BadRecord, Batch, Block, Unreadable, from_fil
 from mrkube.kernel import brief, count_lines
 from mrkube.model.job import Input, Piece
 
-# Each piece starts from the types in so much of its file's start, so that all agree on those.
+# Each piece first reads the types in this much of its file's start, so that all pieces agree.
 _HEAD_BYTES = 16 << 20
-# So many processes read a file above this size that each looks at less of it.
+# A file above this size is read by many processes, so each takes its types from a shorter head.
 _LARGE_BYTES = 256 << 20
 _SHORT_HEAD_BYTES = 1 << 20
 # Every row takes room in every column, so rows with ever new fields are read few at a time.
@@ -111,7 +111,7 @@ class _Parser:
 
     def try_block(self, block: bytes, count: int) -> Any:
         """None if the block needs a closer look."""
-        # To pass over the fields that are not selected is to pass over a struct's new ones too.
+        # Told to ignore unselected fields, pyarrow would drop a struct's new fields too.
         if self._select and any(map(_has_struct, self.schema.types)):
             return None
         with suppress(_Unfit):
@@ -124,7 +124,7 @@ class _Parser:
         return None
 
     def parse_rows(self, numbers: list[int], rows: list[Any]) -> Iterator[Batch | BadRecord]:
-        """If they do not fit, each half is tried by itself, until the rows at fault are found."""
+        """If the rows do not fit one schema, each half is tried, until those at fault are found."""
         if not rows:
             return
         try:

@@ -17,7 +17,7 @@ BLOCK_BYTES = 1 << 16
 def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
     if input.encoding == BYTES:
         cutter = _Cutter(b"\r", b"\n", len)
-        yield from cutter.split(cutter.cut(_unmarked(file, piece), file, piece), _split_bytes)
+        yield from cutter.split(cutter.cut(_without_bom(file, piece), file, piece), _split_bytes)
         return
     decoding = Decoding(input)
     texts = codecs.iterdecode(_own_bytes(file, piece), decoding.codec, decoding.errors)
@@ -42,7 +42,7 @@ def read_lines(file: BinaryIO, piece: Piece, input: Input) -> Records:
 def read_line_blocks(file: BinaryIO, piece: Piece, size: int = 0) -> Iterator[bytes]:
     """The same lines as bytes, many to a block, and each with an LF."""
     cutter = _Cutter(b"\r", b"\n", len)
-    for block in cutter.cut(_unmarked(file, piece, size), file, piece):
+    for block in cutter.cut(_without_bom(file, piece, size), file, piece):
         cutter.number += count_lines(block)
         block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
         yield block if block.endswith(b"\n") else block + b"\n"
@@ -75,8 +75,8 @@ def lines_before(file: BinaryIO, piece: Piece) -> int:
     return 1 + sum(map(count_lines, _blocks(file, piece.start - 1, BLOCK_BYTES)))
 
 
-def _unmarked(file: BinaryIO, piece: Piece, size: int = 0) -> Iterator[bytes]:
-    """Without a byte order mark."""
+def _without_bom(file: BinaryIO, piece: Piece, size: int = 0) -> Iterator[bytes]:
+    """The piece's bytes, without the file's byte order mark."""
     blocks, start = _own_bytes(file, piece, size), b""
     while not piece.start and len(start) < len(codecs.BOM_UTF8) and (more := next(blocks, b"")):
         start += more
@@ -119,13 +119,13 @@ class _Cutter(Generic[AnyStr]):
         self.number = 1  # of the next line; whoever takes the lines counts them
 
     def cut(self, texts: Iterator[AnyStr], file: BinaryIO, piece: Piece) -> Iterator[AnyStr]:
-        """Many whole lines at a time. The file's last comes alone if it has no LF."""
+        """Many whole lines at a time. The file's last line comes alone if it has no LF."""
         cr, lf, size_of = self._cr, self._lf, self._size_of
         unfinished: list[AnyStr] = []
         size = 0
         for text in texts if piece.start else self._ended_by_lf(texts, file):
             if end := text.rfind(lf) + 1:
-                if size > MAX_RECORD // 2:  # or one more block cannot make it too long
+                if size > MAX_RECORD // 2:  # A shorter line cannot get too long in one block.
                     last = text[: text.find(lf)]
                     self._check(size + size_of(last), last or unfinished[-1])
                 unfinished.append(text[:end])
@@ -155,7 +155,7 @@ class _Cutter(Generic[AnyStr]):
         """Where CRs end the lines, as on an old Mac, they become LFs.
 
         Such a file has no LF, but for one that an editor may have put after its last CR. To a
-        later piece it is all one line, so the first piece reads it to its end.
+        later piece the file is all one line, so the first piece reads the whole file.
         """
         first = next(texts, self._lf[:0])
         if self._lf in first and self._cr not in first:

@@ -5,7 +5,8 @@ from functools import lru_cache
 from mrkube.model.job import CODECS, Input
 
 CODEC_OF_SUFFIX = {suffix: codec for codec, suffixes in CODECS.items() for suffix in suffixes}
-# No library reads these from a stream in one call, and some have no first bytes to know them by.
+# These codecs are refused by their suffixes, since some have no signature to know them by.
+# No library reads them from a stream in one call.
 _UNREAD_CODECS = {
     ".br": "Brotli",
     ".lzo": "LZO",

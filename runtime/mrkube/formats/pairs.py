@@ -37,7 +37,7 @@ def framing(write: Callable[[bytes], object]) -> Iterator[Callable[[bytes], None
 
     yield take
     if len(offsets) > 1:
-        take(b"".join(map(_OFFSET.pack, offsets)), _OFFSETS)  # The last is its own.
+        take(b"".join(map(_OFFSET.pack, offsets)), _OFFSETS)  # The last offset is this block's.
 
 
 def read_pairs(file: BinaryIO, piece: Piece, input: Input) -> Iterator[Block | Batch]:
@@ -58,7 +58,7 @@ def read_pairs(file: BinaryIO, piece: Piece, input: Input) -> Iterator[Block | B
 
 
 def _read_blocks(file: BinaryIO, piece: Piece) -> Iterator[tuple[int, int, bytes]]:
-    """Those of which the piece has a share, each with its start and its end."""
+    """The blocks that overlap the piece, each with its start and its end."""
     start = _first_block(file, piece) if piece.start else 0
     file.seek(start)
     while start < piece.end:
@@ -72,7 +72,7 @@ def _read_blocks(file: BinaryIO, piece: Piece) -> Iterator[tuple[int, int, bytes
 
 
 def _own_share(piece: Piece, start: int, end: int, pairs: int) -> slice:
-    """Of the pairs of the block from `start` to `end`."""
+    """Which of the pairs in the block from `start` to `end` belong to the piece."""
 
     def before(offset: int) -> int:
         return max(0, ceil(pairs * (offset - start) / (end - start)))

@@ -54,7 +54,7 @@ def settled(shape: Shape) -> Shape:
 
 
 def as_array(values: list[Any]) -> Any:
-    """Of the type that holds them all. It raises `Mismatch` if none does."""
+    """An array of the type that holds all the values. It raises `Mismatch` if no type does."""
     return array_of(values, settled(shape_of(values)))
 
 
@@ -63,7 +63,7 @@ def arrow_type(shape: Shape) -> Any:
 
 
 def array_of(values: list[Any], shape: Shape) -> Any:
-    """The shape is settled, and holds all of the values."""
+    """`shape` must come from `settled`, and must hold all of the values."""
     values = plain_forms(values)
     match shape:
         case ["list", element]:

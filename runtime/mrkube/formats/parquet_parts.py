@@ -35,7 +35,7 @@ def declared_layout(schema: Any) -> Layout:
 
 
 def found_layout(found: Mapping[str, Shape], schemas: Collection[str] = ()) -> Layout:
-    """From those of all the job's pairs and tables, so that all parts, empty ones too, agree."""
+    """One layout for the shapes and schemas of all rows, so that all parts, even empty, agree."""
     tables = list(map(decode_schema, filter(None, schemas)))
     shapes: dict[str, Shape] = {}  # of the columns that no table has
     fields = []
@@ -66,9 +66,10 @@ def decode_schema(text: str) -> Any:
 
 
 def _unified(fields: list[Any]) -> Any:
-    """The values are checked when they are written, so one that this would change is refused."""
+    """One field for all of these. Writing a value that the wider type would change is refused."""
     kinds = {field.type for field in fields} - {pyarrow.null()}
-    if not all(map(pyarrow.types.is_dictionary, kinds)):  # Beside plain values, it is of those.
+    # A column stays a dictionary only if every table has it as one.
+    if not all(map(pyarrow.types.is_dictionary, kinds)):
         fields = [_decoded(field) for field in fields]
     try:
         schemas = [pyarrow.schema([field]) for field in fields]
@@ -89,12 +90,12 @@ def parquet_file(
     codec: str,
     omitted: Sequence[str] = (),
 ) -> Iterator[Callable[[bytes], None]]:
-    """It takes blocks of pairs."""
+    """Yields a function that writes a block of pairs to the file."""
     kept = [field for field in layout.schema if field.name not in omitted]
     schema = pyarrow.schema(kept, layout.schema.metadata)
     with _tables_must_fit():
         writer = module("parquet").ParquetWriter(
-            _Outlet(write), schema, compression=codec, write_page_checksum=True
+            _WritableFile(write), schema, compression=codec, write_page_checksum=True
         )
     kinds = RowKinds()
     batches: list[Any] = []
@@ -162,7 +163,7 @@ def _tables_must_fit() -> Iterator[None]:
         raise unfit(error, "cast the table's column") from None
 
 
-class _Outlet(io.RawIOBase):
+class _WritableFile(io.RawIOBase):
     def __init__(self, write: Callable[[bytes], object]) -> None:
         self._write = write
 

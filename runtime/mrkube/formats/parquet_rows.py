@@ -30,7 +30,7 @@ def read_parquet(
     input: Input,
     tell_rows: Callable[[range], None] = lambda rows: None,
 ) -> Iterator[Block | Batch | BadRecord]:
-    """Rows have the file's own numbers. `tell_rows` first hears which the piece has."""
+    """Rows have the file's own numbers. `tell_rows` is first called with the piece's rows."""
     try:
         table = _Table(file, decode_fields(piece.folder_columns), input)
         if shares := list(shares_of(table.metadata, piece)):
@@ -55,7 +55,7 @@ class Share(NamedTuple):
 def shares_of(metadata: Any, piece: Piece) -> Iterator[Share]:
     """Rows count as spread evenly over the file. A slice goes to the piece that has its middle.
 
-    To read a slice is to decode its group up to there, so only a file with few groups has any.
+    To read a slice is to decode its group up to there, so only a file with few groups is sliced.
     """
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     total, before = sum(group.num_rows for group in groups), 0
@@ -80,7 +80,7 @@ class _UnfitValue(Exception):
 class _Table:
     """pyarrow reads INT96 without its far dates or without its last digits, so we ask for both.
 
-    A column's twin is that second reading or, for a column without INT96, the column itself.
+    The file is read in microseconds, and its columns with INT96 a second time in nanoseconds.
     """
 
     def __init__(self, file: BinaryIO, folder_columns: dict[str, Any], input: Input) -> None:
@@ -91,13 +91,13 @@ class _Table:
         if len(set(schema.names)) < len(schema):
             raise Unreadable("two of its columns have the same name")
         self._ranges = _range_indexes(schema, self.metadata.num_rows)
-        # A file's own column has the truer type.
+        # A file's own column wins over a folder's of the same name, whose type may be guessed.
         names = list(dict.fromkeys([*schema.names, *self._ranges, *folder_columns]))
         self._names = expect_selected(names, input.select)
         self._constants = folder_columns
         self._converters = {}
         self._leaves: list[int] = []
-        self._twin_leaves: list[int] = []
+        self._ns_leaves: list[int] = []
         self._misread: set[str] = set()  # the columns whose values pyarrow may not give as they are
         leaves = leaves_of(self.metadata)
         unused = iter(leaves)
@@ -108,50 +108,50 @@ class _Table:
             if field.name in self._names:
                 self._converters[field.name] = convert
                 self._leaves += own
-                has_twin = any(leaves[leaf].stored_as == "INT96" for leaf in own)
-                self._twin_leaves += own if has_twin else ()
-                if has_twin or any(leaves[leaf].is_julian for leaf in own):
+                has_int96 = any(leaves[leaf].stored_as == "INT96" for leaf in own)
+                self._ns_leaves += own if has_int96 else ()
+                if has_int96 or any(leaves[leaf].is_julian for leaf in own):
                     self._misread.add(field.name)
-        self._twin_file = _open(file, "ns", self.metadata) if self._twin_leaves else None
+        self._ns_file = _open(file, "ns", self.metadata) if self._ns_leaves else None
 
     def read(self, share: Share) -> Iterator[Block | Batch | BadRecord]:
-        for first, batch, twins in self._own_batches(share):
+        for first, batch, ns_batch in self._own_batches(share):
             try:
-                yield self._records(first, batch, twins)
+                yield self._records(first, batch, ns_batch)
             except _UnfitValue:
                 for at in range(len(batch)):
-                    yield self._one_row(first + at, batch.slice(at, 1), twins.slice(at, 1))
+                    yield self._one_row(first + at, batch.slice(at, 1), ns_batch.slice(at, 1))
 
     def _own_batches(self, share: Share) -> Iterator[tuple[int, Any, Any]]:
-        """Each with the number of its first row, and its twins."""
+        """Each batch with its first row's number, and with its INT96 columns in nanoseconds."""
         at = 0
-        for batch, twins in self._batches(share.group):
+        for batch, ns_batch in self._batches(share.group):
             start, end = max(0, share.rows.start - at), share.rows.stop - at
             if start < len(batch):
-                yield share.first + at + start, batch[start:end], twins[start:end]
+                yield share.first + at + start, batch[start:end], ns_batch[start:end]
             if (at := at + len(batch)) >= share.rows.stop:
                 return
 
     def _batches(self, index: int) -> Iterator[tuple[Any, Any]]:
         readers = [self._file.reader]
-        twins = repeat(None)
-        if self._twin_file:
-            readers.append(self._twin_file.reader)
-            twins = readers[1].iter_batches(1, [index], self._twin_leaves, use_threads=False)
+        ns_batches = repeat(None)
+        if self._ns_file:
+            readers.append(self._ns_file.reader)
+            ns_batches = readers[1].iter_batches(1, [index], self._ns_leaves, use_threads=False)
         batches = readers[0].iter_batches(1, [index], self._leaves, use_threads=False)
         most = _ARROW_ROWS if self._is_arrow else _BATCH_ROWS
-        for batch, twin in zip(batches, twins, strict=False):
+        for batch, ns_batch in zip(batches, ns_batches, strict=False):
             # A row's size in the file says little of its size once decoded.
             fit = _BATCH_BYTES * len(batch) // (decoded_size(batch) + 1)
             for reader in readers:
                 reader.set_batch_size(max(1, min(fit, 8 * len(batch), most)))
-            yield batch, batch.select([]) if twin is None else twin
+            yield batch, batch.select([]) if ns_batch is None else ns_batch
 
-    def _records(self, first: int, batch: Any, twins: Any) -> Block | Batch:
+    def _records(self, first: int, batch: Any, ns_batch: Any) -> Block | Batch:
         columns = {}
         for name in self._names:
             try:
-                columns[name] = self._column(name, first, batch, twins)
+                columns[name] = self._column(name, first, batch, ns_batch)
             except (*ERRORS, Mismatch) as error:
                 raise _UnfitValue(f"Python cannot hold its value of {name!r}: {error}") from None
         if not self._is_arrow:
@@ -163,14 +163,14 @@ class _Table:
         table = pyarrow.RecordBatch.from_arrays(arrays, schema=pyarrow.schema(fields))
         return Batch(range(first, first + len(batch)), table)
 
-    def _column(self, name: str, first: int, batch: Any, twins: Any) -> Any:
-        """As a list or, for a batch, as an array where there is one that has the right values."""
+    def _column(self, name: str, first: int, batch: Any, ns_batch: Any) -> Any:
+        """A list of values or, for Arrow's batches, an array if pyarrow's has the right values."""
         if name in self._converters:
             array = batch[name]
             if self._is_arrow and name not in self._misread:
                 return array
             values = self._converters[name](
-                array, twins[name] if name in twins.schema.names else array
+                array, ns_batch[name] if name in ns_batch.schema.names else array
             )
             return array if self._is_arrow and values == values_of(array) else values
         if name in self._ranges:
@@ -179,9 +179,9 @@ class _Table:
             return pyarrow.repeat(self._constants[name], len(batch))
         return [self._constants[name]] * len(batch)
 
-    def _one_row(self, number: int, batch: Any, twins: Any) -> Block | Batch | BadRecord:
+    def _one_row(self, number: int, batch: Any, ns_batch: Any) -> Block | Batch | BadRecord:
         try:
-            return self._records(number, batch, twins)
+            return self._records(number, batch, ns_batch)
         except _UnfitValue as error:
             return BadRecord(number, str(error))
 

@@ -94,7 +94,7 @@ def conform(table: Any, schema: Any) -> Any:
 
 
 def column_of(values: list[Any], field: Any) -> Any:
-    """All at once, which is fast. If that fails, a value at a time, to name the value."""
+    """Converts all values at once, which is fast. If that fails, it tries each, to name one."""
     try:
         return _array(values, field)
     except ERRORS as error:
@@ -114,12 +114,12 @@ def _unfit(problem: str) -> JobError:
     return JobError(Reason.UNFIT_OUTPUT, f"a row does not fit the output's schema: {problem}")
 
 
-def _array(values: list[Any], field: Any, stand_ins: int = 0) -> Any:
-    """`stand_ins` of the values are None only because their struct or list is."""
+def _array(values: list[Any], field: Any, placeholders: int = 0) -> Any:
+    """`placeholders` of the values are None only because their struct or list is."""
     array = _of_type(values, field.type)
     if array.type != field.type:  # pyarrow widens a dictionary's indices as it sees fit.
         raise ValueError(f"that would take {array.type}")
-    if array.null_count > stand_ins and not field.nullable:
+    if array.null_count > placeholders and not field.nullable:
         raise ValueError(f"{field.name!r} is not nullable")
     return array
 
@@ -158,7 +158,7 @@ def _are_vectors_of(values: list[Any], element: Any) -> bool:
 def _expect(values: list[Any], *accepted: type) -> list[Any]:
     values = plain_forms(values)
     for kind in dict.fromkeys(map(type, values)):
-        # Not by isinstance, to which a bool is an int, and a datetime a date.
+        # isinstance would take a bool for an int, and a datetime for a date.
         if kind is not NoneType and _BASES.get(kind, kind) not in accepted:
             names = " or ".join(each.__name__ for each in accepted) or "None"
             raise TypeError(f"it takes {names}, not {kind.__name__}")
@@ -193,8 +193,8 @@ def _lists(values: list[Any], kind: Any) -> Any:
     filled = [filler if value is None else value for value in values]
     for size in set(map(len, filled)) - {kind.list_size}:
         raise ValueError(f"it takes {kind.list_size} elements, not {size}")
-    stand_ins = nulls.true_count * kind.list_size
-    elements = _array(list(chain.from_iterable(filled)), kind.value_field, stand_ins)
+    placeholders = nulls.true_count * kind.list_size
+    elements = _array(list(chain.from_iterable(filled)), kind.value_field, placeholders)
     return pyarrow.FixedSizeListArray.from_arrays(elements, type=kind, mask=nulls)
 
 

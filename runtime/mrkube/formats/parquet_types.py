@@ -10,7 +10,7 @@ class Map(dict[Any, Any]):
 
 
 class Interval(NamedTuple):
-    """No timedelta, since months differ in length."""
+    """Parquet's INTERVAL, which cannot be a timedelta since months differ in length."""
 
     months: int
     days: int

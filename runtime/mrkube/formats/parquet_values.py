@@ -35,7 +35,7 @@ _INTERVAL = struct.Struct("<III")
 
 
 def values_of(array: Any) -> list[Any]:
-    """Of an array that is from no file."""
+    """The values of an array that was not read from a Parquet file."""
     return converter(array.type, repeat(Leaf()))(array, array)
 
 
@@ -50,10 +50,12 @@ def converter(kind: Any, leaves: Iterator[Leaf]) -> Convert:
             stored = partial(_each, bool)
         elif kind.extension_name == "arrow.uuid":  # pyarrow 20 writes it as plain bytes
             stored = _uuids
-        return lambda array, twin: stored(array.storage, twin.storage)
+        return lambda array, ns_array: stored(array.storage, ns_array.storage)
     if types.is_dictionary(kind):
         plain = converter(kind.value_type, leaves)
-        return lambda array, twin: plain(array.dictionary_decode(), twin.dictionary_decode())
+        return lambda array, ns_array: plain(
+            array.dictionary_decode(), ns_array.dictionary_decode()
+        )
     if types.is_map(kind):
         keys, items = converter(kind.key_type, leaves), converter(kind.item_type, leaves)
         return partial(_maps, keys, items)
@@ -86,7 +88,7 @@ def _scalar_converter(kind: Any, leaf: Leaf) -> Convert:
     if types.is_duration(kind):
         return partial(_times, duration)
     if types.is_float16(kind):
-        return lambda array, twin: _as_it_is(array.cast(pyarrow.float32()), twin)
+        return lambda array, ns_array: _as_it_is(array.cast(pyarrow.float32()), ns_array)
     if leaf.stored_as == "UUID":
         return _uuids
     if leaf.stored_as == "INTERVAL":
@@ -94,40 +96,40 @@ def _scalar_converter(kind: Any, leaf: Leaf) -> Convert:
     return _as_it_is
 
 
-def _as_it_is(array: Any, twin: Any) -> list[Any]:
+def _as_it_is(array: Any, ns_array: Any) -> list[Any]:
     values: list[Any] = array.to_pylist()
     return values
 
 
-def _each(convert: Callable[[Any], Any], array: Any, twin: Any) -> list[Any]:
+def _each(convert: Callable[[Any], Any], array: Any, ns_array: Any) -> list[Any]:
     return [None if value is None else convert(value) for value in array.to_pylist()]
 
 
-def _uuids(array: Any, twin: Any) -> list[Any]:
-    return _each(lambda data: UUID(bytes=data), array, twin)
+def _uuids(array: Any, ns_array: Any) -> list[Any]:
+    return _each(lambda data: UUID(bytes=data), array, ns_array)
 
 
-def _lists(convert: Convert, array: Any, twin: Any) -> list[Any]:
-    elements = iter(convert(array.flatten(), twin.flatten()))
+def _lists(convert: Convert, array: Any, ns_array: Any) -> list[Any]:
+    elements = iter(convert(array.flatten(), ns_array.flatten()))
     sizes = array.value_lengths().to_pylist()
     return [None if size is None else list(islice(elements, size)) for size in sizes]
 
 
-def _structs(fields: dict[str, Convert], array: Any, twin: Any) -> list[Any]:
-    parts = zip(fields.items(), array.flatten(), twin.flatten(), strict=True)
+def _structs(fields: dict[str, Convert], array: Any, ns_array: Any) -> list[Any]:
+    parts = zip(fields.items(), array.flatten(), ns_array.flatten(), strict=True)
     columns = {name: convert(field, other) for (name, convert), field, other in parts}
     rows = zip(rows_of(columns, len(array)), array.is_valid().to_pylist(), strict=True)
     return [row if is_valid else None for row, is_valid in rows]
 
 
-def _maps(convert_keys: Convert, convert_items: Convert, array: Any, twin: Any) -> list[Any]:
+def _maps(convert_keys: Convert, convert_items: Convert, array: Any, ns_array: Any) -> list[Any]:
     """Of a key that a map repeats, the last value counts, as Parquet's specification says."""
     offsets = array.offsets.to_pylist()
     first, last = offsets[0], offsets[-1]
-    keys = convert_keys(array.keys[first:last], twin.keys[first:last])
+    keys = convert_keys(array.keys[first:last], ns_array.keys[first:last])
     if isinstance(next(iter(keys), None), list | dict):
         keys = list(map(_hashable, keys))
-    items = convert_items(array.items[first:last], twin.items[first:last])
+    items = convert_items(array.items[first:last], ns_array.items[first:last])
     entries = list(zip(keys, items, strict=True))
     return [
         Map(entries[start - first : end - first]) if is_valid else None
@@ -152,15 +154,15 @@ def _counts(array: Any) -> list[Any]:
     return _as_it_is(array.view(f"int{array.type.bit_width}"), None)
 
 
-def _times(convert: Callable[[int], Any], array: Any, twin: Any) -> list[Any]:
+def _times(convert: Callable[[int], Any], array: Any, ns_array: Any) -> list[Any]:
     scale = _NANOSECONDS[array.type.unit]
     return [None if count is None else convert(count * scale) for count in _counts(array)]
 
 
-def _int96(convert: Callable[[int], Any], leaf: Leaf, array: Any, twin: Any) -> list[Any]:
+def _int96(convert: Callable[[int], Any], leaf: Leaf, array: Any, ns_array: Any) -> list[Any]:
     return [
         None if coarse is None else convert(_whole_int96(coarse, fine, leaf))
-        for coarse, fine in zip(_counts(array), _counts(twin), strict=True)
+        for coarse, fine in zip(_counts(array), _counts(ns_array), strict=True)
     ]
 
 
@@ -186,8 +188,8 @@ def _from_julian(convert: Callable[[int], Any], nanoseconds: int) -> Any:
     return convert(nanoseconds)
 
 
-def _julian_dates(array: Any, twin: Any) -> list[Any]:
-    return _each(lambda day: _from_julian(_date, day * _DAY), array.view("int32"), twin)
+def _julian_dates(array: Any, ns_array: Any) -> list[Any]:
+    return _each(lambda day: _from_julian(_date, day * _DAY), array.view("int32"), ns_array)
 
 
 def _date(nanoseconds: int) -> Any:

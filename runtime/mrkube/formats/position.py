@@ -1,4 +1,4 @@
-"""How much of a split is behind the record that a mapper has in hand. It is only an estimate."""
+"""An estimate of how much of a split lies before the record that a mapper has in hand."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,14 +13,14 @@ class Position:
     def __init__(self, split: Sequence[Piece]) -> None:
         self._size = max(1, size_of(tuple(split)))
         self._paths = {piece.path for piece in split}
-        self._piece = range(0)  # the place among the split's bytes of the one in hand
+        self._piece = range(0)  # where the current piece lies among the split's bytes
         self._file: BinaryIO | None = None
         self._extent = range(0)  # the piece's offsets in that file or, without one, its records
         # The bytes before the latest block and after it, its first record, and how many it has.
         self._block = 0.0, 0.0, 1, 0
 
     def note_piece(self, piece: Piece) -> None:
-        """Of an archive, whose members are no pieces of the split, it knows nothing."""
+        """An archive's members are no pieces of the split, so they count as having no bytes."""
         start, size = self._piece.stop, (piece.end - piece.start) * (piece.path in self._paths)
         self._piece, self._block = range(start, start + size), (start, start, 1, 0)
         self.follow(None, range(0))
@@ -43,7 +43,7 @@ class Position:
             )
 
     def share_at(self, gauge: Gauge) -> float:
-        """Any thread may ask."""
+        """The share of the split that is done, from 0 to 1. Any thread may call this."""
         start, end, first, count = self._block
         _, record = gauge.place or (0, 0)
         within = min(1, max(0, abs(record) - first) / count) if count else 0

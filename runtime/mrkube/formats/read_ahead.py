@@ -21,7 +21,7 @@ class ReadAhead:
         self._fetching: dict[Piece, Future[bytes]] = {}
 
     def contents(self, piece: Piece) -> bytes | None:
-        """None unless it is a small object. Pieces must be asked for in the split's order."""
+        """None unless the piece is a small object. Ask for pieces in the split's order."""
         for later in islice(self._waiting, AT_A_TIME - len(self._fetching)):
             self._fetching[later] = _fetch(later)
         fetching = self._fetching.pop(piece, None)

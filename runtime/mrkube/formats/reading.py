@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 _RECOUNT_BYTES = 256 << 20
 
 # A decompressor reads so far ahead that its place in a smaller file tells nothing.
-_TELLING_BYTES = 2 << 20
+_MIN_TRACKED_BYTES = 2 << 20
 
 # An archive can be made to hold itself.
 _MAX_ARCHIVE_DEPTH = 8
@@ -90,13 +90,13 @@ class Reader:
         warn: Callable[[str], None] = lambda warning: None,
         limit: int = 0,
     ) -> None:
-        """With a limit, it gives only so many records of an input's split."""
+        """`limit` caps the records that are read of the job's input, but not of a node's parts."""
         unpacked.keep_only(split)
         self._ahead = ReadAhead(split)
         self._scratch = scratch
         self._beat = beat
         self._warn = warn
-        self.counts: Counter[str] = Counter()  # of what gave no record
+        self.counts: Counter[str] = Counter()  # of the rows and members that gave no record
         self._wanted = limit if limit and split and split[0].input is not None else math.inf
         self._position = Position(split)
 
@@ -105,7 +105,7 @@ class Reader:
         return self._wanted <= 0
 
     def take(self, records: int) -> int:
-        """Returns how many of them are within the limit."""
+        """Counts so many records against the limit, and returns how many are within it."""
         taken = int(min(records, self._wanted))
         self._wanted -= taken
         return taken
@@ -147,7 +147,7 @@ class Reader:
                 self.take(1)
                 yield Block(1, [path])
             return
-        # Parquet's reader sees to these itself.
+        # Parquet's reader adds the folders' columns and applies `select` itself.
         is_parquet = input.format == "parquet"
         fields = {} if is_parquet else hive.decode_fields(piece.folder_columns)
         select = () if is_parquet else input.select
@@ -170,7 +170,7 @@ class Reader:
                     return
 
     def raw_blocks(self, piece: Piece, input: Input) -> Iterator[bytes]:
-        """For a program: `lines` in blocks of whole lines, and a `stream` as it is."""
+        """For a streaming program: `lines` in blocks of whole lines, and a `stream` as it is."""
         with self.open(piece, input) as file:
             if file and input.format == "lines":
                 for block in lines.read_line_blocks(file, _unpacked_piece(piece, input)):
@@ -207,7 +207,8 @@ class Reader:
                 return
             try:
                 yield file
-            except Unreadable:  # Parquet is read from its end, so a look at its start costs more
+            except Unreadable:
+                # Parquet is read from its end, so its first bytes are fetched only after an error.
                 file.seek(0)
                 found = signatures.identify(file.peek())
                 if found and found is not signatures.PARQUET:
@@ -223,7 +224,7 @@ class Reader:
             yield io.BufferedReader(_InMemory(contents, piece.path))
             return
         with _stored_file(piece) as raw:
-            # Watching a small file takes longer than reading it does, if it is to be read at all.
+            # A small file is read whole, which is faster than `_Watched`, unless it may go unread.
             if is_small(piece) and input.format not in ("path", "stream"):
                 yield io.BufferedReader(_InMemory(raw.read(), piece.path))
             elif seekable and not raw.seekable():
@@ -241,7 +242,7 @@ class Reader:
         is_text = input.format in TEXT_FORMATS and (input.format, input.encoding) != ("file", BYTES)
         if not (is_text or codec):
             return file
-        # Every piece looks, or a later one might fail first, and blame the encoding.
+        # Every piece checks the file's start, or a later piece might fail first with a worse error.
         head = _head(file) if piece.start else file.peek()
         found, is_member = signatures.identify(head), isinstance(piece, Member)
         shown = found and found.codec
@@ -266,7 +267,7 @@ class Reader:
                 within = unpacked.within_contents(piece)
                 end = min(within.end, piece.end * piece.expansion // 100)
                 self._position.follow(file, range(within.start, end))
-            elif piece.size < _TELLING_BYTES:
+            elif piece.size < _MIN_TRACKED_BYTES:
                 self._position.follow(None, range(0))
             if is_text and (found := signatures.identify(head := file.peek())):
                 raise signatures.refusal(found, is_member, decompressed=True)
@@ -282,7 +283,7 @@ class Reader:
 
 
 def locate(piece: Piece, input: Input, place: Place, scratch: Path) -> str:
-    """Where a record is, for one who has not read it. An archive is read again up to there."""
+    """Where a record is, for a process that did not read it. An archive is read up to there."""
     with suppress(JobError), closing(Reader((), scratch).files(piece, input)) as files:
         for file in islice(files, place.member, None):
             return where(file, input, place.record)
@@ -384,14 +385,14 @@ def _with_columns(
 
 
 def _head(file: io.BufferedReader) -> bytes:
-    """For a piece that starts elsewhere, and must not fetch a whole range for these few bytes."""
+    """The file's first bytes, for a later piece, which must not fetch a whole range for them."""
     assert isinstance(file.raw, _Watched)
     return file.raw.head()
 
 
 @lru_cache(maxsize=1)
 def _records_before(piece: Piece, input: Input) -> int:
-    """In a text format, the lines."""
+    """How many pairs or, in a text format, lines come before the piece."""
     with _stored_file(piece) as file:
         if input.format == "pairs":
             blocks = _reader("pairs")(file, structs.replace(piece, start=0, end=piece.start), input)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 MAX_RECORD = 64 << 20
-# A block of pairs that starts so has a table, in Arrow's format for streams. No pair starts so.
-# It is a whole word, so that the table's buffers stay aligned.
+# A block that starts with this mark holds a table in Arrow's stream format. No encoded pair starts
+# with it. It is eight bytes long, so that the table's buffers stay aligned.
 TABLE_MARK = b"\xfftable\0\0"
 
 
@@ -49,7 +49,7 @@ class Unreadable(Exception):
 
 @contextmanager
 def from_file_start() -> Iterator[None]:
-    """For a later piece's look at its file's first lines."""
+    """Marks errors' line numbers as counted from the file's start, as when a header is read."""
     try:
         yield
     except Unreadable as error:

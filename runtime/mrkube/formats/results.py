@@ -37,7 +37,7 @@ def read_part(open: Open, part: PartReport, report: Report) -> Iterator[Pair]:
 
 
 def read_rows(open: Open, part: PartReport, report: Report) -> Iterator[Any]:
-    """Whole, with the fields that the part's folders stand for."""
+    """The part's rows, each with the fields that the part's folders stand for."""
     fields = folder_fields(part, report)
     with open(part) as file:
         if report.format == "parquet":
@@ -120,7 +120,7 @@ def _is_json_pair(row: Any) -> bool:
 
 
 def _is_flat_pair(row: Row) -> bool:
-    """Such a row has all the columns that other rows need too."""
+    """In CSV and Parquet, a pair's row also has the columns of other rows, and those are None."""
     others = (field for name, field in row.items() if name not in ("key", "value"))
     return row.get("key") is not None and "value" in row and all(each is None for each in others)
 

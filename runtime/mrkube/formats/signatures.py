@@ -101,7 +101,7 @@ def identify(head: bytes) -> Signature | None:
 def refusal(found: Signature, is_member: bool, decompressed: bool = False) -> Unreadable:
     remedy = found.remedy
     if decompressed and found is not TAR:
-        remedy = f"decompress it first, or {_STREAM}"  # the others get the file as it is stored
+        remedy = f"decompress it first, or {_STREAM}"  # `path` and `parquet` do not decompress
     if is_member:  # stream and path get the whole archive
         remedy = remedy.replace(_STREAM, _BYTES).replace(_PATH, _BYTES)
     return Unreadable(f"{'once decompressed, ' * decompressed}it is {found.name}; {remedy}")

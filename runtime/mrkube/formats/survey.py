@@ -24,10 +24,10 @@ class Findings:
     def __init__(self, notes: Iterable[bytes] = ()) -> None:
         self.names: dict[str, None] = {}  # of the columns, in the order in which they were met
         self.field_types: dict[str, str] = {}  # of those fields in `partitionBy` that a row has
-        # The Arrow schemas of the tables, encoded. An empty one stands for plain pairs.
+        # The Arrow schemas of the tables, encoded. The empty string stands for plain pairs.
         self.schemas: dict[str, None] = {}
-        # That of the first table without rows. It counts only if there are no rows at all, since
-        # pandas takes an empty column for one of floats.
+        # The schema of the first table without rows. It counts only if there are no rows at all,
+        # since pandas gives an empty column the type float.
         self.empty_schema = ""
         self._columns = Columns()
         for names, field_types, shapes, schemas, empty_schema in map(json.loads, notes):

@@ -53,7 +53,7 @@ def give_table(table: Any, sink: Sink) -> None:
 
 
 def _batches_of(table: Any) -> Iterator[Any]:
-    """There is one even if it has no rows, since its types still count."""
+    """A table without rows gives one empty batch, since its types still count."""
     try:
         # pandas would keep an index of consecutive numbers in its metadata alone.
         if (
@@ -71,7 +71,7 @@ def _batches_of(table: Any) -> Iterator[Any]:
         problem = f"it gave a {type(table).__name__}, which is one column"
         raise PairError(f"{problem}; yield a table with the columns key and value") from None
     names = _names_in(reader.schema)
-    schema = pyarrow.schema([_usual(reader.schema.field(name)) for name in names])
+    schema = pyarrow.schema([_normalized(reader.schema.field(name)) for name in names])
     is_empty = True
     for batch in reader:
         for some in _in_slices(batch.select(names).replace_schema_metadata()):
@@ -89,23 +89,25 @@ def _cast(batch: Any, schema: Any) -> Any:
     return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
 
 
-def _usual(field: Any) -> Any:
+def _normalized(field: Any) -> Any:
     """Few of pyarrow's functions take views, and dictionaries together outgrow narrow indices."""
     kind = field.type
     if _types.is_string_view(kind) or _types.is_binary_view(kind):
         kind = pyarrow.large_string() if _types.is_string_view(kind) else pyarrow.large_binary()
     elif _types.is_dictionary(kind):
         indices = kind.index_type if kind.index_type.bit_width > 32 else pyarrow.int32()
-        values = _usual(pyarrow.field("", kind.value_type)).type
+        values = _normalized(pyarrow.field("", kind.value_type)).type
         kind = pyarrow.dictionary(indices, values, kind.ordered)
     elif _types.is_struct(kind):
-        kind = pyarrow.struct(map(_usual, kind))
+        kind = pyarrow.struct(map(_normalized, kind))
     elif _types.is_map(kind):
-        kind = pyarrow.map_(_usual(kind.key_field), _usual(kind.item_field), kind.keys_sorted)
+        kind = pyarrow.map_(
+            _normalized(kind.key_field), _normalized(kind.item_field), kind.keys_sorted
+        )
     elif _types.is_list(kind) or _types.is_fixed_size_list(kind):
-        kind = pyarrow.list_(_usual(kind.value_field), getattr(kind, "list_size", -1))
+        kind = pyarrow.list_(_normalized(kind.value_field), getattr(kind, "list_size", -1))
     elif _types.is_large_list(kind):
-        kind = pyarrow.large_list(_usual(kind.value_field))
+        kind = pyarrow.large_list(_normalized(kind.value_field))
     return field.with_type(kind)
 
 
@@ -135,7 +137,7 @@ def _as_block(batch: Any) -> bytes:
 
 
 def _compact(array: Any) -> Any:
-    """Otherwise each slice would be written with all of a large dictionary."""
+    """Drops a large dictionary's unused values, which would be written again with each slice."""
     if not _types.is_dictionary(array.type) or array.dictionary.nbytes <= _SMALL_DICTIONARY_BYTES:
         return array
     return array.dictionary_decode().dictionary_encode().cast(array.type)

@@ -1,6 +1,6 @@
 """A compressed file's contents as a file in which a piece can seek to its start.
 
-The only way there is to unpack all that comes before. So a process keeps its place in the file from
+Seeking means unpacking all that comes before. So a process keeps its place in the file from
 one task to the next, and passes through the file once, however many of its pieces it maps.
 """
 
@@ -27,13 +27,13 @@ _kept: dict[tuple[str, str, str], "_Contents"] = {}  # by location, stamp and co
 
 
 def within_contents(piece: Piece) -> Piece:
-    """The piece by its place in what its file unpacks to. The last has no known end."""
+    """The piece by its place in what its file unpacks to. The last piece has no known end."""
     end = sys.maxsize if piece.end == piece.size else piece.end * piece.expansion // 100
     return replace(piece, size=sys.maxsize, start=piece.start * piece.expansion // 100, end=end)
 
 
 def keep_only(pieces: Iterable[Piece]) -> None:
-    """A decompressor may hold a large window."""
+    """Drops the decompressors of all other files, since each may hold a large window."""
     locations = {piece.location for piece in pieces}
     for key in [key for key in _kept if key[0] not in locations]:
         del _kept[key]
@@ -41,7 +41,7 @@ def keep_only(pieces: Iterable[Piece]) -> None:
 
 @contextmanager
 def open_contents(file: BinaryIO, piece: Piece, codec: str) -> Iterator[BinaryIO]:
-    """After an error, the place is not kept."""
+    """Keeps the decompressor for the file's next piece, unless reading fails."""
     key = piece.location, piece.stamp, codec
     contents = _kept.pop(key, None) or _Contents(codec)
     contents.stored.file = file
@@ -52,7 +52,7 @@ def open_contents(file: BinaryIO, piece: Piece, codec: str) -> Iterator[BinaryIO
 
 
 class _Stored(io.RawIOBase):
-    """Each task opens the file for itself, and so finds out whether it has changed."""
+    """The compressed bytes. Each task opens `file` anew, and so finds out if it has changed."""
 
     file: BinaryIO | None = None
     position = 0
@@ -76,7 +76,7 @@ class _Contents:
         self._start()
 
     def block(self, number: int) -> bytes:
-        """It is short or empty only at the end."""
+        """A block is short or empty only at the end of the contents."""
         if number < len(self._first):
             return self._first[number]
         if number < self._count - len(self._latest):

@@ -40,7 +40,7 @@ class Format(ABC):
 
     @property
     def notes(self) -> tuple[bytes, ...]:
-        """Of its surveys."""
+        """What the format's surveys have found in the pairs so far."""
         return ()
 
     @abstractmethod
@@ -48,7 +48,7 @@ class Format(ABC):
 
     @abstractmethod
     def file(self, write: Write) -> AbstractContextManager[Write]:
-        """It takes the blocks."""
+        """Yields a function that writes each of the encoder's blocks to the part."""
 
     @contextmanager
     def sink(self, gauge: Gauge, write: Write) -> Iterator[Sink]:
@@ -75,7 +75,7 @@ class PairFormat(Format):
             emit(block)
 
         writer = pair_writer(gauge, take, keeps_tables=self._is_for_parquet)
-        if not self._surveyors:  # Those pay for each block.
+        if not self._surveyors:  # A survey has a cost for each block, so its blocks stay large.
             writer.block_bytes = BLOCK_BYTES
         return writer
 

@@ -1,1 +1,1 @@
-"""What all pods with a job's image have in common. The operator and `mrkube cp` both make some."""
+"""What all pods with a job's image have in common: the operator's, and those of `mrkube cp`."""

@@ -8,13 +8,13 @@ Object = dict[str, Any]
 
 
 class Installation(Struct, frozen=True, rename="camel"):
-    """The command line reads it too, and passes over what a later chart has added."""
+    """The operator's settings. The command line reads them too, and ignores unknown fields."""
 
     job_image: str  # for jobs that name none
-    namespaces: tuple[str, ...] = ()  # those that it serves, if not all
+    namespaces: tuple[str, ...] = ()  # those that the operator serves; if empty, all
     pod_defaults: Object = {}  # part of a PodSpec, beneath each job's own template
-    operator_peer: Object | None = None  # itself, to a NetworkPolicy; if unset, jobs get none
-    env: list[Object] = []  # beneath each job's own
-    coordinator_resources: Object = {}  # over mrkube's own
+    operator_peer: Object | None = None  # the operator as a NetworkPolicy peer; None for no policy
+    env: list[Object] = []  # A job's own variables override these.
+    coordinator_resources: Object = {}  # These override mrkube's defaults.
     scratch_volume: Object = {}  # a volume without its name; if empty, an emptyDir
     scratch_request: str = ""  # a worker's ephemeral-storage, unless its job gives that

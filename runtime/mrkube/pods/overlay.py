@@ -2,7 +2,7 @@
 
 from typing import Any
 
-# Lists whose items are known by a field. An item takes the place of its namesake.
+# Lists whose items are known by a field. An item replaces the one that has the same key.
 _KEYS = {
     "env": "name",
     "imagePullSecrets": "name",
@@ -25,7 +25,7 @@ def overlay(base: Any, top: Any, field: str = "") -> Any:
         ours = [overlay(container, given.pop(container["name"], {})) for container in base]
         return ours + list(given.values())
     if field == "tolerations":
-        return top + base  # the first that matches a taint sets the time
+        return top + base  # The first that matches a taint sets the time until eviction.
     if key := _KEYS.get(field):
         replaced = [item.get(key) for item in top if isinstance(item, dict)]
         return [item for item in base if item[key] not in replaced] + top
