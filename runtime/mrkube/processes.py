@@ -21,7 +21,7 @@ rm -rf -- "$1"
 """
 # This variable holds the real path of a streaming program's folder. The program's descendants
 # inherit it, and so can be found even after they have left its session.
-MARK = "MRKUBE_PROGRAM"
+PROGRAM_VARIABLE = "MRKUBE_PROGRAM"
 PROGRAM_FOLDER = ".program-"  # how the name of such a folder starts
 _TAIL_LINES = 15
 
@@ -142,9 +142,9 @@ class Child:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
         # Reading every process's variables is slow, so it is done only if a program is running.
-        marks = _marks_in(self._guard.folder)
+        programs = _programs_in(self._guard.folder)
         for pid in psutil.pids():
-            if _session_of(pid) in sessions or (marks and mark_of(pid) in marks):
+            if _session_of(pid) in sessions or (programs and program_of(pid) in programs):
                 with suppress(ProcessLookupError, PermissionError):
                     os.kill(pid, signal.SIGKILL)
 
@@ -157,15 +157,15 @@ class Child:
         return self._process.wait()
 
 
-def mark_of(pid: int) -> str:
+def program_of(pid: int) -> str:
     import psutil
 
     with suppress(psutil.Error, OSError):
-        return psutil.Process(pid).environ().get(MARK, "")
+        return psutil.Process(pid).environ().get(PROGRAM_VARIABLE, "")
     return ""
 
 
-def _marks_in(folder: Path) -> set[str]:
+def _programs_in(folder: Path) -> set[str]:
     """The folders of the programs that are running in a slot's folder, or in a worker's slots."""
     patterns = f"{PROGRAM_FOLDER}*", f"*/{PROGRAM_FOLDER}*"
     names = [name for pattern in patterns for name in glob.glob(pattern, root_dir=folder)]

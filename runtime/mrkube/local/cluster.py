@@ -31,7 +31,7 @@ class LocalCluster:
         workers: int | None,
         memory: int | None,
         may_fork: bool,
-        cpus_per_task: int = 1,
+        cpus_per_task: int,
     ) -> None:
         """`memory` is each worker's. The workers share all of the machine's CPUs."""
         self._may_fork = may_fork

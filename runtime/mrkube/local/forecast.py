@@ -33,7 +33,9 @@ def forecast(given: manifest.Manifest) -> list[str]:
     sentences = {step.name: Reuse().describe(step.name) for step in job.steps}
     running = set()
     for node in _undone(execution):
-        if (step := node.step.name) not in running and (said := _judge(lookup, execution, node)):
+        if (step := node.step.name) not in running and (
+            said := _why_it_may_run(lookup, execution, node)
+        ):
             sentences[step] = said
             running.add(step)
     return [said for step, said in sentences.items() if not job.node(step).blames]
@@ -48,7 +50,7 @@ def _undone(execution: Execution) -> Iterator[Node]:
             yield node
 
 
-def _judge(lookup: Lookup, execution: Execution, node: Node) -> str | None:
+def _why_it_may_run(lookup: Lookup, execution: Execution, node: Node) -> str | None:
     """Why the node may run. If it will not, it is marked as done."""
     step = node.step.name
     awaited = [each.node for each in execution.read_by(node) if not execution.is_done(each.node)]

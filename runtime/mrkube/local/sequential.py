@@ -51,7 +51,7 @@ from mrkube.worker.slot import Slot, report_of
 WORKER = "sequential"
 MEMORY_BYTES = 256 << 20  # for buckets, and again for a reduce's runs
 DESCRIPTORS = 32  # for blobs in memory: few, since the user's code needs its own
-_Order = tuple[manifest.Manifest, Trial | None, bool]
+_ChildArguments = tuple[manifest.Manifest, Trial | None, bool]
 
 
 def run_sequentially(
@@ -108,7 +108,7 @@ def run_in_child(given: manifest.Manifest, trial: Trial | None, profiles: bool) 
 
 
 def _serve_parent(file: Path) -> None:
-    given, trial, profiles = msgspec.json.decode(file.read_bytes(), type=_Order)
+    given, trial, profiles = msgspec.json.decode(file.read_bytes(), type=_ChildArguments)
     try:
         status = run_sequentially(given, lambda status: None, trial, profiles)
     except JobError as error:
@@ -119,7 +119,7 @@ def _serve_parent(file: Path) -> None:
 class _InlineSlot(Slot):
     def __init__(self, job: Job, folder: Path) -> None:
         super().__init__(
-            MapOutputStore(BlobStore(folder.parent, MEMORY_BYTES, DESCRIPTORS)), siblings=1
+            MapOutputStore(BlobStore(folder.parent, MEMORY_BYTES, DESCRIPTORS)), slots=1
         )
         folder.mkdir()
         self._folder = folder
@@ -137,7 +137,7 @@ class _InlineSlot(Slot):
             assignment, MEMORY_BYTES, WORKER, blob_folders={WORKER: str(self._folder.parent)}
         )
         if attempt.kind is Kind.PREFLIGHT and self._job.needs_preflight:
-            return report_of(Running(turn, attempt), self._run_apart(start))
+            return report_of(Running(turn, attempt), self._run_in_slot_process(start))
         if self.needs_fresh_code(self._job, attempt):
             self._runner.forget_code()  # A worker would start another process instead.
         try:
@@ -155,7 +155,7 @@ class _InlineSlot(Slot):
             raise no_scratch(error) from None
         return Heartbeat(WORKER, "", __version__, indexed={holding.name: True})
 
-    def _run_apart(self, start: Start) -> Outcome:
+    def _run_in_slot_process(self, start: Start) -> Outcome:
         """A preflight imports later steps' modules, which must not affect the first step."""
         process = SlotProcess(self._folder.parent, {}, threads=1)
         try:

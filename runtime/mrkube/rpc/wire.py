@@ -32,13 +32,13 @@ def _encode_sources(name: str, sources: tuple[Source, ...]) -> bytes:
 
 
 def _encode(name: str, fields: object) -> bytes:
-    twin = schema.message_class(name)(**msgspec.to_builtins(fields, builtin_types=(bytes,)))
-    return twin.SerializeToString()
+    proto = schema.message_class(name)(**msgspec.to_builtins(fields, builtin_types=(bytes,)))
+    return proto.SerializeToString()
 
 
 def decoder(kind: type[T]) -> Callable[[bytes], T]:
-    twin = schema.message_class(kind.__name__)
-    return lambda data: msgspec.convert(_fields(twin.FromString(data)), kind)
+    proto = schema.message_class(kind.__name__)
+    return lambda data: msgspec.convert(_fields(proto.FromString(data)), kind)
 
 
 def _fields(message: Message) -> dict[str, Any]:

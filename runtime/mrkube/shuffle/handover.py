@@ -18,14 +18,14 @@ from mrkube.model.errors import may_pass, storage_error
 from mrkube.model.layout import WORK_MARK, buckets_folder
 from mrkube.model.messages import BucketRequest
 from mrkube.shuffle import index
+from mrkube.shuffle.checksummed import pack_checked, read_checked, read_exactly
 from mrkube.shuffle.failures import FetchFailed
-from mrkube.shuffle.seals import read_exactly, seal, unseal
 from mrkube.storage import Folder, remote
 
 _INDEX, _LABEL = ".index", ".json"
 
 
-class Unwanted(FileNotFoundError):
+class JobEnded(FileNotFoundError):
     """The job has ended, and its work folder is gone."""
 
 
@@ -36,7 +36,7 @@ def store(
     try:
         folder.open(WORK_MARK).close()  # An object store would let us litter a finished output.
     except FileNotFoundError as error:
-        raise Unwanted(error.errno, error.strerror, error.filename) from error
+        raise JobEnded(error.errno, error.strerror, error.filename) from error
     stage, bundle = outputs[0].stage, bundle_name(outputs)
     path, offsets, size = _path(stage, bundle), [0], 0
     with folder.writer(path) as file:
@@ -46,7 +46,7 @@ def store(
                 size += len(data)
             offsets.append(size)
     with folder.writer(path + _INDEX) as file:
-        file.write(seal(_index_of(runs.partitions), *offsets))
+        file.write(pack_checked(_index_of(runs.partitions), *offsets))
     stored = [replace(output, bundle=bundle) for output in outputs]
     with folder.writer(path + _LABEL) as file:
         file.write(msgspec.json.encode(stored))
@@ -96,7 +96,7 @@ class BundleReader:
             self._stage, self._offsets = request.stage, {}
         if path not in self._offsets:
             with self._folder.open(path + _INDEX) as file:
-                self._offsets[path] = unseal(_index_of(partitions), file)
+                self._offsets[path] = read_checked(_index_of(partitions), file)
         return self._offsets[path][request.partition : request.partition + 2]
 
 

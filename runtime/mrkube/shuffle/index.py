@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from mrkube.kernel import CorruptData, RunIndex, stream_of
 from mrkube.model.messages import BucketRequest, Holding
-from mrkube.shuffle.seals import read_exactly, seal, sealed_size, unseal
+from mrkube.shuffle.checksummed import checked_size, pack_checked, read_checked, read_exactly
 
 # gRPC moves this size three times as fast as it moves 64 KiB.
 CHUNK_BYTES = 1 << 20
@@ -41,19 +41,19 @@ def write_index(open: Open, holding: Holding, file: BinaryIO) -> None:
     for segment in _segments(open, holding):
         partitions, segments = segment.partitions, segments + 1
         for records in map(segment.records, range(partitions)):
-            table += seal(_RANGE, size, len(records))
+            table += pack_checked(_RANGE, size, len(records))
             size += file.write(records)
-    file.write(table + seal(_SHAPE, partitions, segments))
+    file.write(table + pack_checked(_SHAPE, partitions, segments))
 
 
 def read_buckets(open: Open, request: BucketRequest) -> Iterator[bytes]:
     """Streams a partition's runs. Any process that can open the worker's files may call this."""
     with open(index_name(request.stage, request.index)) as file:
-        table_end = file.seek(-sealed_size(_SHAPE), SEEK_END)
-        partitions, segments = unseal(_SHAPE, file)
+        table_end = file.seek(-checked_size(_SHAPE), SEEK_END)
+        partitions, segments = read_checked(_SHAPE, file)
         for back in range(segments * partitions - request.partition, 0, -partitions):
-            file.seek(table_end - back * sealed_size(_RANGE))
-            offset, size = unseal(_RANGE, file)
+            file.seek(table_end - back * checked_size(_RANGE))
+            offset, size = read_checked(_RANGE, file)
             file.seek(offset)
             yield from stream(open, request.stage, read_exactly(file, size))
 

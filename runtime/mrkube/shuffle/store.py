@@ -100,10 +100,10 @@ class MapOutputStore:
         for batch, runs in self._batches(outputs):
             try:
                 self._store(stage, batch, runs)
-            except handover.Unwanted:
+            except handover.JobEnded:
                 return
             except _FAULTS as error:
-                self._complain(batch, error)
+                self._log_failure(batch, error)
 
     def _batches(self, outputs: list[MapOutput]) -> Iterator[tuple[list[MapOutput], RunIndex]]:
         """A map that ran twice may have two outputs, which a bundle could not tell apart."""
@@ -118,7 +118,7 @@ class MapOutputStore:
                 self._add(output, runs)
                 batch.append(output)
             except _FAULTS as error:
-                self._complain([output], error)
+                self._log_failure([output], error)
         if batch:
             yield batch, runs
 
@@ -132,7 +132,7 @@ class MapOutputStore:
             stage.outputs |= {_name_of(output): output for output in stored}
         return stored
 
-    def _complain(self, outputs: list[MapOutput], error: Exception) -> None:
+    def _log_failure(self, outputs: list[MapOutput], error: Exception) -> None:
         if outputs[0].stage in self.stages():  # Otherwise nobody wants them any more.
             maps = ", ".join(str(output.index) for output in outputs[:10])
             log.warning("cannot hand over maps such as %s, which will run again: %s", maps, error)

@@ -128,26 +128,26 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, PreconditionError) as error:
-        raise FileNotFoundError(gist(error)) from None
+        raise FileNotFoundError(summarize(error)) from None
     except AlreadyExistsError as error:
-        raise FileExistsError(gist(error)) from None
+        raise FileExistsError(summarize(error)) from None
     except (PermissionDeniedError, UnauthenticatedError) as error:
-        raise denied(gist(error)) from None
+        raise denied(summarize(error)) from None
     except (BaseError, OSError, ValueError) as error:
         # A listing that is denied comes as a generic error.
         if re.search(r"status code: 40[13] ", str(error)):
-            raise denied(gist(error)) from None
+            raise denied(summarize(error)) from None
         if "object with invalid path" in str(error):
-            raise InvalidKey(gist(error)) from None
+            raise InvalidKey(summarize(error)) from None
         is_away = may_pass(error) or _UNAVAILABLE.search(str(error))
-        raise (ConnectionError if is_away else OSError)(gist(error)) from None
+        raise (ConnectionError if is_away else OSError)(summarize(error)) from None
 
 
 def denied(answer: str) -> PermissionError:
     return PermissionError(f"{answer}; check the credentials and their rights")
 
 
-def gist(error: object) -> str:
+def summarize(error: object) -> str:
     text = str(error).partition("\n\nDebug source")[0]
     if answer := re.search(r"<Code>(.*?)</Code>\s*<Message>([^<\n]*)", text):
         return f"{answer[1]}: {answer[2]}"

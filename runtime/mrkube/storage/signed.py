@@ -68,7 +68,7 @@ def delete(bucket: str, url: str, entry: Entry, start: float, expiry: float) -> 
     if response.status in (502, 504):  # a gateway has stopped waiting for the store
         raise Unanswered(f"the store answers {response.status} {response.reason}")
     if response.status in (400, 403) and _date(response, start) >= expiry - 1:
-        raise Expired(clouds.gist(response.data.decode(errors="replace")))
+        raise Expired(clouds.summarize(response.data.decode(errors="replace")))
     if response.status not in (404, 412):
         _expect_success(response)
 
@@ -160,7 +160,7 @@ def _date(response: urllib3.BaseHTTPResponse, default: float) -> float:
 def _expect_success(response: urllib3.BaseHTTPResponse) -> bytes:
     if response.status < 300:
         return response.data
-    answer = clouds.gist(response.data.decode(errors="replace") or response.status)
+    answer = clouds.summarize(response.data.decode(errors="replace") or response.status)
     if response.status in (401, 403):
         raise clouds.denied(answer)
     raise FileNotFoundError(answer) if response.status == 404 else OSError(answer)

@@ -50,10 +50,9 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except urllib3.exceptions.HTTPError as error:
-        cause = str(getattr(error, "reason", None) or error)
-        cause = re.sub(r"https?://\S+", lambda url: without_secrets(url[0]), cause)
-        # A certificate, a redirect or an address that is wrong will stay so.
         inner = getattr(error, "reason", None) or error
+        cause = re.sub(r"https?://\S+", lambda url: without_secrets(url[0]), str(inner))
+        # A certificate, a redirect or an address that is wrong will stay so.
         kind = ConnectionError if isinstance(inner, _NETWORK_ERRORS) else OSError
         raise kind(re.sub(r"\?\S+|<urllib3[^>]*>[:,] ", "", cause)) from None
 

@@ -14,7 +14,7 @@ from mrkube.model.attempt import MapOutput, Restored
 from mrkube.model.job import Job
 from mrkube.shuffle.draft import Draft
 from mrkube.task.channel import Done, Start
-from mrkube.task.collecting import open_blob
+from mrkube.task.collecting import blob_writer
 
 
 def run_with_cache(
@@ -49,6 +49,6 @@ def _to_draft(output: MapOutput, blob: BinaryIO, start: Start) -> MapOutput:
         return output
     # The part that a map's pairs belong to depends on the input before it, so a cached blob's runs
     # are moved to this assignment's part.
-    with open_blob(start.draft, start.assignment.partitions) as writer:
+    with blob_writer(start.draft, start.assignment.partitions) as writer:
         copy_runs(blob, writer, part)
         return replace(output, digest=writer.close())

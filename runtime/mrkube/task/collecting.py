@@ -27,12 +27,12 @@ free_tables = _table.cache_clear
 
 
 def map_to_blob(context: Context, roles: Roles, draft: Draft) -> MapOutput:
-    with open_blob(draft, context.assignment.partitions) as blob:
+    with blob_writer(draft, context.assignment.partitions) as blob:
         return _collect(context, roles, blob)
 
 
 @contextmanager
-def open_blob(draft: Draft, partitions: int) -> Iterator[BlobWriter]:
+def blob_writer(draft: Draft, partitions: int) -> Iterator[BlobWriter]:
     def write(data: bytes) -> None:
         try:
             file.write(data)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mrkube.kernel import Activity, CallbackSink, Collector, Groups, Table, doing
 from mrkube.model.attempt import Counters, Kind, MapOutput, Part, Tally, built_in_counter
 from mrkube.shuffle.draft import Draft
-from mrkube.task.collecting import open_blob
+from mrkube.task.collecting import blob_writer
 from mrkube.task.context import Context
 from mrkube.task.parts import PartWriter, counts_of, format_of
 from mrkube.task.roles import Roles
@@ -23,7 +23,7 @@ _SPILL_BYTES = 8 << 20
 def map_to_blocks(context: Context, roles: Roles, draft: Draft, part: int) -> MapOutput:
     """The map's last value is no block: it has the counts of its pairs, and its surveys' notes."""
     format, partitions = format_of(context), context.assignment.partitions
-    with open_blob(draft, partitions) as blob:
+    with blob_writer(draft, partitions) as blob:
         table = Table(_SPILL_BYTES)
         collector = Collector(context.gauge, blob, partitions, table, partitioner=lambda _: part)
         encoder = format.encoder(context.gauge, lambda block: collector.extend([(None, block)]))

@@ -37,7 +37,7 @@ class _Loaded(NamedTuple):
     keywords: list[str]  # the arguments and broadcasts that it could take
 
 
-class Library:
+class FunctionLoader:
     def __init__(self, job: Job, folder: Path, note_argument: Callable[[str], None]) -> None:
         self._job = job
         self._args = job.args
@@ -198,7 +198,7 @@ def _import(name: str, folder: Path, root: str, needed_by: str) -> ModuleType:
         module = importlib.import_module(name)
         own = folder / f"{name}.py"
         if own.is_file() and getattr(module, "__file__", None) != str(own):
-            return _import_beside(name, own)
+            return _import_under_alias(name, own)
     except ModuleNotFoundError as error:
         advice = _how_to_bring(error.name or name, folder, root)
         if f"{name}.".startswith(f"{error.name}."):
@@ -223,7 +223,7 @@ def _how_to_bring(module: str, folder: Path, root: str) -> str:
     return f"add the file or folder of {top} to include, or its package to requirements"
 
 
-def _import_beside(name: str, file: Path) -> ModuleType:
+def _import_under_alias(name: str, file: Path) -> ModuleType:
     """Imports a job's file, such as select.py, whose name a loaded module has already."""
     alias = f"{name}_of_job"
     if alias not in sys.modules:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mrkube.kernel import Groups, PairError, Sink, brief
 from mrkube.model.job import FOLDS
-from mrkube.task import whereabouts
+from mrkube.task import stack_reports
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
 from mrkube.task.functions import Function
@@ -61,7 +61,7 @@ def _reduce(context: Context, groups: Groups, sink: Sink) -> None:
         if context.step.reducer in FOLDS:
             groups.fold(context.step.reducer, sink)
         else:
-            with whereabouts.reducing(groups):
+            with stack_reports.reducing(groups):
                 groups.reduce(reducer, sink)
     except BaseException as error:
         raise blame(error, f"the reducer failed on the key {brief(groups.key)}") from None

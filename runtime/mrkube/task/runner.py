@@ -24,7 +24,7 @@ from mrkube.task.collecting import free_tables, map_to_blob
 from mrkube.task.concatenating import map_to_blocks
 from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
-from mrkube.task.functions import Library
+from mrkube.task.functions import FunctionLoader
 from mrkube.task.monitor import SHOWN_SKIPS, Monitor, Progress
 from mrkube.task.parts import write_part
 from mrkube.task.record_buffer import Unconfirmed
@@ -40,7 +40,7 @@ class Runner:
     _folder: WorkingFolder
     _advice: Advice
     _dependencies: Dependencies
-    _library: Library
+    _loader: FunctionLoader
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Runner:
         for name, module in list(sys.modules.items()):
             if (getattr(module, "__file__", None) or "").startswith(f"{self._path}/"):
                 del sys.modules[name]
-        self._library = Library(self._job, self._path, self._dependencies.note_argument)
+        self._loader = FunctionLoader(self._job, self._path, self._dependencies.note_argument)
         self._broadcasts = Broadcasts()  # They may hold instances of the old classes.
 
     def _gave_up(self, assignment: Assignment, error: JobError) -> GaveUp:
@@ -112,7 +112,7 @@ class Runner:
         self._monitor.sources = folder.job.files
         # Recording starts once the job's code is in place, and before any of it has run.
         self._dependencies = Dependencies(folder, self._advice.note_miss)
-        self._library = Library(self._job, self._path, self._dependencies.note_argument)
+        self._loader = FunctionLoader(self._job, self._path, self._dependencies.note_argument)
         if self._job.has_programs:
             from mrkube.task import streaming
 
@@ -127,7 +127,7 @@ class Runner:
         # find other versions of the side inputs.
         for changed in set(assignment.side_inputs) - set(self._folder.side_inputs):
             raise side_inputs.has_changed(changed)
-        self._library.load(assignment.attempt)
+        self._loader.load(assignment.attempt)
         self._dependencies.begin(assignment)
         if assignment.attempt.kind is Kind.PREFLIGHT:
             return Done(preflight=self._dependencies.check(assignment, self._gauge.beat))
@@ -135,7 +135,7 @@ class Runner:
         self._monitor.progress = Progress(lambda: context.share(), context.skipped)
         self._broadcasts.keep_only(assignment.broadcasts)
         broadcast = partial(self._broadcasts.get, context)
-        context.functions = self._library.of(context.step, assignment, broadcast)
+        context.functions = self._loader.of(context.step, assignment, broadcast)
         perform = partial(_perform, context, self._roles(context), start, fetched)
         with doing(Activity.WRITING):
             done = with_side_outputs(context, perform) if context.step.side_outputs else perform()

@@ -16,7 +16,7 @@ from pathlib import Path
 from mrkube import tuning
 from mrkube.kernel import Gauge
 from mrkube.model import JobError, Reason
-from mrkube.task import mailbox, whereabouts
+from mrkube.task import mailbox, stack_reports
 from mrkube.task.channel import Channel, Fetched, FetchEnded, HungUp, Start
 from mrkube.task.runner import Runner
 
@@ -61,7 +61,7 @@ def main() -> None:
     for each in connection, questions:
         each.set_inheritable(False)
     os.register_at_fork(after_in_child=connection.close)
-    whereabouts.answer_on(questions)
+    stack_reports.answer_on(questions)
     shared = mmap.mmap(memory, mailbox.SHARED_BYTES)
     os.close(memory)
     del sys.argv[1:]

@@ -31,7 +31,7 @@ class WorkingFolder:
         self.job = _with_included(job, {s.name: copies[s] for s in side_inputs if s.is_code})
         self._copies = {each.name: copies[each] for each in side_inputs if not each.is_code}
         self._digests = {name: copy.digest for name, copy in self._copies.items()}
-        self.files = self._lay_files()
+        self.files = self._write_files()
         self._links = {name: _link(path / name, copy.path) for name, copy in self._copies.items()}
         self._sees_use = bool(self._links) and _notes_use_of_links(path)
         self.top_names = {name.partition("/")[0] for name in self._digests}
@@ -81,7 +81,7 @@ class WorkingFolder:
                 message = f"the side input {name} is read-only, but a task has changed its copy"
                 raise JobError(Reason.USER_ERROR, f"{message}; work on a copy of your own")
 
-    def _lay_files(self) -> list[str]:
+    def _write_files(self) -> list[str]:
         texts = {name: text.encode() for name, text in self.job.files.items()}
         for name, data in (files := texts | self.job.binary_files).items():
             path = self.path / name

@@ -46,7 +46,7 @@ class Fetcher:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
-    async def hang_up(self) -> None:
+    async def disconnect(self) -> None:
         """Closes the channels to all peers, each once its calls have ended."""
         peers, self._peers = self._peers, {}
         for peer in [peer for peer in peers.values() if peer not in self._calls]:
@@ -63,9 +63,8 @@ class Fetcher:
         try:
             while data := await asyncio.to_thread(next, chunks, None):
                 yield Chunk(data)
-                if (
-                    len(data) < index.CHUNK_BYTES
-                ):  # Only the last is, so it saves a trip to a thread.
+                # Only the last chunk is short, so this saves a trip to a thread.
+                if len(data) < index.CHUNK_BYTES:
                     return
         except index.UNREADABLE as error:
             await context.abort(Code.NOT_FOUND, str(error))

@@ -20,7 +20,7 @@ from mrkube.model.attempt import Underway
 from mrkube.processes import Child, spawn
 from mrkube.task import mailbox
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
-from mrkube.task.whereabouts import DUMP_SIGNAL, Whereabouts, parse
+from mrkube.task.stack_reports import DUMP_SIGNAL, StackReport, parse
 from mrkube.worker import pod
 from mrkube.worker.relay import Relay
 
@@ -99,7 +99,7 @@ class SlotProcess:
             return GaveUp(replace(message.failure, log_tail=output))
         return message
 
-    async def whereabouts(self, insist: bool) -> Whereabouts:
+    async def stack_report(self, insist: bool) -> StackReport:
         """With `insist`, even code that holds the GIL gives its stack."""
         with suppress(OSError, psutil.Error):
             self._take_answer()  # A late answer to an earlier question is out of date.
@@ -109,8 +109,8 @@ class SlotProcess:
                 self.usage.send_signal(DUMP_SIGNAL)
                 await asyncio.sleep(ANSWER_SECONDS)
                 answer = self._take_answer()
-            return parse(answer) if answer else Whereabouts()
-        return Whereabouts()
+            return parse(answer) if answer else StackReport()
+        return StackReport()
 
     def _take_answer(self) -> bytes:
         with suppress(BlockingIOError):

@@ -110,7 +110,7 @@ class ProcessSlot(Slot):
 
     async def _attempt(self, running: Running, active: ActiveAttempt) -> Finished | Failed | None:
         try:
-            return report_of(running, await self._converse(active))
+            return report_of(running, await self._run_in_process(active))
         except HungUp:
             failure = await self._post_mortem(active)
             return Failed(running, failure) if failure else None
@@ -122,7 +122,7 @@ class ProcessSlot(Slot):
         finally:
             self.active = None
 
-    async def _converse(self, active: ActiveAttempt) -> Outcome:
+    async def _run_in_process(self, active: ActiveAttempt) -> Outcome:
         if active.stopped:
             raise HungUp
         if self.needs_fresh_code(active.job, active.assignment.attempt):

@@ -18,7 +18,7 @@ from mrkube.worker.watchdog import Watchdog
 from mrkube.worker.worker import Worker
 
 # How long a leaving worker waits for the coordinator to hear of it, and for fetches to end.
-FAREWELL_SECONDS = 2
+SHUTDOWN_SECONDS = 2
 
 
 async def serve(
@@ -50,8 +50,8 @@ async def serve(
             service = services.handler("Shuffle", FetchBuckets=worker.fetcher.serve)
             server, port = transport.bind(service, listen, credentials)
             await server.start()
-            stack.push_async_callback(transport.stop, server, FAREWELL_SECONDS)
-            stack.push_async_callback(worker.fetcher.hang_up)
+            stack.push_async_callback(transport.stop, server, SHUTDOWN_SECONDS)
+            stack.push_async_callback(worker.fetcher.disconnect)
             for slot in worker.slots:
                 stack.callback(slot.close_process)
             watchdog = group.create_task(
@@ -61,7 +61,7 @@ async def serve(
             working = group.create_task(worker.work_for(coordinator, advertise))
             await told_to_stop.wait()
             await worker.leave()
-            await asyncio.wait([working], timeout=FAREWELL_SECONDS)
+            await asyncio.wait([working], timeout=SHUTDOWN_SECONDS)
             working.cancel()
             watchdog.cancel()
     except ExceptionGroup as errors:

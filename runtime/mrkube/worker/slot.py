@@ -17,10 +17,10 @@ WORTH_STORING_SECONDS = 0.5
 
 
 class Slot:
-    def __init__(self, store: MapOutputStore, siblings: int) -> None:
+    def __init__(self, store: MapOutputStore, slots: int) -> None:
         """`slots` is how many slots share the store, this one included."""
         self._store = store
-        self._siblings = siblings
+        self._slots = slots
         self._preliminary: Kind | None = None  # the last attempt's kind, if it has left traces
         self._step = ""  # of the last attempt that ran code, or the first of that step's loop
 
@@ -52,7 +52,7 @@ class Slot:
         self.wait_for_room(start.assignment)
         if not start.assignment.writes_blob:
             return run(start)
-        with self._store.blobs.draft(self._siblings, own_memory=start.memory) as draft:
+        with self._store.blobs.draft(self._slots, own_memory=start.memory) as draft:
             began = time.monotonic()
             outcome = run(replace(start, draft=draft))
             if isinstance(outcome, Done) and outcome.output:

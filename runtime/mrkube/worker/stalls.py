@@ -9,7 +9,7 @@ from mrkube.worker.process_slot import ActiveAttempt
 QUIET_SECONDS = 3
 
 
-class Stalls:
+class StallDetector:
     """Watches one attempt. Its clock stands still while the worker itself is frozen."""
 
     def __init__(self, active: ActiveAttempt, process: SlotProcess) -> None:
@@ -43,7 +43,7 @@ class Stalls:
     async def look(self) -> None:
         active, record, has_stalled = self._active, self._record, self._has_stalled
         attempt = active.assignment.attempt
-        found = await self._process.whereabouts(insist=has_stalled)
+        found = await self._process.stack_report(insist=has_stalled)
         where = await active.where(self._process) if has_stalled else ""
         if record != self._record:
             return

@@ -15,7 +15,7 @@ from mrkube.worker import memory
 from mrkube.worker.budget import MIB
 from mrkube.worker.process import SlotProcess
 from mrkube.worker.process_slot import ActiveAttempt, ProcessSlot
-from mrkube.worker.stalls import Stalls
+from mrkube.worker.stalls import StallDetector
 
 # The watchdog checks less often while no slot could use up the free memory before the next check.
 SHORTEST_INTERVAL = 0.05
@@ -42,7 +42,7 @@ class _Watch:
         self._signs: object = None
         self._cpu = 0.0
         self.children_memory = 0
-        self._stalls = Stalls(active, process)
+        self._stalls = StallDetector(active, process)
         self._looking: asyncio.Task[None] | None = None
 
     def verdict(self, seconds: float) -> Failure | None:

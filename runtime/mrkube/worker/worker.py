@@ -77,7 +77,7 @@ class Worker:
         while not self._state.has_left:
             try:
                 async with CoordinatorClient(coordinator, self._credentials) as client:
-                    await self._stay_in_touch(client, address)
+                    await self._run_session(client, address)
             except* RpcError as errors:
                 error = errors.exceptions[0]
                 assert isinstance(error, RpcError)
@@ -100,7 +100,7 @@ class Worker:
                 case state.Run(running, job, assignment):
                     self._jobs.add(job.id)
                     attempt = self.slots[running.turn.slot].begin(running, job, assignment)
-                    self._group.create_task(self._see_through(running.turn, attempt))
+                    self._group.create_task(self._await_end(running.turn, attempt))
                 case state.Stop(slot):
                     self.slots[slot].stop()
                 case state.Speak(slot):
@@ -116,7 +116,7 @@ class Worker:
                 case state.Index(holding):
                     self._group.create_task(self._index(holding))
 
-    async def _see_through(self, turn: Turn, attempt: Awaitable[Finished | Failed | None]) -> None:
+    async def _await_end(self, turn: Turn, attempt: Awaitable[Finished | Failed | None]) -> None:
         await self._handle(state.Ended(turn, await attempt))
 
     async def _unload(self, job: str) -> None:
@@ -127,7 +127,7 @@ class Worker:
         for slot in self.slots:
             if slot.loaded_job == job and not slot.active:
                 slot.close_process()  # This ends whatever the job's code has left running.
-        await self.fetcher.hang_up()
+        await self.fetcher.disconnect()
         for kept in requirements, side_inputs:
             folder = kept.folder_for(job, self._scratch)
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
@@ -151,19 +151,19 @@ class Worker:
 
     # The coordinator
 
-    async def _stay_in_touch(self, client: CoordinatorClient, address: str) -> None:
+    async def _run_session(self, client: CoordinatorClient, address: str) -> None:
         await self._handle(state.Dialled())
         async with asyncio.TaskGroup() as group:
-            speakers = []
+            senders = []
             async for orders in client.heartbeat(self._heartbeats(address)):
                 if not self._connected:  # The first answer tells that we are registered.
                     self._connected = True
                     log.info("registered as %s; peers reach it at %s", self.id, address)
                     slots = range(len(self.slots))
-                    speakers = [group.create_task(self._speak_for(n, client)) for n in slots]
+                    senders = [group.create_task(self._send_for(n, client)) for n in slots]
                 await self._handle(orders)
-            for speaker in speakers:
-                speaker.cancel()
+            for sender in senders:
+                sender.cancel()
 
     async def _heartbeats(self, address: str) -> AsyncIterator[Heartbeat]:
         last = False
@@ -177,7 +177,7 @@ class Worker:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat_now.wait(), 0 if last else HEARTBEAT_SECONDS)
 
-    async def _speak_for(self, slot: int, client: CoordinatorClient) -> None:
+    async def _send_for(self, slot: int, client: CoordinatorClient) -> None:
         answer: TaskReply | Receipt
         while True:
             self._has_news[slot].clear()

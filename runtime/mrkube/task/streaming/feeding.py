@@ -4,7 +4,7 @@ import codecs
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 
 from mrkube.formats import reading
 from mrkube.formats.records import BadRecord
@@ -23,9 +23,6 @@ class Feed(ExitStack):
         self._piece = piece
         self._input = input
         self.records = 0
-
-    def __enter__(self) -> Self:
-        return self
 
     def __iter__(self) -> Iterator[bytes]:
         piece, input, reader = self._piece, self._input, self._context.reader

@@ -58,8 +58,8 @@ class Program:
             self._watch(process.stderr.fileno(), selectors.EVENT_READ, self._read_errors)
             self._selector.register(group.exit, selectors.EVENT_READ, self._selector.unregister)
             while group.exit in self._selector.get_map():
-                self._tend(None)
-            self._tend(0)  # one read empties a pipe, so whatever comes after this is a child's
+                self._poll(None)
+            self._poll(0)  # one read empties a pipe, so whatever comes after this is a child's
             if status := process.wait():
                 raise self._failure(*shell.explain(self._command, status))
             self._linger(group, process.stdout.fileno())
@@ -76,10 +76,10 @@ class Program:
         """
         printed, deadline = self._printed, time.monotonic() + LINGER_SECONDS
         while self._selector.get_map() and (left := deadline - time.monotonic()) > 0:
-            self._tend(left)
+            self._poll(left)
         if stdout in self._selector.get_map():
             is_busy = group.is_busy()
-            self._tend(0)
+            self._poll(0)
             if stdout in self._selector.get_map() and (is_busy or self._printed > printed):
                 problem = "ended while a process that it started was at work; end it with `wait`"
                 raise self._failure(Reason.USER_ERROR, problem)
@@ -91,7 +91,7 @@ class Program:
                 fcntl.fcntl(pipe, resize, PIPE_BYTES)
         self._selector.register(pipe, event, handler)
 
-    def _tend(self, seconds: float | None) -> None:
+    def _poll(self, seconds: float | None) -> None:
         for key, _ in self._selector.select(seconds):
             self._beat()
             key.data(key.fd)

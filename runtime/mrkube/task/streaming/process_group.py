@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mrkube.processes import MARK, mark_of
+from mrkube.processes import PROGRAM_VARIABLE, program_of
 
 if TYPE_CHECKING:
     import psutil
@@ -24,12 +24,12 @@ class ProcessGroup:
     ) -> None:
         """`folder` is for this group alone. Closing the stack kills them all."""
         pipe = subprocess.PIPE
-        self._mark = os.path.realpath(folder)
+        self._folder = os.path.realpath(folder)
         guard = stack.enter_context(subprocess.Popen(_GUARD, stdin=pipe, process_group=0))
         self._group = guard.pid
         # All members inherit this pipe's other end, so it shows cheaply whether any is left.
-        self._tether, theirs = os.pipe()
-        stack.callback(os.close, self._tether)
+        self._liveness_pipe, theirs = os.pipe()
+        stack.callback(os.close, self._liveness_pipe)
         try:
             self.process = subprocess.Popen(
                 call,
@@ -38,7 +38,7 @@ class ProcessGroup:
                 stdout=pipe,
                 stderr=pipe,
                 cwd=folder,
-                env=env | {MARK: self._mark},
+                env=env | {PROGRAM_VARIABLE: self._folder},
                 pass_fds=[theirs],
                 process_group=self._group,
             )
@@ -73,7 +73,7 @@ class ProcessGroup:
     def _kill(self) -> None:
         assert self.process.stdout and self.process.stderr
         poll = select.poll()
-        ends = self._tether, self.process.stdout.fileno(), self.process.stderr.fileno()
+        ends = self._liveness_pipe, self.process.stdout.fileno(), self.process.stderr.fileno()
         for pipe in ends:
             poll.register(pipe, select.POLLIN)
         all_gone = sum(bool(events & select.POLLHUP) for _, events in poll.poll(0)) == len(ends)
@@ -91,6 +91,6 @@ class ProcessGroup:
         members = []
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                if os.getpgid(pid) == self._group or mark_of(pid) == self._mark:
+                if os.getpgid(pid) == self._group or program_of(pid) == self._folder:
                     members.append(psutil.Process(pid))
         return members

@@ -5,22 +5,22 @@ from typing import Any, BinaryIO
 
 from zlib_ng.zlib_ng import crc32
 
-_SEAL = 4
+_CRC_BYTES = 4
 
 
-def seal(layout: Struct, *fields: int) -> bytes:
+def pack_checked(layout: Struct, *fields: int) -> bytes:
     data = layout.pack(*fields)
-    return data + crc32(data).to_bytes(_SEAL)
+    return data + crc32(data).to_bytes(_CRC_BYTES)
 
 
-def sealed_size(layout: Struct) -> int:
-    return layout.size + _SEAL
+def checked_size(layout: Struct) -> int:
+    return layout.size + _CRC_BYTES
 
 
-def unseal(layout: Struct, file: BinaryIO) -> tuple[Any, ...]:
-    data = read_exactly(file, sealed_size(layout))
+def read_checked(layout: Struct, file: BinaryIO) -> tuple[Any, ...]:
+    data = read_exactly(file, checked_size(layout))
     fields = layout.unpack_from(data)
-    if data != seal(layout, *fields):
+    if data != pack_checked(layout, *fields):
         raise ValueError("its index is damaged")
     return fields
 

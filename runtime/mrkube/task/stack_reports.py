@@ -25,7 +25,7 @@ DUMP_SIGNAL = signal.SIGURG
 _MAX_FRAMES = 12
 
 
-class Whereabouts(msgspec.Struct):
+class StackReport(msgspec.Struct):
     stack: str = ""  # of the user's code, innermost last
     key: str = ""  # that a reducer has in hand
     waiting: str | None = None  # for storage
@@ -49,13 +49,13 @@ def answer_on(connection: socket.socket) -> None:
         threading.Thread(target=_answer, args=[connection], name="mrkube", daemon=True).start()
 
 
-def parse(answer: bytes) -> Whereabouts:
+def parse(answer: bytes) -> StackReport:
     """A line of JSON from the thread, or what `faulthandler` has written for the signal."""
     with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(answer.splitlines()[-1], type=Whereabouts)
+        return msgspec.json.decode(answer.splitlines()[-1], type=StackReport)
     lines = re.findall(r'File "(.*)", line (\d+) in (.*)', answer.decode(errors="replace"))
     frames = [traceback.FrameSummary(f, int(n), name, line="") for f, n, name in reversed(lines)]
-    return Whereabouts(_format(frames))
+    return StackReport(_format(frames))
 
 
 def _answer(connection: socket.socket) -> None:
@@ -64,7 +64,7 @@ def _answer(connection: socket.socket) -> None:
             frame = sys._current_frames()[threading.main_thread().ident or 0]
             stack = _format(traceback.extract_stack(frame))
             key = "".join(brief(groups.key) for groups in _reducing[:1])
-            found = Whereabouts(stack, key, patience.DEFAULT.trouble)
+            found = StackReport(stack, key, patience.DEFAULT.trouble)
             connection.sendall(msgspec.json.encode(found) + b"\n")
 
 
