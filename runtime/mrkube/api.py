@@ -97,7 +97,7 @@ def submit(
 
     With `wait`, it returns once the job has succeeded, and raises `JobError` if that fails.
     """
-    from mrkube.cli.cluster import Cluster, follow, tell_first_news
+    from mrkube.cli.cluster import Cluster, follow, tell_why_pending
     from mrkube.cli.options import CREDENTIALS, CREDENTIALS_VARIABLE
     from mrkube.cli.submitting import prepare
 
@@ -113,7 +113,7 @@ def submit(
         return manifest.dump(given)
     jobs = cluster.connect()
     submitted = jobs.submit(given, replace)
-    tell_first_news(jobs, submitted, warnings.warn)
+    tell_why_pending(jobs, submitted, warnings.warn)
     if wait:
         follow(jobs, submitted, lambda status: None).raise_if_failed()
     return submitted

@@ -13,11 +13,11 @@ def main() -> None:
     try:
         app(prog_name="mrkube")
     finally:
-        gc.freeze()  # or Python would search all of gRPC for garbage as it exits
+        gc.freeze()  # Otherwise Python would search all of gRPC for garbage as it exits.
 
 
 def _open_standard_streams() -> None:
-    """If one is closed, a socket would get its number, and a child would replace that."""
+    """A socket would take a closed stream's descriptor, which a child process then replaces."""
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

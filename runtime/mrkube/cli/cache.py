@@ -53,9 +53,11 @@ def why(**job: Any) -> None:
 
 @cache.command()
 @click.argument("path")
-@click.option("--older-than", type=_age, metavar="AGE", help="What was last used before, as 30d.")
-@click.option("--step", "steps", multiple=True, metavar="NAME", help="That step. May be repeated.")
-@click.option("--job", "jobs", multiple=True, metavar="NAME", help="That job's. May be repeated.")
+@click.option("--older-than", type=_age, metavar="AGE", help="Unused for this long, as 30d.")
+@click.option(
+    "--step", "steps", multiple=True, metavar="NAME", help="Of this step. May be repeated."
+)
+@click.option("--job", "jobs", multiple=True, metavar="NAME", help="Of this job. May be repeated.")
 @click.option("--all", "everything", is_flag=True, help="All that the cache holds.")
 @click.option(
     "--max-size", type=quantity.whole, metavar="SIZE", help="Also the oldest, until the rest fits."

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("output", required=False)
 @click.option("--job", metavar="NAME", help="Read it in the cluster, as this job's pods would.")
-@click.option("--step", metavar="NAME", help="A finished step of an unfinished job, in its place.")
+@click.option("--step", metavar="NAME", help="Print this finished step of an unfinished job.")
 @options.kubernetes()
 def cat(
     output: str | None,

@@ -72,8 +72,8 @@ def follow(jobs: Jobs, job: str, show: Callable[[JobStatus], None]) -> JobStatus
             return latest
 
 
-def tell_first_news(jobs: Jobs, job: str, note: Callable[[str], None]) -> None:
-    """Such as that nobody will run it. The job has been submitted, whatever goes wrong here."""
+def tell_why_pending(jobs: Jobs, job: str, note: Callable[[str], None]) -> None:
+    """Says why a new job waits. It has been submitted, so an error in asking is no failure."""
     with suppress(JobError, Unreachable):
         status = jobs.poll(job)
         for notice in status.notices if status.phase is Phase.PENDING else ():
@@ -81,7 +81,7 @@ def tell_first_news(jobs: Jobs, job: str, note: Callable[[str], None]) -> None:
 
 
 def pass_cluster(command: options.Command) -> options.Command:
-    """Gives it the options that make a `Cluster` as one."""
+    """Gives the command one `cluster` parameter in place of the options that make it up."""
 
     @wraps(command)
     def call(**given: Any) -> None:

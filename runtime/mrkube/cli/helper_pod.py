@@ -24,22 +24,22 @@ from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS
 from mrkube.pods.installation import Installation
 from mrkube.pods.template import DATA, base, customized
 
-# What a job's templates give its coordinator, which can read the output, they give this container.
+# Under this name, the container gets the mounts and variables of the job's coordinator.
 _CONTAINER = "coordinator"
 _RESOURCES = {
     "requests": {"cpu": "50m", "memory": "128Mi"},
     "limits": {"cpu": "500m", "memory": "512Mi"},
 }
-# The pod waits a minute for the command, which holds this lock, and then until that has ended.
+# The pod lives for a minute, and then for as long as the command holds this lock.
 _LOCK = "flock", "/tmp/busy"
 _IDLE = f"trap : TERM; sleep 60 & wait; {' '.join(_LOCK)} true"
-# The command's last byte on standard error says how it went: the runtime's own word is late, and
-# may be wrong, while input is on its way. For that reason too, a failure reads on to its end.
+# The last byte on standard error tells the command's outcome. The container runtime's exit status
+# is late, or wrong, while input is still being sent, so a failed command also drains its input.
 _SUCCEEDED, _FAILED = b"\6", b"\25"
-_VERDICT = r'if "$@"; then printf "\6" >&2; else printf "\25" >&2; cat >/dev/null; fi'
+_REPORT_OUTCOME = r'if "$@"; then printf "\6" >&2; else printf "\25" >&2; cat >/dev/null; fi'
 _POLL_SECONDS = 0.25
-_PATIENCE_SECONDS = 5
-_FAREWELL_SECONDS = 15
+_QUIET_SECONDS = 5
+_DELETE_SECONDS = 15
 _SILENCE_SECONDS = 600
 _LIFE_SECONDS = 24 * 3600
 _STDIN, _STDOUT, _STDERR, _STATUS = range(4)
@@ -101,7 +101,7 @@ def _connection() -> Iterator[None]:
 
 @contextmanager
 def on_claim(jobs: KubeJobs, claim: str, command: Sequence[str]) -> Iterator[Remote]:
-    """It runs at the claim's root."""
+    """Runs the command at the claim's root."""
     installation = _installation_of(jobs)
     template = base(installation, _container(installation.job_image), claim)
     with _running(jobs.api, template, claim, command) as remote:
@@ -110,7 +110,7 @@ def on_claim(jobs: KubeJobs, claim: str, command: Sequence[str]) -> Iterator[Rem
 
 @contextmanager
 def beside(jobs: KubeJobs, job: Object, command: Sequence[str]) -> Iterator[Remote]:
-    """It has the image, the volumes and the credentials that the job's coordinator had."""
+    """Runs the command with the image, the volumes and the credentials of the job's coordinator."""
     given, container = spec.validate(job).spec, _container(job["status"]["image"])
     template = base(_installation_of(jobs), container, given.claim_name, given.env, given.env_from)
     template = customized(template, given.coordinator_pod_template or given.pod_template)
@@ -147,7 +147,7 @@ def _running(
         streams = {"stdin": True, "stdout": True, "stderr": True, "_preload_content": False}
         options = {
             "container": _CONTAINER,
-            "command": [*_LOCK, "sh", "-c", _VERDICT, "sh", *command],
+            "command": [*_LOCK, "sh", "-c", _REPORT_OUTCOME, "sh", *command],
             **streams,
         }
         session = within(
@@ -186,7 +186,7 @@ def _started_pod(api: KubeApi, batch_job: Object) -> str:
         pods = api.call("GET", api.path("v1", "pods"), labelSelector=selector)["items"]
         if pods and pods[0]["status"].get("phase") == "Running":
             return str(pods[0]["metadata"]["name"])
-        if (waited := time.monotonic() - began) > _PATIENCE_SECONDS:
+        if (waited := time.monotonic() - began) > _QUIET_SECONDS:
             why = _last_warning(api, pods[0] if pods else batch_job)
             is_gone = not api.find(api.path("batch/v1", "jobs", batch_job["metadata"]["name"]))
             if is_gone or waited > HELPER_START_SECONDS:
@@ -206,9 +206,9 @@ def _last_warning(api: KubeApi, about: Object) -> str:
 
 
 def _delete(api: KubeApi, name: str) -> None:
-    """Waits until it has gone, so that its room in a quota is free for what the user does next."""
-    path, deadline = api.path("batch/v1", "jobs", name), time.monotonic() + _FAREWELL_SECONDS
-    with suppress(JobError, Unreachable):  # Then it deletes itself.
+    """Waits until the Job has gone, so that the user's next command has its room in a quota."""
+    path, deadline = api.path("batch/v1", "jobs", name), time.monotonic() + _DELETE_SECONDS
+    with suppress(JobError, Unreachable):  # Left alone, the Job deletes itself.
         api.call("DELETE", path, {"propagationPolicy": "Foreground"})
         while api.find(path) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)

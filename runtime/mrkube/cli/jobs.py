@@ -7,7 +7,7 @@ import click
 
 from mrkube import manifest
 from mrkube.cli import options, profile, progress, ui
-from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster, tell_first_news
+from mrkube.cli.cluster import Cluster, Jobs, follow, pass_cluster, tell_why_pending
 from mrkube.model import Reason
 from mrkube.model.messages import JobStatus
 
@@ -36,10 +36,10 @@ def submit(
     cluster.expect_pods_for(workers, memory, claim, image)
     fields = {"workers": workers, "claimName": claim, "image": image}
     given = options.load_job(**job, memory=memory, fields=fields)
-    hand_in(given, cluster, dry_run, wait, source=job["job"], replace=replace)
+    submit_manifest(given, cluster, dry_run, wait, source=job["job"], replace=replace)
 
 
-def hand_in(
+def submit_manifest(
     given: manifest.Manifest,
     cluster: Cluster,
     dry_run: bool,
@@ -58,7 +58,7 @@ def hand_in(
     if wait:
         progress.conclude(_follow(jobs, submitted))
     else:
-        tell_first_news(jobs, submitted, progress.note)
+        tell_why_pending(jobs, submitted, progress.note)
 
 
 @click.command()

@@ -34,7 +34,7 @@ from mrkube.pods.installation import Installation
 
 _CANCEL_POLLS = 30  # They are a second apart, and an outage is not among them.
 _MAX_OBJECT_BYTES = 1536 << 10  # etcd's limit, whose refusal reads like an outage
-# An operator takes a new job up at once. After this long, it must be away.
+# An operator sees a new job at once, so a job with no status after this long has no operator.
 _UNSEEN_SECONDS = 15
 _REPLACE_SECONDS = 75  # a little more than a worker has for its handover
 
@@ -55,10 +55,10 @@ class KubeJobs:
 
     @cached_property
     def installation(self) -> Installation | None:
-        """That which serves the namespace, if any does."""
+        """The installation that serves the namespace, if there is one."""
         found = self.api.find(self.api.path("v1", "configmaps", INSTALLATION))
         public = self.api.path("v1", "configmaps", INSTALLATION, namespace=PUBLIC_NAMESPACE)
-        with suppress(Refusal):  # Only a chart that has put it there lets everyone read it.
+        with suppress(Refusal):  # Only a chart with allNamespaces lets everyone read it.
             found = found or self.api.find(public)
         if not found:
             return None
@@ -118,7 +118,7 @@ class KubeJobs:
         return found
 
     def started_containers(self, job: Object) -> list[Container]:
-        """mrkube's own, each of which is named after its pod's role."""
+        """Leaves out sidecars: mrkube's own containers are named after their pod's role."""
         return [
             Container(pod["metadata"]["name"], each["name"], id, "running" in each.get("state", {}))
             for pod in self._pods_of(job)
@@ -130,7 +130,7 @@ class KubeJobs:
     def log(
         self, container: Container, since: str, follow: bool = False, previous: bool = False
     ) -> Iterator[bytes]:
-        """Opens it at once. Each line begins with its timestamp, and `since` is one or empty."""
+        """Opens the log at once. Lines begin with a timestamp, as does `since` unless empty."""
         path = self.api.path("v1", "pods", container.pod, "log")
         query = {"timestamps": True, "sinceTime": since, "follow": follow, "previous": previous}
         try:
@@ -181,7 +181,7 @@ class KubeJobs:
         return name
 
     def _remove(self, name: str) -> None:
-        """Waits while its workers hand their buckets over, so that its successor can use them."""
+        """Deletes the job, and waits while its workers save their buckets for its successor."""
         if not (old := self.api.find(self._path(name))):
             return
         self.api.call(

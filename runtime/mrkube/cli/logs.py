@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mrkube.cli.kube import Container, KubeJobs
 
 POLL_SECONDS = 1
-FAREWELL_SECONDS = 5
+JOIN_SECONDS = 5
 
 
 @click.command()
@@ -72,7 +72,7 @@ def _follow(jobs: "KubeJobs", job: str) -> None:
     finally:
         # A process that exits while a thread is in OpenSSL may abort.
         jobs.hang_up()
-        deadline = time.monotonic() + FAREWELL_SECONDS
+        deadline = time.monotonic() + JOIN_SECONDS
         for log in pod_logs.values():
             log.join(max(0, deadline - time.monotonic()))
     if not pod_logs:

@@ -94,14 +94,16 @@ job = together(
         "--format", type=click.Choice(get_args(InputFormat)), help="What a record of the input is."
     ),
     click.option(
-        "--output-format", type=click.Choice(get_args(OutputFormat)), help="That of the parts."
+        "--output-format",
+        type=click.Choice(get_args(OutputFormat)),
+        help="The format of the parts.",
     ),
     click.option("--partitions", **COUNT, help="The number of reduce tasks."),
     click.option(
         "--arg", multiple=True, metavar="NAME=TEXT", help="Sets one of args. May be repeated."
     ),
     click.option(
-        "--arg-json", multiple=True, metavar="NAME=JSON", help="The same, for a value of any type."
+        "--arg-json", multiple=True, metavar="NAME=JSON", help="Sets one of args to any JSON value."
     ),
     click.option(
         "--file",
@@ -189,4 +191,4 @@ def _yaml(text: str) -> Any:
     try:
         return next(iter(yaml.load_documents(os.fsencode(text))), None)
     except yaml.YAMLError:
-        raise ValueError("is not YAML; put text that has signs in quotes") from None
+        raise ValueError("is not YAML; put the value in quotes") from None

@@ -1,4 +1,4 @@
-"""How a command that follows a job outlasts the server that tells of it."""
+"""Retries for a command that follows a job, while the API server or the coordinator is away."""
 
 import time
 from collections.abc import Callable

@@ -18,28 +18,28 @@ if TYPE_CHECKING:
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT\S+) (.*)", re.DOTALL)
 
 
-class Position(NamedTuple):
-    """It grows from line to line. Timestamps alone do not: they repeat, and even step back."""
+class Cursor(NamedTuple):
+    """A line's place in a log. Timestamps alone would not do: they repeat, and even step back."""
 
     newest: str = ""  # the greatest timestamp so far
     offset: int = 0  # the lines since the first that had it
 
 
-def positioned(lines: Iterable[bytes]) -> Iterator[tuple[Position, str]]:
-    newest, offset = Position()
+def positioned(lines: Iterable[bytes]) -> Iterator[tuple[Cursor, str]]:
+    newest, offset = Cursor()
     for line in lines:
         if not (match := _STAMPED.fullmatch(said := line.decode(errors="replace"))):
             raise Unreachable(said.strip())  # The kubelet puts its own errors into the stream.
         stamp, text = match.groups()
         newest, offset = (stamp, 0) if stamp > newest else (newest, offset + 1)
-        yield Position(newest, offset), text
+        yield Cursor(newest, offset), text
 
 
 class PodLog:
     def __init__(self, jobs: "KubeJobs", container: "Container") -> None:
         self._jobs = jobs
         self._container = container  # as it was when its log was last opened
-        self._printed = Position()
+        self._printed = Cursor()
         self._outage = Outage(f"the log of {container.pod}")
         self._reader: threading.Thread | None = None
         self._error: Exception | None = None
@@ -50,7 +50,7 @@ class PodLog:
         self._print(self._open(self._container), is_final=True)
 
     def keep_following(self, container: "Container") -> None:
-        """Opens a stream unless one is open. Raises an error of the last one that will not pass."""
+        """Opens a stream unless one is open. Raises the last stream's error, if it is final."""
         if self._reader and self._reader.is_alive():
             return
         if error := self._error:

@@ -11,7 +11,7 @@ _LEAST_SECONDS = 0.05  # A shorter step has too few samples.
 
 
 def describe(steps: Sequence[tuple[str, Timing]]) -> Iterator[str]:
-    """It leaves out what is too small to matter."""
+    """Leaves out the steps and the rows that are too small to matter."""
     total = sum(time for _, timing in steps for time in timing.slot_seconds.values())
     for name, timing in steps:
         if (busy := sum(timing.slot_seconds.values())) <= max(_LEAST_SECONDS, _LEAST_SHARE * total):

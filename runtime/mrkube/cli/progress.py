@@ -46,19 +46,23 @@ def describe(status: JobStatus) -> str:
 
 @contextmanager
 def display(bars: bool = True, after: float = 0) -> Iterator[Callable[[JobStatus], None]]:
-    """For the first so many seconds, it shows only notices."""
+    """For the first `after` seconds, only notices are shown."""
     start = time.monotonic() + after
     with _bars() if bars and sys.stderr.isatty() else _lines() as draw:
         noticed: set[tuple[int, str]] = set()
-        patience = time.monotonic() + PENDING_SECONDS
+        pending_note_due = time.monotonic() + PENDING_SECONDS
 
         def show(status: JobStatus) -> None:
-            nonlocal patience
-            if status.phase is Phase.PENDING and status.steps and time.monotonic() > patience:
-                patience = math.inf
+            nonlocal pending_note_due
+            if (
+                status.phase is Phase.PENDING
+                and status.steps
+                and time.monotonic() > pending_note_due
+            ):
+                pending_note_due = math.inf
                 say(f"{status.name}: still listing the input, or waiting for {status.output}")
             for notice in status.notices:
-                # A trouble in Kubernetes has no number, and its times and ids change as it lasts.
+                # A notice from Kubernetes has no number, and its times and ids keep changing.
                 if (key := (notice.number, re.sub(r"\w*\d\w*", "", notice.text))) not in noticed:
                     noticed.add(key)
                     say(f"{status.name}: {notice.text}")

@@ -119,7 +119,7 @@ def _announce_page(url: str) -> None:
 
 
 def _restart_with_fixed_hashes() -> None:
-    """As in a slot, or sets would iterate in another order, and the output might differ."""
+    """Slots fix the hash seed. With another, sets would iterate, and output, in another order."""
     if sys.flags.hash_randomization:
         os.execve(
             sys.executable,

@@ -60,7 +60,7 @@ def streaming(
     given = manifest.apply(manifest_of_command_line(list(words), progress.note), overrides)
     if submit or dry_run:
         cluster.expect_pods_for(workers, memory, claim, image)
-        jobs.hand_in(given, cluster, dry_run, wait)
+        jobs.submit_manifest(given, cluster, dry_run, wait)
     elif claim or image or cluster.coordinator or cluster.has_kube_options:
         raise click.UsageError("the options about a cluster need --submit")
     else:

@@ -76,7 +76,7 @@ def ui(job: str, port: int, cluster: Cluster) -> None:
 
 
 def snapshot_of(cluster: Cluster, job: str, status: JobStatus) -> "Snapshot":
-    """The live one, or that of the saved page."""
+    """A running job's live snapshot, or the one in an ended job's saved page."""
     if not status.done:
         return _snapshot(cluster.connect(), job)
     if not cluster.coordinator:

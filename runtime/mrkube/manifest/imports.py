@@ -10,7 +10,7 @@ _CLUTTER = ("__pycache__", ".git")
 
 
 def modules_beside(module: Path, root: Path | None = None) -> list[Path]:
-    """Those in its own folder, or in `root`, that it needs. A package comes with its data."""
+    """The files that a module imports from its folder or `root`. A package brings its data."""
     found = {module}
     unread = [module]
     while unread:
@@ -65,7 +65,7 @@ def is_in_site_packages(file: str | Path) -> bool:
 
 
 def files_of(stem: Path) -> Iterator[Path]:
-    """Those of the module or the package that this path, without `.py`, stands for."""
+    """The files of the module or the package at this path, which has no `.py`."""
     if (stem / "__init__.py").is_file():
         yield from files_in(stem)
     elif (module := Path(f"{stem}.py")).is_file():

@@ -109,7 +109,7 @@ def env_of(manifest: Manifest) -> dict[str, str]:
 
 
 def read_yaml(path: Path) -> Manifest:
-    """As it is written, with nothing packed."""
+    """The manifest as it is written, without the files that it includes."""
     try:
         documents = yaml.load_documents(path.read_bytes())
     except (yaml.YAMLError, ValueError, RecursionError) as error:

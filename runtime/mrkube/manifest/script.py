@@ -49,14 +49,14 @@ def expect_no_job_args(path: Path, job_args: Sequence[str]) -> None:
 
 
 def _may_be_mrjob(source: str, defined: set[str]) -> bool:
-    """Only loading it can tell, since its base class may come from another module."""
+    """Only an import can tell for sure, since the base class may come from another module."""
     has_job = re.search(r"^class \w+\s*\(|\.run\(\)", source, re.MULTILINE)
     imports_mrjob = re.search(r"^(from|import) mrjob\b", source, re.MULTILINE)
     return bool(has_job and (imports_mrjob or "mapper" not in defined))
 
 
 def _built_ins(source: str) -> dict[str, str]:
-    """From lines such as `reducer = "sum"`."""
+    """The built-in functions that lines such as `reducer = "sum"` name."""
     step = {}
     for statement in ast.parse(source).body:
         match statement:

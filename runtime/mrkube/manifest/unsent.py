@@ -55,7 +55,7 @@ def _here(module: str, folders: Sequence[Path]) -> Iterator[Unsent]:
 
 
 def _home_on_path(top: str) -> Path | None:
-    """Without `.py`. Finding a top-level module runs none of it."""
+    """The module's path, without `.py`. Finding a top-level module runs none of its code."""
     spec = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
     places = spec and (spec.submodule_search_locations or [spec.origin or ""])
     return Path(next(iter(places)).removesuffix(".py")) if places else None

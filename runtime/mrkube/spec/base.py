@@ -26,7 +26,7 @@ def alias_of(name: str) -> str:
 
 
 def _describe_fields(schema: dict[str, Any], section: type[Any]) -> None:
-    """By their docstrings. `use_attribute_docstrings` would parse the source at every start."""
+    """Reads docstrings here, since pydantic's own option would parse them at every start."""
     [definition] = ast.parse(inspect.getsource(section)).body
     for statements in pairwise(ast.iter_child_nodes(definition)):
         match statements:
@@ -81,7 +81,7 @@ Quantity = Annotated[
     ),
 ]
 Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
-# Of an input, a step or a side output.
+# The name of an input, a step or a side output matches this.
 SOURCE_PATTERN = "^[A-Za-z][A-Za-z0-9_-]*$"
 Name = Annotated[str, Field(max_length=63, pattern=SOURCE_PATTERN)]
 Names = Annotated[list[Name], Field(max_length=16)]

@@ -242,7 +242,7 @@ def _check_names(names: Collection[str]) -> None:
 
 
 def _inputs_so_far(info: ValidationInfo) -> list[Input]:
-    """None if any is invalid, which is reported by itself."""
+    """Empty if an input is invalid, since that fault has its own message."""
     data = info.data
     return [data["input"], *data["more_inputs"]] if {"input", "more_inputs"} <= data.keys() else []
 

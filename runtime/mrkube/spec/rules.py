@@ -40,7 +40,7 @@ def _rule(field: str, holds: str, message: str) -> Rule:
 
 
 def _value(field: str, default: object) -> str:
-    """Defaults are not stored."""
+    """The API server stores no defaults, so each rule fills them in."""
     return f"self.?{field}.orValue({_literal(default)})"
 
 

@@ -12,7 +12,7 @@ _FIELD = "[1-9][0-9]{0,8}"
 _RANGE = rf"-k *{_FIELD}(\.{_FIELD})?[nr]*(,{_FIELD}(\.[0-9]{{1,9}})?[nr]*)?"
 _OPTIONS = rf"^ *(({_RANGE}|-[nr]+)( +|$))+$"
 
-# Those that only a shuffle gives an effect.
+# These fields have no effect without a shuffle.
 SHUFFLE_FIELDS = (
     "combiner",
     "separator",
