@@ -1,4 +1,4 @@
-"""What attempts take from the cache, and add to it. No fault of the cache fails one."""
+"""What attempts take from the cache, and add to it. A fault of the cache never fails an attempt."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
@@ -38,9 +38,10 @@ class AttemptCache:
         self._cache = cache
         self._beat = beat
         self._folder_at = folder_at
-        self._records: set[Restoration] = set()  # those that are in place
-        self._warning = ""  # for the attempt in hand
-        self._is_away = False  # Each attempt must not wait for it anew.
+        self._records: set[Restoration] = set()  # the dependency records that are restored already
+        self._warning = ""  # for the current attempt
+        # Once the cache has been unreachable, later attempts do not wait for it again.
+        self._is_away = False
 
     def restore(self, restoration: Restoration) -> bool:
         output = self._outputs[restoration.output]

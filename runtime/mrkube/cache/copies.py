@@ -10,8 +10,8 @@ from mrkube.model import JobError
 from mrkube.storage import Folder
 
 Kind = Literal["map", "part", "side", "record"]
-NAME = re.compile(r"(?P<step>[\w-]+)\.[0-9]+\.(map|part|side|record)\.[0-9a-f]{64}", re.ASCII)
-# A bucket for which there are no credentials raises the second.
+NAME = re.compile(r"[\w-]+\.[0-9]+\.(map|part|side|record)\.[0-9a-f]{64}", re.ASCII)
+# A bucket without credentials raises `JobError`.
 FAULTS = OSError, JobError
 
 _BLOCK_BYTES = 4 << 20
@@ -39,7 +39,7 @@ def save(
 
 
 def fetch(cache: Folder, copy: str) -> Iterator[bytes]:
-    """Only its end shows whether the blocks were right."""
+    """Yields the copy's blocks. A wrong checksum raises `Damaged` only after the last one."""
     checksum = hashlib.sha256()
     try:
         with cache.open(copy) as file:

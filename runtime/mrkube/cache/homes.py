@@ -43,7 +43,7 @@ class Home:
     files: dict[str, int]  # the sizes of its copies and drafts, by their names in the cache
 
     def copies(self) -> set[str]:
-        """Those that its nodes refer to, in whichever home they lie."""
+        """The copies that its nodes refer to, in whichever home they lie."""
         return {copy for node in self.nodes.values() for copy in node.copies()}
 
 
@@ -52,7 +52,7 @@ class _OtherVersion(Exception):
 
 
 def read_homes(cache: Folder) -> list[Home]:
-    """Those in another version of the format are left alone."""
+    """Homes in another version of the format are left out."""
     names = [name for name, size in cache.list().items() if size is None and _HOME.fullmatch(name)]
     return [home for home in cache.map(partial(_read_home, cache), sorted(names)) if home]
 
@@ -109,7 +109,7 @@ def _write(cache: Folder, name: str, value: object) -> None:
 
 
 def _read(cache: Folder, name: str, kind: type[T]) -> T:
-    """What is gone or damaged is empty."""
+    """A file that is gone or damaged is read as an empty value."""
     data = b""
     with suppress(IsADirectoryError, PermissionError):
         data = storage.read(cache, name) or b""

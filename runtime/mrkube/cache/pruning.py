@@ -17,7 +17,7 @@ class Holding(NamedTuple):
 
 
 def list_holdings(found: Sequence[Home]) -> list[Holding]:
-    """Those that were used longest ago come first."""
+    """The least recently used holdings come first."""
     sizes = {name: size for home in found for name, size in home.files.items()}
     kept = {copy for home in found for copy in home.copies()}
     holdings = []
@@ -35,7 +35,10 @@ def list_holdings(found: Sequence[Home]) -> list[Holding]:
 def prune(
     cache: Folder, is_unwanted: Callable[[Holding], bool], most_bytes: int | None
 ) -> tuple[list[Holding], int]:
-    """Beyond those, it removes the oldest until the rest fit. Returns them, and the bytes freed."""
+    """Removes the unwanted holdings, and then the oldest until the rest fit in `most_bytes`.
+
+    Returns the removed holdings, and the bytes freed.
+    """
     found = homes.read_homes(cache)
     holdings = list_holdings(found)
     users = Counter(name for holding in holdings for name in holding.files)

@@ -11,7 +11,7 @@ UNREADABLE = ValueError, TypeError
 
 
 def line_of(kind: str, name: str, digest: str | None) -> bytes:
-    """With no digest, it takes back the record's earlier notes of that name."""
+    """A line with no digest cancels the record's earlier notes of that kind and name."""
     return json.dumps([kind, name, digest]).encode() + b"\n"
 
 

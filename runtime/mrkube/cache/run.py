@@ -15,10 +15,10 @@ from mrkube.model.job import Cache, Job, Node
 from mrkube.model.lookup import Lookup
 from mrkube.storage import Folder
 
-# Runs that are only alike may be one job on other days, or variants that each come again. A monthly
-# one comes in time.
+# Similar runs with other outputs may be this job on other days, or variants that each recur. They
+# are kept for this long, which is enough for a monthly job to come again.
 _ALIKE_SECONDS = 35 * 24 * 3600
-# A run that began longer ago, and has not ended, is taken to have been killed.
+# A run that began longer ago than this, and has not ended, is taken to have been killed.
 _LONGEST_RUN_SECONDS = 24 * 3600
 
 
@@ -44,7 +44,11 @@ class RunCache:
         self._folder.delete([name for name in names if name.startswith(f"{self._home}/")])
 
     def entries_of(self, execution: Execution, output: Folder) -> dict[str, CachedNode]:
-        """For the nodes that are done. They hold only if the run still has its output after."""
+        """The index entries of the finished nodes.
+
+        They are valid only if the run still owns its output afterwards, which the caller must
+        check.
+        """
         nodes = [node for node in execution.up_to(execution.current()) if execution.is_done(node)]
         steps = dict.fromkeys(node.step.name for node in nodes)
         saved = {step: self._save_record(execution, output, step) for step in steps}
@@ -57,7 +61,10 @@ class RunCache:
         now: float,
         failed: Execution | None = None,
     ) -> None:
-        """In place of what the job's earlier runs left. A failed run spares its later steps."""
+        """Replaces what the job's earlier runs left in the cache with these nodes.
+
+        A failed run keeps the earlier runs' entries for the nodes that it did not finish.
+        """
         self.begin(now, is_running=False)
         found = sorted(homes.read_homes(self._folder), key=self._closeness)
         own = [home for home in found if self._is_own(home, verdicts, now)]
@@ -77,7 +84,7 @@ class RunCache:
             homes.remove_if_empty(self._folder, home)
 
     def _save_record(self, execution: Execution, output: Folder, step: str) -> str:
-        """All of a step's records, as one. There is none if they cannot be trusted."""
+        """Saves a step's records as one copy. Returns its name, or "" if they cannot be trusted."""
         try:
             notes = set(records.notes_in_folder(output, execution.dependencies_folder(step)))
         except records.UNREADABLE:
@@ -88,7 +95,7 @@ class RunCache:
         return copies.save(self._folder, self._home, step, 0, "record", sha256, iter([data]))
 
     def _likeness(self, home: Home) -> tuple[bool, bool]:
-        """Whether its job has this one's output, and whether it does the same work."""
+        """Whether the home's job has the same output as this job, and whether the same work."""
         (_, output, work), (_, our_output, our_work) = home.name.split("-"), self._home.split("-")
         return output == our_output, work == our_work
 

@@ -1,4 +1,4 @@
-"""Reading what a predecessor left, which a disk or a hand may have changed since."""
+"""Reading what a predecessor left, which may have been corrupted or edited since."""
 
 from typing import TypeVar
 
@@ -15,6 +15,6 @@ def decode(data: bytes | msgspec.Raw, kind: type[T]) -> T:
 
 
 def expect(holds: object, problem: str) -> None:
-    """What parses may still make no sense."""
+    """Treats data that parses, but is inconsistent, as damaged."""
     if not holds:
         raise msgspec.DecodeError(problem)

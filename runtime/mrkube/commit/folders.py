@@ -10,7 +10,7 @@ from mrkube.storage import Folder
 
 
 def folders_of(names: Iterable[str]) -> list[str]:
-    """Those on the way to these files, each before its parent."""
+    """All the folders above these files, each before its parent."""
     folders: set[str] = set()
     for name in names:
         while (name := dirname(name)) and name not in folders:
@@ -19,7 +19,7 @@ def folders_of(names: Iterable[str]) -> list[str]:
 
 
 def names_within(folder: Folder, output: Output, earlier: Iterable[str]) -> list[str]:
-    """All at the top, in the folders of the earlier parts, and in any that the job might fill."""
+    """Lists the top level, the earlier parts' folders, and any folder that the job might fill."""
     used, fields = set(folders_of(earlier)), iter(output.partition_by)
     names: list[str] = []
     level = [""]

@@ -26,7 +26,7 @@ class FurtherOutput:
 
     def __init__(self, folder: Folder, job: Job, output: Output) -> None:
         self.folder = folder
-        self.ownership: Ownership | None = None  # from taking it until it is published
+        self.ownership: Ownership | None = None  # from taking the output until it is published
         self._job = replace(job, output=output)
 
     def expect_writable(self, own: Container[str]) -> None:
@@ -50,7 +50,8 @@ class FurtherOutput:
             # Whoever has taken the main output since must not find this one changed.
             main.check()
         except (JobError, Superseded):
-            if not ownership.predecessors:  # It may have finished, and then nobody else tidies.
+            # The new owner may have finished already, and then nobody else would clean up here.
+            if not ownership.predecessors:
                 self.give_up()
             raise
         self._journal = Journal(ownership)
@@ -75,7 +76,7 @@ class FurtherOutput:
 
     @contextmanager
     def _naming_faults(self) -> Iterator[None]:
-        """Otherwise they would be reported as the main output's."""
+        """Names this output in errors, which would otherwise be reported as the main output's."""
         path = self._job.output.path
         try:
             yield

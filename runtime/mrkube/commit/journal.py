@@ -19,7 +19,7 @@ from mrkube.storage import Folder
 
 VERSION = 2
 
-NONSENSE = "its journal makes no sense"
+INCONSISTENT = "its journal makes no sense"
 _WORK_FILE = re.compile(rf"{WORK}/\w[\w.-]*/[\w-]+")
 
 
@@ -55,7 +55,7 @@ def recover(folder: Folder, epochs: Sequence[Epoch]) -> State | None:
             )
         replay = _replay if snapshot.version == VERSION else _replay_commit
         state = replay(snapshot.state, _later_segments(folder, epoch))
-        _expect_sense(state)
+        _expect_consistent(state)
         return state
     return None
 
@@ -88,21 +88,22 @@ def _replay_commit(snapshot: msgspec.Raw, segments: Iterator[bytes]) -> State:
     return State(None, commit)
 
 
-def _expect_sense(state: State) -> None:
+def _expect_consistent(state: State) -> None:
     if ledger := state.ledger:
         expect(
-            ledger.plan.splits and all(ledger.plan.splits) and 0 <= ledger.started < 2**33, NONSENSE
+            ledger.plan.splits and all(ledger.plan.splits) and 0 <= ledger.started < 2**33,
+            INCONSISTENT,
         )
-        expect(all(0 <= n <= MAX_PARTITIONS for n in ledger.plan.partitions.values()), NONSENSE)
+        expect(all(0 <= n <= MAX_PARTITIONS for n in ledger.plan.partitions.values()), INCONSISTENT)
         # A lineage becomes part of a folder's name.
         lineages = [ledger.lineage, *(node.lineage for node in ledger.nodes.values())]
-        expect(all(map(str.isalnum, lineages)), NONSENSE)
+        expect(all(map(str.isalnum, lineages)), INCONSISTENT)
     if commit := state.commit:
-        # Publishing moves and removes these, so they had better be ours.
+        # Publishing moves and removes these files, so their names must be ones that mrkube writes.
         names = [*commit.old_parts, *(part.name for part in commit.report.parts)]
-        expect(all(map(PART_NAME.fullmatch, names)), NONSENSE)
-        expect(all(map(_WORK_FILE.fullmatch, commit.files)), NONSENSE)
-        expect(len(commit.files) == len(commit.report.parts), NONSENSE)
+        expect(all(map(PART_NAME.fullmatch, names)), INCONSISTENT)
+        expect(all(map(_WORK_FILE.fullmatch, commit.files)), INCONSISTENT)
+        expect(len(commit.files) == len(commit.report.parts), INCONSISTENT)
 
 
 class Journal:

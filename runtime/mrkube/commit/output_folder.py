@@ -25,7 +25,8 @@ class Opening(NamedTuple):
     stored: Sequence[MapOutput] = ()
     notice: str | None = None
     resumed: bool = False
-    # If set, the execution only stands in: a worker must first load the code, and check these.
+    # If set, the execution is a placeholder: a worker must first load the code, and check the
+    # dependency records in these folders, which are given by step.
     preflight: dict[str, str] | None = None
 
 
@@ -68,7 +69,7 @@ class OutputFolder:
         preflight: Preflight | None = None,
         verdicts: Mapping[str, str] = {},
     ) -> Opening | Report:
-        """Takes the output, and tells what is done already: perhaps everything.
+        """Takes the output, and returns the work done so far, or the report if all is done.
 
         If it asks for a preflight instead, it is to be called again with the result. `verdicts` are
         journaled, so that a restarted coordinator can use the cache without another preflight.
@@ -87,8 +88,8 @@ class OutputFolder:
         elif state := recover(self._folder, self._ownership.predecessors):
             old = self._unfinished = resume.Unfinished(state, self._job, plan, self._folders)
             if folders := old.folders_to_check():
-                stand_in = Execution.start(self._job, plan(), self._new_token(), now)
-                return Opening(stand_in, preflight=folders)
+                placeholder = Execution.start(self._job, plan(), self._new_token(), now)
+                return Opening(placeholder, preflight=folders)
         if old and old.state.commit:
             # The same work may have been meant for other further outputs than this job's.
             runs = _runs_of(old.state)
@@ -123,7 +124,7 @@ class OutputFolder:
         return any(epoch.job == self._job.id for epoch in epochs) or bool(self.own_report())
 
     def report_if_equal(self, finished: Execution) -> Report | None:
-        """If all outputs are already as this would leave them, and nobody is at work on them."""
+        """The existing report, if no output has an owner and all match the finished execution."""
         reports = [
             None if read_epochs(folder) else result.report_if_equal(finished, at, folder)
             for at, folder in enumerate(self._folders)
@@ -159,7 +160,7 @@ class OutputFolder:
         return commit.report
 
     def save_page(self, page: bytes, succeeded: bool) -> str | None:
-        """Returns its name, if the output is the job's and the name is free."""
+        """Returns the page's name, if the job owns the output and the name is free."""
         return pages.save(self._ownership, page, succeeded) if self._ownership else None
 
     def abandon(self) -> None:
@@ -174,7 +175,7 @@ class OutputFolder:
         return [ownership for ownership in owners if ownership]
 
     def _take(self, epochs: list[Epoch]) -> str:
-        """Returns the token that it has tried."""
+        """Tries to take the output, and returns the token that it tried."""
         token = self._new_token()
         self._ownership = Ownership.take(self._folder, self._job, token, epochs)
         if self._ownership:
@@ -190,14 +191,15 @@ class OutputFolder:
         """Cleans up for a predecessor that published and then died."""
         if PRIVATE in self._folder.list() and (not epochs or epochs[-1].job == self._job.id):
             token = self._take(epochs)
-            # One that was only asleep may have removed our fence, and then stopped for our epoch.
+            # A predecessor that was only frozen may have removed our fence while cleaning up, and
+            # then stopped on seeing our epoch. The output must then be taken again.
             epochs = [] if self._ownership else read_epochs(self._folder)
             if epochs and epochs[-1].token == token:
                 self._take(epochs)
             if not self._ownership:
                 return
             settle_success(self._folder)
-            if PAGE in self._folder.list():  # which tells more than ours could
+            if PAGE in self._folder.list():  # The predecessor's page tells more than ours could.
                 self._ownership.clean_up()
             else:
                 self._conclude(report)
@@ -209,7 +211,7 @@ class OutputFolder:
             return False
         plan()
         state = recover(self._folder, epochs)
-        # A commit that its owner did not see through may be this very job's work.
+        # An interrupted commit may hold this job's own result, which must not be refused.
         if not (state and state.commit):
             result.replaceable_report(self._folder, self._job.output)
             for output in self._further:

@@ -20,7 +20,7 @@ from mrkube.storage import Fence, Folder
 
 
 class Superseded(Exception):
-    """Another coordinator of the same job has taken over. The job is not this one's to end."""
+    """Another coordinator of the same job has taken over, so this one must not end the job."""
 
 
 class Epoch(msgspec.Struct, frozen=True):
@@ -110,7 +110,7 @@ class Ownership:
         except FileNotFoundError:
             ownership.check()  # A successor may have done the same to our fence.
             raise
-        # Its last act of cleaning up may have taken our fence with it.
+        # A predecessor's last step of cleaning up may have removed our fence.
         return ownership if folder.list(epoch.home) else None
 
     def check(self) -> None:
@@ -142,7 +142,8 @@ class Ownership:
         """Discards the other work folders, and tells whether any is left."""
         present = {f"{WORK}/{name}" for name in self.folder.list(WORK)}
         if WORK_MARK not in present:
-            # It goes through the fence, or it might bring back what a successor has cleaned up.
+            # The mark is written through the fence, or it might bring back a folder that a
+            # successor has cleaned up.
             self.put(draft := f"{self.epoch.fence}/mark", b"")
             self.move(draft, WORK_MARK)
             self.folder.sync([PRIVATE])

@@ -1,4 +1,4 @@
-"""The saved status page. The one beside a `_SUCCESS` always tells of that result."""
+"""The saved status page. A `_report.html` beside a `_SUCCESS` always describes that result."""
 
 from mrkube.commit.ownership import Ownership
 from mrkube.model.report import FAILED_PAGE, PAGE, PAGE_MARK, SUCCESS

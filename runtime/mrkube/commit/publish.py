@@ -20,7 +20,7 @@ def publish(ownership: Ownership, commit: Commit) -> None:
 
 
 def complete(ownership: Ownership, commit: Commit) -> None:
-    """Finishes what a predecessor began. If a part is lost, it makes way for a new result."""
+    """Finishes a predecessor's commit or, if a part is lost, removes what it left half done."""
     folder, success = ownership.folder, _success(commit)
     if storage.read(folder, SUCCESS) == success:
         settle_success(folder)
@@ -41,7 +41,7 @@ def complete(ownership: Ownership, commit: Commit) -> None:
 
 
 def settle_success(folder: Folder) -> None:
-    """Two predecessors may each have sent it, and the second must not land on a newer result."""
+    """Waits out any predecessor's move to `_SUCCESS`, which must not land on a newer result."""
     folder.settle({SUCCESS: folder.list().get(SUCCESS) or 0})
 
 
@@ -70,7 +70,7 @@ def _replace(
 
 
 def _remove(ownership: Ownership, parts: Collection[str]) -> None:
-    """Their folders go too, unless something else is in them."""
+    """Removes the parts, and their folders unless something else is in them."""
     ownership.folder.map(ownership.discard, sorted(parts))
     for name in folders_of(parts):
         ownership.folder.prune(name)

@@ -35,7 +35,7 @@ from mrkube.model.report import (
 from mrkube.storage import Folder
 from mrkube.version import __version__
 
-_SKIPS_OF_TRIAL = 20  # It leaves no report to list them.
+_SKIPS_OF_TRIAL = 20  # A trial leaves no report, so its warnings list this many skipped records.
 
 
 class Commit(msgspec.Struct, frozen=True, tag=True):
@@ -95,7 +95,7 @@ def _contents(folder: Folder, output: Output, own: Container[str]) -> tuple[list
 
 
 def make_commit(execution: Execution, at: int, folder: Folder, now: float) -> Commit:
-    """For the job's output with this index, whose folder this is."""
+    """The commit for the job's output with the index `at`, which lies in `folder`."""
     writer, output = execution.writer_of(at), execution.job.outputs[at]
     if not has_parts(execution, Result(writer), folder):
         raise JobError(
@@ -114,7 +114,7 @@ def make_commit(execution: Execution, at: int, folder: Folder, now: float) -> Co
 
 
 def report_if_equal(execution: Execution, at: int, folder: Folder) -> Report | None:
-    """That of the result in the folder, if it is what this finished execution would put there."""
+    """The folder's report, if its result is what this finished execution would put there."""
     if not (found := read_report(folder, execution.job.outputs[at].path)):
         return None
     fields = "format", "separator", "inputs", "parts", "counters", "skipped", "partition_by"
@@ -255,9 +255,8 @@ def _misread_folders(execution: Execution, at: int) -> Iterator[str]:
         texts = {folder.get(field, hive.NULL) for folder in folders} - {hive.NULL}
         numbers: dict[str, float] = {**hive.guess_numbers(texts)}
         if not numbers and all(re.fullmatch(r"-?\d+(\.\d+)?", text) for text in texts):
-            numbers = {
-                text: float(text) for text in texts if "." in text
-            }  # Polars alone does this.
+            # Only Polars reads such names as floats.
+            numbers = {text: float(text) for text in texts if "." in text}
         changed = [pair for pair in numbers.items() if pair[0] != str(pair[1])]
         for text, number in sorted(changed)[:1]:
             yield (

@@ -7,7 +7,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from mrkube.commit.damage import expect
-from mrkube.commit.journal import NONSENSE, State
+from mrkube.commit.journal import INCONSISTENT, State
 from mrkube.commit.result import has_parts
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import MapOutput
@@ -59,7 +59,7 @@ class Unfinished:
         return bool(old and new and old.keys == new.ledger.keys and not self.reason)
 
     def folders_to_check(self) -> dict[str, str]:
-        """The dependencies that a worker must check, since only it can see what tasks see."""
+        """By step, the dependency folders to check. Only a worker can see what tasks see."""
         if not (execution := self._execution) or self.is_same_run:
             return {}
         stale, current = self._first_stale(execution), execution.current()
@@ -83,8 +83,8 @@ class Unfinished:
         if not (execution := self._execution):
             return None
         # A lower atMost must not cost the later rounds, which a higher one can still resume.
-        if execution.unsettled and not self._first_stale(execution):
-            raise execution.unsettled.error()
+        if execution.exhausted_loop and not self._first_stale(execution):
+            raise execution.exhausted_loop.error()
         is_intact = cache(partial(self._is_intact, execution))
         needed = execution.needed_results(execution.current())
         missing = {result.node.id: _MISSING for result in needed if not is_intact(result)}
@@ -114,7 +114,7 @@ class Unfinished:
         nodes = {id: node for id, node in old.nodes.items() if _name_in(id) in equal}
         ledger = replace(old, keys=keys, plan=plan, nodes=nodes)
         self._execution = execution = Execution(self._job, ledger)
-        _expect_sense(execution)
+        _expect_consistent(execution)
         # A task records what it has read before its result appears. So the results that are
         # found now are covered by the records that a preflight finds later.
         self.stored = _stored_outputs(execution, self._folders[0])
@@ -175,7 +175,11 @@ def _name_in(id: str) -> str:
 
 
 def _failed_steps(execution: Execution) -> dict[str, str]:
-    """Unless other allowances are the remedy for a failure, it may be one that cannot be seen."""
+    """The steps whose code failed the last run, and that therefore start again.
+
+    The user may have fixed the cause in a way that no recorded dependency shows. A step is resumed
+    if `tasks` or the memory has changed, since that is then taken to be the fix.
+    """
     job, ledger = execution.job, execution.ledger
     if job.resume != "auto" or ledger.job == job.id:
         return {}
@@ -196,17 +200,17 @@ def _stored_outputs(execution: Execution, folder: Folder) -> list[MapOutput]:
 
 
 def _expect_fit(ledger: Ledger, job: Job) -> None:
-    """This very job has written the ledger, so only damage can make it another's."""
+    """This same job wrote the ledger, so only damage can make the two disagree."""
     partitions = {step: bool(count) for step, count in ledger.plan.partitions.items()}
-    expect(partitions == {step.name: step.shuffles for step in job.steps}, NONSENSE)
+    expect(partitions == {step.name: step.shuffles for step in job.steps}, INCONSISTENT)
     inputs = {split[0].input for split in ledger.plan.splits}
-    expect(all(input in range(len(job.inputs)) for input in inputs), NONSENSE)
+    expect(all(input in range(len(job.inputs)) for input in inputs), INCONSISTENT)
 
 
-def _expect_sense(execution: Execution) -> None:
+def _expect_consistent(execution: Execution) -> None:
     for node in execution.up_to(execution.current()):
         parts = range(execution.part_count(node))
-        expect(all(index in parts for index in execution.of(node).parts), NONSENSE)
+        expect(all(index in parts for index in execution.of(node).parts), INCONSISTENT)
 
 
 def _count_restart(ledger: Ledger) -> None:

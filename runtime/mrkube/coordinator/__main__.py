@@ -6,7 +6,8 @@ from pathlib import Path
 
 from mrkube import tuning
 
-os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # to find them, it reads every installed package
+# To find plugins, Pydantic would read every installed package.
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
 
 with tuning.importing():
     import asyncio

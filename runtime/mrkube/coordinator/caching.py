@@ -40,17 +40,20 @@ class Caching:
         ]
 
     def next_check(self, preflight: Preflight | None) -> Check | None:
-        """There is at least one, since no other attempt loads all of the job's code."""
+        """The next preflight. There is at least one, since no other attempt loads all the code."""
         if preflight:
             self.verdicts |= preflight.verdicts
             del self._checks[0]
         return next(iter(self._checks), None)
 
     def report_if_unchanged(self, execution: Execution, now: float) -> Report | None:
-        """The execution has done nothing yet, and is used up by this."""
+        """The existing report, if the cache shows that this run would give the same result.
+
+        The execution must be fresh, and is changed by this call.
+        """
         execution.ledger.verdicts = self.verdicts
         nodes = {node.id: cached for node, cached, _ in self.lookup.walk(execution)}
-        if execution.unsettled or not execution.is_done(execution.current()):
+        if execution.exhausted_loop or not execution.is_done(execution.current()):
             return None
         if report := self._output.report_if_equal(execution):
             with self._tolerating("write to"):
@@ -69,7 +72,8 @@ class Caching:
         nodes = None
         with self._tolerating("write to"):
             nodes = self._cache.entries_of(execution, self._folder_at(self._job.output.location))
-        # A successor removes the records, and with only some of them stale work would pass.
+        # A successor removes the dependency records. If one has begun to, the entries may have only
+        # some of them, and stale work would later pass its check.
         self._output.check()
         if nodes is not None:
             with self._tolerating("write to"):

@@ -87,8 +87,8 @@ class Committer:
     def _open(self, now: float, preflight: Preflight | None) -> Opened | Closed:
         caching = self._caching
         try:
-            if caching and (news := self._look_up(caching, now, preflight)):
-                return news
+            if caching and (event := self._look_up(caching, now, preflight)):
+                return event
             verdicts = caching.verdicts if caching else {}
             opening = self._output.open(self._plan, now, preflight, verdicts)
             if isinstance(opening, Report):
@@ -108,7 +108,7 @@ class Committer:
     def _look_up(
         self, caching: Caching, now: float, preflight: Preflight | None
     ) -> Opened | Closed | None:
-        """This comes before the output is taken, which a job with nothing to do leaves alone."""
+        """Runs before the output is taken, so that a job with nothing to do leaves it untouched."""
         if self._has_looked_up:
             return None
         if not preflight:
@@ -116,18 +116,19 @@ class Committer:
             if self._output.has_begun():
                 self._has_looked_up = True
                 return None
-        stand_in = Execution.start(self._job, self._plan(), self._new_token(), now)
+        placeholder = Execution.start(self._job, self._plan(), self._new_token(), now)
         if check := caching.next_check(preflight):
-            return Opened(stand_in, self._job.id, [], None, check)
+            return Opened(placeholder, self._job.id, [], None, check)
         self._has_looked_up = True
-        if not (report := caching.report_if_unchanged(stand_in, now)):
+        if not (report := caching.report_if_unchanged(placeholder, now)):
             return None
         page = os.path.join(self._job.output.location, PAGE) if PAGE in self._folder.list() else ""
         return Closed(self._job.id, report, page, is_unchanged=True)
 
     def _perform(self, ops: Sequence[StorageOp], now: float) -> Opened | Closed | None:
         try:
-            # Entries go first, as one write: what comes of them must not be done without them.
+            # Entries go first, as one write, since the other operations rely on their being
+            # journaled.
             if entries := [op.entry for op in ops if isinstance(op, Record)]:
                 self._output.record(entries)
             else:
@@ -157,7 +158,11 @@ class Committer:
         return self._output.publish(execution, now, self._caching.warnings if self._caching else ())
 
     def _give_up(self, failure: Failure) -> Closed:
-        """What looks like a fault may be a successor's doing: it tidies, and may even publish."""
+        """Ends a failed job, unless its result turns out to have been published.
+
+        What looks like a fault may be the work of a successor, which cleans up and may even
+        publish.
+        """
         try:
             report = self._output.own_report()
         except _FAULTS as error:
@@ -196,7 +201,8 @@ class Committer:
         if isinstance(error, Superseded):
             raise error
         if _is_outage(error):
-            self.patience.give_up()  # It has run out once, and tidying must not wait again.
+            # The wait for storage has run out once, so cleaning up must not wait again.
+            self.patience.give_up()
         if isinstance(error, msgspec.DecodeError):
             error = damaged_work(path, error)
         if isinstance(error, JobError):

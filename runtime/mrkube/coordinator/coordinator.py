@@ -65,7 +65,7 @@ class Coordinator:
         self._polls: dict[Turn, asyncio.Future[Assignment]] = {}
         self._orders: dict[str, asyncio.Queue[Orders | None]] = {}
         self._ops: dict[str, asyncio.Queue[events.StorageOp]] = {}
-        self._keeping: dict[str, asyncio.Task[None]] = {}
+        self._storage_loops: dict[str, asyncio.Task[None]] = {}
         # Jobs open in the order of their submission, so that the newest wins a shared output.
         self._opening: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._committers: dict[str, Committer] = {}
@@ -85,7 +85,7 @@ class Coordinator:
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._keeping)
+        return bool(self._storage_loops)
 
     def restore_job(self, job_id: str, submission: Submission, age: float) -> None:
         self._start(*prepare(job_id, submission), age)
@@ -94,7 +94,7 @@ class Coordinator:
         self._start(*prepare(job_id, submission, in_pods=True))
 
     def snapshot(self) -> Snapshot:
-        """Of the oldest job, which for a pod or a local run is the only one. For other threads."""
+        """For other threads: the oldest job's snapshot. A pod or a local run has only one job."""
         return snapshot_of(self._from_thread(self._live_view))
 
     async def keep_time(self) -> NoReturn:
@@ -142,8 +142,8 @@ class Coordinator:
         if poll.is_interrupted and poll.job in self._viewers:
             outcome = Failure(Reason.CANCELLED, "it was interrupted; the same command resumes it")
             await self._show_end(poll.job, outcome)
-        if poll.wait_seconds and poll.job in self._keeping:
-            await asyncio.wait([self._keeping[poll.job]], timeout=poll.wait_seconds)
+        if poll.wait_seconds and poll.job in self._storage_loops:
+            await asyncio.wait([self._storage_loops[poll.job]], timeout=poll.wait_seconds)
         status = self._scheduler.status(poll.job)
         if status is None and self._queue:
             status = self._queue.final_status(poll.job)
@@ -191,12 +191,14 @@ class Coordinator:
         committer = Committer(job, plan, storage.folder_at(job.output.location), view)
         self._viewers[job.id] = Viewers()
         self._committers[job.id], self._ops[job.id] = committer, asyncio.Queue()
-        self._keeping[job.id] = self._group.create_task(self._keep(job, committer))
+        self._storage_loops[job.id] = self._group.create_task(
+            self._run_storage_loop(job, committer)
+        )
         # A thread that still waited for storage would keep the process from ending.
-        self._keeping[job.id].add_done_callback(lambda _: committer.patience.give_up())
+        self._storage_loops[job.id].add_done_callback(lambda _: committer.patience.give_up())
         self._handle(events.Submitted(job, age))
 
-    async def _keep(self, job: Job, committer: Committer) -> None:
+    async def _run_storage_loop(self, job: Job, committer: Committer) -> None:
         event: events.Opened | events.Closed | None
         async with self._opening.setdefault(job.output.location, asyncio.Lock()):
             event = await asyncio.to_thread(committer.open, time.time())
@@ -209,7 +211,7 @@ class Coordinator:
         self._handle(event)
         del (
             self._ops[job.id],
-            self._keeping[job.id],
+            self._storage_loops[job.id],
             self._committers[job.id],
             self._viewers[job.id],
         )
@@ -284,7 +286,7 @@ class Coordinator:
 
     @contextmanager
     def _asking(self, request: TaskRequest) -> Iterator[asyncio.Future[Assignment]]:
-        """An assignment that comes after the block is given again when the slot asks again."""
+        """Requests a task. One that is assigned after the block is resent when the slot asks."""
         poll = self._polls[request.turn] = asyncio.get_running_loop().create_future()
         try:
             self._handle(request)
@@ -295,7 +297,7 @@ class Coordinator:
 
 
 async def _next_batch(queue: asyncio.Queue[events.StorageOp]) -> list[events.StorageOp]:
-    """All that has piled up, so that the journal keeps pace however slow its storage is."""
+    """Takes all queued operations, so that the journal keeps pace however slow its storage is."""
     try:
         first = await asyncio.wait_for(queue.get(), OWNERSHIP_CHECK_SECONDS)
     except TimeoutError:

@@ -35,7 +35,7 @@ class SavedQueue:
         (self._location / f"{status.id}.job").unlink(missing_ok=True)
 
     def unfinished(self) -> list[tuple[str, Submission, float]]:
-        """Oldest first, with their ages in seconds. An unreadable one must hold up no other."""
+        """The unfinished jobs, oldest first, with their ages in seconds. Skips unreadable ones."""
         queued = []
         for file in self._location.glob("*.job"):
             try:

@@ -12,7 +12,7 @@ _GONE_SECONDS = 3 * REFRESH_SECONDS
 
 
 class Viewers:
-    """Of one job."""
+    """The open pages of one job."""
 
     def __init__(self) -> None:
         self.last_view: View | None = None

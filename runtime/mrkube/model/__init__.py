@@ -1,4 +1,4 @@
-"""The words that every layer shares: jobs, attempts, messages, the ledger and the report."""
+"""The types that every layer shares: jobs, attempts, messages, the ledger and the report."""
 
 from mrkube.model.errors import JobError, Reason
 

@@ -9,7 +9,7 @@ from mrkube.model.job import FOLDS, IDENTITY, Step
 from mrkube.model.measures import Clock, Measures, add_measures
 from mrkube.model.report import Timing
 
-# Less than this is not worth anyone's while.
+# Amounts below these are too small to give advice about.
 _SECONDS = 2
 _VALUES = 1000
 _SPILLED_BYTES = 32 << 20
@@ -17,7 +17,10 @@ _VALUES_A_KEY = 10
 
 
 def over_rounds(measures: Iterable[Measures]) -> Measures:
-    """Of a step's nodes. Each round has the same keys, so those of the latest stand for all."""
+    """Adds up the measures of a step's nodes.
+
+    Each round of a loop has the same keys, so only the latest round's key statistics are kept.
+    """
     measures = list(measures)
     latest = next((each for each in reversed(measures) if each.values), Measures())
     total = add_measures(measures)

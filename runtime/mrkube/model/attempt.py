@@ -13,7 +13,7 @@ from mrkube.model.job import IDENTITY, Job, Piece, SideInput, step_label
 from mrkube.model.measures import HeavyKey, Measures, add_measures
 
 Counters = dict[str, int | float]
-# The topic of tasks' warnings about the cache, which are no part of what it keeps.
+# The topic of tasks' warnings about the cache. They are dropped when a cached result is reused.
 CACHE_TOPIC = "cache"
 
 
@@ -59,7 +59,7 @@ class Place(Struct, frozen=True):
 
     @staticmethod
     def of_file(piece: int, member: int) -> int:
-        """The one number by which a gauge knows both."""
+        """Packs a piece and an archive member into the one number that a gauge has for a file."""
         return member << 32 | piece
 
     @classmethod
@@ -89,7 +89,7 @@ class Broadcast(Struct, frozen=True):
 
 
 class StepCounters(Struct, frozen=True):
-    """Those of a step's latest finished round."""
+    """The counters of a step's latest finished round."""
 
     step: str
     counters: Counters
@@ -104,7 +104,10 @@ class Restoration(Struct, frozen=True):
 
 
 class CachedMap(Struct, frozen=True):
-    """What a map would give, once these files are in place. It has an output or a part."""
+    """A map's result from the cache, which is valid once `restorations` have been copied.
+
+    It has either an output or a part.
+    """
 
     restorations: tuple[Restoration, ...]
     output: "MapOutput | None" = None
@@ -121,15 +124,16 @@ class Assignment(Struct, frozen=True):
     job: Job | None = None  # left out for a slot that has it already
     sample_size: int = 0
     boundaries: tuple[bytes, ...] = ()
-    schemas: tuple[bytes, ...] = ()  # the notes of the surveys of the pairs that it reads
-    # By step, the folder that records what its tasks read. A preflight gets those to check.
+    schemas: tuple[bytes, ...] = ()  # what surveys have noted of the pairs that the task reads
+    # By step, the folder that records what its tasks read. A preflight checks these folders.
     dependencies: dict[str, str] = {}
     edge: int = 0  # which of the node's sources the pieces are of
     mapper: str = IDENTITY  # for that source
     broadcasts: tuple[Broadcast, ...] = ()
     step_counters: tuple[StepCounters, ...] = ()
     side_inputs: tuple[SideInput, ...] = ()
-    # If a step without a reducer has been cut finer, the part in which a reduce puts these pairs.
+    # If a step without a reducer has had its splits cut finer, reduces join the maps' pairs again.
+    # This is the part to which this map's pairs belong.
     part: int | None = None
     split: int = 0  # which of the node's splits the pieces are
     needs_room: bool = False  # An earlier attempt ran out of memory.
@@ -163,7 +167,9 @@ class SidePart(Struct, frozen=True):
     size: int
     sha256: str = ""
     schemas: tuple[bytes, ...] = ()
-    part: int | None = None  # as in its assignment; the next node reads all with one as one split
+    # The `part` of the task's assignment. The next node reads all side parts that have the same
+    # number as one split.
+    part: int | None = None
     copy: str = ""  # its name in the cache, if it is there
 
 
@@ -174,10 +180,11 @@ class Tally(Struct, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     number_keys: bool = False
     string_keys: bool = False
-    schemas: tuple[bytes, ...] = ()  # the notes of its surveys
+    schemas: tuple[bytes, ...] = ()  # what the tasks' surveys have noted
     side_parts: tuple[SidePart, ...] = ()
     warnings: dict[str, str] = {}  # by topic, so that many tasks give one of each
-    counters_read: tuple[str, ...] = ()  # the steps whose counters it asked for; "" for the totals
+    # The steps whose counters the tasks have read. "" stands for the job's totals.
+    counters_read: tuple[str, ...] = ()
     measures: Measures = Measures()
 
     def built_in(self, step: str, kind: Kind, name: str) -> int:
@@ -246,14 +253,15 @@ class Sample(Struct, frozen=True):
 
 
 class Preflight(Struct, frozen=True):
-    """The job's code loads."""
+    """The result of a preflight that has loaded the job's code."""
 
     changes: dict[str, str] = {}  # by step, a change in what an earlier run's tasks read
-    verdicts: dict[str, str] = {}  # for each of the cache's records, such a change or nothing
+    # For each of the cache's dependency records, what has changed since, or "" if nothing has.
+    verdicts: dict[str, str] = {}
 
 
 class Restored(Struct, frozen=True):
-    is_whole: bool  # It is not if its copy was gone, or damaged.
+    is_whole: bool  # False if the copy in the cache was gone or damaged.
 
 
 class Failure(Struct, frozen=True):
@@ -262,10 +270,10 @@ class Failure(Struct, frozen=True):
     place: Place | None = None  # the record at which a slot crashed
     unreachable: str | None = None  # the worker that did not give its buckets
     damaged: int | None = None  # the map whose bucket was unreadable
-    log_tail: str = field(default="", name="output")  # the last that the attempt printed
-    may_pass: bool = False  # whether waiting may mend it
+    log_tail: str = field(default="", name="output")  # the end of what the attempt printed
+    may_pass: bool = False  # whether the fault may be transient
     suspects: tuple[Place, ...] = ()  # records to be skipped if they fail on another worker too
-    skipped: tuple[Skipped, ...] = ()  # the first of those that the attempt had skipped by then
+    skipped: tuple[Skipped, ...] = ()  # the first few records that the attempt had skipped
 
     @property
     def summary(self) -> str:
@@ -273,7 +281,7 @@ class Failure(Struct, frozen=True):
 
 
 class Underway(Struct, frozen=True):
-    """What an attempt that has run for a while says of itself."""
+    """The progress report of an attempt that has run for a while."""
 
     attempt: str
     share: float  # of its work that is done
@@ -286,4 +294,4 @@ class Trouble(Struct, frozen=True):
 
     reason: Reason
     message: str
-    attempt: str = ""  # the id of the one that it holds up, if it is only that
+    attempt: str = ""  # the id of the attempt that is held up, if only one is

@@ -1,7 +1,8 @@
 """What a cache remembers of a node: its part of the ledger, under keys that go by contents.
 
-A key in the journal names the nodes that made its sources. Here the checksums of their parts take
-that place, so a node whose sources are made again, and come out the same, keeps its key.
+In the journal, a node's key depends on the keys of the nodes that made its sources. Here it depends
+on the checksums of their parts instead, so a node keeps its key if its sources are made again and
+come out the same.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -22,16 +23,16 @@ class Keys(Struct, frozen=True):
     whole: Key
     maps: tuple[str, ...]
     # These only serve to say why a key differs.
-    sources: dict[str, str]  # digests, by what messages call them
+    sources: dict[str, str]  # a digest of each source, by its name in messages
     partitions: int
 
 
 class CachedNode(Struct, frozen=True):
     step: str
     keys: Keys
-    record: str  # the copy that tells what the step's tasks have read
+    record: str  # the cache's copy of the record of what the step's tasks have read
     counters_read: tuple[str, ...]
-    counters: str  # a digest of those
+    counters: str  # a digest of the counters of the steps in `counters_read`
     done: NodeLedger
 
     def copies(self) -> Iterator[str]:
@@ -45,7 +46,7 @@ class CachedNode(Struct, frozen=True):
 
 
 def keys_by_contents(execution: Execution, node: Node) -> Keys:
-    """All that the node reads must be done."""
+    """The nodes that this node reads must be done."""
     job, splits, partitions = (
         execution.job,
         execution.map_inputs(node),
@@ -59,7 +60,7 @@ def keys_by_contents(execution: Execution, node: Node) -> Keys:
             return checksums[piece.location], piece.start, piece.end
         return replace(piece, input=None, can_be_cut=False), job.inputs[piece.input]
 
-    # Which reducer's part becomes an output is nothing to its maps.
+    # Whether and how the reducer's pairs are written as an output does not affect the maps.
     surveys = tuple(each for each in node.surveys if each.result != node.step.name)
     mapping = (
         replace(node, output=None, schema=None, surveys=surveys) if node.step.shuffles else node
@@ -91,7 +92,10 @@ def keys_by_contents(execution: Execution, node: Node) -> Keys:
 
 
 def definition(job: Job, node: Node) -> str:
-    """Whichever round of a loop its sources come from, since their contents tell."""
+    """A digest of the node's settings, without the ids of the nodes that it reads.
+
+    It does not matter which round of a loop made a source, since the key covers its contents.
+    """
     sources, broadcasts = (
         tuple(replace(edge, nodes=()) for edge in edges)
         for edges in (node.sources, node.broadcasts)
@@ -105,7 +109,10 @@ def digest_of_counters(past: Past, steps: Iterable[str]) -> str:
 
 
 class Relocation(NamedTuple):
-    """Gives cached files names in a node's work folders. Each name has only ever one content."""
+    """Gives cached files names in a node's work folders, and passes each to `note` for copying.
+
+    A name includes the file's checksum, so it never stands for two different contents.
+    """
 
     stage: str
     output: int
@@ -117,7 +124,7 @@ class Relocation(NamedTuple):
         return replace(done, lineage=lineage, parts=parts, map_tally=tally)
 
     def of_output(self, output: MapOutput, part: int | None) -> MapOutput:
-        """`part` is as in its assignment."""
+        """`part` is the map's `Assignment.part` in this run."""
         tally = self.of_tally(output.tally)
         side_parts = tuple(replace(each, part=part) for each in tally.side_parts)
         tally = replace(tally, side_parts=side_parts)

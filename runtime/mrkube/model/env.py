@@ -16,7 +16,7 @@ def is_credential(name: str) -> bool:
 
 
 def plain_env(variables: object) -> dict[str, str]:
-    """Those of a manifest's `env` that need no cluster to be known.
+    """The variables of a manifest's `env` whose values are known without a cluster.
 
     As for the kubelet, `$(NAME)` is an earlier variable, and `$$` is `$`. What is malformed is left
     out, for validation to explain.

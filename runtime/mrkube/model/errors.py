@@ -71,7 +71,7 @@ class Reason(StrEnum):
 
     @property
     def is_of_data(self) -> bool:
-        """Any other worker would find the same."""
+        """The fault is in the data, so the task would fail on any other worker too."""
         return self in (Reason.BAD_RECORD, Reason.UNFIT_OUTPUT)
 
     @property
@@ -96,7 +96,7 @@ class JobError(Exception):
 
     def __init__(self, reason: Reason, message: str, may_pass: bool = False) -> None:
         super().__init__(reason, message)
-        self.may_pass = may_pass  # whether waiting may mend it
+        self.may_pass = may_pass  # whether the fault may be transient
         self.reason = reason
         self.message = message
 
@@ -110,11 +110,11 @@ def too_many_bad_records(allowed: int, example: str) -> JobError:
 
 
 class Unreachable(Exception):
-    """Whoever knows about the job did not answer. They may yet."""
+    """The server that knows about the job did not answer, but may answer later."""
 
 
 def may_pass(error: BaseException) -> bool:
-    """Whether it tells of a network, or of a file system on one, that is away for now."""
+    """Whether the error may be transient: a network, or a file system on one, is unavailable."""
     if isinstance(error, ConnectionError | TimeoutError):
         return not isinstance(error, BrokenPipeError)
     return isinstance(error, OSError) and error.errno in _PASSING

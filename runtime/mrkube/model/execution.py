@@ -42,7 +42,7 @@ class Result(NamedTuple):
     side_output: str | None = None
 
 
-class Unsettled(NamedTuple):
+class ExhaustedLoop(NamedTuple):
     """A loop whose last round is done and still asks for another."""
 
     loop: Loop
@@ -79,7 +79,7 @@ class Past:
 
 class Execution:
     nodes: list[Node]  # Each loop has its rounds up to the first that is not done.
-    unsettled: Unsettled | None
+    exhausted_loop: ExhaustedLoop | None
     past: Past
 
     def __init__(self, job: Job, ledger: Ledger) -> None:
@@ -93,7 +93,7 @@ class Execution:
         return cls(job, Ledger(job.id, keys_of(job, plan), plan, now, lineage))
 
     def fork(self) -> Self:
-        """One that can be taken further by replacing nodes, which leaves this one as it is."""
+        """A copy in which nodes' ledgers can be replaced without changing this execution."""
         return type(self)(self.job, replace(self.ledger, nodes=self.ledger.nodes.copy()))
 
     def of(self, node: Node) -> NodeLedger:
@@ -103,10 +103,11 @@ class Execution:
 
     def unroll(self) -> None:
         """Call this whenever a node has become done."""
-        # The past is settled, but the nodes after it may now have other rounds to read.
+        # The nodes in `past` are final. The later ones are added again, since a loop may have
+        # gained a round that they must read.
         while len(self.nodes) > self.past.length:
             self._remove_last()
-        self.unsettled = None
+        self.exhausted_loop = None
         for loop, nodes in groupby(self.job.nodes, self.job.loop_of):
             if loop:
                 self._unroll_loop(loop, list(nodes))
@@ -132,7 +133,7 @@ class Execution:
         return next(node for node in reversed(self.nodes) if node.output == output)
 
     def partitions(self, node: Node) -> int:
-        """A step without a reducer has them too, if its maps' pairs are put together again."""
+        """A step without a reducer has partitions too if reduces rejoin its finely cut splits."""
         return self._sizes[node.id].partitions
 
     def map_count(self, node: Node) -> int:
@@ -150,7 +151,7 @@ class Execution:
 
     def current(self) -> Node:
         """The first node with work left, or else the last that can run."""
-        last = self.unsettled.last if self.unsettled else self.nodes[-1]
+        last = self.exhausted_loop.last if self.exhausted_loop else self.nodes[-1]
         ahead = self.nodes[self.past.length : self._places[last.id]]
         return next((node for node in ahead if not self.is_done(node)), last)
 
@@ -166,7 +167,7 @@ class Execution:
         return _total(list(map(self.tally, nodes)))
 
     def measures(self) -> dict[str, list[Measures]]:
-        """By step, those of its nodes that are done."""
+        """By step, the measures of its finished nodes."""
         by_step: dict[str, list[Measures]] = {step.name: [] for step in self.job.steps}
         for node in filter(self.is_done, self.nodes):
             by_step[node.step.name].append(self.tally(node).measures)
@@ -197,7 +198,7 @@ class Execution:
         return [file for part in self.of(node).ordered_parts() for file in part.files]
 
     def schemas(self, node: Node) -> tuple[bytes, ...]:
-        """What surveys have noted of the pairs that it reads."""
+        """What surveys have noted of the pairs that the node reads."""
         results = (result for edge in node.sources for result in self.results_of(edge))
         parts = (part for result in results for part in self.parts(result))
         found = (p.schemas if isinstance(p, SidePart) else p.tally.schemas for p in parts)
@@ -236,7 +237,8 @@ class Execution:
     def needed_results(self, current: Node) -> set[Result]:
         needed = self.needed_to_start(current)
         needed.update(Result(current, name) for name in (None, *current.step.side_outputs))
-        # If the latest of the user's steps, or its loop, must start again, those before need not.
+        # The sources of the latest of the user's steps, or of its loop, are kept. If that step must
+        # start again, the steps before it then need not.
         latest = [n for n in self.job.nodes if not n.blames][-1] if current.blames else current
         loop = self.job.loop_of(latest)
         for name in loop.nodes if loop else [latest.name]:
@@ -266,7 +268,7 @@ class Execution:
         self.unroll()
 
     def _unroll_loop(self, loop: Loop, body: list[Node]) -> None:
-        """Goes on from the latest round that it has, which decides whether another follows."""
+        """Adds rounds, from the latest one so far, until one is unfinished or ends the loop."""
         for round in count(len(self._rounds[body[0].name]) or 1):
             nodes = [self._add(self._in_round(node, loop, body, round), loop) for node in body]
             if not all(map(self.is_done, nodes)):
@@ -274,8 +276,8 @@ class Execution:
             if loop.counter and self.total(nodes).counters.get(loop.counter, 0) <= 0:
                 return
             if round == loop.at_most:
-                if loop.counter and not self.unsettled:
-                    self.unsettled = Unsettled(loop, nodes[-1])
+                if loop.counter and not self.exhausted_loop:
+                    self.exhausted_loop = ExhaustedLoop(loop, nodes[-1])
                 return
 
     def _in_round(self, node: Node, loop: Loop, body: list[Node], round: int) -> Node:
@@ -331,7 +333,7 @@ class Execution:
             yield from self.results_of(edge)
 
     def _size_of(self, node: Node) -> _Size:
-        """Until all that it reads is there, this is a guess."""
+        """This is a guess until all the nodes that this node reads are done."""
         planned = self.ledger.plan.partitions[node.step.name]
         if not all(self.is_done(result.node) for result in self.read_by(node)):
             return _Size(max(1, sum(map(self._split_count, node.sources))), planned)
@@ -350,7 +352,7 @@ class Execution:
         return cut_finer(node, splits, broadcast)
 
     def _splits(self, node: Node) -> list[tuple[int, Split]]:
-        """Each with the index of its source. A node with nothing to read still has one."""
+        """Each split with the index of its source. With no input, there is one empty split."""
         edges = enumerate(node.sources)
         return [(at, split) for at, edge in edges for split in self._splits_of(edge)] or [(0, ())]
 
@@ -377,7 +379,7 @@ class Execution:
 
 
 def _split_key(numbered: tuple[int, Part | SidePart]) -> object:
-    """Equal for the neighbours that would be one part, had their step not been cut finer."""
+    """Equal for adjacent side parts that were one split before their step was cut finer."""
     at, part = numbered
     return ("part", part.part) if isinstance(part, SidePart) and part.part is not None else at
 

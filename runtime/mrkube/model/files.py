@@ -18,7 +18,7 @@ def is_clutter(name: str) -> bool:
 
 
 def texts_and_binaries(contents: Mapping[str, bytes]) -> tuple[dict[str, str], dict[str, bytes]]:
-    """A text loses its byte order mark, which `open` would take for a letter."""
+    """A text file loses its byte order mark, which `open` would read as a character."""
     texts, binaries = {}, {}
     for name, content in contents.items():
         try:

@@ -24,12 +24,12 @@ class Ending(StrEnum):
     RUNNING = "running"
     FINISHED = "finished"
     FAILED = "failed"
-    LOST = "lost"  # its worker, or the buckets that it was to read
+    LOST = "lost"  # Its worker was lost, or the buckets that it was to read.
     STOPPED = "stopped"  # it was no longer wanted
 
 
 class Span(Struct, frozen=True, array_like=True, gc=False):
-    """An attempt or, with a `count` above 1, like attempts that followed each other in a slot."""
+    """An attempt or, with a `count` above 1, similar attempts that ran in a row in one slot."""
 
     step: str
     kind: Kind
@@ -91,16 +91,17 @@ class StepView(Struct, frozen=True):
     reduce_pace: Pace | None = None
     parts: dict[int, Part] = {}
     round: int = 0
-    mappers: tuple[str, ...] = ()  # those of its sources
+    mappers: tuple[str, ...] = ()  # the mappers of its sources
     only_writes: bool = False
     writes: str | None = None  # the path of an output, if it writes one
     reuse: Reuse | None = None
     clocks: dict[str, Clock] = {}  # by phase
     measures: tuple[Measures, ...] = ()  # of its nodes that are done
-    current: tuple[Measures, ...] | None = None  # of the finished tasks of the node in hand
+    # The measures of the finished tasks of the current node, if that node is this step's.
+    current: tuple[Measures, ...] | None = None
     sources: tuple[str, ...] = ()  # the names of inputs, steps and side outputs
-    after: tuple[str, ...] = ()  # the steps that make those
-    loop: LoopView | None = None  # if it is the last step of one
+    after: tuple[str, ...] = ()  # the steps that make those sources
+    loop: LoopView | None = None  # if the step is the last of a loop
 
 
 class View(Struct, frozen=True):
@@ -109,7 +110,7 @@ class View(Struct, frozen=True):
     status: JobStatus
     began: float  # when this coordinator took the job on, in seconds since 1970
     now: int
-    resumed: bool  # then what happened before `began` is not known
+    resumed: bool  # If so, what happened before `began` is not known.
     steps: list[StepView]  # none until the input is listed
     timeline: Timeline
     started: float = 0  # when the job's work began, perhaps under another coordinator

@@ -42,7 +42,7 @@ CODECS = {
 }
 SUFFIXES = {codec: suffixes[0] for codec, suffixes in CODECS.items()}
 MAX_PARTITIONS = 100_000
-# Where the user gives no number of partitions, there is one for about each so many bytes.
+# Unless the user sets the number of partitions, there is about one for each this many bytes.
 PARTITION_BYTES = 32 << 20
 MAX_DEFAULT_PARTITIONS = 2000
 FEW_PARTITIONS = 8
@@ -109,7 +109,7 @@ class Edge(Struct, frozen=True):
     """Where some of a node's data comes from."""
 
     name: str  # of an input, a step or a side output
-    nodes: tuple[str, ...] = ()  # the ids of those that make it; none for an input
+    nodes: tuple[str, ...] = ()  # the ids of the nodes that make it; none for an input
     mapper: str = IDENTITY
 
 
@@ -135,8 +135,9 @@ class Node(Struct, frozen=True):
     surveys: tuple[Survey, ...] = ()
     blames: str | None = None  # the step whose code is at fault if it fails, if not its own
     round: int = 0  # from 1, once a loop has been unrolled
-    schema: str | None = None  # the `module:NAME` of that of its output
-    # If set, and it reads other nodes' results, it has a partition for each so many bytes it reads.
+    schema: str | None = None  # the `module:NAME` of its output's schema
+    # The input bytes per partition, for a node that reads other nodes' results. With 0, the plan's
+    # number of partitions holds.
     partition_bytes: int = 0
     pod: str = ""  # a digest of the variables and volumes that its step's own pods add, if any
 
@@ -165,7 +166,8 @@ class Loop(Struct, frozen=True):
     nodes: tuple[str, ...]
     at_most: int
     counter: str | None  # Another round follows while a round's total of this is above 0.
-    mapper: str  # for the round before, which takes the place of the first source
+    # The mapper for the previous round's pairs, which replace the first source from round 2 on.
+    mapper: str
 
 
 class Output(Struct, frozen=True):
@@ -207,17 +209,19 @@ class Job(Struct, frozen=True):
     root: str = ""  # where relative paths start
     requirements: tuple[str, ...] = ()
     args: dict[str, str] = {}  # as JSON
-    path_args: tuple[str, ...] = ()  # those that paths use, which no function need take
+    path_args: tuple[str, ...] = ()  # the `args` that paths use, which no function need take
     binary_files: dict[str, bytes] = {}
     resume: str = "auto"
-    allowances: str = ""  # a digest of `tasks` and the memory, with which a failure can be mended
+    # A digest of `tasks` and the memory limits. Changing those may fix a failed job without a
+    # change to its code.
+    allowances: str = ""
     loops: tuple[Loop, ...] = ()
     more_outputs: tuple[Output, ...] = ()
-    deadline_seconds: int | None = None  # unless an operator sees to that
+    deadline_seconds: int | None = None  # for the whole job; `limits` has that of an attempt
     placements: tuple[Placement, ...] = ()  # one for each step, if the job has pods of its own
     cache: Cache | None = None
     record_limit: int = 0  # for each input, in a trial
-    profiles: bool = False  # whether its lines are sampled more often than usual
+    profiles: bool = False  # whether the user's code is sampled more often than usual
 
     @property
     def outputs(self) -> tuple[Output, ...]:
@@ -225,7 +229,7 @@ class Job(Struct, frozen=True):
 
     @property
     def destinations(self) -> dict[str, Output]:
-        """The folders that it writes to, by what messages call them."""
+        """The folders that the job writes to, by their names in messages."""
         outputs = {f"the output {output.path}": output for output in self.outputs}
         if cache := self.cache:
             outputs[f"the cache {cache.path}"] = Output(cache.path, cache.location)
@@ -250,7 +254,7 @@ class Job(Struct, frozen=True):
         return next((loop for loop in self.loops if node.name in loop.nodes), None)
 
     def with_loop(self, node: Node) -> list[Node]:
-        """The node, or all those of its loop."""
+        """All the nodes of this node's loop, or only this node if it is in none."""
         loop = self.loop_of(node)
         return [self.node(name) for name in loop.nodes] if loop else [node]
 
@@ -294,11 +298,12 @@ class Piece(Struct, frozen=True):
     stamp: str  # changes when the file does
     start: int
     end: int
-    folder_columns: str = ""  # those that its path adds to each row, encoded
-    can_be_cut: bool = False  # any further
-    # A compressed file is cut where its contents have come to this percentage of `start` and `end`.
+    folder_columns: str = ""  # the columns that the file's path adds to each row, encoded
+    can_be_cut: bool = False  # whether it may be cut into smaller pieces
+    # For a compressed file, its estimated uncompressed size as a percentage of `size`. The piece
+    # then covers the uncompressed bytes from `start` to `end`, each scaled by this percentage.
     expansion: int = 100
-    touched: int = 0  # as its file has it, if the job has a cache
+    touched: int = 0  # the file's `File.touched` if the job has a cache, and otherwise 0
 
     @property
     def is_whole(self) -> bool:
@@ -314,7 +319,7 @@ def size_of(split: Split) -> int:
 
 
 def power_of_two(near: float) -> int:
-    """It stays the same while an input grows, until that has doubled."""
+    """The nearest power of two, which stays the same until a growing input has doubled."""
     return 1 << round(log2(max(1, near)))
 
 
@@ -335,7 +340,7 @@ class SideInput(Struct, frozen=True):
     path: str  # as the user spells it
     location: str
     stamp: str  # changes when any of its files does
-    is_code: bool = False  # whether it is one of `include`, which nobody has packed
+    is_code: bool = False  # whether it is from `include` and was not packed into the job
 
 
 class Plan(Struct, frozen=True):

@@ -16,7 +16,7 @@ from mrkube.model.job import UNNAMED, Job, Node, Plan, Split, step_label
 class Key(Struct, frozen=True):
     environment: str
     definition: str
-    sources: str  # of their keys, or of an input's splits with their stamps
+    sources: str  # a digest of the source nodes' keys, and of input splits with their stamps
 
     def change_since(self, old: "Key", step: str) -> str | None:
         if self.environment != old.environment:
@@ -27,7 +27,7 @@ class Key(Struct, frozen=True):
 
 
 def keys_of(job: Job, plan: Plan) -> dict[str, Key]:
-    """By the nodes' names, in the order in which they run."""
+    """Each node's key by its name, in the order in which the nodes run."""
     inputs = {name: digest(splits) for name, splits in splits_by_input(job, plan).items()}
     keys: dict[str, Key] = {}
     for node in job.nodes:

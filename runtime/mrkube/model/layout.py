@@ -18,5 +18,8 @@ def dependencies_folder(step: str, lineage: str) -> str:
 
 
 def cache_home(output: str, work: str) -> str:
-    """From the digests of the two things by which a job knows its own earlier runs."""
+    """A job's folder in a cache, from digests of its output's location and of its work.
+
+    A job recognises its earlier runs by either digest.
+    """
     return f"job-{output[:12]}-{work[:12]}"

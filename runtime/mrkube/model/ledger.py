@@ -21,7 +21,7 @@ class Shuffled(Struct, frozen=True, tag=True):
     node: str
     shuffle_digest: str
     tally: Tally
-    copied: tuple[MapOutput, ...] = ()  # the outputs that are in the cache
+    copied: tuple[MapOutput, ...] = ()  # the map outputs that are in the cache
 
 
 class PartWritten(Struct, frozen=True, tag=True):
@@ -31,7 +31,7 @@ class PartWritten(Struct, frozen=True, tag=True):
 
 
 class Retained(Struct, frozen=True, tag=True):
-    """All other work folders are released, and may be on their way out."""
+    """The work folders that are still needed. All others may already be partly deleted."""
 
     folders: tuple[str, ...]
 
@@ -44,7 +44,7 @@ class CodeFailed(Struct, frozen=True, tag=True):
 
 
 class Enlisted(Struct, frozen=True, tag=True):
-    """The worker may have something of this job, so a restarted coordinator waits for it."""
+    """The worker may hold attempts or map outputs of the job, so a restart waits for it."""
 
     worker: str
 
@@ -58,13 +58,13 @@ class Progressed(Struct, frozen=True, tag=True):
 
 
 class NodeDone(Struct, frozen=True, tag=True):
-    """Its parts tell as much, but only to a reader who has the job."""
+    """The node is done. Its parts show that too, but only to a reader that has the job's spec."""
 
     node: str
 
 
 class Timed(Struct, frozen=True, tag=True):
-    """More time in some phases of one step, by the names of their kinds of task."""
+    """Time to add to a step's clocks, by phase. A phase is named after its kind of task."""
 
     step: str
     clocks: dict[str, Clock]
@@ -121,14 +121,15 @@ class Ledger(Struct):
     lineage: str  # for the nodes that have yet to begin
     nodes: dict[str, NodeLedger] = {}  # by id
     retained: tuple[str, ...] = ()
-    failures: dict[str, str] = {}  # by step, the allowances of the run that its code has failed
+    # By step, the `Job.allowances` of the run in which the step's code failed.
+    failures: dict[str, str] = {}
     runs: set[str] = field(default_factory=set)  # the earlier jobs that were left unfinished here
     roster: set[str] = field(default_factory=set)
     idle_restarts: int = 0
     resumed: Resumption | None = None
     # The digests of the earlier runs' map outputs in storage that this run has taken over.
     inherited_maps: set[int] = field(default_factory=set)
-    verdicts: dict[str, str] = {}  # those of this run's preflights
+    verdicts: dict[str, str] = {}  # from `Preflight.verdicts` in this run
     reuses: dict[str, Reuse] = {}  # by step
     clocks: dict[str, dict[str, Clock]] = {}  # by step, and by phase
 

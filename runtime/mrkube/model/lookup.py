@@ -30,14 +30,14 @@ _DAMAGED = "some of its files in the cache are gone or damaged"
 class Skip(NamedTuple):
     """Nodes that need not run, from the current one on."""
 
-    after: Execution  # as it will be without them
+    after: Execution  # the execution as it will be once they are skipped
     nodes: dict[str, NodeLedger]
     restorations: list[Restoration]  # of what later nodes read, or what is published
 
 
 class Lookup:
     def __init__(self, indexes: Iterable[Mapping[str, CachedNode]], copies: set[str]) -> None:
-        """Each index has one job's nodes, by id. The first to have something counts."""
+        """Each index has one job's nodes by id. Earlier indexes are preferred."""
         self._cached: defaultdict[str, list[CachedNode]] = defaultdict(list)
         for index in indexes:
             for id, node in index.items():
@@ -46,7 +46,10 @@ class Lookup:
         self._must_run: set[str] = set()
 
     def records_to_check(self, job: Job) -> dict[str, set[str]]:
-        """By the nodes' `pod`, since only such a pod can see what their tasks would."""
+        """The dependency records that preflights must check, grouped by `Node.pod`.
+
+        Only a pod like the step's own sees the variables and files that its tasks would.
+        """
         pods = {node.step.name: node.pod for node in job.nodes}
         records: dict[str, set[str]] = {pod: set() for pod in pods.values()}
         for each in (each for nodes in self._cached.values() for each in nodes):
@@ -58,7 +61,10 @@ class Lookup:
         self._copies.discard(copy)
 
     def whole(self, execution: Execution, node: Node) -> CachedNode | None:
-        """Only its ledger is sure to be there. The node's sources must be done."""
+        """A cached result for the whole node, whose files may be gone.
+
+        The node's sources must be done.
+        """
         if not (candidates := self._unchanged(execution, node)):
             return None
         key = keys_by_contents(execution, node).whole
@@ -73,36 +79,40 @@ class Lookup:
     def has_files_of(self, cached: CachedNode) -> bool:
         return self._copies.issuperset(cached.copies())
 
-    def walk(self, trial: Execution) -> Iterator[tuple[Node, CachedNode, list[Restoration]]]:
-        """Takes this execution through the nodes that the cache has, until one must run."""
-        while not trial.is_done(node := trial.current()) and (found := self.whole(trial, node)):
-            yield node, found, adopt(trial, node, found)
+    def walk(self, fork: Execution) -> Iterator[tuple[Node, CachedNode, list[Restoration]]]:
+        """Marks the execution's nodes as done while the cache has them, and yields each."""
+        while not fork.is_done(node := fork.current()) and (found := self.whole(fork, node)):
+            yield node, found, adopt(fork, node, found)
 
     def skip(self, execution: Execution) -> Skip | None:
-        """As far as it can go with the files that are there, which may not be a loop's middle."""
+        """The most nodes that can be skipped such that the cache has all the files needed next.
+
+        The cache keeps only a loop's last round, so this may rule out stopping within a loop.
+        """
         first = execution.current()
         if first.id in self._must_run or not self.whole(execution, first):
             return None
-        trial, length = execution.fork(), 0
+        fork, length = execution.fork(), 0
         found: dict[Node, list[Restoration]] = {}
 
         @cache
         def is_there(result: Result) -> bool:
-            return self._copies.issuperset(part.copy for part in trial.parts(result))
+            return self._copies.issuperset(part.copy for part in fork.parts(result))
 
-        for node, cached, restorations in self.walk(trial):
+        for node, cached, restorations in self.walk(fork):
             if cached.record not in self._copies:
                 break
             found[node] = restorations
-            results = trial.needed_results(trial.current())
+            results = fork.needed_results(fork.current())
             if all(is_there(result) for result in results if result.node in found):
                 length = len(found)
         skipped, rest = list(found)[:length], list(found)[length:]
-        if rest and (loop := trial.job.loop_of(rest[0])):  # or each round would walk them all again
+        # Without this, each round would walk all the later rounds again.
+        if rest and (loop := fork.job.loop_of(rest[0])):
             self._must_run.update(node.id for node in rest if node.name in loop.nodes)
         if not skipped:
             return None
-        nodes = {node.id: trial.of(node) for node in skipped}
+        nodes = {node.id: fork.of(node) for node in skipped}
         after = execution.fork()
         after.ledger.nodes |= nodes
         after.unroll()
@@ -111,7 +121,7 @@ class Lookup:
         return Skip(after, nodes, list(dict.fromkeys(wanted)))
 
     def maps(self, execution: Execution, node: Node) -> dict[int, CachedMap]:
-        """By their indexes in this run."""
+        """The node's maps that the cache has, by their indexes in this run."""
         if not (candidates := self._unchanged(execution, node)):
             return {}
         keys, splits = keys_by_contents(execution, node), execution.map_inputs(node)
@@ -155,7 +165,7 @@ class Lookup:
         return changes[0] if all(changes) else None
 
     def explain(self, execution: Execution, node: Node, maps: int) -> Reuse:
-        """For a node that runs, and reuses so many maps."""
+        """Why the node must run. `maps` is how many of its maps are reused."""
         if change := self.own_change(execution, node):
             return Reuse(change, maps)
         keys = keys_by_contents(execution, node)
@@ -173,22 +183,22 @@ class Lookup:
         return Reuse(_DAMAGED, maps)
 
     def _unchanged(self, execution: Execution, node: Node) -> list[CachedNode]:
-        """Those whose tasks have read only what is still as it was."""
+        """The node's cached results whose recorded dependencies have not changed."""
         verdicts = execution.ledger.verdicts
         return [each for each in self._cached.get(node.id, ()) if verdicts.get(each.record) == ""]
 
 
-def adopt(trial: Execution, node: Node, cached: CachedNode) -> list[Restoration]:
-    """Marks the node as done. Returns what it would take for all of its files to be there too."""
-    files = [_restoration_of_record(trial, cached)]
-    relocation = Relocation(trial.stage(node), node.output or 0, files.append)
-    trial.ledger.nodes[node.id] = relocation.of_node(cached.done, trial.of(node).lineage)
-    trial.unroll()
+def adopt(fork: Execution, node: Node, cached: CachedNode) -> list[Restoration]:
+    """Marks the node as done, and returns the restorations of all of its files."""
+    files = [_restoration_of_record(fork, cached)]
+    relocation = Relocation(fork.stage(node), node.output or 0, files.append)
+    fork.ledger.nodes[node.id] = relocation.of_node(cached.done, fork.of(node).lineage)
+    fork.unroll()
     return files
 
 
 def _restoration_of_record(execution: Execution, cached: CachedNode) -> Restoration:
-    """What the cached tasks have read is now what this run's have, for whoever takes it over."""
+    """The cached dependency record joins this run's, so a run that resumes it checks both."""
     name = basename(cached.record).rpartition(".")[2]
     return Restoration(cached.record, f"{execution.dependencies_folder(cached.step)}/{name}")
 
@@ -204,7 +214,10 @@ def _has_same_counters(execution: Execution, cached: CachedNode) -> bool:
 
 
 def _is_allowed(execution: Execution, tally: Tally) -> bool:
-    """Otherwise the tasks run, and fail the job just as they would without a cache."""
+    """Whether a result is within `maxBadRecords`.
+
+    If not, the tasks run, and fail the job just as they would without a cache.
+    """
     skipped = {*execution.past.total.skipped, *tally.skipped} if tally.skipped else ()
     return len(skipped) <= execution.job.limits.max_bad_records
 

@@ -12,7 +12,7 @@ MAX_LINES = 30
 class HeavyKey(Struct, frozen=True):
     text: str  # Different keys have different texts.
     values: int  # that reach the reducer
-    part: int = 0  # if a map tells of it
+    part: int = 0  # the key's partition, if a map reports the key
 
 
 class Measures(Struct, frozen=True):
@@ -24,11 +24,11 @@ class Measures(Struct, frozen=True):
     spilled: int = 0  # the bytes of buckets that did not fit in memory
     # These are of the pairs that maps send to the shuffle, if they are not folded.
     values: int = 0
-    keys: int = 0  # each once for every run that it is in
-    heavy_keys: tuple[HeavyKey, ...] = ()  # with at least so many values, heaviest first
+    keys: int = 0  # A key counts once for each run that has it.
+    heavy_keys: tuple[HeavyKey, ...] = ()  # heaviest first; their counts are lower bounds
 
     def time_by_activity(self) -> dict[str, float]:
-        """The longest first. They add up to `busy`."""
+        """The seconds of each activity, longest first, scaled to add up to `busy`."""
         scale = self.busy / (sum(self.seconds.values()) or 1)
         return {name: round(t * scale, 3) for name, t in Counter(self.seconds).most_common()}
 
@@ -52,7 +52,7 @@ def add_measures(all: Iterable[Measures]) -> Measures:
 
 
 class Clock(Struct, frozen=True):
-    """The job's own time in one phase of a step. It is in one phase at a time."""
+    """Wall-clock time in one phase of a step. A job is in one phase at a time."""
 
     ms: int = 0
     # These count a slot once for each of the scheduler's ticks.

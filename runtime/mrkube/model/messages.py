@@ -64,7 +64,9 @@ class Failed(Struct, frozen=True):
 
 
 class Receipt(Struct, frozen=True):
-    heard: bool  # if not, the coordinator does not know the worker or the job yet: say it again
+    # If false, the coordinator does not know the worker or the job yet, and the report must be sent
+    # again.
+    heard: bool
     assignment: Assignment | None = None  # for the slot's next turn, if a task was ready
 
 
@@ -77,24 +79,26 @@ class Heartbeat(Struct, frozen=True):
     address: str
     version: str
     running: tuple[Running, ...] = ()
-    stages: dict[str, str] = {}  # the stages that it has buckets of, and their jobs
+    stages: dict[str, str] = {}  # the stages that the worker has buckets of, and their jobs
     inventory: Inventory | None = None
     leaving: bool = False
-    handed_over: tuple[str, ...] = ()  # the stages of which only its bundles count, now or later
-    jobs: tuple[str, ...] = ()  # those whose code it has loaded or fetched
+    # The stages whose map outputs the worker has handed over. Only its bundles in storage count for
+    # them from then on.
+    handed_over: tuple[str, ...] = ()
+    jobs: tuple[str, ...] = ()  # the jobs whose code the worker has loaded or fetched
     host: str = ""  # where people find it, such as "pod x on node y"
     troubles: tuple[Trouble, ...] = ()  # of its attempts
-    indexed: dict[str, bool] = {}  # by a holding's name, whether it has been able to index that
+    indexed: dict[str, bool] = {}  # by a holding's name, whether indexing it has succeeded
     capacity: Capacity = Capacity()
     pod: str = ""
     underway: tuple[Underway, ...] = ()
 
 
 class Holding(Struct, frozen=True):
-    """Those of a worker's map outputs that count. Only it is told which they are."""
+    """The map outputs of one worker that count. Only that worker is told which they are."""
 
     stage: str
-    name: str  # A holding that changes gets another.
+    name: str  # A holding gets a new name whenever it changes.
     maps: tuple[int, ...]
     digests: tuple[int, ...]
 
@@ -125,11 +129,11 @@ class Chunk(Struct, frozen=True):
 
 
 class Trial(Struct, frozen=True):
-    """In place of its outputs, the job writes its pairs as text to numbered folders in this one."""
+    """A trial run, which writes its pairs as text under `folder` instead of to its outputs."""
 
     folder: str
-    limit: int = 0  # the records to read of each input, unless all are
-    until: str = ""  # the last step to run, unless all do
+    limit: int = 0  # how many records to read of each input; 0 for all
+    until: str = ""  # the last step to run; "" for all
 
 
 class Submission(Struct, frozen=True):
@@ -148,7 +152,7 @@ class Poll(Struct, frozen=True):
     wait_seconds: float = 0  # how long the answer may wait for the job's end
     with_report: bool = False
     with_snapshot: bool = False
-    # From the operator, the bounds on the current step's workers. The most is 0 from anyone else.
+    # The operator's bounds on the current step's workers. Other callers leave both at 0.
     least_workers: int = 0
     most_workers: int = 0
     is_interrupted: bool = False  # A local run is about to end its coordinator.
@@ -170,7 +174,7 @@ class Progress(Struct, frozen=True):
 
 
 class Estimate(Struct, frozen=True):
-    """Of the maps or the reduces in hand. It counts what unfinished tasks have done."""
+    """The progress of the current maps or reduces, including what running tasks have done."""
 
     percent: int
     seconds_left: int | None = None
@@ -206,7 +210,7 @@ class Usage(Struct, frozen=True):
 
 
 class Position(NamedTuple):
-    """How far a job has come. As text it is such as `2/4 groups, round 3`."""
+    """How far a job has come. As text, it looks like `2/4 groups, round 3`."""
 
     step: int
     steps: int
@@ -251,7 +255,7 @@ class JobStatus(Struct, frozen=True):
     demands: tuple[Demand, ...] = ()  # if the job has pods of its own
     usage: Usage = Usage()
     ended_at: float = 0  # in seconds since 1970
-    estimate: Estimate | None = None  # once those tasks have taken a while
+    estimate: Estimate | None = None  # once the current maps or reduces have run for a while
 
     @property
     def position(self) -> Position:

@@ -27,7 +27,7 @@ class Placement(Struct, frozen=True):
     least: int
     most: int
     worker: Capacity = Capacity()
-    is_limited: bool = False  # whether `most` is the step's own, which nobody can raise
+    is_limited: bool = False  # whether the step itself sets `most`, which then cannot be raised
 
 
 class Demand(Struct, frozen=True):
@@ -36,4 +36,4 @@ class Demand(Struct, frozen=True):
     pool: int
     needed: int  # Workers are started until there are so many.
     retained: int  # Workers beyond so many are released.
-    keep: tuple[str, ...] = ()  # the pods of those that are retained, the most valuable first
+    keep: tuple[str, ...] = ()  # the pods of the retained workers, the most valuable first

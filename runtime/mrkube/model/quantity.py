@@ -28,7 +28,7 @@ def whole(quantity: int | str) -> int:
 
 
 def memory(given: int | str) -> int:
-    """A worker's, in bytes."""
+    """A worker's memory, in bytes."""
     if (size := whole(given)) < whole(MIN_MEMORY):
         raise ValueError(f"a worker needs at least {MIN_MEMORY}")
     return size

@@ -15,12 +15,13 @@ FAILED_PAGE = "_report-failed.html"  # of a job that left an earlier result in p
 PAGE_MARK = b"<!doctype html>\n<!-- A status page that mrkube wrote, and may replace. -->\n"
 # By `output.partNames`.
 PART_PREFIXES = {"mrkube": "mr-out-", "hadoop": "part-"}
-# No such name leads out of its output, or to a file that only the user could have written.
+# A name that matches cannot lead out of the output folder, or to a file that only the user could
+# have written.
 PART_NAME = re.compile(rf"(\w+=[\w%.~-]*/)*({'|'.join(PART_PREFIXES.values())})[\w.]+", re.ASCII)
 
 
 def part_name(output: Output, index: int, count: int) -> str:
-    """Padded where the parts' order matters, so that their names sort in it."""
+    """The index is padded if the parts' order matters, so that their names sort in that order."""
     width = len(str(count - 1)) if output.in_order or output.partition_by else 0
     if output.part_names == "hadoop":
         width = max(width, 5)
@@ -71,10 +72,10 @@ class Timing(Struct, frozen=True, rename="camel"):
 class StepReport(Struct, frozen=True, rename="camel"):
     maps: int
     reduces: int
-    workers: tuple[str, ...]  # those that wrote its parts
+    workers: tuple[str, ...]  # the workers that wrote its parts
     bytes_from_peers: int
     name: str = ""
-    rounds: int = 1  # The other fields tell of the last.
+    rounds: int = 1  # `maps`, `reduces`, `workers` and `bytes_from_peers` are the last round's.
     cached: Reuse | None = None
     timing: Timing = Timing()
 
@@ -88,9 +89,9 @@ class Timings(Struct, frozen=True):
 class Resumption(Struct, frozen=True, rename="camel"):
     """What a run took over from an unfinished one."""
 
-    steps: int = 0  # whole
-    rounds: int = 0  # of the loop after those
-    maps: int = 0  # of the step after those
+    steps: int = 0  # finished steps
+    rounds: int = 0  # finished rounds of the loop that follows those steps
+    maps: int = 0  # finished maps of the first unfinished step
     parts: int = 0
     redone_because: str | None = None
 

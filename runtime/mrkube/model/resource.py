@@ -10,10 +10,11 @@ ROLE_LABEL = f"{GROUP}/role"
 POOL_LABEL = f"{GROUP}/pool"
 # With this annotation, whatever its value, the operator ends a job.
 CANCEL_ANNOTATION = f"{GROUP}/cancel"
-# The ConfigMap in which the chart tells users of its installation. It is in each namespace that is
-# served or, if all are, in the public one.
+# The ConfigMap in which the Helm chart describes the installation. It is in each namespace that the
+# operator serves or, if the operator serves all, in `PUBLIC_NAMESPACE`.
 INSTALLATION = "mrkube-installation"
 PUBLIC_NAMESPACE = "kube-public"
-# The batch Jobs whose pods reach files for a command, which waits this long for one to start.
+# The labels of the batch Jobs through which a command reaches files in the cluster, and how long
+# the command waits for such a Job's pod to start.
 HELPER_LABELS = {"app.kubernetes.io/managed-by": "mrkube", "app.kubernetes.io/component": "helper"}
 HELPER_START_SECONDS = 300

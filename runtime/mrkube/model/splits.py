@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from mrkube.model.job import IDENTITY, Node, Piece, Split, size_of
 
 SPLIT_BYTES = 64 << 20
-# A split with more than one part in this many of its node's bytes could hold the node up.
+# A split with more than 1/DOMINANT of its node's bytes could hold the node up.
 DOMINANT = 12
-# Such splits are cut so that all of the node's bytes would make this many, or up to twice that.
+# Such splits are cut to a size at which the whole node would have this many splits, or up to twice
+# as many.
 FINE_SPLITS = 32
 SMALLEST_BYTES = 512
 SMALLEST_WITHOUT_MAPPER = 1 << 20
@@ -24,7 +25,7 @@ _MOST_COPIED = 64 << 20
 
 
 class MapInput(NamedTuple):
-    edge: int  # which of the node's sources it is of
+    edge: int  # which of the node's sources the pieces come from
     pieces: Split
     origin: int  # which of the node's splits it has been cut from
 
@@ -40,7 +41,7 @@ def cut_finer(node: Node, splits: Sequence[tuple[int, Split]], broadcast: int) -
     total = sum(size_of(split) for _, split in splits)
     # The parts of an output are those of the step that it is written from.
     only_writes = node.blames and not node.step.shuffles
-    # A program takes too long to start.
+    # Streaming steps are not cut finer, since a program takes too long to start.
     most = 1 if node.step.streaming else max(1, min(FINE_SPLITS, _MOST_COPIED // (broadcast + 1)))
     inputs: list[MapInput] = []
     for origin, (edge, split) in enumerate(splits):
@@ -56,7 +57,7 @@ def cut_finer(node: Node, splits: Sequence[tuple[int, Split]], broadcast: int) -
 
 
 def is_small(splits: Sequence[tuple[int, Split]]) -> bool:
-    """Whether they are together no more than one split may be."""
+    """Whether the splits together are about the size of one full split, or less."""
     return round(sum(size_of(split) for _, split in splits) / SPLIT_BYTES) <= 1
 
 

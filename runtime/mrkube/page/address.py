@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 HOST = "127.0.0.1"
 POD_PORT = 7072
 SNAPSHOT = "snapshot.json"
-# A page asks for this again at once, and we wait: a browser slows the timers of a hidden tab.
+# A page asks for this name again at once, and the server delays each answer. A timer in the page
+# would not do, since a browser slows the timers of a hidden tab.
 NEXT_SNAPSHOT = "next.json"
 REFRESH_SECONDS = 1
 

@@ -20,7 +20,7 @@ MAX_COUNTERS = 500
 MAX_SKIPPED = 100
 MAX_NAME = 300
 MAX_TEXT = 8000
-MAX_MESSAGE = 28_000  # It may have a whole record.
+MAX_MESSAGE = 28_000  # A message may quote a whole record.
 # A part stands out if it has this many times the median's amount, and enough pairs to matter.
 SKEW = 2
 SKEWED_PAIRS = 100
@@ -42,7 +42,7 @@ class Key(Struct, frozen=True):
     text: str
     values: int
     part: int
-    is_exact: bool = True  # Until its part is written, it may have more.
+    is_exact: bool = True  # Until the key's part is written, `values` is a lower bound.
 
 
 class StepSnapshot(Struct, frozen=True):
@@ -50,7 +50,7 @@ class StepSnapshot(Struct, frozen=True):
     round: int
     mapper: str
     reducer: str | None
-    # With either, reducers get fewer values than mappers gave.
+    # With a combiner or a fold, reducers get fewer values than mappers gave.
     combines: bool
     folds: bool
     maps: Progress
@@ -89,7 +89,7 @@ class Snapshot(Struct, frozen=True):
     warnings: list[str]
     failure: Failure | None
     earlier: int = 0  # the milliseconds from the job's start to `began`
-    percent: int | None = None  # of the tasks in hand
+    percent: int | None = None  # of the current maps or reduces
     estimate: str | None = None
     skipped: list[Skipped] = []
     skipped_left_out: int = 0
@@ -101,7 +101,7 @@ Source = Callable[[], Snapshot]
 
 
 def snapshot_of(view: View) -> Snapshot:
-    """Its time grows with the parts, so call it outside the event loop."""
+    """This takes longer the more parts there are, so call it outside the event loop."""
     status = view.status
     names = sorted(status.counters, key=lambda name: (name.startswith("mrkube."), name))
     failures = [replace(each, failure=_abridged(each.failure)) for each in view.timeline.failures]
@@ -144,7 +144,7 @@ def _step(view: StepView, running: list[Measures]) -> StepSnapshot:
         number: part.tally.built_in(step.name, Kind.REDUCE, "input_pairs")
         for number, part in reduced.items()
     }
-    # The maps have told of the keys of the parts that are still to be written.
+    # For parts that are not written yet, the heavy keys come from the maps' measures.
     awaited = [key for each in current for key in each.heavy_keys if key.part not in reduced]
     for key in awaited:
         values[key.part] = values.get(key.part, 0) + key.values
@@ -206,7 +206,7 @@ def _spread(amounts: dict[int, int], parts: int, pairs_in: Callable[[int], int])
 
 
 def _heaviest(parts: dict[int, Part], awaited: Iterable[HeavyKey]) -> list[Key]:
-    """A key is in one part only, and each part names as many as are shown."""
+    """A key is in one part only, and each part lists as many keys as are shown."""
     keys = [
         Key(k.text, k.values, number) for number, part in parts.items() for k in part.heavy_keys
     ]

@@ -18,7 +18,7 @@ _MOST_UNPACKED = 256 << 20
 
 class Cutting:
     def __init__(self, input: Input, for_programs: bool = False) -> None:
-        """As in Hadoop, a program gets a compressed file whole. So it does a CSV file."""
+        """A streaming program gets compressed files whole, as in Hadoop, and CSV files too."""
         self._input = input
         self._for_programs = for_programs
 
@@ -38,7 +38,10 @@ class Cutting:
         return bool(packing.codec_of(self._input, path))
 
     def expansion(self, file: File) -> int:
-        """In percent, as its start suggests. If that misleads, the cuts are merely uneven."""
+        """The file's uncompressed size as a percentage of its stored size, judged by its start.
+
+        A wrong estimate only makes the cuts uneven.
+        """
         if not (codec := packing.codec_of(self._input, file.path)):
             return 100
         from mrkube.formats.compression import open_as
@@ -48,7 +51,8 @@ class Cutting:
                 return stored.read(_SAMPLE_BYTES)
 
         start, size = io.BytesIO(), 0
-        # The sample ends early. The task that reads the file reports what else is wrong with it.
+        # The sample is a truncated stream, so an error is expected. The task that reads the file
+        # reports any real fault.
         with suppress(OSError, Unreadable):
             start = io.BytesIO(patiently(file.path, read_start))
             contents = open_as(start, codec)

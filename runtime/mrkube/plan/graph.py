@@ -1,4 +1,4 @@
-"""Compiles a manifest's steps to a graph of named nodes. Nothing after this goes by positions."""
+"""Compiles a manifest's steps to a graph of nodes, which later code knows only by their names."""
 
 from itertools import count
 from typing import NamedTuple
@@ -32,7 +32,8 @@ class _Compiler:
         self.loops: list[Loop] = []
         self._given = given
         self._graph = given.graph
-        self._makers: dict[str, str] = {}  # by a step's or a side output's name, its node's
+        # the name of the node that makes each step or side output
+        self._makers: dict[str, str] = {}
 
     def add_step(self, at: int) -> None:
         given, name = self._given.steps[at], self._graph.names[at]
@@ -57,7 +58,7 @@ class _Compiler:
             self.loops.append(Loop(body, repeat.at_most, repeat.while_, mapper))
 
     def add_output(self, at: int) -> bool:
-        """Tells whether the order of its parts means something."""
+        """Returns whether the order of the output's parts means something."""
         output = self._given.outputs[at]
         source = self._graph.source_of(output)
         maker = self.nodes[self._makers[source]]
@@ -91,7 +92,7 @@ class _Compiler:
         self.nodes[node.name] = node
 
     def _can_write_itself(self, source: str) -> bool:
-        """Only the last step can, and only if nothing else needs its pairs as they are."""
+        """Only the last step can write an output itself, if nothing else reads its pairs."""
         takers = [
             output for output in self._given.outputs if self._graph.source_of(output) == source
         ]
@@ -110,7 +111,7 @@ class _Compiler:
 
 
 def _pod_of(template: PodTemplate | None) -> str:
-    """Where a pod runs, and what else the template says, has no bearing on what tasks find."""
+    """A digest of the fields that can change what tasks read. Placement and the rest cannot."""
     pod = template.spec if template else {}
     fields = "env", "envFrom", "volumeMounts"
     added = [container.get(field) for container in pod.get("containers", ()) for field in fields]

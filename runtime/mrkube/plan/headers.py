@@ -64,7 +64,7 @@ class _Start(NamedTuple):
 
     @property
     def is_header(self) -> bool:
-        """Whether a cell is unlike the numbers or times below it. If not, it may still be one."""
+        """Whether a cell is unlike the numbers or times below it. False proves nothing."""
         for cell, below in self._columns():
             kinds = set(map(_Kind.of, below)) - {_Kind.NULL}
             if kinds and not kinds & {_Kind.TEXT} and _Kind.of(cell) not in {*kinds, _Kind.NULL}:
@@ -110,15 +110,15 @@ def _expect_agreement(starts: list[_Start]) -> None:
     # A row with which two files start is a header, whatever it looks like.
     doubtful = [start for start in starts if firsts.count(start.first) == 1]
     for one, other in pairwise(starts):
-        if other in doubtful and _goes_on(one, other):
-            raise _refusal(f"{one.path} and {other.path} start with different rows", other)
+        if other in doubtful and _continues(one, other):
+            raise _no_header_error(f"{one.path} and {other.path} start with different rows", other)
     for start in doubtful:
         if start.is_data_by_itself:
-            raise _refusal(f"{start.path} starts with a row that has numbers", start)
+            raise _no_header_error(f"{start.path} starts with a row that has numbers", start)
 
 
-def _goes_on(one: _Start, other: _Start) -> bool:
-    """Whether `other` starts with more rows of `one`'s table, and is not a table of its own."""
+def _continues(one: _Start, other: _Start) -> bool:
+    """Whether `other` starts with more rows of `one`'s table, rather than a table of its own."""
     if len(one.first) != len(other.first) or other.is_header:
         return False
     if other.is_data and (one.is_data or one.is_header):
@@ -135,7 +135,7 @@ def _series(path: str) -> tuple[str, str]:
     return _PARTITION.sub("", dirname(path)), _SERIAL.sub("", basename(path))
 
 
-def _refusal(evidence: str, start: _Start) -> JobError:
+def _no_header_error(evidence: str, start: _Start) -> JobError:
     return JobError(
         Reason.BAD_RECORD,
         f"the input seems to have no header: {evidence}, such as {str(start.first)[:100]};"

@@ -66,7 +66,7 @@ def _guessed(paths: Iterable[str]) -> dict[str, Row]:
 
 
 def _values(texts: set[str]) -> dict[str | None, int | str]:
-    """They are never numbers if 7 and 07 would be one."""
+    """The value of each text. All stay strings if two, such as 7 and 07, would be one number."""
     texts = texts - {hive.NULL}
     numbers = hive.guess_numbers(texts)
     are_numbers = len(set(numbers.values())) == len(texts)

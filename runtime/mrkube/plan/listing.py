@@ -48,7 +48,7 @@ def list_files(
 
 
 def _identity(file: File, root: str) -> tuple[str, str]:
-    """It is one for all spellings of a name. Two links to one file are two inputs, as for `cat`."""
+    """Equal for all spellings of a path. Two links to one file are two inputs, as for `cat`."""
     name = "" if is_url(file.location) else os.path.normpath(os.path.join(root, file.path))
     return name, file.location
 
@@ -102,7 +102,7 @@ def _find_all(source: storage.Files, pattern: str, root: str) -> list[File | Lef
 
 
 def _is_marker(file: File) -> bool:
-    """An empty file that is named as Parquet is no marker: it has been cut short."""
+    """An empty file is a marker, unless it has a Parquet suffix: then it has been cut short."""
     return not file.size and not file.path.lower().endswith(_PARQUET_SUFFIXES)
 
 

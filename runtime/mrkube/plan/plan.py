@@ -31,7 +31,8 @@ def prepare(
     else:
         given, job = manifest.spec, compile_job(manifest, job_id, submission.root)
     job = replace(job, profiles=submission.profiles)
-    if in_pods:  # They have the job's `env` already, with what only the kubelet can fill in.
+    # The pods have the job's `env` already, including what only the kubelet can fill in.
+    if in_pods:
         job = replace(job, env={}, placements=place_steps(manifest.spec, job))
     return job, partial(_make_plan, given, job)
 
@@ -49,7 +50,8 @@ def _make_plan(given: spec.JobSpec, job: Job) -> Plan:
         if input.format == "csv" and not (input.columns or input.header):
             expect_headers(files[: job.record_limit or None], settings)
         for identity, file in listings[-1].by_identity.items():
-            # A mere chmod touches a file, so only what may be kept for months goes by that.
+            # Even a chmod changes `touched`, so only a job with a cache, whose results may be kept
+            # for months, goes by it.
             kept = file if job.cache else file._replace(touched=0)
             found.setdefault((identity, alike), (kept, index))
         size = quantity.whole(input.split_size) if input.split_size else None

@@ -1,4 +1,4 @@
-"""Cuts big files and packs small ones into splits. The machine has no say in this."""
+"""Cuts big files and packs small ones into splits, in the same way on every machine."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
@@ -21,7 +21,7 @@ MAX_CUTS = 1_000_000
 
 
 class Splitter:
-    """For one of a job's inputs, which has these files in all."""
+    """Cuts the files of one of a job's inputs. `files` must be all of that input's files."""
 
     def __init__(
         self,
@@ -64,7 +64,8 @@ class Splitter:
         if count <= 1 or not self._cutting.is_possible(file.path):
             return 1
         if self._cutting.is_compressed(file.path):
-            # Each slot unpacks it from its start, which is worth it only if slots would be idle.
+            # Each slot decompresses the file from its start, which pays only if slots would
+            # otherwise be idle.
             return min(count, FINE_SPLITS) if self._is_dominant(file) else 1
         return count
 

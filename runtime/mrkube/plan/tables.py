@@ -41,7 +41,7 @@ class Tables:
 
 
 def _tables_at(folder: str, source: storage.Files) -> Iterator[str]:
-    # Keys that may read the input need not be allowed to look at the folders above it.
+    # Credentials that can read the input may not be allowed to list the folders above it.
     with suppress(PermissionError):
         for log, kind in _LOGS.items():
             if source.has_folder(f"{folder}/{log}"):

@@ -29,14 +29,14 @@ def compile_trial(
     changes = {"steps": steps, "output": main, "more_outputs": more, "cache": None}
     given = given.model_copy(update=changes)
     job = compile_job(manifest.model_copy(update={"spec": given}), job_id, root)
-    # Only the steps or the outputs that are left out may use an argument.
+    # An argument may be used only by steps or outputs that the trial leaves out.
     used = compile_job(manifest, job_id, root).path_args
     path_args = tuple(job.args) if len(steps) < len(manifest.spec.steps) else used
     return given, replace(job, record_limit=trial.limit, path_args=path_args)
 
 
 def first_files(files: list[File], limit: int) -> list[File]:
-    """Those that can hold the first so many records."""
+    """The files that can hold the first `limit` records."""
     return [file for file in files if file.size][: limit + _SPARE_FILES] or files[:1]
 
 

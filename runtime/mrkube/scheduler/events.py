@@ -13,7 +13,7 @@ from mrkube.model.report import Report
 
 class Submitted(Struct, frozen=True):
     job: Job
-    age: float = 0  # in seconds, if a predecessor was given it
+    age: float = 0  # the seconds since an earlier coordinator accepted the job
 
 
 class Cancelled(Struct, frozen=True):
@@ -40,14 +40,14 @@ class Check(Struct, frozen=True):
 
     folders: dict[str, str] = {}  # by step, the records of an unfinished run
     cached_records: tuple[str, ...] = ()
-    step: str | None = None  # one in whose pods it must run, if not the first
+    step: str | None = None  # the step in whose pods it must run, if not the first step
 
 
 class Opened(Struct, frozen=True):
     """The job owns its output, and this is what has been done in it."""
 
     execution: Execution
-    attempt_prefix: str  # no other coordinator's attempts have it
+    attempt_prefix: str  # unique to this coordinator
     stored: list[MapOutput]
     notice: str | None
     # If set, the job only runs a preflight, and is then opened again.
@@ -72,7 +72,7 @@ class Thawed(Struct, frozen=True):
 
 
 class Tick(Struct, frozen=True):
-    seconds: float  # the only time there is; none passes while the coordinator is frozen
+    seconds: float  # The scheduler's only clock. No time passes while the coordinator is frozen.
 
 
 Event = (

@@ -1,4 +1,4 @@
-"""Which workers fail what others finish. Those get no work for a while."""
+"""Finds workers that fail tasks which others finish, and gives them no work for a while."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ LONGEST_EXCLUSION_SECONDS = 300
 
 
 @dataclass
-class _Record:
-    """Its moments only tell the order of things."""
+class _WorkerHealth:
+    """`succeeded` and `failed` come from `Health.moment`, and only tell the order of events."""
 
     succeeded: int = 0
     failed: int = 0
     streak: int = 0  # its failures since it last succeeded
-    excluded_until: float | None = None  # It is set until it succeeds again.
+    excluded_until: float | None = None  # This stays set until the worker succeeds again.
     exclusion_seconds: int = FIRST_EXCLUSION_SECONDS
     complaint: str = ""
 
@@ -33,14 +33,14 @@ class Health:
         # Only this pool's workers get tasks. It changes only for a job with pods of its own.
         self.pool = 0
         self._workers = workers
-        self._records: dict[str, _Record] = {}
+        self._records: dict[str, _WorkerHealth] = {}
         self._moments = count(1)
 
     def moment(self) -> int:
         return next(self._moments)
 
     def note_arrival(self, worker: Worker) -> None:
-        self._records[worker.id], self.changed_at = _Record(), self.now
+        self._records[worker.id], self.changed_at = _WorkerHealth(), self.now
 
     def note_departure(self, worker: Worker) -> None:
         del self._records[worker.id]
@@ -51,7 +51,7 @@ class Health:
         return [w for w in self._workers.values() if not w.leaving and w.capacity.pool == pool]
 
     def usable(self) -> list[Worker]:
-        """Where all have been excluded, none is."""
+        """The workers that are not suspect or, if all are suspect, all of them."""
         present = self.present()
         return [worker for worker in present if not self.is_suspect(worker)] or present
 
@@ -78,12 +78,12 @@ class Health:
         return self.exclude(worker, failure) if self.is_blamed(worker) else None
 
     def note_success(self, worker: Worker, task: Task) -> Iterator[tuple[Worker, str]]:
-        """Excludes the workers that this success tells against, and yields the complaints."""
+        """Excludes workers that failed this task and still fail. Yields each with a complaint."""
         record = self._records[worker.id]
         record.succeeded, record.streak, record.excluded_until = self.moment(), 0, None
         record.exclusion_seconds = max(FIRST_EXCLUSION_SECONDS, record.exclusion_seconds // 2)
         for charge in {charge.worker: charge for charge in task.charges}.values():
-            # If this one has failed since, the two may merely have met the same outage.
+            # If the successful worker has also failed since, the two may have met the same outage.
             if self._is_still_failing(charge) and record.failed < charge.moment:
                 other = self._workers[charge.worker]
                 if complaint := self.exclude(other, charge.failure):

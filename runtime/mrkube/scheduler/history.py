@@ -1,4 +1,4 @@
-"""A job's attempts over time, in bounded memory and at a constant cost for each."""
+"""A job's attempts over time, in bounded memory and at a constant cost per attempt."""
 
 from collections import Counter, deque
 from typing import TypeVar
@@ -20,13 +20,14 @@ from mrkube.model.history import (
 # Ordinary attempts are kept for the first slots, and merged when there are too many.
 MAX_LANES = 256
 MAX_SPANS = 6000
-# Of these the latest are kept, and never merged.
+# Retries, backups, and failed or lost attempts are notable, and are never merged. Of those, and of
+# departures and failures, only the latest are kept.
 MAX_NOTABLE = 1000
 MAX_DEPARTURES = 200
 MAX_FAILED_ATTEMPTS = 50
 MAX_SKIPPED = 100
 
-Seat = tuple[str, int]  # a worker, and one of its slots
+SlotId = tuple[str, int]  # a worker, and one of its slots
 T = TypeVar("T")
 
 
@@ -34,11 +35,11 @@ class History:
     def __init__(self, began: float) -> None:
         self.began = began
         self.paces: dict[tuple[str, Kind], Pace] = {}
-        self._running: dict[Seat, tuple[Attempt, Origin, int]] = {}
-        self._lanes: dict[Seat, list[Span]] = {}
+        self._running: dict[SlotId, tuple[Attempt, Origin, int]] = {}
+        self._lanes: dict[SlotId, list[Span]] = {}
         self._room = MAX_SPANS
-        self._grain = -1  # no merged span is longer
-        self._notable: deque[tuple[Seat, Span]] = deque(maxlen=MAX_NOTABLE)
+        self._longest_merged = -1  # the most milliseconds that a merged span may cover
+        self._notable: deque[tuple[SlotId, Span]] = deque(maxlen=MAX_NOTABLE)
         self._departures: deque[Departure] = deque(maxlen=MAX_DEPARTURES)
         self._failures: deque[FailedAttempt] = deque(maxlen=MAX_FAILED_ATTEMPTS)
         self._left_out: Counter[str] = Counter()
@@ -47,23 +48,23 @@ class History:
     def since(self, date: float) -> int:
         return max(0, round((date - self.began) * 1000))
 
-    def start(self, seat: Seat, attempt: Attempt, origin: Origin, date: float) -> None:
+    def start(self, slot: SlotId, attempt: Attempt, origin: Origin, date: float) -> None:
         now = self.since(date)
-        self._running[seat] = attempt, origin, now
+        self._running[slot] = attempt, origin, now
         if (attempt.step, attempt.kind) not in self.paces:
             self.paces[attempt.step, attempt.kind] = Pace()
         if len(self._lanes) < MAX_LANES:
-            self._lanes.setdefault(seat, [])
+            self._lanes.setdefault(slot, [])
 
-    def end(self, seat: Seat, ending: Ending, date: float) -> None:
-        span = _span(*self._running.pop(seat), ending, self.since(date))
+    def end(self, slot: SlotId, ending: Ending, date: float) -> None:
+        span = _span(*self._running.pop(slot), ending, self.since(date))
         pace = self.paces[span.step, span.kind]
         pace.finished += ending is Ending.FINISHED
         pace.failed += ending is Ending.FAILED
         if _is_notable(span):
-            self._keep(self._notable, (seat, span), "notable")
-        elif seat in self._lanes:
-            self._add(self._lanes[seat], span)
+            self._keep(self._notable, (slot, span), "notable")
+        elif slot in self._lanes:
+            self._add(self._lanes[slot], span)
             if self._room <= 0:
                 self._coarsen(span.end)
         else:
@@ -86,16 +87,16 @@ class History:
 
     def timeline(self, date: float) -> Timeline:
         now = self.since(date)
-        lanes = {seat: spans.copy() for seat, spans in self._lanes.items()}
-        for seat, span in self._notable:
-            lanes.setdefault(seat, []).append(span)
-        for seat, (attempt, origin, start) in self._running.items():
-            if seat in lanes or origin in _SECOND_TRIES:
-                lanes.setdefault(seat, []).append(
+        lanes = {slot: spans.copy() for slot, spans in self._lanes.items()}
+        for slot, span in self._notable:
+            lanes.setdefault(slot, []).append(span)
+        for slot, (attempt, origin, start) in self._running.items():
+            if slot in lanes or origin in _SECOND_TRIES:
+                lanes.setdefault(slot, []).append(
                     _span(attempt, origin, start, Ending.RUNNING, now)
                 )
         return Timeline(
-            [Lane(*seat, spans) for seat, spans in lanes.items()],
+            [Lane(*slot, spans) for slot, spans in lanes.items()],
             list(self._departures),
             list(self._failures),
             dict(self._left_out),
@@ -108,7 +109,11 @@ class History:
 
     def _add(self, lane: list[Span], span: Span) -> None:
         last = lane[-1] if lane else None
-        if last and span.end - last.start <= self._grain and _sort(last) == _sort(span):
+        if (
+            last
+            and span.end - last.start <= self._longest_merged
+            and _merge_key(last) == _merge_key(span)
+        ):
             count, busy = last.count + span.count, last.busy + span.busy
             lane[-1] = replace(last, end=span.end, count=count, busy=busy)
         else:
@@ -116,14 +121,15 @@ class History:
             self._room -= 1
 
     def _coarsen(self, now: int) -> None:
-        """Two like neighbours will be longer than the grain, so about half of the room is freed."""
-        self._grain = now * len(self._lanes) * 4 // MAX_SPANS
+        """Merges similar adjacent spans up to a new length limit, to free about half the room."""
+        self._longest_merged = now * len(self._lanes) * 4 // MAX_SPANS
         self._room = MAX_SPANS
-        for seat, spans in self._lanes.items():
-            self._lanes[seat] = []
+        for slot, spans in self._lanes.items():
+            self._lanes[slot] = []
             for span in spans:
-                self._add(self._lanes[seat], span)
-        # Unlike spans never merge. If they fill the room, the next pass must still be far off.
+                self._add(self._lanes[slot], span)
+        # Spans of different kinds never merge, and may fill the room. Extra room then keeps this
+        # method from running after every attempt.
         self._room = max(self._room, (MAX_SPANS - self._room) // 2)
 
 
@@ -139,5 +145,5 @@ def _is_notable(span: Span) -> bool:
     return span.origin in _SECOND_TRIES or span.ending in (Ending.FAILED, Ending.LOST)
 
 
-def _sort(span: Span) -> tuple[str, Kind, Origin, Ending]:
+def _merge_key(span: Span) -> tuple[str, Kind, Origin, Ending]:
     return span.step, span.kind, span.origin, span.ending

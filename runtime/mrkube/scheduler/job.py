@@ -45,7 +45,7 @@ from mrkube.scheduler.status import StatusTracker
 from mrkube.scheduler.tasks import Task, Tasks
 from mrkube.scheduler.workers import Slot, Work, Worker
 
-# Thousands of tasks may fail in one outage, and the user is told of one in this time.
+# Thousands of tasks may fail in one outage, so the user gets one notice per topic in this time.
 NOTICE_SECONDS = 5
 
 
@@ -75,24 +75,25 @@ class ScheduledJob:
         self.scaling = Scaling(job, health)
         self.retries = Retries(job, health, self.scaling)
         self.outage: str | None = None
-        self.verdict: Failure | None = None  # if it has been ended from outside
+        self.stop_reason: Failure | None = None  # if the job was cancelled or missed its deadline
         self._health = health
         self._links = links
         self._next_notices: dict[str, float] = {}
         self._emit = emit
         self.state = State.OPENING
         self.stage: Stage | None = None  # while there is work to do
-        # Whether attempts other than those of the task in hand may have become useless.
-        self.changed_course = False
+        # Set when running attempts of any task may have become useless, so that all are checked.
+        self.may_have_useless_attempts = False
         self.tracker = StatusTracker(job, date)
         self.history = self.tracker.history
-        self.date = date  # of the event in hand
+        self.date = date  # of the event being handled
         self._attempts = count(1)
         self._counter_names: set[str] = set()
 
     def open(self, event: Opened) -> None:
-        if self.verdict:  # Whoever opened it may have passed over the order to abandon it.
-            self._emit(Abandon(self.job.id, self.verdict))
+        # The committer may have dropped an `Abandon` that was queued behind the `Open`.
+        if self.stop_reason:
+            self._emit(Abandon(self.job.id, self.stop_reason))
             return
         self._execution = execution = event.execution
         self._attempt_prefix = event.attempt_prefix
@@ -108,30 +109,30 @@ class ScheduledJob:
         for output in event.stored:
             self.add_output(output, None)
 
-    def end(self, verdict: Failure) -> None:
+    def end(self, stop_reason: Failure) -> None:
         """A job that is being published may still succeed."""
-        if not self.verdict:
-            self.verdict = verdict
+        if not self.stop_reason:
+            self.stop_reason = stop_reason
             self._emit(StopWaiting(self.job.id))
         if self.state is not State.CLOSING:
             self._enter(State.CLOSING)
-            self._emit(Abandon(self.job.id, verdict))
+            self._emit(Abandon(self.job.id, stop_reason))
 
     def note_outage(self, trouble: str | None) -> None:
         # A job that has been ended stops waiting, whether its storage is back or not.
-        if bool(trouble) != bool(self.outage) and not self.verdict:
+        if bool(trouble) != bool(self.outage) and not self.stop_reason:
             self.notify(trouble or "the storage answers again")
         self.outage = trouble
 
     def startable_tasks(self) -> Tasks | None:
-        """While its storage is away, attempts could only fail."""
+        """No task starts during a storage outage, since its attempts could only fail."""
         if not self.stage or self.roster.awaited or self.outage:
             return None
         tasks = self.stage.current_tasks()
         return None if tasks is self.stage.reduces and self.stage.outputs.indexing else tasks
 
     def order_indexes(self) -> list[Worker]:
-        """Reduces wait until each worker has indexed what it holds. Returns those to ask now."""
+        """Returns the workers to ask now to index their holdings. Reduces wait for all indexes."""
         if not (self.stage and self.stage.maps.complete):
             return []
         return self.stage.outputs.order_indexes(self.unique_name, self._health.now)
@@ -161,7 +162,7 @@ class ScheduledJob:
         return None
 
     def choose_backup(self, task: Task, slow: Worker, idle: Collection[Slot]) -> Slot | None:
-        """The worker may be what is slow."""
+        """Prefers another worker than the slow attempt's, since that worker may be the cause."""
         slots = [s for s in idle if self._suits(s) and self.retries.may_back_up(task, s.worker)]
         return min(slots, key=lambda slot: slot.worker is slow, default=None)
 
@@ -203,7 +204,7 @@ class ScheduledJob:
             self.roster.enlist(worker.id)
         digest = stage.shuffle_digest
         if stage.add_output(output, output.bundle or worker or ""):
-            self.changed_course = True
+            self.may_have_useless_attempts = True
             self.notify("a map gave other output when it ran again, so the reduces start again")
         if stage.shuffle_digest != digest:
             self._record_times()
@@ -256,7 +257,7 @@ class ScheduledJob:
 
     def note_damage(self, work: Work, map: int, failure: Failure) -> None:
         assert self.stage
-        # Many reduces meet the same damage, and the map may have run again before the last tells.
+        # Many reduces meet the same damage, and the map may run again before the last reports it.
         if self.stage.outputs.are_as_given(work.assignment):
             if isinstance(holder := self.stage.outputs.holder_of(map), str):
                 self.stage.lose_outputs(holder)
@@ -319,7 +320,7 @@ class ScheduledJob:
             self._record(entry)
 
     def _enter(self, state: State, stage: Stage | None = None) -> None:
-        self.state, self.stage, self.changed_course = state, stage, True
+        self.state, self.stage, self.may_have_useless_attempts = state, stage, True
         self.tracker.stage = stage or self.tracker.stage
         self.scaling.enter(stage)
 
@@ -333,7 +334,7 @@ class ScheduledJob:
         self._move_on_if_done()
 
     def _release(self, needed: set[str], copies: tuple[str, ...] = ()) -> None:
-        """Of the folders that were needed, those that the current node no longer needs."""
+        """Releases those of the `needed` folders that the current node does not need."""
         retained = self._execution.needed_folders(self._execution.current())
         self._record(Retained(tuple(sorted(retained))))
         self._emit(Release(self.job.id, tuple(sorted(needed - retained)), copies))
@@ -349,8 +350,8 @@ class ScheduledJob:
         if execution.current().id != done.id:
             self._release(needed, self._reusing.outdated_by(done))
             self._enter_current_node()
-        elif execution.unsettled:
-            error = execution.unsettled.error()
+        elif execution.exhausted_loop:
+            error = execution.exhausted_loop.error()
             self._fail_if(Failure(error.reason, error.message))
         else:
             self._enter(State.CLOSING)

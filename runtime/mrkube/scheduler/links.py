@@ -17,7 +17,7 @@ INDEXING_SECONDS = 60
 class Remedy(Enum):
     RETRY = auto()
     HAND_OVER = auto()
-    EXCLUDE = auto()  # the worker that fetches
+    EXCLUDE = auto()  # Exclude the worker that could not fetch.
 
 
 class Links:
@@ -45,7 +45,7 @@ class Links:
         return Remedy.HAND_OVER
 
     def note_unindexed(self, worker: Worker, outputs: MapOutputs, has_failed: bool) -> bool:
-        """Tells whether it must now hand over, which takes none of its disk."""
+        """Returns whether the worker must hand its outputs over, which needs no local disk."""
         now = self._health.now
         is_late = now >= outputs.indexing[worker] + INDEXING_SECONDS
         if worker in outputs.handovers or not (has_failed or is_late):

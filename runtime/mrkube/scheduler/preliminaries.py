@@ -10,7 +10,7 @@ from mrkube.model.lookup import Skip
 from mrkube.model.measures import add_measures
 from mrkube.scheduler import ranges
 from mrkube.scheduler.events import Check
-from mrkube.scheduler.stage import Record, Stage
+from mrkube.scheduler.stage import RecordEntry, Stage
 from mrkube.scheduler.tasks import Task, Tasks
 
 
@@ -25,7 +25,7 @@ class _Preliminary(Stage):
 
 
 class PreflightStage(_Preliminary):
-    """Its execution only stands in for the job's, so it records nothing."""
+    """Its execution is a placeholder for the job's real one, so the stage records nothing."""
 
     def __init__(self, execution: Execution, check: Check) -> None:
         super().__init__(execution, lambda entry: None)
@@ -42,12 +42,12 @@ class PreflightStage(_Preliminary):
 
 
 class RestoringStage(_Preliminary):
-    """It stands at the node after those that are skipped, whose workers are needed next."""
+    """Copies files from the cache, on the workers of the first node that is not skipped."""
 
     def __init__(self, skip: Skip, unique: str) -> None:
         super().__init__(skip.after, lambda entry: None)
         self.skip = skip
-        # A successor discards these files, so it must not take our attempts for its own.
+        # A restarted coordinator discards the restored files, so it must not adopt these attempts.
         self.id = f"restoring-{unique}"
         self._tasks = Tasks(Kind.RESTORE, len(skip.restorations))
         self._shared = {}
@@ -61,7 +61,7 @@ class RestoringStage(_Preliminary):
 
 
 class SamplingStage(_Preliminary):
-    def __init__(self, execution: Execution, record: Record) -> None:
+    def __init__(self, execution: Execution, record: RecordEntry) -> None:
         super().__init__(execution, record)
         self._chosen = ranges.splits_to_sample(len(self._splits), self._partitions)
         self._bytes = sum(size_of(self._splits[index].pieces) for index in self._chosen)

@@ -1,4 +1,4 @@
-"""The `range` partitioner's boundaries: which splits to sample, and what follows from them."""
+"""The `range` partitioner: which splits to sample, and the boundaries that the samples give."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ def splits_to_sample(splits: int, partitions: int) -> list[int]:
 
 
 def sample_size(share: float, tasks: int, partitions: int) -> int:
-    """For a split with this share of the sampled bytes."""
+    """How many keys to draw from a split that has this share of the sampled bytes."""
     keys = min(KEYS_PER_PARTITION * partitions, MAX_KEYS)
     return max(16, min(int(keys * min(1, MARGIN * share)), MAX_KEYS // tasks))
 

@@ -18,15 +18,16 @@ from mrkube.scheduler.scaling import Scaling
 from mrkube.scheduler.tasks import Charge, Task, Tasks
 from mrkube.scheduler.workers import Slot, Worker
 
-# Workers die for many reasons. Only a task that is there again and again is likely to be one.
+# Workers die for many reasons. A task is taken for the cause only once it has been lost with its
+# worker more often than this.
 FREE_LOSSES = 3
-# A worker that has failed this many tasks in a row gets no new ones until those are settled.
-MAX_UNSETTLED = 3
-# How long a task waits for a worker where it has not failed, unless the job's fate hangs on that.
+# A worker that has failed this many tasks in a row gets no new ones until one of them is done.
+MAX_FAILED_IN_A_ROW = 3
+# How long a task waits for a worker on which it has not failed. A last attempt waits longer.
 OTHER_WORKER_SECONDS = 0.25
-# How long its last attempt waits for a free slot there, before it takes another attempt's.
+# How long a last attempt waits for a free slot on such a worker, before it preempts an attempt.
 PREEMPTION_SECONDS = 1
-# How long it waits before the user is told.
+# How long a last attempt waits before the user is told.
 OVERDUE_SECONDS = 5
 LONGEST_BACKOFF_SECONDS = 60
 
@@ -42,7 +43,8 @@ class Retries:
     # What happens
 
     def note_success(self, task: Task, worker: Worker, has_skipped: bool) -> None:
-        if has_skipped:  # Those who suspected its records were right.
+        # The records were bad after all, so the workers that failed on them were not at fault.
+        if has_skipped:
             task.charges = tuple(each for each in task.charges if not each.failure.suspects)
         self._proven.add(worker.id)
         task.tasks.failed_by.pop(worker.id, None)
@@ -56,14 +58,14 @@ class Retries:
             )
 
     def charge_failure(self, task: Task, worker: Worker, failure: Failure) -> Failure | None:
-        """Returns the job's failure, if this is its end."""
+        """Counts a failed attempt against its task. Returns the job's failure, if the job ends."""
         tasks = task.tasks
         tasks.failed_attempts += 1
         if failure.reason.is_of_data:
             return failure
         is_free = (
             self._health.is_blamed(worker)
-            or self._weigh_crash(task, failure)
+            or self._note_crash(task, failure)
             or (failure.suspects and not any(each.failure.suspects for each in task.charges))
         )
         task.charges += (Charge(worker.id, self._health.moment(), failure, not is_free),)
@@ -75,7 +77,7 @@ class Retries:
             skipped = sum(place.record > 0 for place in task.skip)
             return check_skipped(skipped, self._limits, failure.message)
         tasks.failed_by.setdefault(worker.id, {})[task] = failure
-        if not self._is_hopeless(task):
+        if not self._ends_job(task):
             return None
         times = sum(charge.counts for charge in task.charges)
         note = f"\nThe task failed {times} times." * (times > 1 and not failure.reason.is_final)
@@ -90,15 +92,15 @@ class Retries:
         return Failure(failure.reason, f"{failure.message}\nThis happened {task.losses} times.")
 
     def delay_of(self, task: Task) -> float:
-        """With four attempts, a task outlasts 42 s of trouble that may pass."""
+        """The backoff in seconds. With four attempts, a task outlasts a transient fault of 42 s."""
         if not (counted := self._counted(task)) or not counted[-1].failure.may_pass:
             return 0
         return float(min(2 * 4 ** (len(counted) - 1), LONGEST_BACKOFF_SECONDS))
 
     def overdue(self, tasks: Tasks) -> Failure | None:
-        """The failure of a task that may end its job, but whose worker is absent or busy."""
+        """The latest failure of a task that has waited too long for a slot for its last attempt."""
         for task in tasks.retrying:
-            if self._is_last_chance(task) and self._waited(task) >= OVERDUE_SECONDS:
+            if self._is_last_attempt(task) and self._waited(task) >= OVERDUE_SECONDS:
                 return task.charges[-1].failure
         return None
 
@@ -106,7 +108,7 @@ class Retries:
 
     def takes_new_tasks(self, tasks: Tasks, worker: Worker) -> bool:
         failed = tasks.failed_by.get(worker.id, ())
-        return sum(not task.done for task in failed) < MAX_UNSETTLED
+        return sum(not task.done for task in failed) < MAX_FAILED_IN_A_ROW
 
     def choose_slot(self, task: Task, idle: Iterable[Slot]) -> Slot | None:
         """For a task that has failed, or has been lost."""
@@ -115,28 +117,33 @@ class Retries:
         if not (slots := list(idle)):
             return None
         untried, workers = self._untried(task), self._health.usable()
-        if self._is_last_chance(task) and (untried or self._scaling.lacks_workers()):
-            workers = self._for_last_chance(task, untried)
-        elif task.needs_witness and (len(workers) > 1 or self._scaling.lacks_workers()):
+        if self._is_last_attempt(task) and (untried or self._scaling.lacks_workers()):
+            workers = self._for_last_attempt(task, untried)
+        elif task.needs_other_worker and (len(workers) > 1 or self._scaling.lacks_workers()):
             workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
         elif waited < OTHER_WORKER_SECONDS:
             workers = [worker for worker in workers if self.is_new_to(task, worker)] or workers
-        if task.losses >= FREE_LOSSES:  # A worker that keeps dying is always among the youngest.
+        # A worker that keeps dying is always among the newest, so only the oldest is considered.
+        if task.losses >= FREE_LOSSES:
             workers = [
                 w for w in workers[:1] if w.id in self._proven or not self._scaling.lacks_workers()
             ]
         slots = [slot for slot in slots if slot.worker in workers]
         return min(slots, key=lambda slot: not self.is_new_to(task, slot.worker), default=None)
 
-    def _for_last_chance(self, task: Task, untried: list[Worker]) -> list[Worker]:
-        """A worker that keeps dying is untried each time, so proven ones get turns in between."""
+    def _for_last_attempt(self, task: Task, untried: list[Worker]) -> list[Worker]:
+        """The workers on which a task's last attempt may run.
+
+        A worker that keeps dying comes back untried each time. So after repeated losses, a worker
+        that has finished a task gets the next turn.
+        """
         if task.losses < FREE_LOSSES or not task.was_just_lost:
             return untried
         workers = [*untried, *self._health.usable()]
         return [worker for worker in workers if worker.id in self._proven] or untried
 
     def may_back_up(self, task: Task, worker: Worker) -> bool:
-        """Backups must not end the job: not on a worker that keeps dying, nor in a short outage."""
+        """A backup must not end the job, so none starts after repeated losses or in a backoff."""
         is_due = task.losses < FREE_LOSSES and self._waited(task) >= 0
         return is_due and self.is_new_to(task, worker)
 
@@ -144,11 +151,15 @@ class Retries:
         return all(charge.worker != worker.id for charge in task.charges)
 
     def choose_victim(self, tasks: Tasks, busy: Iterable[Slot]) -> Slot | None:
-        """Otherwise a plain bug would come to light only when another worker's task had ended."""
+        """A busy slot to preempt for a task's last attempt.
+
+        Without preemption, a plain bug would fail the job only once another worker's task had
+        ended.
+        """
         waiting = [
             task
             for task in tasks.retrying
-            if self._is_last_chance(task) and self._waited(task) >= PREEMPTION_SECONDS
+            if self._is_last_attempt(task) and self._waited(task) >= PREEMPTION_SECONDS
             if task.charges[-1].failure.reason is not Reason.STORAGE_ERROR
         ]
         if (earlier := self._preempting) and earlier.tasks is tasks and not earlier.done:
@@ -163,8 +174,12 @@ class Retries:
 
     # Judging
 
-    def _weigh_crash(self, task: Task, failure: Failure) -> bool:
-        """Tells whether it is free. So it is until the next shows that its record is no cause."""
+    def _note_crash(self, task: Task, failure: Failure) -> bool:
+        """Notes at which record the task crashed, and returns whether the crash costs no attempt.
+
+        If bad records may be skipped, a second crash at the same record skips that record, and a
+        crash counts only if the one before it was at another record.
+        """
         if not (failure.place and self._limits.max_bad_records):
             return False
         if failure.place in task.skip:  # The attempt began before the record was skipped.
@@ -179,7 +194,11 @@ class Retries:
         return len(self._counted(task))
 
     def _counted(self, task: Task) -> list[Charge]:
-        """Those that are like the latest, or that a worker's own fault does not explain."""
+        """The failures that count towards the task's limit.
+
+        Another worker's failure counts only if it resembles the latest one, or if that worker has
+        succeeded since, which shows that the worker was not at fault.
+        """
         if not task.charges or not (latest := task.charges[-1]).counts:
             return []
         return [
@@ -187,20 +206,20 @@ class Retries:
             for charge in task.charges
             if charge.counts and charge.failure.may_pass == latest.failure.may_pass
             if charge.worker == latest.worker
-            or _gist(charge.failure) == _gist(latest.failure)
+            or _normalised(charge.failure) == _normalised(latest.failure)
             or self._health.has_succeeded_since(charge)
         ]
 
     def _limit(self, task: Task) -> int:
         return 1 if task.charges[-1].failure.reason.is_final else self._limits.max_attempts
 
-    def _is_last_chance(self, task: Task) -> bool:
+    def _is_last_attempt(self, task: Task) -> bool:
         failures = self._failures(task)
         return failures > 0 and failures >= self._limit(task) - 1
 
-    def _is_hopeless(self, task: Task) -> bool:
-        witnesses = {charge.worker for charge in self._counted(task)} & self._proven
-        if len(witnesses) >= self._limits.max_attempts:
+    def _ends_job(self, task: Task) -> bool:
+        proven = {charge.worker for charge in self._counted(task)} & self._proven
+        if len(proven) >= self._limits.max_attempts:
             return True
         is_spent = self._failures(task) >= self._limit(task)
         return is_spent and not (self._untried(task) or self._scaling.lacks_workers())
@@ -209,7 +228,7 @@ class Retries:
         """The workers, oldest first, that have yet to show that they too would fail in this way."""
         if not task.charges:
             return []
-        kind, enough = _kind(task.charges[-1].failure), min(self._limit(task), MAX_UNSETTLED)
+        kind, enough = _kind(task.charges[-1].failure), min(self._limit(task), MAX_FAILED_IN_A_ROW)
         failures = Counter(charge.worker for charge in task.charges)
         tried = {charge.worker for charge in task.charges if _kind(charge.failure) == kind}
         tried.update(worker for worker in failures if failures[worker] >= self._limits.max_attempts)
@@ -219,7 +238,7 @@ class Retries:
         return [worker for worker in self._health.usable() if worker.id not in tried]
 
     def _waited(self, task: Task) -> float:
-        """Since it might first have run again."""
+        """The seconds since the task's backoff ended, which are negative until then."""
         return self._health.now - task.failed_at - self.delay_of(task)
 
 
@@ -228,6 +247,6 @@ def _kind(failure: Failure) -> tuple[Reason, bool]:
     return failure.reason, failure.may_pass
 
 
-def _gist(failure: Failure) -> str:
-    """Without addresses, ids and times, which may differ in each attempt."""
+def _normalised(failure: Failure) -> str:
+    """The failure's summary without addresses, ids and times, which differ between attempts."""
     return re.sub(r"\w*\d\w*", "", failure.summary)

@@ -8,7 +8,7 @@ from mrkube.model.ledger import LookedUp, Reused
 from mrkube.model.lookup import Lookup, Skip
 from mrkube.model.report import Reuse
 from mrkube.scheduler.preliminaries import RestoringStage, SamplingStage
-from mrkube.scheduler.stage import Record, Stage
+from mrkube.scheduler.stage import RecordEntry, Stage
 
 
 class Reusing:
@@ -16,7 +16,7 @@ class Reusing:
         self,
         execution: Execution,
         lookup: Lookup | None,
-        record: Record,
+        record: RecordEntry,
         notify: Callable[[str], None],
     ) -> None:
         self._execution = execution
@@ -42,7 +42,7 @@ class Reusing:
         self._lookup.forget(copy)
 
     def adopt(self, skip: Skip) -> None:
-        """Call this once its files have been restored."""
+        """Call this once the skipped nodes' files have been restored."""
         self._record(Reused(skip.nodes))
         following = skip.after.current()
         # A step whose sample, or whose first rounds, are skipped has yet to be looked up.
@@ -54,7 +54,7 @@ class Reusing:
                 self._tell(step, Reuse())
 
     def outdated_by(self, done: Node) -> tuple[str, ...]:
-        """The copies of the round before. The cache keeps only a loop's last."""
+        """The cache's copies of the previous round, which can go: only a loop's last is kept."""
         if done.round <= 1 or not self._lookup:
             return ()
         earlier = self._execution.ledger.of(f"{done.name}.{done.round - 1}")
@@ -62,5 +62,6 @@ class Reusing:
 
     def _tell(self, step: str, reuse: Reuse) -> None:
         self._record(LookedUp(step, reuse))
-        if not self._execution.job.node(step).blames:  # The others only write an output.
+        # A node with `blames` only writes an output, and is not one of the user's steps.
+        if not self._execution.job.node(step).blames:
             self._notify(reuse.describe(step))

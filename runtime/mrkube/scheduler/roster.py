@@ -1,10 +1,10 @@
-"""The workers that may have something of a job, and the wait for them after an outage."""
+"""The workers that may hold a job's attempts or map outputs, and the wait for them to rejoin."""
 
 from collections.abc import Callable, Container
 
 from mrkube.model.ledger import Discharged, Enlisted, Entry, Ledger
 
-# How long the rest are waited for, once the first is back.
+# How long the other workers are waited for, once the first has rejoined.
 REJOIN_SECONDS = 10
 
 
@@ -12,14 +12,14 @@ class Roster:
     def __init__(self, ledger: Ledger, record: Callable[[Entry], None]) -> None:
         self._workers = ledger.roster
         self._record = record
-        self.call()
+        self.await_all()
 
-    def call(self) -> None:
-        """No task starts until all have answered: it might repeat what one of them holds."""
+    def await_all(self) -> None:
+        """Holds back all tasks until the workers have rejoined, since they may hold results."""
         self.awaited = set(self._workers)
         self._deadline: float | None = None
 
-    def answer(self, worker: str, now: float) -> None:
+    def note_rejoined(self, worker: str, now: float) -> None:
         self.awaited.discard(worker)
         if self._deadline is None:
             self._deadline = now + REJOIN_SECONDS
@@ -36,7 +36,7 @@ class Roster:
             self._record(Enlisted(worker))
 
     def discharge(self, worker: str) -> bool:
-        """Tells whether it had anything to do with the job."""
+        """Returns whether the worker was on the roster."""
         enlisted = worker in self._workers
         if enlisted:
             self._record(Discharged(worker))

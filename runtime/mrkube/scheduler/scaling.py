@@ -1,7 +1,7 @@
 """How many workers a job can use, and which of them it can spare.
 
-Only a job with pods of its own has a say in that. It tells the operator, which starts and stops
-them. A worker is spared only once its buckets are in storage, however long copying them takes.
+This applies only to a job with pods of its own, which tells the operator what to start and stop. A
+worker is released only once its buckets are in storage, however long copying them takes.
 """
 
 import math
@@ -17,18 +17,20 @@ from mrkube.scheduler.workers import Worker
 
 # How long a worker stays after the tasks last needed it.
 IDLE_SECONDS = 3
-# If, for the second time, workers are needed this soon after their release, they stay for longer.
+# If released workers are needed again within this time, and that happens twice, idle workers are
+# kept for longer.
 RETURN_SECONDS = 30
 LONGEST_IDLE_SECONDS = 120
-# Copying buckets may cost more than keeping their worker, so it first idles for as long.
+# Copying buckets may cost more than keeping their worker. So a worker first idles for as long as
+# the copy would take at this rate.
 HANDOVER_BYTES_A_SECOND = 50 << 20
 # A task that fails is tried on so many workers, if the job may have them.
-WITNESSES = 3
-# A retry that has run for this long no longer keeps another worker at hand.
+WORKERS_TO_CONFIRM = 3
+# Once a retry has run for this long, no spare worker is kept for the attempt after it.
 RETRY_SECONDS = 60
-# How long a failure is doubted for lack of a worker that the job should have.
+# How long a failing task waits for a worker that the job should have, before it ends the job.
 MISSING_WORKER_SECONDS = 60
-MISSING_POD_SECONDS = 300  # It may need a new node, and its image.
+MISSING_POD_SECONDS = 300  # A pod may have to wait for a new node, and for its image.
 
 
 class Scaling:
@@ -46,7 +48,7 @@ class Scaling:
         self._recalled: set[int] = set()  # the pools whose workers have been called back
         self._expected = 0
         self._expected_since = health.now
-        self._in_vain = 0  # So many workers have been waited for, and have not come.
+        self._unreached = 0  # a number of workers that was waited for, and not reached
 
     def enter(self, stage: Stage | None) -> None:
         self._stage = stage
@@ -55,7 +57,7 @@ class Scaling:
         if stage and (placement := self._job.placement_of(stage.node.step.name)):
             if placement is not self._placement:
                 self.bounds = placement.least, placement.most
-                self._in_vain = 0
+                self._unreached = 0
             self._placement, self._health.pool = placement, placement.worker.pool
         self._needed = 0
 
@@ -66,7 +68,7 @@ class Scaling:
 
     def note_departure(self) -> None:
         """Call this while the worker is still among those that are present."""
-        if not self._placement:  # Whoever started it will presumably start another.
+        if not self._placement:  # Whoever started the worker will presumably start another.
             self._expected = max(self._expected, len(self._health.present()))
 
     def lacks_workers(self) -> bool:
@@ -76,7 +78,7 @@ class Scaling:
         return health.now < since + patience and len(health.present()) < self._expected
 
     def admits(self, worker: Worker) -> bool:
-        """A step's own `workers` holds from its start, while the step before may have had more."""
+        """Enforces a step's own `workers` while workers of the previous step are still there."""
         if not (self._placement and self._placement.is_limited) or worker.is_busy:
             return True
         return sum(each.is_busy for each in self._health.present()) < self._placement.most
@@ -97,7 +99,7 @@ class Scaling:
                 yield worker
 
     def demands(self, awaited: int) -> tuple[Demand, ...]:
-        """`awaited` workers have yet to tell what they hold, so until then nothing changes."""
+        """`awaited` workers have yet to report what they hold. Until then, none is released."""
         if not self._placement:
             return ()
         demands = []
@@ -114,11 +116,11 @@ class Scaling:
     def _measure(self) -> None:
         now, needed, (least, most) = self._health.now, self._count_needed(), self.bounds
         expected = max(least, min(needed, most))
-        if (present := len(self._health.present())) >= self._in_vain:
-            self._in_vain = 0
+        if (present := len(self._health.present())) >= self._unreached:
+            self._unreached = 0
         if present < self._expected and not self.lacks_workers():
-            self._in_vain = max(self._in_vain, self._expected)
-        if expected > max(self._expected, self._in_vain):
+            self._unreached = max(self._unreached, self._expected)
+        if expected > max(self._expected, self._unreached):
             self._expected_since = now
         if needed > self._needed and expected > present:
             self._note_recall(expected)
@@ -150,9 +152,9 @@ class Scaling:
         suspects = sum(map(self._health.is_suspect, present))
         if len(present) - suspects < needed:
             needed += suspects
-        return max(needed, self._witnesses())
+        return max(needed, self._needed_to_confirm_failures())
 
-    def _witnesses(self) -> int:
+    def _needed_to_confirm_failures(self) -> int:
         """A failure is believed only once other workers have had it too."""
         doubted = (
             task
@@ -161,7 +163,7 @@ class Scaling:
             if not task.attempts or self._health.now < task.failed_at + RETRY_SECONDS
         )
         tried = (len({charge.worker for charge in task.charges}) for task in doubted)
-        return min(max(tried, default=-1) + 1, WITNESSES)
+        return min(max(tried, default=-1) + 1, WORKERS_TO_CONFIRM)
 
     def _peak(self, pool: int) -> int:
         needs = self._needs.items()
@@ -174,7 +176,7 @@ class Scaling:
         return worker.is_busy or bool(self._stage and self._stage.outputs.holds(worker))
 
     def _ranked(self, pool: int) -> list[Worker]:
-        """The most valuable first."""
+        """The pool's workers, the most valuable first."""
 
         def value(worker: Worker) -> tuple[bool, bool, bool, int]:
             held = self._stage.outputs.bytes_of(worker) if self._stage else 0

@@ -112,13 +112,13 @@ class Scheduler:
         )
 
     def view(self, job: str, outcome: Report | Failure | None = None) -> View:
-        """As of the last event. With an outcome, as the job will be once that has closed it."""
+        """The job as of the last event or, given an outcome, as it will be once it has closed."""
         view = (found := self.jobs[job]).tracker.view(len(self.workers), self.slots.date, outcome)
         if outcome:
             return view
         status = replace(view.status, estimate=self._estimate_for(found))
         return replace(
-            view, status=status, underway=tuple(said for said, _ in self._underway(found))
+            view, status=status, underway=tuple(report for report, _ in self._underway(found))
         )
 
     def can_hear(self, running: Running) -> bool:
@@ -142,14 +142,14 @@ class Scheduler:
         return next(filter(None, troubles), None) or self._health.trouble()
 
     def _underway(self, job: ScheduledJob) -> Iterator[tuple[Underway, float]]:
-        """For each task, the word and the age of its attempt that has come furthest."""
+        """For each task, the progress report and the age of the attempt that has come furthest."""
         for slots in self.slots.busy.values():
             works = (s.work for s in slots if s.work and s.work.attempt.job == job.job.id)
-            said = [(work.underway, self.now - work.started) for work in works if work.underway]
-            yield from sorted(said, key=lambda each: each[0].share)[-1:]
+            reports = [(work.underway, self.now - work.started) for work in works if work.underway]
+            yield from sorted(reports, key=lambda each: each[0].share)[-1:]
 
     def _estimate_for(self, job: ScheduledJob) -> Estimate | None:
-        running = [(said.share, age) for said, age in self._underway(job)]
+        running = [(report.share, age) for report, age in self._underway(job)]
         return job.tracker.timekeeper.estimate(running, self.slots.date)
 
     def _enforce_deadlines(self) -> None:
@@ -162,14 +162,14 @@ class Scheduler:
 
     def _on_opened(self, event: Opened) -> None:
         self.jobs[event.execution.job.id].open(event)
-        self._call_roll()
+        self._request_inventories()
 
     def _on_thawed(self) -> None:
         for job in self._running_jobs():
-            job.roster.call()
-        self._call_roll()
+            job.roster.await_all()
+        self._request_inventories()
 
-    def _call_roll(self) -> None:
+    def _request_inventories(self) -> None:
         for worker in self.workers.values():
             worker.owes_inventory = True
             self._order(worker)
@@ -177,8 +177,9 @@ class Scheduler:
     def _on_closed(self, event: Closed) -> None:
         job = self.jobs.pop(event.job)
         self._deadlines.pop(event.job, None)
-        # Once it has stopped waiting for its storage, that may seem to be the cause.
-        outcome = event.outcome if isinstance(event.outcome, Report) else job.verdict
+        # A stopped job no longer waits for storage, so it may close with a storage error. The
+        # reason why it was stopped is reported instead.
+        outcome = event.outcome if isinstance(event.outcome, Report) else job.stop_reason
         ended_at = job.tracker.ended_at(event.outcome, self.slots.date)
         if event.is_unchanged:
             job.notify("nothing has changed, so the output is left as it is")
@@ -200,7 +201,7 @@ class Scheduler:
             return
         if request.turn.number > slot.turn:
             self.slots.begin_turn(slot, request.turn)
-        if slot.work is None:  # perhaps withdrawn before the slot ever heard of it
+        if slot.work is None:  # An assignment may have been withdrawn before the slot received it.
             slot.job = request.job
             self.slots.idle[slot] = None
         elif slot.work.assignment:
@@ -229,7 +230,7 @@ class Scheduler:
             job.end_preflight(event.preflight)
         elif event.restored:
             job.add_restored(work.task, event.restored)
-        self._kill_rivals(work.task)
+        self._kill_useless_attempts_of(work.task)
 
     def _on_failed(self, event: Failed) -> None:
         if not (slot := self.slots.recognise(event.running)):
@@ -245,7 +246,7 @@ class Scheduler:
         job.note_failure(work, worker, failure)
 
     def _on_failed_fetch(self, work: Work, worker: Worker, failure: Failure) -> None:
-        """It is never the reduce's fault."""
+        """A failed fetch is never counted against the reduce."""
         job = self.jobs[work.attempt.job]
         assert job.stage
         self._instructions.append(Log(job.job.id, f"{work.attempt} failed: {failure.message}"))
@@ -263,19 +264,19 @@ class Scheduler:
         for job in self.jobs.values() if complaint else ():
             job.note_exclusion(worker, complaint or "")
 
-    def _kill_rivals(self, task: Task) -> None:
+    def _kill_useless_attempts_of(self, task: Task) -> None:
         for slot in list(self.slots.busy.get(task, ())):
             if slot.work and self.slots.task_of(slot.work.attempt) is not task:
                 self._order(slot.worker, kill=(self.slots.vacate(slot).attempt.id,))
 
     def _kill_useless_attempts(self) -> None:
         for task in list(self.slots.busy):
-            self._kill_rivals(task)
+            self._kill_useless_attempts_of(task)
 
     def _dispatch(self) -> None:
         for job in self.jobs.values():
-            if job.changed_course:
-                job.changed_course = False
+            if job.may_have_useless_attempts:
+                job.may_have_useless_attempts = False
                 self._kill_useless_attempts()
             for worker in job.order_indexes():
                 self._order(worker)
@@ -291,14 +292,14 @@ class Scheduler:
         self._instructions.append(Assign(slot.current_turn, assignment))
 
     def _back_up_stragglers(self) -> None:
-        for task, (slot, *rivals) in list(self.slots.busy.items()):
+        for task, (slot, *backups) in list(self.slots.busy.items()):
             assert slot.work
             job = self.jobs[slot.work.attempt.job]
             is_slow = task.tasks.is_straggling(self.now - slot.work.started)
             is_stuck = slot.work.trouble and slot.work.trouble.reason is Reason.STALLED
             if (
                 self.slots.idle
-                and not rivals
+                and not backups
                 and job.job.limits.backups
                 and (is_slow or is_stuck)
                 and job.startable_tasks() is task.tasks
@@ -324,7 +325,7 @@ class Scheduler:
             self._health.note_arrival(worker)
         worker.heard = self.now
         if beat.leaving:
-            self._let_go(worker, beat)
+            self._note_leaving(worker, beat)
         kill = [
             running.attempt.id
             for running in beat.running
@@ -351,8 +352,8 @@ class Scheduler:
                     work.trouble.message, work.trouble.reason
                 )
 
-    def _let_go(self, worker: Worker, beat: Heartbeat) -> None:
-        """What it has given up need not wait until it has handed its buckets over."""
+    def _note_leaving(self, worker: Worker, beat: Heartbeat) -> None:
+        """Requeues the attempts that a leaving worker has dropped, without waiting for it to go."""
         worker.leaving = True
         still_to_report = {running.turn.slot for running in beat.running}
         for slot in worker.slots.values():
@@ -369,7 +370,7 @@ class Scheduler:
         for job in self._running_jobs():
             if job.stage and job.stage.id in beat.handed_over:
                 job.note_handover(worker)
-            job.roster.answer(worker.id, self.now)
+            job.roster.note_rejoined(worker.id, self.now)
         self._kill_useless_attempts()
 
     def _needs(self, job_id: str, stage: str) -> bool:

@@ -21,16 +21,17 @@ class MapOutputs:
         self._held: defaultdict[Holder, set[int]] = defaultdict(set)
         self._bytes: Counter[Holder] = Counter()
         self._sources: tuple[Source, ...] | None = None
-        self._changed: dict[Worker, None] = {}  # those whose holdings need a new name
+        self._changed: dict[Worker, None] = {}  # the workers whose holdings need a new name
         self._holdings: dict[Worker, Holding] = {}
-        # By worker, when it was asked for the index of its holding that it has yet to make.
+        # The workers that have yet to index their holdings, and when each was asked.
         self.indexing: dict[Worker, float] = {}
-        # By worker, when its outputs must be in storage, since some peer cannot fetch them.
+        # By worker, the deadline for handing its outputs over, if they cannot be fetched or
+        # indexed.
         self.handovers: dict[Worker, float] = {}
-        # The workers that were asked to store theirs only so that they can be released, and
-        # whether each is still at it. Nothing is lost if one fails, or takes long.
+        # The workers that were asked to hand over only so that they can be released, and whether
+        # each is still copying. Nothing is lost if such a handover fails, or takes long.
         self.retiring: dict[Worker, bool] = {}
-        self.handed_over: set[str] = set()  # the workers of which only bundles count
+        self.handed_over: set[str] = set()  # the workers whose outputs count only in bundles
         self.skipped = 0
         self.counters: Counter[str] = Counter()
 
@@ -71,7 +72,7 @@ class MapOutputs:
         return self._outputs[index][1]
 
     def shuffle_digest(self) -> str:
-        """Equal only for equal outputs. A map that runs again may well give another."""
+        """A digest of all map outputs. A map that runs again may give a different output."""
         digests = b"".join(self.digest(index).to_bytes(8) for index in range(len(self._outputs)))
         return blake2b(digests, digest_size=16).hexdigest()
 
@@ -85,7 +86,7 @@ class MapOutputs:
         return tuple(output for output, _ in self._outputs.values() if output.copy)
 
     def are_as_given(self, reduce: Assignment | None) -> bool:
-        """Whether none has been lost, moved or made again since that reduce was assigned."""
+        """Whether no output has been lost, moved or made again since that reduce was assigned."""
         return reduce is not None and reduce.sources is self._sources
 
     def order_indexes(self, new_name: Callable[[], str], now: float) -> list[Worker]:

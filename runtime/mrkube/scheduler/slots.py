@@ -21,7 +21,7 @@ class Slots:
         self._health = health
         self.idle: OrderedDict[Slot, None] = OrderedDict()
         self.busy: defaultdict[Task, list[Slot]] = defaultdict(list)
-        self.date = 0.0  # of the event in hand, for the jobs' histories
+        self.date = 0.0  # of the event being handled, for the jobs' histories
 
     def of_turn(self, turn: Turn) -> Slot | None:
         worker = self._workers.get(turn.worker)
@@ -36,7 +36,7 @@ class Slots:
         slot.turn = turn.number
 
     def recognise(self, running: Running) -> Slot | None:
-        """The slot, if its attempt is wanted. One that is new to us, as after a restart, may be."""
+        """The slot, if its attempt is wanted. Adopts an unknown attempt, as after a restart."""
         slot = self.of_turn(running.turn)
         if slot is None or self.is_opening(running.attempt.job):
             return None
@@ -53,7 +53,7 @@ class Slots:
         slot.work = work
         self.busy[work.task].append(slot)
         job, origin = self._jobs[work.attempt.job], work.task.tasks.start(work.task)
-        job.history.start(slot.seat, work.attempt, origin, self.date)
+        job.history.start(slot.id, work.attempt, origin, self.date)
         job.roster.enlist(slot.worker.id)
 
     def vacate(self, slot: Slot, ending: Ending = Ending.STOPPED) -> Work:
@@ -64,7 +64,7 @@ class Slots:
             del self.busy[work.task]
         work.task.tasks.stop(work.task)
         if job := self._jobs.get(work.attempt.job):
-            job.history.end(slot.seat, ending, self.date)
+            job.history.end(slot.id, ending, self.date)
         return work
 
     def of_job(self, job: ScheduledJob) -> Iterator[Slot]:

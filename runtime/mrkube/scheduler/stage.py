@@ -26,12 +26,12 @@ from mrkube.scheduler.shuffle import Holder, MapOutputs
 from mrkube.scheduler.tasks import Task, Tasks
 from mrkube.scheduler.workers import Worker
 
-Record = Callable[[Entry], None]
+RecordEntry = Callable[[Entry], None]
 
 
 class Stage:
     def __init__(
-        self, execution: Execution, record: Record, cached: Mapping[int, CachedMap] = {}
+        self, execution: Execution, record: RecordEntry, cached: Mapping[int, CachedMap] = {}
     ) -> None:
         self.node = node = execution.current()
         self.id = execution.stage(node)
@@ -148,21 +148,21 @@ class Stage:
         return len(lost)
 
     def counters(self) -> Counters:
-        """Of the tasks that are done for now."""
+        """The job's counters so far. They may fall again if a map's output is lost."""
         so_far = Counter(self._earlier.counters)
         so_far.update(self.outputs.counters)
         so_far.update(self._part_counters)
         return dict(so_far)
 
     def tallies(self) -> list[Tally]:
-        """Of the tasks that are done. Maps that are being run again still count, as they were."""
+        """The tallies of finished tasks. A map that is being run again keeps its earlier one."""
         node = self._execution.of(self.node)
         maps = [node.map_tally] if node.shuffle_digest else self.outputs.tallies()
         return [*maps, *(part.tally for part in node.parts.values())]
 
     def progress(self) -> tuple[Progress, Progress]:
         maps = self.maps.progress()
-        if self.done:  # then maps that were lost, or not found again after a restart, are no loss
+        if self.done:  # Maps that were lost, or not found again after a restart, no longer matter.
             maps = Progress(maps.total, 0, maps.total, maps.failed_attempts)
         return maps, self.reduces.progress()
 

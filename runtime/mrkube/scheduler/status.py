@@ -19,7 +19,7 @@ from mrkube.scheduler.timekeeping import Timekeeper
 from mrkube.version import __version__
 
 MAX_NOTICES = 20
-_NOTICE_LENGTH = 2000  # One may have a stack.
+_NOTICE_LENGTH = 2000  # A notice may include a stack trace.
 
 
 class StatusTracker:
@@ -76,7 +76,7 @@ class StatusTracker:
         )
 
     def ended_at(self, outcome: Report | Failure, date: float) -> float:
-        """A coordinator that has only found the result goes by what that says."""
+        """If this coordinator only found a finished result, its report has the time."""
         if isinstance(outcome, Report) and not self.stage:
             return datetime.fromisoformat(outcome.timings.finished).timestamp()
         return date

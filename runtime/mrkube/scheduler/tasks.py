@@ -14,12 +14,12 @@ STRAGGLER_FACTOR = 1.5
 
 
 class Charge(NamedTuple):
-    """A failed attempt."""
+    """A failed attempt, as it is counted against its task."""
 
     worker: str
     moment: int
     failure: Failure
-    counts: bool = True  # It does not if it was the worker's fault, or led to a skipped record.
+    counts: bool = True  # False if the worker was at fault, or the failure led to a skipped record.
 
 
 @dataclass(eq=False, slots=True)
@@ -37,7 +37,7 @@ class Task:
     skip: tuple[Place, ...] = ()
 
     @property
-    def needs_witness(self) -> bool:
+    def needs_other_worker(self) -> bool:
         """Whether it has records that are skipped only if they fail on another worker too."""
         return bool(self.suspect or (self.charges and self.charges[-1].failure.suspects))
 
@@ -47,9 +47,9 @@ class Tasks:
         self.kind = kind
         self.all = [Task(self, index, done=index in done) for index in range(count)]
         self.ready = OrderedDict((task, None) for task in self.all if not task.done)
-        # Those that have failed, and so may have to wait, or to go to certain workers.
+        # Failed or lost tasks, which may have to wait, or to go to certain workers.
         self.retrying: dict[Task, None] = {}
-        # By worker, those that it has failed since it last finished one.
+        # By worker, the tasks that it has failed since it last finished one.
         self.failed_by: dict[str, dict[Task, Failure]] = {}
         self.done = count - len(self.ready)
         self.failed_attempts = 0
@@ -97,7 +97,7 @@ class Tasks:
         return Progress(self.done, running, len(self.all), self.failed_attempts)
 
     def note_setback(self, task: Task) -> None:
-        """Call this once a task that has stopped has been charged."""
+        """Moves a stopped task to `retrying`. Call this after counting its failure or loss."""
         self._dequeue(task)
         self._requeue(task)
 

@@ -1,4 +1,4 @@
-"""A job's own time, which goes to one phase of one step at a time, and how much of it is left."""
+"""Attributes a job's wall-clock time to one phase of one step at a time, and estimates the rest."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,11 +20,11 @@ class Timekeeper:
         self._phase = "", ""  # a step and a kind of task
         self._ms = round(1000 * date)
         self._clocks: defaultdict[str, dict[str, Clock]] = defaultdict(dict)  # not yet journaled
-        self._start = date, 0  # when the tasks in hand first ran, and how many were done by then
+        self._start = date, 0  # When the current tasks first ran, and how many were done by then.
 
     def follow(self, stage: Stage | None, date: float) -> None:
         """Call this after each event."""
-        # A preflight's time is no step's.
+        # A preflight's time belongs to no step.
         tasks = stage.current_tasks() if stage and not isinstance(stage, PreflightStage) else None
         if tasks is not self._tasks:
             self._catch_up(date)

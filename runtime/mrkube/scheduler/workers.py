@@ -19,7 +19,7 @@ class Worker:
     slots: dict[int, "Slot"] = field(default_factory=dict)
     owes_inventory: bool = True
     leaving: bool = False
-    # The peers that it has failed to fetch from, and when it first did.
+    # The peers that this worker has failed to fetch from, and when each first failed.
     cannot_reach: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -51,7 +51,7 @@ class Slot:
     work: Work | None = None
 
     @property
-    def seat(self) -> tuple[str, int]:
+    def id(self) -> tuple[str, int]:
         return self.worker.id, self.number
 
     @property
