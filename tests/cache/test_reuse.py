@@ -67,6 +67,8 @@ def test_an_output_that_has_been_edited_is_written_again(filled):
         ("open(ROOT + 'in/0.txt').read()", "in/0.txt", "other"),
         ("os.path.exists(ROOT + 'flag')", "flag", ""),
         ("os.path.getsize(ROOT + 'sized')", "sized", "more"),
+        ("os.path.getsize(filename=ROOT + 'sized')", "sized", "more"),
+        ("os.stat(ROOT + 'sized').st_size", "sized", "more"),
         ("pathlib.Path(ROOT, 'sized').stat().st_size", "sized", "more"),
     ],
 )
@@ -161,6 +163,22 @@ def test_a_file_that_keeps_its_size_and_time_is_still_seen_to_change(filled):
     path.write_text("z\n")
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run(filled) & INPUTS == {"in/2.txt"}
+
+
+def test_a_small_dataset_is_compared_by_its_contents(project):
+    code = f"""
+    import pyarrow.dataset
+    def mapper(path, line):
+        yield pyarrow.dataset.dataset("{project.folder}/rates", format="csv").to_table()
+    """
+    project.inputs("a")
+    before = (path := project.write("rates/a.csv", "value,key\n1,k\n")).stat()
+    project.job(code, cache="cache", output={"overwrite": True})
+    run(project)
+    path.write_text("value,key\n2,k\n")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    run(project)
+    assert project.lines() == ["k\t2"]
 
 
 @pytest.mark.parametrize("lines", [1, 400], ids=["whole", "cut finer"])

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from signal import SIGCONT, SIGKILL, SIGSTOP
 
@@ -101,6 +102,19 @@ def test_a_restarted_coordinator_keeps_its_queue_and_all_finished_work(project, 
         assert "Succeeded" in cluster.call("status", known, "--wait").ends().stdout
     job.check_result()
     assert (job.runs("maps").total(), job.runs("reduces").total()) == (FILES, 3)
+
+
+def test_a_queued_job_that_has_become_invalid_fails_alone_after_a_restart(project, cluster):
+    project.inputs("a")
+    spoilt = cluster.submit(noting_job(project, "spoilt"), "--cache", "link")
+    sound = cluster.submit(noting_job(project, "sound"))
+    cluster.coordinator.process.kill()
+    shutil.rmtree(project.folder / "link", ignore_errors=True)
+    (project.folder / "link").symlink_to("spoilt")
+    cluster.start_coordinator()
+    cluster.add_worker()
+    assert "Succeeded" in cluster.call("status", sound, "--wait").ends().stdout
+    assert "overlaps the output" in cluster.call("status", spoilt).fails(2)
 
 
 def test_a_coordinator_that_was_frozen_for_long_repeats_nothing(project, cluster):

@@ -39,6 +39,16 @@ def test_a_mapper_of_batches_gives_the_bytes_of_one_of_records(project, step):
     assert project.report("by_batch")["counters"]["mrkube.step1.map.input_records"] == 3002
 
 
+@pytest.mark.parametrize("batches", ["list", "arrow"])
+def test_a_selected_field_that_no_json_record_has_is_named(project, batches):
+    project.inputs('{"id": 1}\n', '{"id": 2, "rare": 0, "user": "ann"}\n', '{"id": 3}\n')
+    input = {"format": "jsonl", "batchFormat": batches, "select": ["id", "rare", "usr"]}
+    project.job("", {}, input=input, output={"format": "jsonl"})
+    warning = "input.select names 'usr', and no record has a value for it"
+    assert warning in project.run().ends().stderr
+    assert project.report()["warnings"] == [warning]
+
+
 def test_a_job_without_batches_does_not_import_pyarrow(project):
     project.write("in/a.csv", "n\n" + "1\n" * 2000)
     code = """

@@ -11,7 +11,7 @@ import mrkube
 from mrkube.formats.reading import Reader
 from mrkube.kernel import Gauge
 from mrkube.model.advice import timing_of
-from mrkube.model.attempt import Underway
+from mrkube.model.attempt import LiveProgress
 from mrkube.model.job import Input, Piece, Step
 from mrkube.model.measures import Clock, Measures
 from mrkube.model.messages import Estimate
@@ -51,6 +51,7 @@ def test_a_trial_up_to_a_step_prints_any_pair_and_leaves_all_alone(project):
     ]
     assert "odd:\ncounter lines: 3\n" in project.commands[-1].stderr
     assert printed(project, "--until", 1)[:3] == ["a\t2", "b\t1", "c\t1"]
+    assert printed(project, "--until", "odd", "--limit", 1) == ["('a', b'\\n')\t{1}"]
     assert not project.out.exists() and not (project.folder / "cache").exists()
     assert "no step nine; the job has words, last" in project.run("--until", "nine").fails(2)
 
@@ -200,5 +201,5 @@ def test_the_estimate_waits_for_a_task_that_outlasts_the_others():
     story.join("slow", "quick")
     story.finish("quick", "quick", "quick")
     story.wait(10)
-    story.beat("slow", underway=(Underway(story.assignments["slow"].attempt.id, 0.2),))
+    story.beat("slow", live_progress=(LiveProgress(story.assignments["slow"].attempt.id, 0.2),))
     assert story.scheduler.status("job").estimate == Estimate(80, 40)

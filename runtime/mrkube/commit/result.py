@@ -227,6 +227,11 @@ def _warnings(execution: Execution, total: Tally) -> list[str]:
         for step in mixed
     ]
     warnings += total.warnings.values()
+    warnings += (
+        f"input.select names {field!r}, and no record has a value for it"
+        for field, has_value in total.selected.items()
+        if not has_value
+    )
     for loop in execution.job.loops:
         own = execution.total(node for node in execution.nodes if node.name in loop.nodes)
         if loop.counter and loop.counter not in own.counters:

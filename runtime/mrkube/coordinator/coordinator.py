@@ -88,7 +88,16 @@ class Coordinator:
         return bool(self._storage_loops)
 
     def restore_job(self, job_id: str, submission: Submission, age: float) -> None:
-        self._start(*prepare(job_id, submission), age)
+        """A job that has become invalid while it was queued fails, and holds up no other."""
+        assert self._queue
+        try:
+            job, plan = prepare(job_id, submission)
+        except JobError as error:
+            log.warning("job %s: %s", job_id, error)
+            failure = Failure(error.reason, error.message)
+            self._queue.close(JobStatus(job_id, job_id, Phase.FAILED, failure=failure))
+        else:
+            self._start(job, plan, age)
 
     def add_pod_job(self, job_id: str, submission: Submission) -> None:
         self._start(*prepare(job_id, submission, in_pods=True))

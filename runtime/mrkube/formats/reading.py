@@ -97,6 +97,7 @@ class Reader:
         self._beat = beat
         self._warn = warn
         self.counts: Counter[str] = Counter()  # of the rows and members that gave no record
+        self.selected: dict[str, bool] = {}  # as in a tally
         self._wanted = limit if limit and split and split[0].input is not None else math.inf
         self._position = Position(split)
 
@@ -165,7 +166,11 @@ class Reader:
                     if (count := self.take(len(records.records))) < len(records.records):
                         records = _first_of(records, count)
                     self._position.note_block(records)
-                    yield _with_columns(records, fields, select) if fields or select else records
+                    if fields or select:
+                        records = _with_columns(records, fields, select)
+                    for name in select if input.format == "jsonl" else ():
+                        self.selected[name] = self.selected.get(name) or _has_value(records, name)
+                    yield records
                 if self.has_enough:
                     return
 
@@ -382,6 +387,13 @@ def _with_columns(
             if select:
                 records.records[at] = {name: row[name] for name in select if name in row}
     return records
+
+
+def _has_value(records: Block | Batch, field: str) -> bool:
+    rows = records.records
+    if isinstance(records, Batch):
+        return bool(records.records[field].null_count < len(rows))
+    return any(type(row) is dict and row.get(field) is not None for row in rows)
 
 
 def _head(file: io.BufferedReader) -> bytes:

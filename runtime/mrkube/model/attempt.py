@@ -186,6 +186,7 @@ class Tally(Struct, frozen=True):
     # The steps whose counters the tasks have read. "" stands for the job's totals.
     counters_read: tuple[str, ...] = ()
     measures: Measures = Measures()
+    selected: dict[str, bool] = {}  # for each of `input.select`, whether a JSON record had a value
 
     def built_in(self, step: str, kind: Kind, name: str) -> int:
         return int(self.counters.get(built_in_counter(step, kind, name), 0))
@@ -207,6 +208,8 @@ def add_up(tallies: Iterable[Tally]) -> Tally:
         {topic: text for tally in tallies for topic, text in tally.warnings.items()},
         tuple(sorted({step for tally in tallies for step in tally.counters_read})),
         add_measures(tally.measures for tally in tallies),
+        # True sorts last, and so wins.
+        dict(sorted({field for tally in tallies for field in tally.selected.items()})),
     )
 
 
@@ -280,7 +283,7 @@ class Failure(Struct, frozen=True):
         return self.message.partition("\n")[0]
 
 
-class Underway(Struct, frozen=True):
+class LiveProgress(Struct, frozen=True):
     """The progress report of an attempt that has run for a while."""
 
     attempt: str

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from mrkube.model.attempt import Failure, Kind, Part, Skipped, Underway
+from mrkube.model.attempt import Failure, Kind, LiveProgress, Part, Skipped
 from mrkube.model.job import Step
 from mrkube.model.measures import Clock, Measures
 from mrkube.model.messages import JobStatus, Progress
@@ -115,4 +115,4 @@ class View(Struct, frozen=True):
     timeline: Timeline
     started: float = 0  # when the job's work began, perhaps under another coordinator
     skipped: tuple[Skipped, ...] = ()  # by finished tasks, and by attempts that then failed
-    underway: tuple[Underway, ...] = ()
+    live_progress: tuple[LiveProgress, ...] = ()

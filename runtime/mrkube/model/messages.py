@@ -11,6 +11,7 @@ from mrkube.model.attempt import (
     Attempt,
     Counters,
     Failure,
+    LiveProgress,
     MapOutput,
     Part,
     Preflight,
@@ -18,7 +19,6 @@ from mrkube.model.attempt import (
     Sample,
     Source,
     Trouble,
-    Underway,
 )
 from mrkube.model.errors import JobError
 from mrkube.model.pools import Capacity, Demand
@@ -91,7 +91,7 @@ class Heartbeat(Struct, frozen=True):
     indexed: dict[str, bool] = {}  # by a holding's name, whether indexing it has succeeded
     capacity: Capacity = Capacity()
     pod: str = ""
-    underway: tuple[Underway, ...] = ()
+    live_progress: tuple[LiveProgress, ...] = ()
 
 
 class Holding(Struct, frozen=True):

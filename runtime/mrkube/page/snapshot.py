@@ -105,7 +105,7 @@ def snapshot_of(view: View) -> Snapshot:
     status = view.status
     names = sorted(status.counters, key=lambda name: (name.startswith("mrkube."), name))
     failures = [replace(each, failure=_abridged(each.failure)) for each in view.timeline.failures]
-    running = [msgspec.msgpack.decode(u.tally, type=Tally) for u in view.underway if u.tally]
+    running = [msgspec.msgpack.decode(u.tally, type=Tally) for u in view.live_progress if u.tally]
     skipped = list(dict.fromkeys([*view.skipped, *(s for each in running for s in each.skipped)]))
     return Snapshot(
         id=status.id,

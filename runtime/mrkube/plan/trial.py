@@ -20,8 +20,10 @@ def compile_trial(
     given = manifest.spec
     steps, shown = given.steps, [given.graph.source_of(output) for output in given.outputs]
     if trial.until:
-        steps = steps[: _number_of(trial.until, given.graph.names)]
+        steps = steps[: _number_of(trial.until, given)]
         shown = [given.graph.names[len(steps) - 1], *steps[-1].side_outputs]
+        if trial.until in steps[-1].side_outputs:
+            shown = [trial.until]
     main, *more = (
         Output.model_construct(path=f"{trial.folder}/{at}-{name}", from_=name, format=SHOWN)
         for at, name in enumerate(dict.fromkeys(shown))
@@ -40,9 +42,12 @@ def first_files(files: list[File], limit: int) -> list[File]:
     return [file for file in files if file.size][: limit + _SPARE_FILES] or files[:1]
 
 
-def _number_of(step: str, names: list[str]) -> int:
-    if step in names:
-        return names.index(step) + 1
+def _number_of(step: str, job: spec.JobSpec) -> int:
+    """The step may be given by its name, its number or one of its side outputs."""
+    names = job.graph.names
+    for number, (name, given) in enumerate(zip(names, job.steps, strict=True), 1):
+        if step in (name, *given.side_outputs):
+            return number
     if step.isdecimal() and 1 <= int(step) <= len(names):
         return int(step)
     raise JobError(Reason.INVALID_JOB, f"there is no step {step}; the job has {', '.join(names)}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure, Trouble, Underway
+from mrkube.model.attempt import Failure, LiveProgress, Trouble
 from mrkube.model.history import Ending, View
 from mrkube.model.messages import (
     Estimate,
@@ -118,7 +118,9 @@ class Scheduler:
             return view
         status = replace(view.status, estimate=self._estimate_for(found))
         return replace(
-            view, status=status, underway=tuple(report for report, _ in self._underway(found))
+            view,
+            status=status,
+            live_progress=tuple(report for report, _ in self._live_progress(found)),
         )
 
     def can_hear(self, running: Running) -> bool:
@@ -141,15 +143,19 @@ class Scheduler:
         troubles = (slot.work and slot.work.trouble for slot in self.slots.of_job(job))
         return next(filter(None, troubles), None) or self._health.trouble()
 
-    def _underway(self, job: ScheduledJob) -> Iterator[tuple[Underway, float]]:
+    def _live_progress(self, job: ScheduledJob) -> Iterator[tuple[LiveProgress, float]]:
         """For each task, the progress report and the age of the attempt that has come furthest."""
         for slots in self.slots.busy.values():
             works = (s.work for s in slots if s.work and s.work.attempt.job == job.job.id)
-            reports = [(work.underway, self.now - work.started) for work in works if work.underway]
+            reports = [
+                (work.live_progress, self.now - work.started)
+                for work in works
+                if work.live_progress
+            ]
             yield from sorted(reports, key=lambda each: each[0].share)[-1:]
 
     def _estimate_for(self, job: ScheduledJob) -> Estimate | None:
-        running = [(report.share, age) for report, age in self._underway(job)]
+        running = [(report.share, age) for report, age in self._live_progress(job)]
         return job.tracker.timekeeper.estimate(running, self.slots.date)
 
     def _enforce_deadlines(self) -> None:
@@ -336,9 +342,9 @@ class Scheduler:
         for job in self._running_jobs():
             job.note_indexes(worker, beat.indexed)
         self._note_troubles(worker, beat.troubles)
-        underway = {each.attempt: each for each in beat.underway}
-        for work in (slot.work for slot in worker.slots.values() if underway and slot.work):
-            work.underway = underway.get(work.attempt.id, work.underway)
+        live_progress = {each.attempt: each for each in beat.live_progress}
+        for work in (slot.work for slot in worker.slots.values() if live_progress and slot.work):
+            work.live_progress = live_progress.get(work.attempt.id, work.live_progress)
         drop = [stage for stage, job in beat.stages.items() if not self._needs(job, stage)]
         unload = [job for job in beat.jobs if job not in self.jobs]
         self._order(worker, kill=tuple(kill), drop=tuple(drop), unload=tuple(unload))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from mrkube.model.attempt import Assignment, Attempt, Trouble, Underway
+from mrkube.model.attempt import Assignment, Attempt, LiveProgress, Trouble
 from mrkube.model.messages import Turn
 from mrkube.model.pools import Capacity
 from mrkube.scheduler.tasks import Task
@@ -39,7 +39,7 @@ class Work:
     started: float
     assignment: Assignment | None = None  # to send again; none if a predecessor started it
     trouble: Trouble | None = None
-    underway: Underway | None = None
+    live_progress: LiveProgress | None = None
 
 
 @dataclass(eq=False)

@@ -62,7 +62,14 @@ class Context:
 
     def tally(self, number_keys: bool = False, string_keys: bool = False) -> Tally:
         counters, read = dict(self.counts), tuple(sorted(counting.steps_read))
-        return Tally(counters, tuple(self.skipped), number_keys, string_keys, counters_read=read)
+        return Tally(
+            counters,
+            tuple(self.skipped),
+            number_keys,
+            string_keys,
+            counters_read=read,
+            selected=dict(self.reader.selected),
+        )
 
 
 def _earlier(job: Job, assignment: Assignment) -> counting.Earlier:

@@ -18,6 +18,8 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Attempt, Kind
 from mrkube.model.job import Job, Node, Step, step_label
 from mrkube.task.blame import blame
+from mrkube.task.dependencies import hooks
+from mrkube.task.keywords import possible_keywords
 
 Function = Callable[[Any, Any], Any]
 
@@ -69,12 +71,12 @@ class FunctionLoader:
         elif not job.cache:
             wanted = job.nodes[: job.nodes.index(wanted[-1]) + 1]
         pool = job.pool_of(attempt.step)
-        for node in [node for node in unloaded if node in wanted]:
-            if job.pool_of(node.step.name) == pool:
-                self._load_node(node)
-                if unloaded == [node]:
-                    self._expect_args_used()
-                unloaded.remove(node)
+        elsewhere = [node for node in job.nodes if job.pool_of(node.step.name) != pool]
+        for node in [node for node in unloaded if node in wanted and node not in elsewhere]:
+            self._load_node(node)
+            if len(unloaded) == len(elsewhere) + 1:
+                self._expect_args_used(elsewhere)
+            unloaded.remove(node)
         self._cwd = os.getcwd()  # A module may have chosen another.
 
     def of(self, step: Step, assignment: Assignment, broadcast: Callable[[str], Any]) -> Functions:
@@ -102,9 +104,15 @@ class FunctionLoader:
             schema=schema,
         )
 
-    def _expect_args_used(self) -> None:
+    def _expect_args_used(self, elsewhere: Sequence[Node]) -> None:
+        """`elsewhere` has the nodes of other pools, whose modules cannot be imported here."""
         job = self._job
         taken = {name for loaded in self._loaded.values() for name in loaded.keywords}
+        with hooks.paused():  # The task's result does not depend on those modules.
+            others = (each for node in elsewhere for each in node.functions if each[0] != "schema")
+            for _, reference in others if job.args else ():
+                keywords = possible_keywords(reference)
+                taken.update(job.args if keywords is None else keywords)
         if job.has_programs:
             taken.update(job.args)  # as environment variables
         for name in sorted(job.args.keys() - taken - set(job.path_args)):

@@ -20,7 +20,7 @@ from mrkube.kernel import (
     seconds_by_activity,
     start_timekeeper,
 )
-from mrkube.model.attempt import Assignment, Skipped, Tally, Underway
+from mrkube.model.attempt import Assignment, LiveProgress, Skipped, Tally
 from mrkube.model.job import Job
 from mrkube.model.measures import MAX_LINES, Measures
 from mrkube.task.dependencies.places import Owner, owner_of
@@ -42,7 +42,7 @@ class Progress(NamedTuple):
 
 
 class Monitor:
-    def __init__(self, job: Job, folder: str, tell: Callable[[Underway], None]) -> None:
+    def __init__(self, job: Job, folder: str, tell: Callable[[LiveProgress], None]) -> None:
         """`folder` has the job's files."""
         self.progress = Progress()
         self.sources = job.files
@@ -120,7 +120,9 @@ class Monitor:
                 tally = Tally(
                     skipped=tuple(skipped[:SHOWN_SKIPS]), measures=self.measures(assignment)
                 )
-                self._tell(Underway(assignment.attempt.id, share(), msgspec.msgpack.encode(tally)))
+                self._tell(
+                    LiveProgress(assignment.attempt.id, share(), msgspec.msgpack.encode(tally))
+                )
 
     def _label(self, file: str, number: int) -> str:
         name = file.removeprefix(self._folder)

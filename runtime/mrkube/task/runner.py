@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from mrkube.cache.attempts import AttemptCache
 from mrkube.kernel import Activity, Gauge, doing
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Failure, Kind, Tally, Underway
+from mrkube.model.attempt import Assignment, Failure, Kind, LiveProgress, Tally
 from mrkube.model.errors import no_scratch
 from mrkube.model.job import Job
 from mrkube.shuffle.failures import FetchFailed
@@ -47,7 +47,7 @@ class Runner:
         job: Job,
         path: Path,
         gauge: Gauge,
-        tell: Callable[[Underway], None] = lambda underway: None,
+        tell: Callable[[LiveProgress], None] = lambda live_progress: None,
     ) -> None:
         """`path` is the slot's folder, whose parent is shared with the worker's other slots."""
         self._job = job

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from mrkube import tuning
 from mrkube.kernel import Gauge
-from mrkube.model.attempt import Underway
+from mrkube.model.attempt import LiveProgress
 from mrkube.processes import Child, spawn
 from mrkube.task import mailbox
 from mrkube.task.channel import Channel, Fetched, FetchEnded, GaveUp, Outcome, Start
@@ -63,7 +63,7 @@ class SlotProcess:
     def is_alive(self) -> bool:
         return not self._killed and self.child.status is None
 
-    def underway(self, attempt: str) -> Underway | None:
+    def live_progress(self, attempt: str) -> LiveProgress | None:
         latest = mailbox.read(self._shared)
         return latest if latest and latest.attempt == attempt else None
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from mrkube import tuning
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Assignment, Attempt, Failure, Place, Source, Trouble, Underway
+from mrkube.model.attempt import Assignment, Attempt, Failure, LiveProgress, Place, Source, Trouble
 from mrkube.model.errors import may_pass
 from mrkube.model.job import Job
 from mrkube.model.messages import Failed, Finished, Running
@@ -79,9 +79,9 @@ class ProcessSlot(Slot):
         return self.process.job if self.process else ""
 
     @property
-    def underway(self) -> Underway | None:
+    def live_progress(self) -> LiveProgress | None:
         active, process = self.active, self.process
-        return process.underway(active.assignment.attempt.id) if active and process else None
+        return process.live_progress(active.assignment.attempt.id) if active and process else None
 
     def begin(
         self, running: Running, job: Job, assignment: Assignment

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from mrkube.model.attempt import Assignment, MapOutput, Trouble, Underway
+from mrkube.model.attempt import Assignment, LiveProgress, MapOutput, Trouble
 from mrkube.model.job import Job
 from mrkube.model.messages import (
     Failed,
@@ -141,7 +141,7 @@ class WorkerState:
         inventory: Callable[[], tuple[MapOutput, ...]],
         jobs: Iterable[str] = (),
         troubles: Iterable[Trouble] = (),
-        underway: Iterable[Underway] = (),
+        live_progress: Iterable[LiveProgress] = (),
     ) -> Heartbeat:
         owed, self._owes_inventory = self._owes_inventory or self.has_left, False
         return Heartbeat(
@@ -159,7 +159,7 @@ class WorkerState:
             indexed={name: has for name, has in self._indexes.values() if has is not None},
             capacity=self._capacity,
             pod=self._pod,
-            underway=tuple(underway),
+            live_progress=tuple(live_progress),
         )
 
     def handle(self, event: Event) -> list[Instruction]:

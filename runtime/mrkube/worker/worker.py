@@ -172,8 +172,10 @@ class Worker:
             last = self._state.has_left
             stages, inventory = self.store.stages(), self.store.inventory
             troubles = [s.active.trouble for s in self.slots if s.active and s.active.trouble]
-            underway = filter(None, (slot.underway for slot in self.slots))
-            yield self._state.heartbeat(address, stages, inventory, self._jobs, troubles, underway)
+            live_progress = filter(None, (slot.live_progress for slot in self.slots))
+            yield self._state.heartbeat(
+                address, stages, inventory, self._jobs, troubles, live_progress
+            )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._beat_now.wait(), 0 if last else HEARTBEAT_SECONDS)
 

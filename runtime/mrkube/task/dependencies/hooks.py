@@ -50,6 +50,7 @@ def install(handlers: dict[str, Handler]) -> None:
         for name in "exists", "is_dir", "is_file":
             setattr(Path, name, _reporting(CHECK_PATH, getattr(Path, name)))
         Path.stat = _reporting(STAT_PATH, Path.stat)  # type: ignore[method-assign]
+        _report_stats()
         os.path.expanduser = _reporting_paths(os.path.expanduser)
     _handlers.update(handlers)
     muted_variables.clear()
@@ -82,11 +83,21 @@ def _cause() -> FrameType | None:
     return frame
 
 
+def _report_stats() -> None:
+    """Libraries ask these sets what `os.stat` can do, and pickle looks for it in its module."""
+    stat = _reporting(STAT_PATH, os.stat)
+    stat.__module__ = "os"
+    for functions in os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks:
+        if os.stat in functions:
+            functions.add(stat)
+    os.stat = stat
+
+
 def _reporting(event: str, look: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(look)
-    def reporting(path: Any, **options: Any) -> Any:
-        _on_event(event, (path,))
-        return look(path, **options)
+    def reporting(*given: Any, **options: Any) -> Any:
+        _on_event(event, (*given, *options.values())[:1])
+        return look(*given, **options)
 
     return reporting
 

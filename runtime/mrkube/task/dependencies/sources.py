@@ -97,8 +97,7 @@ class Sources:
                 case Kind.STATUS:
                     return _of(self._stamp(name))
                 case Kind.GLOB:
-                    files = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
-                    return _of([(self.portable(file), self._stamp(file)) for file in files])
+                    return self._of_glob(name)
                 case Kind.FOLDER:
                     return _of(sorted(set(os.listdir(name)) - {"__pycache__"}))
                 case Kind.MODULE:
@@ -134,6 +133,12 @@ class Sources:
             while file.tell() < limit and (block := file.read(1 << 18)):
                 checksum.update(block)
         return checksum.hexdigest()[:16]
+
+    def _of_glob(self, pattern: str) -> str:
+        files = sorted(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+        is_large = sum(map(os.path.getsize, files)) > MAX_HASHED_BYTES
+        digest = self._stamp if is_large else self._of_file
+        return _of([(self.portable(file), digest(file)) for file in files])
 
     def _stamp(self, path: str) -> tuple[int, int]:
         """An installed file's time is only that of its installation."""
