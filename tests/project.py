@@ -150,7 +150,8 @@ class Project:
     def separate_workers(self):
         """A local run's workers must then fetch from each other, as if on different machines."""
         for worker in self.processes("worker"):
-            with suppress(psutil.Error):
+            # A worker that is starting, or has just been killed, has no socket.
+            with suppress(psutil.Error, StopIteration):
                 for link in socket_of(worker).parent.glob("blobs-*"):
                     link.unlink(missing_ok=True)
 
