@@ -131,7 +131,7 @@ def _load(job: manifest.Manifest | StrPath, options: Options, **more: Any) -> ma
     more["files"] = [Path(path) for path in _paths(more.get("files", ()))]
     overrides = manifest.Overrides(**more)
     if isinstance(job, dict):
-        given = manifest.apply(deepcopy(job), overrides)
+        given = manifest.apply(deepcopy(job), overrides, warnings.warn)
         manifest.name_functions(given)
     else:
         given = manifest.load(Path(job), overrides, warnings.warn)

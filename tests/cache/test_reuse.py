@@ -321,7 +321,7 @@ def test_ls_and_prune_touch_only_its_own_files(filled):
         rows = filled.start("cache", *words, "cache").ends().stdout.splitlines()[1:]
         return [row.split()[2] for row in rows]
 
-    assert cache("ls") == ["count", "scale", "lengths", "step4"]
+    assert cache("ls") == ["count", "scale", "lengths", "write-scale"]
     assert cache("prune", "--older-than", "1h") == cache("prune", "--max-size", "1Mi") == []
     assert cache("prune", "--step", "scale") == ["scale"]
     assert run(filled) == {"scale"}

@@ -21,7 +21,7 @@ main()
 """
 
 
-@pytest.mark.parametrize("nth", range(1, 8))
+@pytest.mark.parametrize("nth", range(1, 7))  # Each of three outputs has a part and a _SUCCESS.
 def test_a_run_that_dies_while_it_publishes_its_outputs_is_completed_by_the_next(project, nth):
     project.inputs("a\n")
     more = [{"from": "seen", "path": "seen", "format": "jsonl"}, {"from": "none", "path": "none"}]
@@ -49,7 +49,7 @@ def test_no_output_is_touched_unless_all_may_be_and_all_tasks_are_done(project):
     run(project, SIDES, SIDE_STEP, moreOutputs=more).ends()
     before = project.parts("seen")
     project.inputs("b\n")
-    error = project.run(SEQUENTIAL, "-o", "other").fails(2)
+    error = project.run(SEQUENTIAL, "--set", "output.path=other").fails(2)
     assert "seen already holds the result of the job test" in error
     assert not (project.folder / "other").exists()
     project.inputs("b\n", "bad\n")

@@ -89,7 +89,7 @@ standing = together(
 job = together(
     click.argument("job", type=PATH),
     click.argument("inputs", nargs=-1, metavar="[INPUT]..."),
-    click.option("--output", "-o", metavar="PATH", help="The output folder."),
+    click.option("--output", "-o", metavar="PATH", help="The output folder. Others go beside it."),
     click.option(
         "--format", type=click.Choice(get_args(InputFormat)), help="What a record of the input is."
     ),
@@ -154,8 +154,10 @@ def load_job(
     settings: Sequence[str],
     **overrides: Any,
 ) -> manifest.Manifest:
-    args = _parse("--arg-json", arg_json, _json, taken=_parse("--arg", arg))
+    texts = _parse("--arg", arg)
+    args = _parse("--arg-json", arg_json, _json, taken=texts)
     overrides |= {
+        "text_args": list(texts),
         "side_inputs": _parse("--side-input", side_input),
         "set": _parse("--set", settings, _yaml),
     }

@@ -15,6 +15,7 @@ from mrkube.cli import options, profile, progress
 from mrkube.counting import is_built_in
 from mrkube.local.running import run_job
 from mrkube.local.trial import print_pairs, trial_of
+from mrkube.manifest.envelope import listed
 from mrkube.model.messages import Trial
 from mrkube.model.report import StepReport
 
@@ -91,6 +92,8 @@ def run_here(
     except KeyboardInterrupt:
         progress.say("interrupted" if trial else "interrupted; the same command resumes the job")
         raise
+    if is_quick and listed(given, "moreInputs"):
+        progress.note("--limit cuts every input short, so a lookup table may lack a key")
     progress.conclude(replace(status, page="") if trial else status)
     report = msgspec.json.decode(status.report, type=_Steps)
     if trial:

@@ -234,7 +234,11 @@ def _warnings(execution: Execution, total: Tally) -> list[str]:
     )
     for loop in execution.job.loops:
         own = execution.total(node for node in execution.nodes if node.name in loop.nodes)
-        if loop.counter and loop.counter not in own.counters:
+        # On a few records, a counter that is spelt as in the code may well stay at 0.
+        literals = repr(loop.counter), f'"{loop.counter}"'
+        texts = execution.job.files.values() if execution.job.record_limit else ()
+        is_excused = any(literal in text for text in texts for literal in literals)
+        if loop.counter and loop.counter not in own.counters and not is_excused:
             warnings.append(
                 f"a loop ended after one round, since nothing has counted {loop.counter} in it"
             )

@@ -3,15 +3,12 @@
 from importlib import import_module
 from typing import Any
 
-from mrkube.model import JobError, Reason
+from mrkube.model.errors import no_pyarrow
 
 try:
     import pyarrow
 except ImportError:
-    message = (
-        "Parquet, Arrow batches and tables need pyarrow; install mrkube with the extra [parquet]"
-    )
-    raise JobError(Reason.INVALID_JOB, message) from None
+    raise no_pyarrow() from None
 
 __all__ = ["ERRORS", "module", "pyarrow"]
 

@@ -49,6 +49,8 @@ from mrkube.kernel._native import (
     split_lines,
     start_timekeeper,
     stream_of,
+    takes_slices,
+    watch_keys,
     write_lines,
 )
 
@@ -101,5 +103,7 @@ __all__ = [
     "split_lines",
     "start_timekeeper",
     "stream_of",
+    "takes_slices",
+    "watch_keys",
     "write_lines",
 ]

@@ -15,6 +15,7 @@ cdef class Groups:
     cdef Buffer total
     cdef readonly uint64_t keys
     cdef readonly uint64_t values
+    cdef readonly bint has_second_pass  # whether a function has begun on values that were used up
     cdef uint64_t values_before_key
     cdef object watcher
     cdef uint64_t heavy
@@ -184,12 +185,14 @@ cdef class Values:
 
     cdef Groups groups
     cdef uint64_t turn
-    cdef bint finished
+    cdef readonly bint finished
 
     def __init__(self):
         raise TypeError("only the kernel makes these")
 
     def __iter__(self):
+        if self.finished and not takes_slices(sys._getframe()):
+            self.groups.has_second_pass = True
         return self
 
     def __next__(self):
@@ -206,6 +209,11 @@ cdef class Values:
         switch_to(before)
         self.finished = True
         raise StopIteration
+
+
+def takes_slices(frame):
+    """A loop over `islice(values, n)` starts once more after the end, and rightly finds nothing."""
+    return "islice" in frame.f_code.co_names
 
 
 @cython.final

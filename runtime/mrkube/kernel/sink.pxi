@@ -78,8 +78,12 @@ cdef class Sink:
     cdef inline int take_item(self, item, pairs) except -1:
         if not isinstance(item, tuple) or PyTuple_GET_SIZE(item) != 2:
             return self.take_other(item, pairs)
-        if self.side_output is not None and type(item[0]) is str and is_table(item[1]):
-            return (<Sink?>self.side_output(item[0])).take_table(item[1])
+        if self.side_output is not None and type(item[0]) is str:
+            if is_table(item[1]):
+                return (<Sink?>self.side_output(item[0])).take_table(item[1])
+            for name in watched_keys:
+                if item[0] is name:
+                    seen_keys.add(name)
         return self.take(<object>PyTuple_GET_ITEM(item, 0), <object>PyTuple_GET_ITEM(item, 1))
 
     @cython.final
@@ -182,6 +186,20 @@ cdef class TaggingSink(Sink):
         put_value(self.tagged, self.tag)
         self.tagged.put(value.at, length(value))
         return self.sink.take_encoded(key, span(self.tagged.data, self.tagged.size))
+
+
+cdef tuple watched_keys = ()
+cdef set seen_keys = set()
+
+
+def watch_keys(names):
+    """Returns a set that gets each name which a step with side outputs yields as a pair's key.
+
+    Only a literal in the code counts, since it is interned and equal text from the data is not.
+    """
+    global watched_keys, seen_keys
+    watched_keys, seen_keys = tuple(map(sys.intern, names)), set()
+    return seen_keys
 
 
 cdef object table_reader = None

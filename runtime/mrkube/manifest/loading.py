@@ -32,6 +32,7 @@ class Overrides:
     resume: str | None = None
     cache: str | None = None
     args: Mapping[str, Any] = field(default_factory=dict)
+    text_args: Sequence[str] = ()  # the names of those that could only be given as text
     name: str | None = None
     memory: int | None = None
     fields: Mapping[str, Any] = field(default_factory=dict)  # of the spec; None sets nothing
@@ -54,7 +55,7 @@ def load(
             raise JobError(Reason.INVALID_JOB, message)
         if path.suffix.lower() != ".py":
             expect_no_job_args(path, overrides.job_args)
-            return apply(read_yaml(path), overrides)
+            return apply(read_yaml(path), overrides, note)
         manifest = manifest_of_script(path, overrides.job_args, note)
         if not overrides.needs_output:
             section(manifest, "output")["path"] = "out"
@@ -123,11 +124,12 @@ def read_yaml(path: Path) -> Manifest:
     return jobs[0]
 
 
-def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
+def apply(manifest: Manifest, overrides: Overrides, note: Note = lambda text: None) -> Manifest:
     if overrides.inputs:
         section(manifest, "input")["paths"] = list(overrides.inputs)
+    moved = []
     if overrides.output is not None:
-        section(manifest, "output")["path"] = overrides.output
+        moved = _move_outputs(manifest, overrides.output)
     if overrides.format:
         section(manifest, "input")["format"] = overrides.format
     if overrides.output_format:
@@ -150,6 +152,9 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
     section(manifest).update(
         {k: value for k, value in overrides.fields.items() if value is not None}
     )
+    for name in overrides.text_args:
+        if isinstance(old := section(manifest, "args").get(name), int | float):
+            note(f"--arg makes {name} text, and the job has {json.dumps(old)}; see --arg-json")
     if overrides.args:
         section(manifest, "args").update(overrides.args)
     if overrides.side_inputs:
@@ -159,6 +164,8 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
         section(manifest)["requirements"] = [*earlier, *overrides.requirements]
     for path, value in overrides.set.items():
         _set(section(manifest), path, value)
+    if moved and overrides.needs_output:
+        note(f"the further outputs go to {', '.join(str(output['path']) for output in moved)}")
     pack_included(manifest)
     pack_files(manifest, overrides.files)
     if overrides.partitions is not None:
@@ -167,6 +174,21 @@ def apply(manifest: Manifest, overrides: Overrides) -> Manifest:
         for step in list(filter(_reduces, steps)) or steps:
             step["partitions"] = overrides.partitions
     return manifest
+
+
+def _move_outputs(manifest: Manifest, path: str) -> list[dict[str, Any]]:
+    """Returns the further outputs. They move too, or a run elsewhere would replace them."""
+    main, path = section(manifest, "output"), os.fspath(path)
+    is_elsewhere = os.path.normpath(path) != os.path.normpath(str(main.get("path")))
+    main["path"], stem = path, path.rstrip("/")
+    more = listed(manifest, "moreOutputs") if is_elsewhere else []
+    if more and re.fullmatch(r"(.*/)?\.{0,2}|\w+://[^/]*", stem):
+        message = f"the further outputs go beside the output, so give it a folder within {path}"
+        raise JobError(Reason.INVALID_JOB, message)
+    sources = [output.get("from") for output in more]
+    for number, (output, source) in enumerate(zip(more, sources, strict=True), 1):
+        output["path"] = f"{stem}-{source}" + f"-{number}" * (sources.count(source) > 1)
+    return more
 
 
 def _set(spec: dict[str, Any], path: str, value: Any) -> None:

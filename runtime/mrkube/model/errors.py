@@ -135,3 +135,11 @@ def damaged_work(output: str, error: Exception) -> JobError:
 
 def no_scratch(error: OSError) -> JobError:
     return JobError(Reason.STORAGE_ERROR, f"cannot use the scratch folder: {error}")
+
+
+def no_pyarrow() -> JobError:
+    return JobError(
+        Reason.INVALID_JOB,
+        "Parquet, Arrow batches and tables need pyarrow; install mrkube with the extra [parquet],"
+        " or run `pip install pyarrow`",
+    )

@@ -32,7 +32,7 @@ from mrkube.model.job import (
 from mrkube.model.keys import keys_of, splits_by_input
 from mrkube.model.ledger import Ledger, NodeLedger
 from mrkube.model.measures import Measures
-from mrkube.model.splits import MapInput, cut_finer, is_small
+from mrkube.model.splits import MapInput, cut_finer, is_small, pack
 
 
 class Result(NamedTuple):
@@ -354,7 +354,11 @@ class Execution:
     def _splits(self, node: Node) -> list[tuple[int, Split]]:
         """Each split with the index of its source. With no input, there is one empty split."""
         edges = enumerate(node.sources)
-        return [(at, split) for at, edge in edges for split in self._splits_of(edge)] or [(0, ())]
+        splits = [(at, split) for at, edge in edges for split in self._splits_of(edge)]
+        # A side output has a part for each task, however few pairs that task has set aside.
+        if node.blames and node.sources[0].name != node.blames and not node.step.shuffles:
+            splits = [(0, split) for split in pack(split for _, split in splits)]
+        return splits or [(0, ())]
 
     def _splits_of(self, edge: Edge) -> Iterator[Split]:
         if not edge.nodes:

@@ -274,6 +274,14 @@ class Job(Struct, frozen=True):
         return any(node.modules - self.nodes[0].modules for node in self.nodes)
 
     @property
+    def needs_arrow(self) -> bool:
+        return (
+            any(each.format == "parquet" or each.batch_format == ARROW for each in self.inputs)
+            or any(step.batch_format == ARROW for step in self.steps)
+            or any(output.format == "parquet" for output in self.outputs)
+        )
+
+    @property
     def is_trial(self) -> bool:
         return self.output.format == SHOWN
 

@@ -20,7 +20,7 @@ class Key(Struct, frozen=True):
 
     def change_since(self, old: "Key", step: str) -> str | None:
         if self.environment != old.environment:
-            return "env, the image or a version has changed"
+            return "env, the image, a version or the use of a cache has changed"
         if self.definition != old.definition:
             return f"the settings of {step_label(step)} have changed"
         return "the input has changed" if self.sources != old.sources else None

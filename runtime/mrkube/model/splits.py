@@ -4,13 +4,13 @@ How long a record takes is unknown, so even a small split may be hours of work. 
 the node and the sizes of what it reads, and from nothing else.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from mrkube.model.job import IDENTITY, Node, Piece, Split, size_of
+from mrkube.model.job import IDENTITY, PARTITION_BYTES, Node, Piece, Split, size_of
 
 SPLIT_BYTES = 64 << 20
 # A split with more than 1/DOMINANT of its node's bytes could hold the node up.
@@ -54,6 +54,20 @@ def cut_finer(node: Node, splits: Sequence[tuple[int, Split]], broadcast: int) -
                 finer = [(each,) for p in split for each in cut(p, _count(p, density, smallest))]
         inputs += (MapInput(edge, pieces, origin) for pieces in finer)
     return inputs
+
+
+def pack(splits: Iterable[Split]) -> Iterator[Split]:
+    """Joins neighbours, for as long as they are together no larger than a partition."""
+    pieces: list[Piece] = []
+    size = 0
+    for split in splits:
+        if pieces and size + size_of(split) > PARTITION_BYTES:
+            yield tuple(pieces)
+            pieces, size = [], 0
+        pieces += split
+        size += size_of(split)
+    if pieces:
+        yield tuple(pieces)
 
 
 def is_small(splits: Sequence[tuple[int, Split]]) -> bool:

@@ -1,6 +1,6 @@
 """Compiles a manifest's steps to a graph of nodes, which later code knows only by their names."""
 
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import msgspec
@@ -74,7 +74,8 @@ class _Compiler:
             self.nodes[maker.name] = replace(maker, output=at, schema=output.schema_)
         else:
             self.nodes[maker.name] = replace(maker, surveys=maker.surveys + surveys)
-            name, edges = self._unused_name(), (self._edge(source),)
+            name = self._unused_name(f"write-{source if at else 'output'}")
+            edges = (self._edge(source),)
             writer = Node(
                 name, Step(name), edges, output=at, blames=maker.step.name, schema=output.schema_
             )
@@ -105,8 +106,8 @@ class _Compiler:
     def _edge(self, name: str, mapper: str = IDENTITY) -> Edge:
         return Edge(name, (self._makers[name],) if name in self._makers else (), mapper)
 
-    def _unused_name(self) -> str:
-        names = (f"step{number}" for number in count(len(self._given.steps) + 1))
+    def _unused_name(self, wanted: str) -> str:
+        names = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
         return next(name for name in names if name not in self.nodes and name not in self._makers)
 
 

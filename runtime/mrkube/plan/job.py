@@ -111,7 +111,8 @@ def _environment(given: spec.JobSpec, env: dict[str, str]) -> str:
         if not (is_credential(name) or name.startswith(("AWS_", "AZURE_", "GOOGLE_")))
     }
     # The requirements are not in it, since tasks record which packages they import.
-    return digest([__version__, sys.version_info[:2], given.image, variables])
+    # With a cache, tasks import other modules and record more, so their work is not the same.
+    return digest([__version__, sys.version_info[:2], given.image, variables, bool(given.cache)])
 
 
 def _allowances(given: spec.JobSpec) -> str:

@@ -102,6 +102,8 @@ class Graph:
         for name in step.broadcast:
             if name not in earlier:
                 hint = self._hint(name, earlier)
+                if any(input.name == name for input in self._inputs):
+                    hint = "give the input a step that makes pairs of it, and broadcast that"
                 raise ValueError(f"the broadcast {name} is no earlier step or side output; {hint}")
             if not name.isidentifier() or iskeyword(name):
                 raise ValueError(

@@ -1,6 +1,7 @@
 """Turns an exception in user code into a message about the user's code, and nothing of ours."""
 
 import os
+import re
 import reprlib
 from traceback import TracebackException
 
@@ -12,6 +13,9 @@ from mrkube.task.passing import is_passing
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
 _MAX_RECORD = 20_000
+_VALUES_AS_LIST = re.compile(r"TypeError: .*(_native\.Values|_LastSource)'.*(len|subscriptable)")
+_LINE_AS_ROW = re.compile(r"string indices must be integers|'str' object has no attribute 'get'")
+_TABLE_LINE = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson)(\.\w+)?, line \d+ \(['\"]")
 _PROCESS = os.getpid()
 
 
@@ -29,7 +33,18 @@ def blame(error: BaseException, culprit: str, record: str = "") -> JobError:
         return JobError(Reason.USER_ERROR, f"{culprit}: {error}{record}")
     reason = Reason.OUT_OF_MEMORY if isinstance(error, MemoryError) else Reason.USER_ERROR
     message = f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip() + record
-    return JobError(reason, message, is_passing(error))
+    return JobError(reason, message + _remedy(culprit, error), is_passing(error))
+
+
+def _remedy(culprit: str, error: BaseException) -> str:
+    """For the usual mistakes of which Python's own message does not tell the cause."""
+    said = summary(error)
+    if _VALUES_AS_LIST.search(said):
+        return "\nThe values are an iterator. To count or index them, make a list of them first."
+    if _LINE_AS_ROW.search(said) and (table := _TABLE_LINE.search(culprit)):
+        format = "csv" if table[1].lower().endswith("sv") else "jsonl"
+        return f"\nA record is a line of text. To get a dict, set input.format to {format}."
+    return ""
 
 
 def in_full(record: object) -> str:

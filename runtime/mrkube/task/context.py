@@ -37,6 +37,7 @@ class Context:
         self.share: Callable[[], float] = partial(self.reader.share_at, gauge)
         self.counts = counting.begin(_earlier(job, assignment), gauge.note_count)
         self.skipped: list[Skipped] = []
+        self.warnings: dict[str, str] = {}  # by topic
         # The skipped records whose errors may be this worker's fault.
         self.suspects: dict[Place, Skipped] = {}
         # If the step has side outputs, this function gives the sink of each by its name.

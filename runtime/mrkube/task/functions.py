@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Attempt, Kind
+from mrkube.model.errors import no_pyarrow
 from mrkube.model.job import Job, Node, Step, step_label
 from mrkube.task.blame import blame
 from mrkube.task.dependencies import hooks
@@ -65,6 +66,8 @@ class FunctionLoader:
         job, unloaded = self._job, self._unloaded
         if not unloaded:
             return
+        if job.needs_arrow and len(unloaded) == len(job.nodes):
+            _expect_pyarrow()
         wanted: Sequence[Node] = job.with_loop(job.node(attempt.node))
         if attempt.kind is Kind.PREFLIGHT or not (job.cache or job.needs_preflight):
             wanted = job.nodes
@@ -170,12 +173,22 @@ class FunctionLoader:
                 if name in given and name not in names:
                     raise TypeError(f"{name} is not keyword-only")
         except TypeError as error:
+            may_join = role == "reducer" and len(node.sources) > 1 and not node.step.join
             raise JobError(
                 Reason.INVALID_JOB,
                 f"the {role} {reference} must be a function of ({', '.join(expected)}), with any of"
-                f" args after a *: {error}",
+                f" args after a *: {error}"
+                + may_join
+                * "; for an argument for each source, set join: true",
             ) from None
         return [keyword.name for keyword in keywords]
+
+
+def _expect_pyarrow() -> None:
+    """Otherwise a job would run up to the step that writes its Parquet, and only then fail."""
+    with hooks.paused():
+        if not importlib.util.find_spec("pyarrow"):
+            raise no_pyarrow()
 
 
 def _parameters(node: Node, role: str, reference: str) -> list[str]:

@@ -6,7 +6,7 @@ from operator import index
 from typing import Any, NamedTuple
 
 from mrkube.kernel import Groups, PairError, Sink, brief
-from mrkube.model.job import FOLDS
+from mrkube.model.job import FOLDS, step_label
 from mrkube.task import stack_reports
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
@@ -65,3 +65,8 @@ def _reduce(context: Context, groups: Groups, sink: Sink) -> None:
                 groups.reduce(reducer, sink)
     except BaseException as error:
         raise blame(error, f"the reducer failed on the key {brief(groups.key)}") from None
+    if groups.has_second_pass:
+        context.warnings["second pass"] = (
+            f"the reducer of {step_label(context.step.name)} went through its values a second time,"
+            " and found none; they are good for one pass, so make a list of them first"
+        )

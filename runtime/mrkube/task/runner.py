@@ -142,7 +142,7 @@ class Runner:
         self._folder.expect_side_inputs_intact()
         with doing(Activity.WRITING):
             self._dependencies.save(assignment)
-        warnings = self._advice.take_warnings(context.step.name)
+        warnings = context.warnings | self._advice.take_warnings(context.step.name)
         return done.adding(Tally(warnings=warnings)) if warnings else done
 
     def _roles(self, context: Context) -> Roles:

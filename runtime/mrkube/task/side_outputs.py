@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from mrkube.kernel import CallbackSink, PairError, Sink, brief
+from mrkube.kernel import CallbackSink, PairError, Sink, brief, watch_keys
 from mrkube.model.attempt import Counters, Kind, SidePart, Tally, built_in_counter
+from mrkube.model.job import step_label
 from mrkube.task.channel import Done
 from mrkube.task.context import Context
 from mrkube.task.parts import PartWriter, format_of
@@ -28,6 +29,7 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
                 sinks[name] = stack.enter_context(writers[name].open())
         return sinks[name]
 
+    used_as_keys = watch_keys(names)
     with ExitStack() as stack:
         context.side_output = sink_of
         done = perform()
@@ -46,4 +48,9 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
         )
         for name, writer in writers.items()
     )
-    return done.adding(Tally(counters, side_parts=tuple(parts)))
+    warnings = {
+        f"key {name}": f"{step_label(attempt.step)} yielded a pair with the key {name!r}, which"
+        f" went to its own result; to reach the side output, yield {name!r}, key, value"
+        for name in sorted(used_as_keys - sinks.keys())
+    }
+    return done.adding(Tally(counters, side_parts=tuple(parts), warnings=warnings))
