@@ -22,42 +22,68 @@ def test_a_join_refuses_a_second_pass_over_its_last_source(project):
     assert project.lines() == ["1\t1", "2\t1", "1\t2", "2\t2"]
 
 
-def test_a_second_pass_of_another_reducer_gets_a_warning(project):
+def test_any_other_second_pass_gets_a_warning(project):
+    code = """
+def twice(key, *sources): yield key, max(sources[-1]) + "".join(sources[-1])
+"""
     project.inputs("1\n2\n")
-    project.job(TWICE + "def reducer(key, values): yield max(values), list(values)")
-    assert "went through its values a second time" in project.run().ends().stderr
+    a = {**JOIN[0], "combiner": "job:twice", "reducer": "job:twice"}
+    project.job(TWICE + code, a, JOIN[1], {**JOIN[2], "name": "c", "reducer": "job:twice"})
+    project.run().ends()
+    assert {text.partition(" went through")[0] for text in project.report()["warnings"]} == {
+        "the combiner of step a",
+        "the reducer of step a",
+        "the reducer of step c",
+    }
 
 
 @pytest.mark.parametrize("steps", [(), JOIN], ids=["plain", "join"])
-def test_values_may_be_taken_in_slices(project, steps):
-    code = """
-from itertools import islice
+@pytest.mark.parametrize(
+    "idiom",
+    [
+        "list(itertools.islice(values, 5)) + list(itertools.islice(values, 5))",
+        "heapq.nsmallest(5, values)",
+        "[v for _ in range(3) for _, v in zip(range(2), values)]",
+        "[v for _ in range(4) if (v := next(values, None))] + list(values)",
+    ],
+)
+def test_values_may_be_taken_a_few_at_a_time(project, steps, idiom):
+    code = f"""
+import heapq, itertools
 def reducer(key, *sources):
-    while some := list(islice(sources[-1], 2)):
-        yield key, len(some)
+    values = sources[-1]
+    yield key, "".join({idiom})
 """
     project.inputs("1\n2\n3\n")
     project.job(TWICE + code, *steps)
-    project.run().ends()
-    assert (project.lines(), project.report()["warnings"]) == (["k\t2", "k\t1"], [])
+    project.run("--sequential").ends()
+    assert (project.lines(), project.report()["warnings"]) == (["k\t123"], [])
 
 
-@pytest.mark.parametrize(("key", "warns"), [("'rejects'", True), ("line", False)])
-def test_a_side_outputs_name_as_a_key_gets_a_warning_unless_it_is_data(project, key, warns):
-    project.inputs("rejects\n")
-    project.job(f"def mapper(path, line): yield {key}, line", ASIDE, moreOutputs=REJECTS)
+@pytest.mark.parametrize(
+    ("given", "warns"),
+    [
+        ("'rejects', line", True),
+        ("line, 1", False),
+        ("('rejects', None, line) if line == 'bad' else ('rejects', 1)", False),
+    ],
+)
+def test_a_side_outputs_name_as_a_key_gets_a_warning_if_it_looks_like_a_slip(project, given, warns):
+    project.inputs("rejects\n", "bad\n")
+    project.job(f"def mapper(path, line): yield {given}", ASIDE, moreOutputs=REJECTS)
     assert ("yield 'rejects', key, value" in project.run().ends().stderr) == warns
 
 
 def test_a_run_to_another_output_leaves_all_of_the_jobs_own_alone(project):
     project.inputs("good\nbad\n")
+    project.job(SORTING, ASIDE, moreOutputs=REJECTS, output={"path": "${to}"})
+    project.run("--arg", "to=out", "-o", project.out).ends()
     project.job(SORTING, ASIDE, moreOutputs=REJECTS)
-    project.run("-o", "./out/").ends()
     project.write("sample", "bad\nbad\n")
     assert "go to try/a-rejects" in project.run("sample", "-o", "try/a/").ends().stderr
     assert (project.lines("rejects"), project.lines("try/a-rejects")) == (["bad"], ["bad"] * 2)
-    for root in ".", "s3://bucket/":
-        assert "give it a folder within" in project.run("-o", root).fails(2)
+    for root in ".", "s3://bucket/", "lake/day=1":
+        assert "give a folder within it" in project.run("-o", root).fails(2)
 
 
 def test_a_small_side_output_is_one_part_in_input_order(project):

@@ -16,7 +16,7 @@ from mrkube.formats import hive
 from mrkube.formats.survey import NO_TYPE, Findings
 from mrkube.model import JobError, Reason
 from mrkube.model.advice import over_rounds, timing_of
-from mrkube.model.attempt import Kind, Tally
+from mrkube.model.attempt import Kind, Tally, side_output_topic
 from mrkube.model.execution import Execution, Result
 from mrkube.model.job import ROW_FORMATS, Node, Output, step_label
 from mrkube.model.layout import PRIVATE
@@ -226,11 +226,12 @@ def _warnings(execution: Execution, total: Tally) -> list[str]:
         ' and 42 and "42" are different keys'
         for step in mixed
     ]
-    warnings += total.warnings.values()
+    refuted = {side_output_topic(part.name) for part in total.side_parts}
+    warnings += (text for topic, text in total.warnings.items() if topic not in refuted)
     warnings += (
         f"input.select names {field!r}, and no record has a value for it"
         for field, has_value in total.selected.items()
-        if not has_value
+        if not (has_value or execution.job.record_limit)
     )
     for loop in execution.job.loops:
         own = execution.total(node for node in execution.nodes if node.name in loop.nodes)

@@ -49,7 +49,6 @@ from mrkube.kernel._native import (
     split_lines,
     start_timekeeper,
     stream_of,
-    takes_slices,
     watch_keys,
     write_lines,
 )
@@ -103,7 +102,6 @@ __all__ = [
     "split_lines",
     "start_timekeeper",
     "stream_of",
-    "takes_slices",
     "watch_keys",
     "write_lines",
 ]

@@ -42,6 +42,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from importlib import import_module
 from keyword import iskeyword
+from opcode import opmap
 from operator import index
 from types import BuiltinFunctionType, FunctionType, MemberDescriptorType
 

@@ -15,7 +15,8 @@ cdef class Groups:
     cdef Buffer total
     cdef readonly uint64_t keys
     cdef readonly uint64_t values
-    cdef readonly bint has_second_pass  # whether a function has begun on values that were used up
+    cdef readonly set restarted_in  # the code that has begun a pass over values that were used up
+    cdef readonly bint has_resumed  # whether a pass has gone on where an earlier one had stopped
     cdef uint64_t values_before_key
     cdef object watcher
     cdef uint64_t heavy
@@ -29,6 +30,7 @@ cdef class Groups:
         self.plain_key = Buffer()
         self.total = Buffer()
         self.heavy = <uint64_t>-1
+        self.restarted_in = set()
 
     @property
     def key(self):
@@ -185,17 +187,42 @@ cdef class Values:
 
     cdef Groups groups
     cdef uint64_t turn
-    cdef readonly bint finished
+    cdef bint finished
+    cdef uint64_t passes
+    cdef bint is_joined
+    cdef tuple put_back  # a tagged value that is to come next
+    cdef tuple first_site
 
     def __init__(self):
         raise TypeError("only the kernel makes these")
 
+    def last_source(self, tuple first):
+        """For a join. From here on, it gives the values without their tags, starting with `first`."""
+        self.is_joined, self.put_back, self.passes = True, first, 0
+        return self
+
     def __iter__(self):
-        if self.finished and not takes_slices(sys._getframe()):
-            self.groups.has_second_pass = True
+        if not self.passes or self.groups is None:
+            if self.is_joined:
+                self.first_site = site_of(sys._getframe())
+        elif not self.finished:
+            self.groups.has_resumed = True
+        else:
+            site = code, offset = site_of(sys._getframe())
+            # One `for` has taken all the values, and now expects them again.
+            if self.passes == 1 and site == self.first_site and code.co_code[offset] == GET_ITER:
+                raise PairError(
+                    "it went through the last source's values a second time, and they are good for"
+                    " one pass; make that the outer loop, or make a list of them first"
+                )
+            self.groups.restarted_in.add(code)
+        self.passes += 1
         return self
 
     def __next__(self):
+        if self.put_back is not None:
+            value, self.put_back = self.put_back[1], None
+            return value
         if self.finished or self.groups is None:
             raise StopIteration
         if self.turn != self.groups.turn:
@@ -205,15 +232,17 @@ cdef class Values:
         if self.groups.has_value():
             value = self.groups.next_value()
             switch_to(before)
-            return value
+            return value[1] if self.is_joined else value
         switch_to(before)
         self.finished = True
         raise StopIteration
 
 
-def takes_slices(frame):
-    """A loop over `islice(values, n)` starts once more after the end, and rightly finds nothing."""
-    return "islice" in frame.f_code.co_names
+cdef int GET_ITER = opmap["GET_ITER"]
+
+
+cdef tuple site_of(frame):
+    return frame.f_code, frame.f_lasti
 
 
 @cython.final

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import Template
 from typing import Any
 
 from mrkube.manifest import yaml
@@ -127,9 +128,6 @@ def read_yaml(path: Path) -> Manifest:
 def apply(manifest: Manifest, overrides: Overrides, note: Note = lambda text: None) -> Manifest:
     if overrides.inputs:
         section(manifest, "input")["paths"] = list(overrides.inputs)
-    moved = []
-    if overrides.output is not None:
-        moved = _move_outputs(manifest, overrides.output)
     if overrides.format:
         section(manifest, "input")["format"] = overrides.format
     if overrides.output_format:
@@ -157,6 +155,7 @@ def apply(manifest: Manifest, overrides: Overrides, note: Note = lambda text: No
             note(f"--arg makes {name} text, and the job has {json.dumps(old)}; see --arg-json")
     if overrides.args:
         section(manifest, "args").update(overrides.args)
+    moved = [] if overrides.output is None else _move_outputs(manifest, overrides.output)
     if overrides.side_inputs:
         section(manifest, "sideInputs").update(overrides.side_inputs)
     if overrides.requirements:
@@ -178,13 +177,20 @@ def apply(manifest: Manifest, overrides: Overrides, note: Note = lambda text: No
 
 def _move_outputs(manifest: Manifest, path: str) -> list[dict[str, Any]]:
     """Returns the further outputs. They move too, or a run elsewhere would replace them."""
-    main, path = section(manifest, "output"), os.fspath(path)
-    is_elsewhere = os.path.normpath(path) != os.path.normpath(str(main.get("path")))
+    main, more = section(manifest, "output"), listed(manifest, "moreOutputs")
+    path, args = os.fspath(path), section(manifest).get("args")
+    own = Template(str(main.get("path"))).safe_substitute(args if isinstance(args, dict) else {})
+    if more and os.path.realpath(path) == os.path.realpath(own):
+        return []
     main["path"], stem = path, path.rstrip("/")
-    more = listed(manifest, "moreOutputs") if is_elsewhere else []
-    if more and re.fullmatch(r"(.*/)?\.{0,2}|\w+://[^/]*", stem):
-        message = f"the further outputs go beside the output, so give it a folder within {path}"
-        raise JobError(Reason.INVALID_JOB, message)
+    more = [output for output in more if output.get("from")]
+    # Beside a root there is no room, and beside NAME=VALUE they would pass for a table's folders.
+    if more and re.fullmatch(r"(.*/)?(\.{0,2}|[^/]*=[^/]*)|\w+://[^/]*", stem):
+        raise JobError(
+            Reason.INVALID_JOB,
+            f"the further outputs would go beside {path}; give a folder within it, or move each"
+            " output with --set output.path=PATH and --set 'moreOutputs[0].path=PATH'",
+        )
     sources = [output.get("from") for output in more]
     for number, (output, source) in enumerate(zip(more, sources, strict=True), 1):
         output["path"] = f"{stem}-{source}" + f"-{number}" * (sources.count(source) > 1)

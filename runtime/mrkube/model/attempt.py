@@ -173,6 +173,11 @@ class SidePart(Struct, frozen=True):
     copy: str = ""  # its name in the cache, if it is there
 
 
+def side_output_topic(name: str) -> str:
+    """The topic of a warning that holds only if no task has given this side output a pair."""
+    return f"side output {name}"
+
+
 class Tally(Struct, frozen=True):
     """What tasks have counted, or made on the side. A job adds up one attempt of each task."""
 

@@ -13,7 +13,7 @@ from mrkube.task.passing import is_passing
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
 _MAX_RECORD = 20_000
-_VALUES_AS_LIST = re.compile(r"TypeError: .*(_native\.Values|_LastSource)'.*(len|subscriptable)")
+_VALUES_AS_LIST = re.compile(r"TypeError: .*_native\.Values'.*(len|subscriptable)")
 _LINE_AS_ROW = re.compile(r"string indices must be integers|'str' object has no attribute 'get'")
 _TABLE_LINE = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson)(\.\w+)?, line \d+ \(['\"]")
 _PROCESS = os.getpid()

@@ -10,6 +10,7 @@ from mrkube.model.job import FOLDS, step_label
 from mrkube.task import stack_reports
 from mrkube.task.blame import blame
 from mrkube.task.context import Context
+from mrkube.task.dependencies.places import Owner, owner_of
 from mrkube.task.functions import Function
 from mrkube.task.joining import joining
 from mrkube.task.mapping import map_split
@@ -31,7 +32,7 @@ def function_roles(context: Context) -> Roles:
     return Roles(
         map=partial(map_split, context),
         partition=functions.partitioner and partial(_partition, functions.partitioner, partitions),
-        combine=functions.combiner and partial(_combine, functions.combiner),
+        combine=functions.combiner and partial(_combine, context, functions.combiner),
         reduce=partial(_reduce, context),
     )
 
@@ -46,11 +47,12 @@ def _partition(partitioner: Function, partitions: int, key: Any) -> int:
     return index(chosen)
 
 
-def _combine(combiner: Function, groups: Groups, sink: Sink) -> None:
+def _combine(context: Context, combiner: Function, groups: Groups, sink: Sink) -> None:
     try:
         groups.combine(combiner, sink)
     except BaseException as error:
         raise blame(error, f"the combiner failed on the key {brief(groups.key)}") from None
+    _warn_of_second_pass(context, "combiner", groups)
 
 
 def _reduce(context: Context, groups: Groups, sink: Sink) -> None:
@@ -65,8 +67,17 @@ def _reduce(context: Context, groups: Groups, sink: Sink) -> None:
                 groups.reduce(reducer, sink)
     except BaseException as error:
         raise blame(error, f"the reducer failed on the key {brief(groups.key)}") from None
-    if groups.has_second_pass:
-        context.warnings["second pass"] = (
-            f"the reducer of {step_label(context.step.name)} went through its values a second time,"
-            " and found none; they are good for one pass, so make a list of them first"
+    _warn_of_second_pass(context, "reducer", groups)
+
+
+def _warn_of_second_pass(context: Context, role: str, groups: Groups) -> None:
+    """Code that takes values a few at a time, as `heapq` does, also starts after their end."""
+    if not groups.has_resumed and any(
+        owner_of(code.co_filename) is Owner.USER and "islice" not in code.co_names
+        for code in groups.restarted_in
+    ):
+        culprit = f"the {role} of {step_label(context.step.name)}"
+        context.warnings[culprit] = (
+            f"{culprit} went through its values a second time, and found none left; if it needs"
+            " them twice, make a list of them first"
         )

@@ -4,7 +4,14 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from mrkube.kernel import CallbackSink, PairError, Sink, brief, watch_keys
-from mrkube.model.attempt import Counters, Kind, SidePart, Tally, built_in_counter
+from mrkube.model.attempt import (
+    Counters,
+    Kind,
+    SidePart,
+    Tally,
+    built_in_counter,
+    side_output_topic,
+)
 from mrkube.model.job import step_label
 from mrkube.task.channel import Done
 from mrkube.task.context import Context
@@ -49,8 +56,10 @@ def with_side_outputs(context: Context, perform: Callable[[], Done]) -> Done:
         for name, writer in writers.items()
     )
     warnings = {
-        f"key {name}": f"{step_label(attempt.step)} yielded a pair with the key {name!r}, which"
-        f" went to its own result; to reach the side output, yield {name!r}, key, value"
-        for name in sorted(used_as_keys - sinks.keys())
+        side_output_topic(name): (
+            f"{step_label(attempt.step)} yielded a pair with the key {name!r}, which went to its"
+            f" own result; to reach the side output, yield {name!r}, key, value"
+        )
+        for name in sorted(used_as_keys)
     }
     return done.adding(Tally(counters, side_parts=tuple(parts), warnings=warnings))
