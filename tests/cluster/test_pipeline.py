@@ -45,7 +45,9 @@ def test_a_pipeline_shows_its_round_outlives_its_pods_and_gives_the_local_bytes(
 
     assert job.result(seconds=90) == parts_in(tmp_path / job.name / "out")
     history = parts_in(job.folder / "history")
-    assert len(history) == 14 and history == parts_in(tmp_path / job.name / "history")
+    assert history == parts_in(tmp_path / job.name / "history")
+    # Each of seven rounds has set aside the labels of seven vertices.
+    assert [len(part.splitlines()) for part in history.values()] == [49]
 
 
 def result_files(folder):
