@@ -15,7 +15,11 @@ def test_every_record_counts_once_and_every_job_ends(first):
     assert [branch for branch, seeds in reached.items() if not seeds] == []
 
 
-@pytest.mark.parametrize("seed", [92700, 93859], ids=["two tidy up", "backups in an outage"])
+@pytest.mark.parametrize(
+    "seed",
+    [92700, 93859, 96306],
+    ids=["two tidy up", "backups in an outage", "only a sick worker passes the preflight"],
+)
 def test_rare_stories_end_well(seed):
     assert World(seed).run()
 

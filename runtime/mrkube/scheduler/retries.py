@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure
+from mrkube.model.attempt import Failure, Kind
 from mrkube.model.job import Job
 from mrkube.scheduler.health import Health
 from mrkube.scheduler.limits import check_skipped
@@ -38,6 +38,7 @@ class Retries:
         self._health = health
         self._scaling = scaling
         self._proven: set[str] = set()  # the workers that have finished a task of this job
+        self._have_run_code: set[str] = set()  # those of them whose task called the functions
         self._preempting: Task | None = None
 
     # What happens
@@ -47,6 +48,8 @@ class Retries:
         if has_skipped:
             task.charges = tuple(each for each in task.charges if not each.failure.suspects)
         self._proven.add(worker.id)
+        if task.tasks.kind not in (Kind.PREFLIGHT, Kind.RESTORE):
+            self._have_run_code.add(worker.id)
         task.tasks.failed_by.pop(worker.id, None)
 
     def forgive(self, tasks: Tasks, worker: Worker) -> None:
@@ -235,7 +238,11 @@ class Retries:
         for worker, others in task.tasks.failed_by.items():
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
-        return [worker for worker in self._health.usable() if worker.id not in tried]
+        untried = [worker for worker in self._health.usable() if worker.id not in tried]
+        if untried or self._have_run_code:
+            return untried
+        # No worker has yet run a function, so an excluded one may be the only one that can.
+        return [worker for worker in self._health.present() if worker.id not in tried]
 
     def _waited(self, task: Task) -> float:
         """The seconds since the task's backoff ended, which are negative until then."""
