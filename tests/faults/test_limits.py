@@ -25,7 +25,8 @@ def test_an_attempt_that_does_nothing_times_out_and_is_tried_again(project):
                 time.sleep(600)
             yield line, 1
     """
-    project.job(code, tasks={"timeoutSeconds": 1})
+    # A backup of the stalled attempt could finish the job before the time-out is reported.
+    project.job(code, tasks={"timeoutSeconds": 1, "backups": False})
     assert "in/0.txt, line 1: it did nothing for 1 s" in project.run().ends().stderr
     assert project.lines() == ["x\t1"]
 
