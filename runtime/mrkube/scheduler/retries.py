@@ -38,7 +38,7 @@ class Retries:
         self._health = health
         self._scaling = scaling
         self._proven: set[str] = set()  # the workers that have finished a task of this job
-        self._have_run_code: set[str] = set()  # those of them whose task called the functions
+        self._has_run_code = False  # whether any finished task has called the user's functions
         self._preempting: Task | None = None
 
     # What happens
@@ -48,8 +48,7 @@ class Retries:
         if has_skipped:
             task.charges = tuple(each for each in task.charges if not each.failure.suspects)
         self._proven.add(worker.id)
-        if task.tasks.kind not in (Kind.PREFLIGHT, Kind.RESTORE):
-            self._have_run_code.add(worker.id)
+        self._has_run_code |= task.tasks.kind not in (Kind.PREFLIGHT, Kind.RESTORE)
         task.tasks.failed_by.pop(worker.id, None)
 
     def forgive(self, tasks: Tasks, worker: Worker) -> None:
@@ -239,7 +238,7 @@ class Retries:
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
         untried = [worker for worker in self._health.usable() if worker.id not in tried]
-        if untried or self._have_run_code:
+        if untried or self._has_run_code:
             return untried
         # No worker has yet run a function, so an excluded one may be the only one that can.
         return [worker for worker in self._health.present() if worker.id not in tried]

@@ -174,12 +174,11 @@ class FunctionLoader:
                     raise TypeError(f"{name} is not keyword-only")
         except TypeError as error:
             may_join = role == "reducer" and len(node.sources) > 1 and not node.step.join
+            advice = "; for an argument for each source, set join: true" if may_join else ""
             raise JobError(
                 Reason.INVALID_JOB,
                 f"the {role} {reference} must be a function of ({', '.join(expected)}), with any of"
-                f" args after a *: {error}"
-                + may_join
-                * "; for an argument for each source, set join: true",
+                f" args after a *: {error}{advice}",
             ) from None
         return [keyword.name for keyword in keywords]
 
