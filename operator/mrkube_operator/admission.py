@@ -4,12 +4,12 @@ import posixpath
 from pathlib import PurePosixPath
 
 from mrkube.model import JobError, Reason, paths
+from mrkube.model.arguments import fill_in
 from mrkube.model.paths import is_url
+from mrkube.model.resource import Object
 from mrkube.pods.template import DATA
 from mrkube.spec import JobSpec, validate
-from mrkube.spec.arguments import fill_in
 from mrkube_operator import pods
-from mrkube_operator.cluster import Object
 from mrkube_operator.pods import Blueprint
 
 

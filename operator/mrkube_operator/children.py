@@ -8,22 +8,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from mrkube.model.resource import API_VERSION, GROUP, KIND, POOL_LABEL
+from mrkube.model.resource import API_VERSION, GROUP, KIND, POOL_LABEL, Object
 from mrkube.pods.installation import Installation
 from mrkube.pods.overlay import overlay
 from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
 from mrkube.spec.job import MUTABLE
 from mrkube.spec.pods import Pool
 from mrkube_operator import kueue, pods
-from mrkube_operator.cluster import (
-    BATCH_JOB,
-    DEPLOYMENT,
-    NETWORK_POLICY,
-    SECRET,
-    SERVICE,
-    Kind,
-    Object,
-)
+from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, NETWORK_POLICY, SECRET, SERVICE, Kind
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 

@@ -13,9 +13,7 @@ from kubernetes.aio import client, config, dynamic
 from kubernetes.aio.dynamic.exceptions import DynamicApiError
 from kubernetes.utils import parse_quantity
 
-from mrkube.model.resource import API_VERSION, KIND, PLURAL
-
-Object = dict[str, Any]
+from mrkube.model.resource import API_VERSION, KIND, PLURAL, Object
 
 REQUEST_SECONDS = 20
 

@@ -4,8 +4,7 @@ The container's state counts, and not the pod's phase, since a sidecar keeps a p
 its coordinator has ended.
 """
 
-from mrkube.model.resource import ROLE_LABEL
-from mrkube_operator.cluster import Object
+from mrkube.model.resource import ROLE_LABEL, Object
 from mrkube_operator.crashes import Crash
 from mrkube_operator.owner import Role
 from mrkube_operator.pods import COORDINATOR_PORT

@@ -4,7 +4,7 @@ Kueue admits each pod of a labelled Deployment by itself. The coordinator never 
 coordinators could fill the workers' quota, and all would wait for ever.
 """
 
-from mrkube.pods.installation import Object
+from mrkube.model.resource import Object
 
 PREFIX = "kueue.x-k8s.io/"
 _QUEUE_LABEL = f"{PREFIX}queue-name"

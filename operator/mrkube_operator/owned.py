@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
-from mrkube.model.resource import POOL_LABEL, ROLE_LABEL
+from mrkube.model.resource import POOL_LABEL, ROLE_LABEL, Object
 from mrkube.pods.installation import Installation
 from mrkube.spec.pods import Pool
 from mrkube_operator import children, clock
 from mrkube_operator.children import COORDINATOR, ISOLATION, Child
-from mrkube_operator.cluster import DEPLOYMENT, POD, Cluster, Invalid, Object
+from mrkube_operator.cluster import DEPLOYMENT, POD, Cluster, Invalid
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.scaling import DELETION_COST

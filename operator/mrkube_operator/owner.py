@@ -4,8 +4,7 @@ import hashlib
 from enum import StrEnum
 from typing import NamedTuple, Self
 
-from mrkube.model.resource import API_VERSION, JOB_LABEL, KIND, ROLE_LABEL, UID_LABEL
-from mrkube_operator.cluster import Object
+from mrkube.model.resource import API_VERSION, JOB_LABEL, KIND, ROLE_LABEL, UID_LABEL, Object
 
 # With our hash, the role and a Deployment's two suffixes, a pod's name comes to 63 characters.
 _PREFIX_LENGTH = 30

@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mrkube.model import quantity
-from mrkube.model.resource import GROUP, POOL_LABEL
-from mrkube.pods.installation import Installation, Object
+from mrkube.model.resource import GROUP, POOL_LABEL, Object
+from mrkube.pods.installation import Installation
 from mrkube.pods.overlay import overlay
 from mrkube.pods.template import DATA, SCRATCH, base, customized
 from mrkube.spec import JobSpec

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from mrkube_operator.cluster import Object
+from mrkube.model.resource import Object
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.quotas import Amounts
 

@@ -7,7 +7,8 @@ from functools import reduce
 from operator import or_
 from typing import Self
 
-from mrkube_operator.cluster import LIMIT_RANGE, QUOTA, Cluster, Kind, Object, millis
+from mrkube.model.resource import Object
+from mrkube_operator.cluster import LIMIT_RANGE, QUOTA, Cluster, Kind, millis
 
 # In thousandths, by the names of a quota and of a resource in it.
 Amounts = Counter[tuple[str, str]]

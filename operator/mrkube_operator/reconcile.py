@@ -6,12 +6,12 @@ It may fail or be killed between any two requests: what it forgets then, it find
 from dataclasses import dataclass
 
 from mrkube.model import JobError, Reason
-from mrkube.model.resource import CANCEL_ANNOTATION
+from mrkube.model.resource import CANCEL_ANNOTATION, Object
 from mrkube.pods.installation import Installation
 from mrkube.spec.status import Status
 from mrkube_operator import clock, statuses, troubles
 from mrkube_operator.admission import admit, check_output
-from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid, Object
+from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid
 from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.pods import Blueprint

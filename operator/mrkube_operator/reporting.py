@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from mrkube.model.messages import JobStatus, Notice
+from mrkube.model.resource import Object
 from mrkube.spec.status import Status
 from mrkube_operator import clock, metrics, statuses
 from mrkube_operator.cluster import (
@@ -19,7 +20,6 @@ from mrkube_operator.cluster import (
     Conflict,
     Forbidden,
     Invalid,
-    Object,
 )
 from mrkube_operator.owner import Key, Owner, Role
 

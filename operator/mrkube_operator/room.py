@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS
+from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS, Object
 from mrkube.spec.pods import Pool
 from mrkube_operator import children, clock, pods, troubles
-from mrkube_operator.cluster import BATCH_JOB, POD, REPLICA_SET, Cluster, Forbidden, Invalid, Object
+from mrkube_operator.cluster import BATCH_JOB, POD, REPLICA_SET, Cluster, Forbidden, Invalid
 from mrkube_operator.pods import Blueprint
 from mrkube_operator.queueing import Queue, Reservation
 from mrkube_operator.quotas import Amounts, Quotas

@@ -2,8 +2,8 @@
 
 from mrkube.model.messages import JobStatus
 from mrkube.model.pools import Demand
+from mrkube.model.resource import Object
 from mrkube.spec import JobSpec
-from mrkube_operator.cluster import Object
 
 # A ReplicaSet that shrinks deletes the pods with the lowest cost first.
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"

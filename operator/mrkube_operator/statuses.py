@@ -5,10 +5,10 @@ from typing import Any
 
 from mrkube.model import Reason
 from mrkube.model.messages import JobStatus, Phase, Position
+from mrkube.model.resource import Object
 from mrkube.spec.status import Condition, Status
 from mrkube.version import __version__
 from mrkube_operator import clock
-from mrkube_operator.cluster import Object
 from mrkube_operator.troubles import Trouble
 
 _QUOTA = "QuotaFull"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
 from mrkube.model.errors import MEMORY_HINT
-from mrkube.model.resource import ROLE_LABEL
+from mrkube.model.resource import ROLE_LABEL, Object
 from mrkube_operator import clock
-from mrkube_operator.cluster import EVENT, Cluster, Object
+from mrkube_operator.cluster import EVENT, Cluster
 from mrkube_operator.owner import Role
 
 _STARTING = ("ContainerCreating", "PodInitializing")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mrkube.model.messages import JobStatus, Position
+from mrkube.model.resource import Object
 from mrkube.spec.status import Status
 from mrkube_operator import (
     children,
@@ -15,7 +16,7 @@ from mrkube_operator import (
     troubles,
 )
 from mrkube_operator.children import COORDINATOR, ISOLATION, JOB_SECRET, credentials_in
-from mrkube_operator.cluster import Forbidden, Object
+from mrkube_operator.cluster import Forbidden
 from mrkube_operator.owned import Children, is_stopping, live, pool_of
 from mrkube_operator.owner import Role
 from mrkube_operator.progress import Progress

@@ -9,7 +9,7 @@ from signal import SIGSTOP
 import pytest
 
 from mrkube import storage
-from mrkube.storage.patience import Patience
+from mrkube.storage.retrying import Retrier
 from tests.faults.gated import FILES, Gated
 from tests.project import wait_for
 
@@ -125,15 +125,15 @@ def test_a_file_system_that_errs_for_a_while_is_waited_for(tmp_path, monkeypatch
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", stale)
-    patience = Patience(60, sleep=lambda _: troubles.append(patience.trouble))
-    with patience.applied():
+    retrier = Retrier(60, sleep=lambda _: troubles.append(retrier.trouble))
+    with retrier.applied():
         assert folder.list() == {}
         assert troubles == [f"waiting for {tmp_path}: Stale file handle"] * 3
         troubles.clear()
-        patience.give_up()
+        retrier.give_up()
         with pytest.raises(OSError, match="Stale"):
             folder.list()
-    assert patience.trouble is None
+    assert retrier.trouble is None
 
 
 STALE = """

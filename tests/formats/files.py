@@ -5,7 +5,7 @@ import tarfile
 import zipfile
 from contextlib import contextmanager
 
-from mrkube.formats import reading
+from mrkube.formats import places, reading
 from mrkube.formats.parquet_parts import parquet_file
 from mrkube.formats.records import BadRecord
 from mrkube.kernel import Gauge, PairWriter
@@ -35,7 +35,7 @@ def read(path, split_size=None, reader=None, **settings):
                     else enumerate(block.records, block.first)
                 )
                 for number, record in found:
-                    place = reading.where(file, input, number).removeprefix(str(path)).lstrip(", /")
+                    place = places.where(file, input, number).removeprefix(str(path)).lstrip(", /")
                     assert place not in records
                     records[place] = record.read() if input.format == "stream" else record
     return records

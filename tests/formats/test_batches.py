@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrkube.formats import batches, jsonl_batches, reading
+from mrkube.formats import batches, jsonl_batches, places, reading
 from mrkube.formats.records import BadRecord, Batch
 from mrkube.model import JobError
 from mrkube.model.job import Input
@@ -30,11 +30,11 @@ def read(path, split_size=None, **settings):
     for piece in files.pieces(path, input, split_size):
         for records in reading.Reader((), path.parent).read(piece, input):
             if isinstance(records, BadRecord):
-                found[reading.position(piece, input, records.number)] = records.problem
+                found[places.position(piece, input, records.number)] = records.problem
                 continue
             records.records.validate(full=True)
             for number, row in zip(records.numbers, records.records.to_pylist(), strict=True):
-                found[reading.position(piece, input, number)] = row
+                found[places.position(piece, input, number)] = row
     return found
 
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from mrkube.formats import compression, csv_cuts, reading, unpacked
+from mrkube.formats import compression, csv_cuts, places, reading, unpacked
 from mrkube.formats.pairs import framing
 from mrkube.kernel import Gauge, PairWriter
 from mrkube.model import JobError
@@ -171,9 +171,9 @@ def test_a_steps_result_is_cut_wherever_a_pair_ends(folder, blocks, count):
             writer.extend(next(waiting) for _ in range(size))
             writer.flush()
     size, input = path.stat().st_size, Input("pairs", compression="none")
-    reading._records_before.cache_clear()
+    places._records_before.cache_clear()
     found = {
-        reading.position(piece, input, number): pair
+        places.position(piece, input, number): pair
         for piece in cut(Piece(None, "part", str(path), size, "", 0, size), count)
         for block in reading.Reader((), folder).records(piece, input)
         for number, pair in enumerate(block.records, block.first)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from mrkube.formats import lines, reading
+from mrkube.formats import lines, places, reading
 from mrkube.formats.records import MAX_RECORD, BadRecord, Unreadable
 from mrkube.formats.whole import read_file
 from mrkube.model import JobError, Reason
@@ -172,7 +172,7 @@ def test_a_position_is_the_files_own_line_number_wherever_the_piece_starts(tmp_p
     for start in range(22):
         piece = piece_of(path, start)
         (block,) = reading.Reader((), tmp_path, int).records(piece, Input())
-        assert [reading.position(piece, Input(), 1)] == block.records[:1]
+        assert [places.position(piece, Input(), 1)] == block.records[:1]
 
 
 def test_a_file_that_changes_while_it_is_read_is_named(tmp_path):

@@ -13,7 +13,7 @@ from tests.scheduler.story import Story
 BUG = Failure(Reason.USER_ERROR, "KeyError")
 FULL = Failure(Reason.STORAGE_ERROR, "no space")
 BLIND = Failure(Reason.INPUT_CHANGED, "in went away")
-AWAY = Failure(Reason.USER_ERROR, "ConnectionError", may_pass=True)
+AWAY = Failure(Reason.USER_ERROR, "ConnectionError", is_transient=True)
 
 
 @pytest.fixture
@@ -116,7 +116,7 @@ def test_a_bug_is_told_while_its_last_attempt_waits_for_another_jobs_task(story)
 def test_an_outage_on_one_worker_does_not_confirm_a_full_disk_on_another(story):
     story.submit(maps=1)
     story.join("a")
-    story.fail("a", Failure(Reason.STORAGE_ERROR, "Stale file handle", may_pass=True))
+    story.fail("a", Failure(Reason.STORAGE_ERROR, "Stale file handle", is_transient=True))
     story.submit("other", maps=1, partitions=(0,))
     story.join("b")
     fail_for(story, 20, "b", FULL)
@@ -132,7 +132,7 @@ def test_a_job_waits_a_while_for_workers_that_it_should_have(story):
     assert story.failure() == BLIND
 
 
-def test_retries_outlast_half_a_minute_of_trouble_that_may_pass(story):
+def test_retries_outlast_half_a_minute_of_a_transient_fault(story):
     story.submit(maps=1)
     story.join("a")
     assert fail_for(story, 60, "a", AWAY) == [0, 2, 10, 42]

@@ -5,10 +5,10 @@ from functools import partial
 from greenlet import greenlet
 
 from mrkube.commit import Superseded
-from mrkube.coordinator.committer import PATIENCE_SECONDS, Committer
+from mrkube.coordinator.committer import OUTAGE_SECONDS, Committer
 from mrkube.model.messages import Orders, Receipt, TaskReply, TaskRequest
 from mrkube.scheduler import Scheduler, events
-from mrkube.storage.patience import Patience
+from mrkube.storage.retrying import Retrier
 from tests.simulation.checks import check_scheduler
 from tests.simulation.clock import Process
 
@@ -21,7 +21,7 @@ class Coordinator(Process):
         self.connections = {}
         self.ops = []
         self.receipts = {}  # the assignments for receipts that are being written, by turn
-        self.patience = Patience(PATIENCE_SECONDS, self.sleep)
+        self.retrier = Retrier(OUTAGE_SECONDS, self.sleep)
         self.waiting = False
         self.overtime = 0
         self.keeping = greenlet(self.keep)
@@ -61,7 +61,7 @@ class Coordinator(Process):
 
     def tick(self):
         if self.run.job.id in self.scheduler.jobs:
-            self.handle(events.Outage(self.run.job.id, self.patience.trouble))
+            self.handle(events.Outage(self.run.job.id, self.retrier.trouble))
         self.handle(events.Tick(1))
         if self.scheduler.now % 4 == 0:
             self.wake_committer()
@@ -115,7 +115,7 @@ class Coordinator(Process):
         folder, view = world.folder("out", self), partial(self.scheduler.view, run.job.id)
         folder_at = partial(world.folder, coordinator=self)
         committer = Committer(
-            run.job, lambda: run.plan, folder, view, world.new_name, folder_at, self.patience
+            run.job, lambda: run.plan, folder, view, world.new_name, folder_at, self.retrier
         )
         try:
             event = committer.open(world.clock.now)

@@ -45,7 +45,7 @@ AILMENTS = (
     FULL_DISK,
     Failure(Reason.INPUT_CHANGED, "it cannot see the input"),
     Failure(Reason.USER_ERROR, "its GPU has fallen off the bus"),
-    Failure(Reason.USER_ERROR, "it cannot resolve names", may_pass=True),
+    Failure(Reason.USER_ERROR, "it cannot resolve names", is_transient=True),
 )
 
 
@@ -179,9 +179,11 @@ class Worker(Process):
         except GaveUp as error:
             report = Failed(running, *error.args)
         except OSError as error:
-            report = Failed(running, Failure(Reason.STORAGE_ERROR, str(error), may_pass=True))
+            report = Failed(running, Failure(Reason.STORAGE_ERROR, str(error), is_transient=True))
         except JobError as error:
-            report = Failed(running, Failure(error.reason, error.message, may_pass=error.may_pass))
+            report = Failed(
+                running, Failure(error.reason, error.message, is_transient=error.is_transient)
+            )
         if report:
             self.end(running, report)
 

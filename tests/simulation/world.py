@@ -18,7 +18,7 @@ from mrkube.model.keys import digest
 from mrkube.model.layout import cache_home
 from mrkube.model.pools import Capacity, Placement
 from mrkube.storage.objects import ObjectFolder
-from mrkube.storage.patience import Patience, patiently
+from mrkube.storage.retrying import Retrier, with_retries
 from tests.graphs import compiled
 from tests.simulation.checks import check_result, check_success_marker, expected_counters
 from tests.simulation.clock import Clock
@@ -27,8 +27,8 @@ from tests.simulation.object_store import MemoryBucket, Objects
 from tests.simulation.storage import Disk, MemoryFolder
 from tests.simulation.worker import AILMENTS, Worker
 
-PATIENCE_SECONDS = 600
-IMPATIENCE = Patience(0)  # A worker cannot be put to sleep, so its attempt fails at once.
+END_SECONDS = 600
+NO_RETRIES = Retrier(0)  # A worker cannot be put to sleep, so its attempt fails at once.
 OUTPUTS = "out", "more1", "more2"
 PARTITION_BY = (), (), ("a", "b")
 
@@ -176,10 +176,10 @@ class World:
 
     def run(self):
         while len(self.runs) < self.submissions or not all(run.outcome for run in self.runs):
-            assert self.clock.now < self.calm_at + PATIENCE_SECONDS, "a job never ends"
+            assert self.clock.now < self.calm_at + END_SECONDS, "a job never ends"
             self.advance()
         while self.clock.agenda:  # old coordinators have yet to wake
-            assert self.clock.now < self.calm_at + 2 * PATIENCE_SECONDS, "a process never ends"
+            assert self.clock.now < self.calm_at + 2 * END_SECONDS, "a process never ends"
             self.advance()
         assert "_SUCCESS" in self.disks["out"].root, "no job left a result"
         # A coordinator that dies after the end is not replaced, and may have been cleaning up.
@@ -208,7 +208,7 @@ class World:
                 self.troubled = True
                 raise OSError(errno.ESTALE, "Stale file handle")
 
-        patiently("the storage", request)
+        with_retries("the storage", request)
 
     def note_later_step(self):
         """A run that comes now may keep some steps, and redo others."""
@@ -289,7 +289,7 @@ class World:
         self.changed.add(path)
 
     def advance(self):
-        with IMPATIENCE.applied():
+        with NO_RETRIES.applied():
             self.clock.advance()
         self.check_changes()
 

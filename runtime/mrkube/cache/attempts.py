@@ -19,7 +19,7 @@ from mrkube.model.attempt import (
     Restoration,
     Tally,
 )
-from mrkube.model.errors import cannot_write, may_pass
+from mrkube.model.errors import cannot_write, is_transient_io
 from mrkube.model.job import Cache, Job
 from mrkube.storage import Folder
 
@@ -103,7 +103,7 @@ class AttemptCache:
             blocks = self._beating(data)
             return copies.save(cache, home, attempt.step, attempt.round, kind, sha256, blocks)
         except copies.FAULTS as error:
-            self._is_away = may_pass(error)
+            self._is_away = is_transient_io(error)
             self._warning = f"some work is not kept in the cache {self._cache.path}: {error}"
             return ""
 
@@ -115,7 +115,7 @@ class AttemptCache:
                 self._beating(copies.fetch(self._folder_at(self._cache.location), copy))
             )
         except Damaged as error:
-            self._is_away = may_pass(error.__cause__ or error)
+            self._is_away = is_transient_io(error.__cause__ or error)
             raise
 
     def _read(self, name: str, output: int) -> Iterator[bytes]:

@@ -13,7 +13,7 @@ from mrkube.cli import options, progress
 from mrkube.model import JobError, Reason, quantity
 
 if TYPE_CHECKING:
-    from mrkube.cache.pruning import Holding
+    from mrkube.cache.pruning import StepFiles
     from mrkube.storage import Folder
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -37,7 +37,7 @@ def ls(path: str) -> None:
     from mrkube.cache import homes, pruning
 
     found = homes.read_homes(_folder_at(path))
-    _print_table(pruning.list_holdings(found))
+    _print_table(pruning.list_step_files(found))
     progress.say(f"{_size(sum(sum(home.files.values()) for home in found))} in all")
 
 
@@ -80,10 +80,10 @@ def prune(
         )
     now, steps = time.time(), [f"step{step}" if step.isdecimal() else step for step in steps]
 
-    def is_unwanted(holding: "Holding") -> bool:
-        label = holding.home.label
+    def is_unwanted(group: "StepFiles") -> bool:
+        label = group.home.label
         is_old = older_than is None or label.used <= now - older_than
-        is_named = holding.step in (steps or [holding.step]) and label.job in (jobs or [label.job])
+        is_named = group.step in (steps or [group.step]) and label.job in (jobs or [label.job])
         return bool(selects) and is_old and is_named
 
     removed, freed = pruning.prune(_folder_at(path), is_unwanted, max_size)
@@ -100,9 +100,9 @@ def _folder_at(path: str) -> "Folder":
     return storage.folder_at(storage.locate(path, os.getcwd()))
 
 
-def _print_table(holdings: Sequence["Holding"]) -> None:
-    rows = [("JOB", "OUTPUT", "STEP", "MAPS", "SIZE", "LAST USED")] if holdings else []
-    for home, step, maps, files in holdings:
+def _print_table(groups: Sequence["StepFiles"]) -> None:
+    rows = [("JOB", "OUTPUT", "STEP", "MAPS", "SIZE", "LAST USED")] if groups else []
+    for home, step, maps, files in groups:
         job, output = progress.printable(home.label.job), progress.printable(home.label.output)
         used = f"{datetime.fromtimestamp(home.label.used):%F %R}" if home.label.used else ""
         size = _size(sum(files.values()))

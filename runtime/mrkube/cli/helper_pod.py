@@ -17,10 +17,9 @@ from mrkube import spec
 from mrkube.cli import progress
 from mrkube.cli.kube import KubeJobs
 from mrkube.cli.kube_api import READ_SECONDS, KubeApi, open_websocket, within
-from mrkube.cli.kube_status import Object
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
-from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS
+from mrkube.model.resource import HELPER_LABELS, HELPER_START_SECONDS, Object
 from mrkube.pods.installation import Installation
 from mrkube.pods.template import DATA, base, customized
 

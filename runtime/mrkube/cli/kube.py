@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from mrkube.cli import port_forward
 from mrkube.cli.kube_api import READ_SECONDS, KubeApi, Refusal, explained
-from mrkube.cli.kube_status import Object, job_status, trouble
+from mrkube.cli.kube_status import job_status, trouble
 from mrkube.cli.outages import Outage
 from mrkube.manifest import Manifest
 from mrkube.model import JobError, Reason
@@ -28,6 +28,7 @@ from mrkube.model.resource import (
     PUBLIC_NAMESPACE,
     ROLE_LABEL,
     UID_LABEL,
+    Object,
 )
 from mrkube.page.address import SNAPSHOT
 from mrkube.pods.installation import Installation

@@ -13,9 +13,9 @@ from urllib.parse import quote
 import urllib3
 from kubernetes import client, config, dynamic
 
-from mrkube.cli.kube_status import Object
 from mrkube.model import JobError, Reason
 from mrkube.model.errors import Unreachable
+from mrkube.model.resource import Object
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class Refusal(JobError):
     """The API server said no."""
 
     def __init__(self, status: int, message: str) -> None:
-        super().__init__(Reason.INVALID_JOB, message, may_pass=status in (401, 403))
+        super().__init__(Reason.INVALID_JOB, message, is_transient=status in (401, 403))
         self.status = status
 
 
@@ -159,7 +159,7 @@ def explained(meanings: Mapping[int, str] = {}) -> Iterator[None]:
         if error.status == 404 and "name" not in answer.get("details", {}):
             # It does not know the kind of object, which says nothing of this one.
             message = "mrkube is not installed in this cluster, or its API server is starting"
-            raise JobError(Reason.INVALID_JOB, message, may_pass=True) from None
+            raise JobError(Reason.INVALID_JOB, message, is_transient=True) from None
         if error.status == 401:
             said = "the API server does not accept your credentials"
         raise Refusal(error.status, meanings.get(error.status, _plain(said))) from None

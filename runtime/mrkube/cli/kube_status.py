@@ -1,12 +1,10 @@
 """Reads the status that the operator wrote."""
 
-from typing import Any
-
 from mrkube.model import Reason
+from mrkube.model.arguments import fill_in
 from mrkube.model.attempt import Failure
 from mrkube.model.messages import Estimate, JobStatus, Notice, Phase, Position, Progress
-
-Object = dict[str, Any]
+from mrkube.model.resource import Object
 
 
 def trouble(status: Object) -> str | None:
@@ -50,7 +48,6 @@ def job_status(job: Object) -> JobStatus:
 
 
 def output_of(job: Object) -> str:
-    from mrkube.spec.arguments import fill_in
 
     return fill_in(job["spec"]["output"]["path"], job["spec"].get("args", {}))
 

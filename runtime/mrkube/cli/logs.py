@@ -8,10 +8,11 @@ import click
 
 from mrkube.cli import options, progress
 from mrkube.cli.cluster import kube_jobs
-from mrkube.cli.kube_status import Object, job_status, trouble
+from mrkube.cli.kube_status import job_status, trouble
 from mrkube.cli.outages import Outage
 from mrkube.cli.pod_log import PodLog
 from mrkube.model.errors import Unreachable
+from mrkube.model.resource import Object
 
 if TYPE_CHECKING:
     from mrkube.cli.kube import Container, KubeJobs

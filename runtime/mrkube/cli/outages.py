@@ -38,7 +38,7 @@ class Outage:
         """Raises the error, unless another try may mend it."""
         if isinstance(error, Unreachable):
             self._refused_at = None
-        elif isinstance(error, JobError) and error.may_pass:
+        elif isinstance(error, JobError) and error.is_transient:
             self._refused_at = self._refused_at or time.monotonic()
             if time.monotonic() > self._refused_at + REFUSAL_SECONDS:
                 raise error

@@ -12,7 +12,7 @@ from mrkube.commit import OutputFolder, Superseded
 from mrkube.coordinator.caching import Caching
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Failure, Preflight
-from mrkube.model.errors import damaged_work, may_pass
+from mrkube.model.errors import damaged_work, is_transient_io
 from mrkube.model.execution import Execution
 from mrkube.model.history import View
 from mrkube.model.job import Job, Plan
@@ -31,12 +31,12 @@ from mrkube.scheduler.events import (
     StorageOp,
 )
 from mrkube.storage import Folder
-from mrkube.storage.patience import Patience
+from mrkube.storage.retrying import Retrier
 
 log = logging.getLogger(__name__)
 
 # Storage that is away for longer fails the job. The next run resumes it.
-PATIENCE_SECONDS = 30 * 60
+OUTAGE_SECONDS = 30 * 60
 
 _FAULTS = (JobError, OSError, msgspec.DecodeError)
 
@@ -46,7 +46,7 @@ def _random_token() -> str:
 
 
 def _is_outage(error: Exception) -> bool:
-    return may_pass(error) or (isinstance(error, JobError) and error.may_pass)
+    return is_transient_io(error) or (isinstance(error, JobError) and error.is_transient)
 
 
 class Committer:
@@ -60,9 +60,9 @@ class Committer:
         view: Callable[[Report | Failure], View],
         new_token: Callable[[], str] = _random_token,
         folder_at: Callable[[str], Folder] = storage.folder_at,
-        patience: Patience | None = None,
+        retrier: Retrier | None = None,
     ) -> None:
-        self.patience = patience or Patience(PATIENCE_SECONDS)
+        self.retrier = retrier or Retrier(OUTAGE_SECONDS)
         self._job = job
         self._plan = cache(make_plan)
         self._folder = folder
@@ -76,12 +76,12 @@ class Committer:
         self._execution: Execution | None = None
 
     def open(self, now: float, preflight: Preflight | None = None) -> Opened | Closed:
-        with self.patience.applied():
+        with self.retrier.applied():
             return self._open(now, preflight)
 
     def perform(self, ops: Sequence[StorageOp], now: float) -> Opened | Closed | None:
         """With no operations, it only makes sure that the output is still the job's."""
-        with self.patience.applied():
+        with self.retrier.applied():
             return self._perform(ops, now)
 
     def _open(self, now: float, preflight: Preflight | None) -> Opened | Closed:
@@ -202,7 +202,7 @@ class Committer:
             raise error
         if _is_outage(error):
             # The wait for storage has run out once, so cleaning up must not wait again.
-            self.patience.give_up()
+            self.retrier.give_up()
         if isinstance(error, msgspec.DecodeError):
             error = damaged_work(path, error)
         if isinstance(error, JobError):

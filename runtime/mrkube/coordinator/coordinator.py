@@ -110,7 +110,7 @@ class Coordinator:
         while True:
             await asyncio.sleep(TICK_SECONDS)
             for job, committer in self._committers.items():
-                self._handle(events.Outage(job, committer.patience.trouble))
+                self._handle(events.Outage(job, committer.retrier.trouble))
             self._handle(events.Tick(TICK_SECONDS))
 
     def _handle(self, event: events.Event) -> None:
@@ -129,7 +129,7 @@ class Coordinator:
                 case events.Log(job, text):
                     log.info("job %s: %s", job, text)
                 case events.StopWaiting(job):
-                    self._committers[job].patience.give_up()
+                    self._committers[job].retrier.give_up()
                 case _:
                     self._ops[instruction.job].put_nowait(instruction)
 
@@ -204,7 +204,7 @@ class Coordinator:
             self._run_storage_loop(job, committer)
         )
         # A thread that still waited for storage would keep the process from ending.
-        self._storage_loops[job.id].add_done_callback(lambda _: committer.patience.give_up())
+        self._storage_loops[job.id].add_done_callback(lambda _: committer.retrier.give_up())
         self._handle(events.Submitted(job, age))
 
     async def _run_storage_loop(self, job: Job, committer: Committer) -> None:

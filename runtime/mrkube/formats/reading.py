@@ -1,4 +1,4 @@
-"""Reads a piece of a file in its input's format, and says where in the file a record is."""
+"""Reads a piece of a file in its input's format."""
 
 import io
 import math
@@ -7,15 +7,12 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import (
-    AbstractContextManager,
     ExitStack,
     closing,
     contextmanager,
-    nullcontext,
     suppress,
 )
-from functools import cache, lru_cache, partial
-from importlib import import_module
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -23,21 +20,21 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from msgspec import structs
 
 from mrkube import storage
-from mrkube.formats import csv_cuts, decoding, hive, lines, packing, signatures, unpacked
-from mrkube.formats.position import Position
+from mrkube.formats import decoding, hive, lines, packing, signatures, unpacked
+from mrkube.formats.pieces import Member, seeks_in_contents, stored_file, unpacked_piece
+from mrkube.formats.places import explained, where
 from mrkube.formats.read_ahead import ReadAhead, is_small
+from mrkube.formats.read_progress import ReadProgress
+from mrkube.formats.readers import reader_of
 from mrkube.formats.records import BadRecord, Batch, Block, PassedOver, Records, Unreadable
+from mrkube.formats.selecting import has_value, with_columns
 from mrkube.kernel import Gauge
-from mrkube.model import JobError, Reason
+from mrkube.model import JobError
 from mrkube.model.attempt import Place
-from mrkube.model.errors import storage_error
-from mrkube.model.job import ARROW, BYTES, LIST, TEXT_FORMATS, Input, Job, Piece
+from mrkube.model.job import BYTES, TEXT_FORMATS, Input, Job, Piece
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
-
-# A record's line number is worth reading this much of its file again.
-_RECOUNT_BYTES = 256 << 20
 
 # A decompressor reads so far ahead that its place in a smaller file tells nothing.
 _MIN_TRACKED_BYTES = 2 << 20
@@ -46,37 +43,10 @@ _MIN_TRACKED_BYTES = 2 << 20
 _MAX_ARCHIVE_DEPTH = 8
 
 _PAIRS = Input(format="pairs", compression="none")
-# Imported when needed: a slot starts sooner without them.
-_READERS = {
-    "lines": "lines.read_lines",
-    "jsonl": "jsonl.read_jsonl",
-    "csv": "csv_rows.read_csv",
-    "parquet": "parquet_rows.read_parquet",
-    "file": "whole.read_file",
-    "stream": "whole.read_stream",
-    "pairs": "pairs.read_pairs",
-}
-_ARROW_READERS = _READERS | {
-    "lines": "batches.read_line_batches",
-    "jsonl": "jsonl_batches.read_jsonl_batches",
-    "csv": "csv_batches.read_csv_batches",
-}
-_Read = Iterator[Block | Batch | BadRecord | PassedOver]
-_UNITS = {"lines": "line", "jsonl": "line", "csv": "line", "parquet": "row", "pairs": "pair"}
 
 
 def input_of(job: Job, piece: Piece) -> Input:
     return _PAIRS if piece.input is None else job.inputs[piece.input]
-
-
-def is_file_a_record(input: Input) -> bool:
-    return input.format not in _UNITS
-
-
-class Member(Piece, frozen=True, kw_only=True):
-    """All of a file in an archive. Its path is the archive's, a slash and its name."""
-
-    contents: BinaryIO
 
 
 class Reader:
@@ -99,7 +69,7 @@ class Reader:
         self.counts: Counter[str] = Counter()  # of the rows and members that gave no record
         self.selected: dict[str, bool] = {}  # as in a tally
         self._wanted = limit if limit and split and split[0].input is not None else math.inf
-        self._position = Position(split)
+        self._progress = ReadProgress(split)
 
     @property
     def has_enough(self) -> bool:
@@ -112,7 +82,7 @@ class Reader:
         return taken
 
     def share_at(self, gauge: Gauge) -> float:
-        return self._position.share_at(gauge)
+        return self._progress.share_at(gauge)
 
     def files(self, piece: Piece, input: Input, depth: int = 0) -> Generator[Piece]:
         """What the other methods take: the piece itself or, of an archive, each member.
@@ -125,7 +95,7 @@ class Reader:
         from mrkube.formats.archives import members
 
         leave_out = partial(self._leave_out, piece)
-        with _explained(piece, input), self._open(piece, input, seekable=True) as file:
+        with explained(piece, input), self._open(piece, input, seekable=True) as file:
             if depth == _MAX_ARCHIVE_DEPTH:
                 raise Unreadable(f"archives are nested deeper than the limit of {depth}")
             found = members(file, kind, self._scratch, leave_out) if piece.size else ()
@@ -152,11 +122,11 @@ class Reader:
         is_parquet = input.format == "parquet"
         fields = {} if is_parquet else hive.decode_fields(piece.folder_columns)
         select = () if is_parquet else input.select
-        read = _reader(input.format, input.batch_format)
+        read = reader_of(input.format, input.batch_format)
         if is_parquet:
-            read = partial(read, tell_rows=partial(self._position.follow, None))
+            read = partial(read, tell_rows=partial(self._progress.follow, None))
         with self.open(piece, input) as file:
-            for records in read(file, _unpacked_piece(piece, input), input) if file else ():
+            for records in read(file, unpacked_piece(piece, input), input) if file else ():
                 if isinstance(records, PassedOver):
                     self.counts["rows_passed_over"] += records.rows
                 elif isinstance(records, BadRecord):
@@ -165,11 +135,11 @@ class Reader:
                 else:
                     if (count := self.take(len(records.records))) < len(records.records):
                         records = _first_of(records, count)
-                    self._position.note_block(records)
+                    self._progress.note_block(records)
                     if fields or select:
-                        records = _with_columns(records, fields, select)
+                        records = with_columns(records, fields, select)
                     for name in select if input.format == "jsonl" else ():
-                        self.selected[name] = self.selected.get(name) or _has_value(records, name)
+                        self.selected[name] = self.selected.get(name) or has_value(records, name)
                     yield records
                 if self.has_enough:
                     return
@@ -178,8 +148,8 @@ class Reader:
         """For a streaming program: `lines` in blocks of whole lines, and a `stream` as it is."""
         with self.open(piece, input) as file:
             if file and input.format == "lines":
-                for block in lines.read_line_blocks(file, _unpacked_piece(piece, input)):
-                    self._position.note_block(Block(1, []))
+                for block in lines.read_line_blocks(file, unpacked_piece(piece, input)):
+                    self._progress.note_block(Block(1, []))
                     count = 0 if self._wanted == math.inf else self.take(block.count(b"\n"))
                     if self.has_enough:
                         yield b"".join(line + b"\n" for line in block.split(b"\n")[:count])
@@ -192,7 +162,7 @@ class Reader:
     def local_path(self, piece: Piece, input: Input) -> Iterator[str]:
         files = storage.files_at(piece.location)
         with ExitStack() as stack:
-            with _explained(piece, input), self._open(piece, input) as file:
+            with explained(piece, input), self._open(piece, input) as file:
                 path = stack.enter_context(files.local_copy(file, piece.location, self._scratch))
             yield path
 
@@ -203,9 +173,9 @@ class Reader:
         None stands for a compressed file of no bytes.
         """
         is_parquet = input.format == "parquet"
-        with _explained(piece, input), self._open(piece, input, seekable=is_parquet) as file:
-            self._position.note_piece(piece)
-            self._position.follow(file, range(piece.start, piece.end))
+        with explained(piece, input), self._open(piece, input, seekable=is_parquet) as file:
+            self._progress.note_piece(piece)
+            self._progress.follow(file, range(piece.start, piece.end))
             if not is_parquet:
                 with ExitStack() as stack:
                     yield self._unpacked(file, piece, input, stack)
@@ -228,7 +198,7 @@ class Reader:
         if not isinstance(piece, Member) and (contents := self._ahead.contents(piece)) is not None:
             yield io.BufferedReader(_InMemory(contents, piece.path))
             return
-        with _stored_file(piece) as raw:
+        with stored_file(piece) as raw:
             # A small file is read whole, which is faster than `_Watched`, unless it may go unread.
             if is_small(piece) and input.format not in ("path", "stream"):
                 yield io.BufferedReader(_InMemory(raw.read(), piece.path))
@@ -263,7 +233,7 @@ class Reader:
                 return None
             from mrkube.formats.compression import open_as
 
-            if _seeks_in_contents(piece, input):
+            if seeks_in_contents(piece, input):
                 contents = stack.enter_context(unpacked.open_contents(file, piece, codec))
             else:
                 contents = open_as(file, codec)
@@ -271,9 +241,9 @@ class Reader:
             if not piece.is_whole:
                 within = unpacked.within_contents(piece)
                 end = min(within.end, piece.end * piece.expansion // 100)
-                self._position.follow(file, range(within.start, end))
+                self._progress.follow(file, range(within.start, end))
             elif piece.size < _MIN_TRACKED_BYTES:
-                self._position.follow(None, range(0))
+                self._progress.follow(None, range(0))
             if is_text and (found := signatures.identify(head := file.peek())):
                 raise signatures.refusal(found, is_member, decompressed=True)
         elif is_text and head and (name := packing.unread_codec_of(input, piece.path)):
@@ -295,24 +265,6 @@ def locate(piece: Piece, input: Input, place: Place, scratch: Path) -> str:
     return piece.path
 
 
-def where(piece: Piece, input: Input, number: int) -> str:
-    return ", ".join(filter(None, [piece.path, position(piece, input, number)]))
-
-
-def position(piece: Piece, input: Input, number: int) -> str:
-    if is_file_a_record(input) or not number:
-        return ""
-    if number < 0:
-        return f"the batch from {position(piece, input, -number)}"
-    if piece.start == 0 or input.format == "parquet":
-        return f"{_UNITS[input.format]} {number}"
-    unit, start = _UNITS[input.format], _unpacked_piece(piece, input).start
-    if start <= _RECOUNT_BYTES:
-        with suppress(OSError, Unreadable):
-            return f"{unit} {_records_before(piece, input) + number}"
-    return f"{unit} {number} of those that start at byte {start} or later"
-
-
 class _Watched(io.RawIOBase):
     """A file whose errors are the job's, even if a mapper or a library meets them.
 
@@ -330,18 +282,18 @@ class _Watched(io.RawIOBase):
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         self._beat()
-        with _explained(self._piece, self._input):
+        with explained(self._piece, self._input):
             return int(self._file.readinto(buffer))  # type: ignore[attr-defined]
 
     def head(self) -> bytes:
-        with _explained(self._piece, self._input):
+        with explained(self._piece, self._input):
             head: bytes = getattr(self._file, "read1", self._file.read)(signatures.HEAD_BYTES)
             self._file.seek(0)
         return head
 
     def readall(self) -> bytes:
         self._beat()
-        with _explained(self._piece, self._input):
+        with explained(self._piece, self._input):
             return self._file.read()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
@@ -360,92 +312,13 @@ class _InMemory(io.BytesIO):
         self.name = name
 
 
-@cache
-def _reader(format: str, batch_format: str = LIST) -> Callable[..., _Read]:
-    module, _, name = (_ARROW_READERS if batch_format == ARROW else _READERS)[format].partition(".")
-    reader: Callable[..., _Read] = getattr(import_module(f"mrkube.formats.{module}"), name)
-    return reader
-
-
 def _first_of(records: Block | Batch, count: int) -> Block | Batch:
     if isinstance(records, Batch):
         return Batch(records.numbers[:count], records.records[:count])
     return Block(records.first, records.records[:count])
 
 
-def _with_columns(
-    records: Block | Batch, fields: dict[str, Any], select: Sequence[str]
-) -> Block | Batch:
-    """Adds the fields that the file's folders stand for, and then keeps only the selected."""
-    if isinstance(records, Batch):
-        from mrkube.formats.batches import with_constants
-
-        return with_constants(records, fields, select)
-    for at, row in enumerate(records.records):
-        if type(row) is dict:
-            row.update(fields)
-            if select:
-                records.records[at] = {name: row[name] for name in select if name in row}
-    return records
-
-
-def _has_value(records: Block | Batch, field: str) -> bool:
-    rows = records.records
-    if isinstance(records, Batch):
-        return bool(records.records[field].null_count < len(rows))
-    return any(type(row) is dict and row.get(field) is not None for row in rows)
-
-
 def _head(file: io.BufferedReader) -> bytes:
     """The file's first bytes, for a later piece, which must not fetch a whole range for them."""
     assert isinstance(file.raw, _Watched)
     return file.raw.head()
-
-
-@lru_cache(maxsize=1)
-def _records_before(piece: Piece, input: Input) -> int:
-    """How many pairs or, in a text format, lines come before the piece."""
-    with _stored_file(piece) as file:
-        if input.format == "pairs":
-            blocks = _reader("pairs")(file, structs.replace(piece, start=0, end=piece.start), input)
-            return sum(len(block.records) for block in blocks if isinstance(block, Block))
-        if codec := packing.codec_of(input, piece.path):
-            from mrkube.formats.compression import open_as
-
-            file = open_as(file, packing.codec_of_suffix(piece.path) or codec)
-        count = csv_cuts.lines_before if input.format == "csv" else lines.lines_before
-        return count(file, _unpacked_piece(piece, input))
-
-
-def _unpacked_piece(piece: Piece, input: Input) -> Piece:
-    is_packed = _seeks_in_contents(piece, input) and packing.codec_of(input, piece.path)
-    return unpacked.within_contents(piece) if is_packed else piece
-
-
-def _seeks_in_contents(piece: Piece, input: Input) -> bool:
-    scans_rows = (input.format, input.batch_format) == ("csv", ARROW)
-    return not piece.is_whole or (scans_rows and not isinstance(piece, Member))
-
-
-def _stored_file(piece: Piece) -> AbstractContextManager[BinaryIO]:
-    if isinstance(piece, Member):
-        return nullcontext(piece.contents)
-    return storage.files_at(piece.location).open(piece.location, piece.stamp)
-
-
-@contextmanager
-def _explained(piece: Piece, input: Input) -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        first = structs.replace(piece, start=0) if error.counts_from_file_start else piece
-        place = where(first, input, error.number)
-        raise JobError(Reason.BAD_RECORD, f"cannot read {place}: {error}") from None
-    except UnicodeError as error:  # as from UTF-16 without a byte order mark
-        message = f"cannot read {piece.path} as {input.encoding}: {error}"
-        raise JobError(Reason.BAD_RECORD, message) from None
-    except FileNotFoundError:
-        message = f"{piece.path} changed or went away while the job ran; run the job again"
-        raise JobError(Reason.INPUT_CHANGED, message) from None
-    except OSError as error:
-        raise storage_error(f"cannot read {piece.path}: {error}", error) from None

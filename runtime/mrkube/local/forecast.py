@@ -38,7 +38,7 @@ def forecast(given: manifest.Manifest) -> list[str]:
         ):
             sentences[step] = said
             running.add(step)
-    return [said for step, said in sentences.items() if not job.node(step).blames]
+    return [said for step, said in sentences.items() if not job.node(step).writes_for]
 
 
 def _undone(execution: Execution) -> Iterator[Node]:

@@ -5,9 +5,9 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from string import Template
 from typing import Any
 
 from mrkube.manifest import yaml
@@ -15,6 +15,7 @@ from mrkube.manifest.envelope import Manifest, Note, listed, section
 from mrkube.manifest.packing import pack_files, pack_included
 from mrkube.manifest.script import expect_no_job_args, manifest_of_script
 from mrkube.model import JobError, Reason
+from mrkube.model.arguments import fill_in
 from mrkube.model.env import plain_env
 from mrkube.model.files import MAX_FILES_BYTES
 from mrkube.model.messages import Submission
@@ -179,9 +180,10 @@ def _move_outputs(manifest: Manifest, path: str) -> list[dict[str, Any]]:
     """Returns the further outputs. They move too, or a run elsewhere would replace them."""
     main, more = section(manifest, "output"), listed(manifest, "moreOutputs")
     path, args = os.fspath(path), section(manifest).get("args")
-    own = Template(str(main.get("path"))).safe_substitute(args if isinstance(args, dict) else {})
-    if more and os.path.realpath(path) == os.path.realpath(own):
-        return []
+    with suppress(JobError):  # The job's own path may lack an argument, now that it is replaced.
+        own = fill_in(str(main.get("path")), args if isinstance(args, dict) else {})
+        if more and os.path.realpath(path) == os.path.realpath(own):
+            return []
     main["path"], stem = path, path.rstrip("/")
     more = [output for output in more if output.get("from")]
     # Beside a root there is no room, and beside NAME=VALUE they would pass for a table's folders.

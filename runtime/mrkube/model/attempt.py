@@ -279,7 +279,7 @@ class Failure(Struct, frozen=True):
     unreachable: str | None = None  # the worker that did not give its buckets
     damaged: int | None = None  # the map whose bucket was unreadable
     log_tail: str = field(default="", name="output")  # the end of what the attempt printed
-    may_pass: bool = False  # whether the fault may be transient
+    is_transient: bool = False  # whether waiting may help
     suspects: tuple[Place, ...] = ()  # records to be skipped if they fail on another worker too
     skipped: tuple[Skipped, ...] = ()  # the first few records that the attempt had skipped
 

@@ -72,7 +72,7 @@ def keys_by_contents(execution: Execution, node: Node) -> Keys:
             definition(job, mapping),
             [[*map(contents, execution.pieces(edge))] for edge in node.broadcasts],
             (partitions, execution.boundaries(node)) if node.step.shuffles else bool(partitions),
-            schemas if node.blames else (),
+            schemas if node.writes_for else (),
         ]
     )
     # A program is told the number of its task, and `partitionBy` orders rows by it.

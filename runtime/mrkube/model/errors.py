@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from mrkube.model.layout import PRIVATE
 
-_PASSING = {
+_TRANSIENT = {
     *(errno.EIO, errno.ESTALE, errno.ENOTCONN),  # as from NFS, and from FUSE whose daemon restarts
     *(errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ENETDOWN, errno.ENETUNREACH),
 }
@@ -94,9 +94,9 @@ class Reason(StrEnum):
 class JobError(Exception):
     """A job cannot start or go on. The message is for the user: it names cause and remedy."""
 
-    def __init__(self, reason: Reason, message: str, may_pass: bool = False) -> None:
+    def __init__(self, reason: Reason, message: str, is_transient: bool = False) -> None:
         super().__init__(reason, message)
-        self.may_pass = may_pass  # whether the fault may be transient
+        self.is_transient = is_transient  # whether the fault may be transient
         self.reason = reason
         self.message = message
 
@@ -113,15 +113,15 @@ class Unreachable(Exception):
     """The server that knows about the job did not answer, but may answer later."""
 
 
-def may_pass(error: BaseException) -> bool:
-    """Whether the error may be transient: a network, or a file system on one, is unavailable."""
+def is_transient_io(error: BaseException) -> bool:
+    """Whether a network, or a file system on one, is unavailable."""
     if isinstance(error, ConnectionError | TimeoutError):
         return not isinstance(error, BrokenPipeError)
-    return isinstance(error, OSError) and error.errno in _PASSING
+    return isinstance(error, OSError) and error.errno in _TRANSIENT
 
 
 def storage_error(message: str, error: OSError) -> JobError:
-    return JobError(Reason.STORAGE_ERROR, message, may_pass(error))
+    return JobError(Reason.STORAGE_ERROR, message, is_transient_io(error))
 
 
 def cannot_write(output: str, error: OSError) -> JobError:

@@ -239,7 +239,8 @@ class Execution:
         needed.update(Result(current, name) for name in (None, *current.step.side_outputs))
         # The sources of the latest of the user's steps, or of its loop, are kept. If that step must
         # start again, the steps before it then need not.
-        latest = [n for n in self.job.nodes if not n.blames][-1] if current.blames else current
+        steps = [node for node in self.job.nodes if not node.writes_for]
+        latest = steps[-1] if current.writes_for else current
         loop = self.job.loop_of(latest)
         for name in loop.nodes if loop else [latest.name]:
             results = self.read_by(self._node(self._rounds[name][0]))
@@ -343,7 +344,7 @@ class Execution:
             # A small step writes no more parts for having been cut finer.
             return _Size(maps, len(splits) if maps > len(splits) and is_small(splits) else 0)
         if node.partition_bytes and any(edge.nodes for edge in node.sources):
-            count = default_partitions if node.blames else later_partitions
+            count = default_partitions if node.writes_for else later_partitions
             planned = count(sum(size_of(split) for _, split in splits), node.partition_bytes)
         return _Size(maps, planned)
 
@@ -356,7 +357,7 @@ class Execution:
         edges = enumerate(node.sources)
         splits = [(at, split) for at, edge in edges for split in self._splits_of(edge)]
         # A side output has a part for each task, however few pairs that task has set aside.
-        if node.blames and node.sources[0].name != node.blames and not node.step.shuffles:
+        if node.writes_for and node.sources[0].name != node.writes_for and not node.step.shuffles:
             splits = [(0, split) for split in pack(split for _, split in splits)]
         return splits or [(0, ())]
 

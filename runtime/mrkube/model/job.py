@@ -133,7 +133,7 @@ class Node(Struct, frozen=True):
     boundaries_from: str | None = None
     output: int | None = None  # which of the job's outputs it writes, if any
     surveys: tuple[Survey, ...] = ()
-    blames: str | None = None  # the step whose code is at fault if it fails, if not its own
+    writes_for: str | None = None  # the step whose pairs it writes, if it is no step of the user's
     round: int = 0  # from 1, once a loop has been unrolled
     schema: str | None = None  # the `module:NAME` of its output's schema
     # The input bytes per partition, for a node that reads other nodes' results. With 0, the plan's
@@ -244,7 +244,7 @@ class Job(Struct, frozen=True):
 
     def only_writes(self, node: Node) -> Output | None:
         """The output, if the node was added to write it and runs none of the user's code."""
-        return self.outputs[node.output] if node.blames and node.output is not None else None
+        return self.outputs[node.output] if node.writes_for and node.output is not None else None
 
     def partitioned(self, node: Node) -> Output | None:
         """The output, if the node was added to sort its rows into folders."""

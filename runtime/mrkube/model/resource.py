@@ -1,5 +1,9 @@
 """What Kubernetes calls a job, and the labels that tie its objects to it."""
 
+from typing import Any
+
+Object = dict[str, Any]  # any Kubernetes object, or a part of one, as JSON has it
+
 API_VERSION = "mrkube.io/v1alpha1"
 GROUP, VERSION = API_VERSION.split("/")
 KIND = "MapReduceJob"

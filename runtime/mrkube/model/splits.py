@@ -40,7 +40,7 @@ def cut_finer(node: Node, splits: Sequence[tuple[int, Split]], broadcast: int) -
     """Each split comes with the index of its source. `broadcast` is in bytes."""
     total = sum(size_of(split) for _, split in splits)
     # The parts of an output are those of the step that it is written from.
-    only_writes = node.blames and not node.step.shuffles
+    only_writes = node.writes_for and not node.step.shuffles
     # Streaming steps are not cut finer, since a program takes too long to start.
     most = 1 if node.step.streaming else max(1, min(FINE_SPLITS, _MOST_COPIED // (broadcast + 1)))
     inputs: list[MapInput] = []

@@ -9,7 +9,7 @@ from mrkube.formats.csv_cuts import can_be_scanned
 from mrkube.formats.records import Unreadable
 from mrkube.model.job import Input
 from mrkube.storage import File
-from mrkube.storage.patience import patiently
+from mrkube.storage.retrying import with_retries
 
 # bzip2 gives nothing before the end of a block, which may have 900 kB.
 _SAMPLE_BYTES = 1 << 20
@@ -54,7 +54,7 @@ class Cutting:
         # The sample is a truncated stream, so an error is expected. The task that reads the file
         # reports any real fault.
         with suppress(OSError, Unreadable):
-            start = io.BytesIO(patiently(file.path, read_start))
+            start = io.BytesIO(with_retries(file.path, read_start))
             contents = open_as(start, codec)
             while size < _MOST_UNPACKED and (more := contents.read1()):
                 size += len(more)

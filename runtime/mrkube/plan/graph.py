@@ -77,7 +77,12 @@ class _Compiler:
             name = self._unused_name(f"write-{source if at else 'output'}")
             edges = (self._edge(source),)
             writer = Node(
-                name, Step(name), edges, output=at, blames=maker.step.name, schema=output.schema_
+                name,
+                Step(name),
+                edges,
+                output=at,
+                writes_for=maker.step.name,
+                schema=output.schema_,
             )
             if output.partition_by:
                 step = Step(name, reducer=IDENTITY, partitioner=RANGE)

@@ -15,7 +15,8 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from mrkube.formats.csv_fields import Rows
-from mrkube.formats.reading import Member, Reader
+from mrkube.formats.pieces import Member
+from mrkube.formats.reading import Reader
 from mrkube.model import JobError, Reason
 from mrkube.model.job import Input, Piece
 from mrkube.storage import File

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from mrkube import spec, storage
-from mrkube.model import JobError, Reason, quantity
+from mrkube.model import JobError, Reason, arguments, quantity
 from mrkube.model.env import is_credential, plain_env
 from mrkube.model.job import Cache, Input, Job, Limits, Output
 from mrkube.model.keys import digest
@@ -18,7 +18,7 @@ from mrkube.model.layout import cache_home
 from mrkube.model.paths import check_output, without_secrets
 from mrkube.model.pools import Capacity, Placement
 from mrkube.plan.graph import compile_graph
-from mrkube.spec import arguments, work
+from mrkube.spec import work
 from mrkube.version import __version__
 
 

@@ -12,8 +12,8 @@ from mrkube.model.paths import is_url, without_secrets
 from mrkube.model.report import part_name
 from mrkube.plan.tables import Tables
 from mrkube.storage import File, patterns
-from mrkube.storage.patience import patiently
 from mrkube.storage.patterns import LeftOut
+from mrkube.storage.retrying import with_retries
 
 _NAMES_TO_SHOW = 5
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
@@ -98,7 +98,7 @@ def _find(pattern: str, root: str, tables: Tables | None) -> tuple[list[File], l
 
 
 def _find_all(source: storage.Files, pattern: str, root: str) -> list[File | LeftOut]:
-    return patiently(without_secrets(pattern), lambda: list(source.find(pattern, root)))
+    return with_retries(without_secrets(pattern), lambda: list(source.find(pattern, root)))
 
 
 def _is_marker(file: File) -> bool:

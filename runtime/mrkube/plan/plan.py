@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mrkube import spec
 from mrkube.model import quantity
+from mrkube.model.arguments import fill_in
 from mrkube.model.job import UNNAMED, Input, Job, Plan, Split, default_partitions
 from mrkube.model.messages import Submission
 from mrkube.plan import hive
@@ -17,7 +18,6 @@ from mrkube.plan.listing import list_files, warn_of_left_out
 from mrkube.plan.side_inputs import find_side_inputs
 from mrkube.plan.splits import Splitter, make_splits
 from mrkube.plan.trial import compile_trial, first_files
-from mrkube.spec.arguments import fill_in
 from mrkube.storage import File
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from mrkube import spec, storage
 from mrkube.model import JobError, Reason
+from mrkube.model.arguments import fill_in
 from mrkube.model.files import MAX_FILES_BYTES, NO_PATTERNS, included_name, too_large
 from mrkube.model.job import Job, SideInput
 from mrkube.model.paths import is_url, without_secrets
-from mrkube.spec.arguments import fill_in
 from mrkube.storage import trees
 
 

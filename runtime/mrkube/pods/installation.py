@@ -1,10 +1,8 @@
 """What the chart's values decide."""
 
-from typing import Any
-
 from msgspec import Struct
 
-Object = dict[str, Any]
+from mrkube.model.resource import Object
 
 
 class Installation(Struct, frozen=True, rename="camel"):

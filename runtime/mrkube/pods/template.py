@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mrkube.pods.installation import Installation, Object
+from mrkube.model.resource import Object
+from mrkube.pods.installation import Installation
 from mrkube.pods.overlay import overlay
 from mrkube.spec.pods import EnvVar, PodTemplate
 

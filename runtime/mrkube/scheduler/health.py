@@ -112,5 +112,5 @@ class Health:
     def _is_still_failing(self, charge: Charge) -> bool:
         """One failure of the user's code may be chance."""
         record = self._records.get(charge.worker)
-        enough = 2 if charge.failure.reason.is_of_user_code or charge.failure.may_pass else 1
+        enough = 2 if charge.failure.reason.is_of_user_code or charge.failure.is_transient else 1
         return record is not None and record.succeeded < charge.moment and record.streak >= enough

@@ -252,7 +252,7 @@ class ScheduledJob:
         self._emit(Log(self.job.id, f"{work.attempt} failed on {worker}: {failure.message}"))
         self.tracker.note_retry(failure)
         self._fail_if(self.retries.charge_failure(work.task, worker, failure))
-        if self.stage and failure.may_pass and (delay := self.retries.delay_of(work.task)):
+        if self.stage and failure.is_transient and (delay := self.retries.delay_of(work.task)):
             self.notify_sparingly(f"trying again in {delay:g} s: {failure.summary}", "retry")
 
     def note_damage(self, work: Work, map: int, failure: Failure) -> None:
@@ -368,6 +368,6 @@ class ScheduledJob:
         if failure and self.stage:
             if failure.reason.is_of_user_code:
                 node = self.stage.node
-                self._record(CodeFailed(node.blames or node.step.name, self.job.allowances))
+                self._record(CodeFailed(node.writes_for or node.step.name, self.job.allowances))
             self._enter(State.CLOSING)
             self._emit(Abandon(self.job.id, failure))

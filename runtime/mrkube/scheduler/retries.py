@@ -95,7 +95,7 @@ class Retries:
 
     def delay_of(self, task: Task) -> float:
         """The backoff in seconds. With four attempts, a task outlasts a transient fault of 42 s."""
-        if not (counted := self._counted(task)) or not counted[-1].failure.may_pass:
+        if not (counted := self._counted(task)) or not counted[-1].failure.is_transient:
             return 0
         return float(min(2 * 4 ** (len(counted) - 1), LONGEST_BACKOFF_SECONDS))
 
@@ -206,7 +206,7 @@ class Retries:
         return [
             charge
             for charge in task.charges
-            if charge.counts and charge.failure.may_pass == latest.failure.may_pass
+            if charge.counts and charge.failure.is_transient == latest.failure.is_transient
             if charge.worker == latest.worker
             or _normalised(charge.failure) == _normalised(latest.failure)
             or self._health.has_succeeded_since(charge)
@@ -250,7 +250,7 @@ class Retries:
 
 def _kind(failure: Failure) -> tuple[Reason, bool]:
     """An outage on one worker says nothing of a lasting fault on another."""
-    return failure.reason, failure.may_pass
+    return failure.reason, failure.is_transient
 
 
 def _normalised(failure: Failure) -> str:

@@ -62,6 +62,5 @@ class Reusing:
 
     def _tell(self, step: str, reuse: Reuse) -> None:
         self._record(LookedUp(step, reuse))
-        # A node with `blames` only writes an output, and is not one of the user's steps.
-        if not self._execution.job.node(step).blames:
+        if not self._execution.job.node(step).writes_for:
             self._notify(reuse.describe(step))

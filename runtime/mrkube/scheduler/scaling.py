@@ -73,9 +73,9 @@ class Scaling:
 
     def lacks_workers(self) -> bool:
         health = self._health
-        patience = MISSING_POD_SECONDS if self._placement else MISSING_WORKER_SECONDS
+        grace = MISSING_POD_SECONDS if self._placement else MISSING_WORKER_SECONDS
         since = max(self._expected_since, health.changed_at)
-        return health.now < since + patience and len(health.present()) < self._expected
+        return health.now < since + grace and len(health.present()) < self._expected
 
     def admits(self, worker: Worker) -> bool:
         """Enforces a step's own `workers` while workers of the previous step are still there."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from mrkube import storage
 from mrkube.kernel import RunIndex
 from mrkube.model.attempt import MapOutput, Source, bundle_name
-from mrkube.model.errors import may_pass, storage_error
+from mrkube.model.errors import is_transient_io, storage_error
 from mrkube.model.layout import WORK_MARK, buckets_folder
 from mrkube.model.messages import BucketRequest
 from mrkube.shuffle import index
@@ -86,7 +86,7 @@ class BundleReader:
             for start in range(first, last, index.CHUNK_BYTES):
                 yield read_exactly(file, min(last - start, index.CHUNK_BYTES))
         except (OSError, ValueError) as error:
-            if isinstance(error, OSError) and may_pass(error):
+            if isinstance(error, OSError) and is_transient_io(error):
                 message = f"cannot read {self._folder.location}: {error}"
                 raise storage_error(message, error) from None
             raise FetchFailed(source, error) from None

@@ -15,7 +15,7 @@ import obstore
 from mrkube.storage import clouds, remote
 from mrkube.storage.clouds import InvalidKey, Store, plain_errors
 from mrkube.storage.entry import Deletions, Entry
-from mrkube.storage.patience import patiently
+from mrkube.storage.retrying import with_retries
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -109,7 +109,7 @@ class Bucket:
             with plain_errors():
                 return _entry(got.meta), got.bytes()
 
-        return patiently(self.url, fetch)
+        return with_retries(self.url, fetch)
 
     def open(self, entry: Entry) -> BinaryIO:
         """One version of an object. Once there is another, reading raises `FileNotFoundError`."""
@@ -198,7 +198,7 @@ class Bucket:
         """Runs several actions at once. After a failure, it starts no more and awaits the rest."""
         from concurrent.futures import ThreadPoolExecutor
 
-        context = copy_context()  # The threads must use the caller's `Patience`.
+        context = copy_context()  # The threads must use the caller's `Retrier`.
         with ThreadPoolExecutor(AT_A_TIME) as threads:
             return list(threads.map(lambda item: context.copy().run(action, item), items))
 
@@ -211,7 +211,7 @@ class Bucket:
         return self._clients[key]
 
     def _ask(self, request: Callable[[Store], T], is_quick: bool = True) -> T:
-        return patiently(self.url, partial(self._ask_once, request), is_quick)
+        return with_retries(self.url, partial(self._ask_once, request), is_quick)
 
     def _ask_once(self, request: Callable[[Store], T], *timing: timedelta) -> T:
         """obstore follows no redirect, so S3 is asked for the region if the first request fails."""

@@ -16,14 +16,14 @@ from obstore.exceptions import (
 )
 from obstore.store import AzureStore, GCSStore, S3Store
 
-from mrkube.model.errors import may_pass
+from mrkube.model.errors import is_transient_io
 from mrkube.model.paths import STORES
 from mrkube.storage.credentials import YES, expect_credentials
 
 Store = S3Store | GCSStore | AzureStore
 
-# obstore retries a request in silence for this long. Then `patience` takes over, which can tell the
-# user what it is waiting for.
+# obstore retries a request in silence for this long. Then a `Retrier` takes over, which can tell
+# the user what it is waiting for.
 SILENT_RETRIES = timedelta(seconds=4)
 # For the requests that only obstore can repeat, such as an upload's. Signatures last five minutes.
 LONG_RETRIES = timedelta(minutes=3)
@@ -139,7 +139,7 @@ def plain_errors() -> Iterator[None]:
             raise denied(summarize(error)) from None
         if "object with invalid path" in str(error):
             raise InvalidKey(summarize(error)) from None
-        is_away = may_pass(error) or _UNAVAILABLE.search(str(error))
+        is_away = is_transient_io(error) or _UNAVAILABLE.search(str(error))
         raise (ConnectionError if is_away else OSError)(summarize(error)) from None
 
 

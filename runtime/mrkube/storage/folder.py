@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from functools import wraps
 from typing import BinaryIO, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
-from mrkube.storage.patience import patiently
+from mrkube.storage.retrying import with_retries
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -83,12 +83,12 @@ class Folder(Protocol):
         """Applies the action to each item, to as many at a time as suits this storage."""
 
 
-def patient(method: Callable[Concatenate[F, P], R]) -> Callable[Concatenate[F, P], R]:
+def retried(method: Callable[Concatenate[F, P], R]) -> Callable[Concatenate[F, P], R]:
     """Retries a file system's operation for as long as its error may be temporary."""
 
     @wraps(method)
     def repeating(folder: F, /, *arguments: P.args, **keywords: P.kwargs) -> R:
-        return patiently(folder.location, lambda: method(folder, *arguments, **keywords))
+        return with_retries(folder.location, lambda: method(folder, *arguments, **keywords))
 
     return repeating
 
@@ -99,6 +99,6 @@ def read(folder: Folder, name: str) -> bytes | None:
             return file.read()
 
     try:
-        return patiently(folder.location, read_once)
+        return with_retries(folder.location, read_once)
     except FileNotFoundError:
         return None

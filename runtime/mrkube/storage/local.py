@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
-from mrkube.storage.folder import Fence, patient
+from mrkube.storage.folder import Fence, retried
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -28,7 +28,7 @@ class LocalFolder:
         self.location = location
         self._root = Path(location)
 
-    @patient
+    @retried
     def list(self, name: str = "") -> dict[str, int | None]:
         names = {}
         with suppress(FileNotFoundError), os.scandir(self._root / name) as entries:
@@ -38,20 +38,20 @@ class LocalFolder:
                     names[entry.name] = None if is_folder else entry.stat().st_size
         return names
 
-    @patient
+    @retried
     def open(self, name: str) -> BinaryIO:
         return (self._root / name).open("rb")
 
-    @patient
+    @retried
     def modified(self, name: str) -> float:
         return os.path.getmtime(self._root / name)
 
-    @patient
+    @retried
     def read_range(self, name: str, start: int, end: int) -> bytes:
         with (self._root / name).open("rb", buffering=0) as file:
             return os.pread(file.fileno(), end - start, start)
 
-    @patient
+    @retried
     def make(self, name: str) -> None:
         (self._root / name).mkdir(parents=True, exist_ok=True)
 
@@ -62,7 +62,7 @@ class LocalFolder:
         with _replacing(path, path.parent) as file:
             yield file
 
-    @patient
+    @retried
     def create(self, name: str, data: bytes) -> bool:
         # Renaming a folder refuses a target that is taken. Unlike a hard link, it works on SMB.
         path = self._root / name
@@ -83,12 +83,12 @@ class LocalFolder:
         _sync(draft.parent)
         return True
 
-    @patient
+    @retried
     def put(self, name: str, data: bytes, fence: Fence) -> None:
         with _replacing(self._root / name, self._root / fence.name) as file:
             file.write(data)
 
-    @patient
+    @retried
     def discard(self, name: str, fence: Fence) -> None:
         path, trash = self._inside(name), _unused_name(self._root / fence.name)
         with suppress(FileNotFoundError):
@@ -108,7 +108,7 @@ class LocalFolder:
             else:
                 trash.unlink()
 
-    @patient
+    @retried
     def move(self, source: str, target: str) -> None:
         old, new = self._root / source, self._inside(target)
         while True:
@@ -134,12 +134,12 @@ class LocalFolder:
         with suppress(OSError):
             path.parent.rmdir()
 
-    @patient
+    @retried
     def delete(self, files: Sequence[str]) -> None:
         for name in files:
             self._inside(name).unlink(missing_ok=True)
 
-    @patient
+    @retried
     def sync(self, folders: Iterable[str] = ()) -> None:
         for name in folders:
             with suppress(FileNotFoundError):

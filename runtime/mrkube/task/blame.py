@@ -8,7 +8,7 @@ from traceback import TracebackException
 import mrkube
 from mrkube.kernel import CorruptData, PairError, brief
 from mrkube.model import JobError, Reason
-from mrkube.task.passing import is_passing
+from mrkube.task.transient import is_transient
 
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
@@ -33,7 +33,7 @@ def blame(error: BaseException, culprit: str, record: str = "") -> JobError:
         return JobError(Reason.USER_ERROR, f"{culprit}: {error}{record}")
     reason = Reason.OUT_OF_MEMORY if isinstance(error, MemoryError) else Reason.USER_ERROR
     message = f"{culprit}: {summary(error)}\n{_traceback(error)}".rstrip() + record
-    return JobError(reason, message + _remedy(culprit, error), is_passing(error))
+    return JobError(reason, message + _remedy(culprit, error), is_transient(error))
 
 
 def _remedy(culprit: str, error: BaseException) -> str:

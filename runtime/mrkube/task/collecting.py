@@ -58,7 +58,7 @@ def _collect(context: Context, roles: Roles, blob: BlobWriter) -> MapOutput:
         tagged=step.join,
     )
     heavy, is_folded = HeavyKeysOfMap(bool(step.streaming)), step.reducer in FOLDS
-    if not (is_folded or context.node.blames):
+    if not (is_folded or context.node.writes_for):
         collector.watch(heavy.add, more_than=FEWEST_VALUES - 1)
     if roles.combine:
         combining = _Combining(context, roles.combine, collector)

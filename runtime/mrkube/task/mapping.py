@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from mrkube.formats import reading
+from mrkube.formats import places
 from mrkube.formats.records import BadRecord, Batch, Block
 from mrkube.kernel import Activity, CallbackSink, Sink, TaggingSink, brief, doing
 from mrkube.model import JobError, Reason
@@ -138,7 +138,7 @@ class _FileMapper:
         if input.batch_format == ARROW:
             return in_tables(self._read(), input.batch_size)
         # A batch has one path, and a stream is closed once the reader has moved on.
-        return in_lists(self._read(), 1 if reading.is_file_a_record(input) else input.batch_size)
+        return in_lists(self._read(), 1 if places.is_file_a_record(input) else input.batch_size)
 
     def _map_batch(self, batch: Batch) -> None:
         """If a batch fails, its parts are tried in turn, so that only bad records are skipped."""
@@ -191,7 +191,7 @@ class _FileMapper:
                 sink.map_pairs(mapper, block.records, self._index, block.first)
 
     def _skip(self, number: int, problem: str, is_certain: bool = True) -> None:
-        position = reading.position(self._piece, self._input, number)
+        position = places.position(self._piece, self._input, number)
         record = Skipped(self._piece.path, position, problem.encode(errors="replace").decode())
         if not self._allowance:
             raise JobError(Reason.BAD_RECORD, f"cannot read {record}")
@@ -222,7 +222,7 @@ class _FileMapper:
 
     def _blame(self, error: BaseException, block: Block) -> JobError:
         _, number = self._context.gauge.place or (0, 0)
-        culprit, whole = reading.where(self._piece, self._input, number), ""
+        culprit, whole = places.where(self._piece, self._input, number), ""
         if number:
             record = block.records[number - block.first]
             is_table = self._is_input and self._input.batch_format == ARROW

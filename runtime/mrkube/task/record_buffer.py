@@ -11,7 +11,7 @@ from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
-from mrkube.task.passing import is_passing
+from mrkube.task.transient import is_transient
 
 _MEMORY_BYTES = 1 << 20
 _MACHINE_ERRORS = {
@@ -48,7 +48,7 @@ def is_records_fault(error: BaseException) -> bool:
     end_if_forked(error)
     if isinstance(error, OSError) and error.errno in _MACHINE_ERRORS:
         return False
-    return not (isinstance(error, _NOT_THE_RECORDS) or is_passing(error))
+    return not (isinstance(error, _NOT_THE_RECORDS) or is_transient(error))
 
 
 class RecordBuffer:

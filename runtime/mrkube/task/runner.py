@@ -100,7 +100,7 @@ class Runner:
             message += self._advice.on_failure(message, (p.path for p in assignment.pieces))
         message = message.encode(errors="backslashreplace").decode()
         suspects = error.suspects if isinstance(error, Unconfirmed) else ()
-        failure = Failure(error.reason, message, may_pass=error.may_pass, suspects=suspects)
+        failure = Failure(error.reason, message, is_transient=error.is_transient, suspects=suspects)
         skipped = () if suspects else self._monitor.progress.skipped[:SHOWN_SKIPS]
         return GaveUp(replace(failure, skipped=tuple(skipped)))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from mrkube.formats import reading
+from mrkube.formats import places, reading
 from mrkube.formats.records import Block
 from mrkube.kernel import CallbackSink, encode_key
 from mrkube.model.attempt import Sample
@@ -22,7 +22,7 @@ def sample_split(context: Context, roles: Roles) -> Sample:
     pieces = context.assignment.pieces
     inputs = (reading.input_of(context.job, piece) for piece in pieces)
     sampler = _Sampler(context.attempt.index, context.assignment.sample_size)
-    in_bulk = any(reading.is_file_a_record(input) or input.is_batched for input in inputs)
+    in_bulk = any(places.is_file_a_record(input) or input.is_batched for input in inputs)
     if in_bulk or context.step.is_batched or context.step.streaming:
         # These records are large and unlike each other, or a program needs them all. So all are
         # mapped, and the keys are thinned instead.

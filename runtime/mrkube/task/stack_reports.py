@@ -14,7 +14,7 @@ from itertools import dropwhile
 import msgspec
 
 from mrkube.kernel import Groups, brief
-from mrkube.storage import patience
+from mrkube.storage import retrying
 from mrkube.task.blame import is_ours
 from mrkube.task.dependencies.places import Owner, owner_of
 
@@ -64,7 +64,7 @@ def _answer(connection: socket.socket) -> None:
             frame = sys._current_frames()[threading.main_thread().ident or 0]
             stack = _format(traceback.extract_stack(frame))
             key = "".join(brief(groups.key) for groups in _reducing[:1])
-            found = StackReport(stack, key, patience.DEFAULT.trouble)
+            found = StackReport(stack, key, retrying.DEFAULT.trouble)
             connection.sendall(msgspec.json.encode(found) + b"\n")
 
 

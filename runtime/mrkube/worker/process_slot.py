@@ -13,7 +13,7 @@ from mrkube import tuning
 from mrkube.formats import reading
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Attempt, Failure, LiveProgress, Place, Source, Trouble
-from mrkube.model.errors import may_pass
+from mrkube.model.errors import is_transient_io
 from mrkube.model.job import Job
 from mrkube.model.messages import Failed, Finished, Running
 from mrkube.processes import describe_status, with_last_lines
@@ -118,7 +118,9 @@ class ProcessSlot(Slot):
             self.close_process()
             cause = f"the worker {self._worker} cannot write: {error}"
             message = f"{running.attempt}: {cause}"
-            return Failed(running, Failure(Reason.STORAGE_ERROR, message, may_pass=may_pass(error)))
+            return Failed(
+                running, Failure(Reason.STORAGE_ERROR, message, is_transient=is_transient_io(error))
+            )
         finally:
             self.active = None
 

@@ -15,7 +15,7 @@ from mrkube.model.errors import cannot_write
 from mrkube.task import requirements
 from mrkube.task.dependencies import hooks, records
 from mrkube.task.dependencies.recorder import Recorder
-from mrkube.task.dependencies.sources import Kind, Sources
+from mrkube.task.dependencies.sources import DependencyKind, Sources
 from mrkube.task.working_folder import WorkingFolder
 
 
@@ -32,7 +32,7 @@ class Dependencies:
         self._recorder.start()
 
     def note_argument(self, name: str) -> None:
-        self._recorder.note_once(Kind.ARGUMENT, name)
+        self._recorder.note_once(DependencyKind.ARGUMENT, name)
 
     def begin(self, assignment: Assignment) -> None:
         """Call this once the code is loaded: what a module reads then may serve any split."""
@@ -47,7 +47,7 @@ class Dependencies:
         if commands := self._job.node(assignment.attempt.node).step.streaming:
             from mrkube.task.streaming import environment
 
-            self._recorder.note_once(Kind.ARGUMENTS, "")
+            self._recorder.note_once(DependencyKind.ARGUMENTS, "")
             env = environment.of_job(self._job, self._folder)
             for command in filter(None, [commands.mapper, commands.combiner, commands.reducer]):
                 self._recorder.note_command(command, str(self._folder), env)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from string import Template
 
-from mrkube.task.dependencies.sources import Kind
+from mrkube.task.dependencies.sources import DependencyKind
 
 _SCRIPTS = (".sh", ".bash", ".env", ".awk", ".py", ".pl", ".rb", ".js", ".php", ".r", ".R")
 _MAX_SCRIPT_BYTES = 1 << 20
@@ -22,9 +22,11 @@ _REDIRECTION = re.compile(r"""(?:>>?|\btee(?: +-\S+)*) *["']?([^\s;|&"')]+)""")
 _CD = re.compile(r"""\bcd +["']?(/[^\s;|&"']+)""")
 
 
-def named_in(command: str, cwd: str, env: Mapping[str, str]) -> Iterator[tuple[Kind, str]]:
+def named_in(
+    command: str, cwd: str, env: Mapping[str, str]
+) -> Iterator[tuple[DependencyKind, str]]:
     """The variables, files and programs in a command, and in the scripts that it leads to."""
-    yield from ((Kind.VARIABLE, name) for name in _LOCALE)
+    yield from ((DependencyKind.VARIABLE, name) for name in _LOCALE)
     texts, seen = [command], set()
     for text in texts:
         yield from variables_in(text, env)
@@ -33,17 +35,17 @@ def named_in(command: str, cwd: str, env: Mapping[str, str]) -> Iterator[tuple[K
                 continue
             seen.add(path)
             if "*" not in path and "?" not in path:
-                yield Kind.CONTENTS, path
+                yield DependencyKind.CONTENTS, path
                 texts.append(script_at(path))
             elif _is_glob(path):
-                yield Kind.GLOB, path
+                yield DependencyKind.GLOB, path
 
 
-def variables_in(text: str, env: Mapping[str, str]) -> Iterator[tuple[Kind, str]]:
+def variables_in(text: str, env: Mapping[str, str]) -> Iterator[tuple[DependencyKind, str]]:
     """The variables that the text names, even unset ones, since the next run may set them."""
     for dollar, name in dict.fromkeys(_NAME.findall(text)):
         if dollar or name in env or (name.isupper() and len(name) > 1):
-            yield Kind.VARIABLE, name
+            yield DependencyKind.VARIABLE, name
 
 
 def script_at(path: str) -> str:

@@ -1,7 +1,7 @@
 """Notes which of the job's own files and side inputs its code uses."""
 
 from mrkube.task.dependencies.records import Log
-from mrkube.task.dependencies.sources import Kind, Sources
+from mrkube.task.dependencies.sources import DependencyKind, Sources
 from mrkube.task.working_folder import WorkingFolder
 
 # Code may look for millions of names, and forgetting one only costs a repeated note.
@@ -20,7 +20,9 @@ class OwnFiles:
             if len(self._noted) == _MAX_REMEMBERED:
                 self._noted.clear()
             self._noted.add(name)
-            self._log.add(Kind.OWN_FILE, name, self._sources.digest(Kind.OWN_FILE, name))
+            self._log.add(
+                DependencyKind.OWN_FILE, name, self._sources.digest(DependencyKind.OWN_FILE, name)
+            )
 
     def note_data(self) -> None:
         """Notes all files but modules, since a library in C may read them unseen."""

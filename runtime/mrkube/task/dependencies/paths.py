@@ -7,13 +7,13 @@ from contextlib import suppress
 from mrkube.task.dependencies.own import OwnFiles
 from mrkube.task.dependencies.places import Owner, owner_of
 from mrkube.task.dependencies.records import Log
-from mrkube.task.dependencies.sources import Kind, Sources
+from mrkube.task.dependencies.sources import DependencyKind, Sources
 from mrkube.task.working_folder import WorkingFolder
 
 # Forgetting a file only costs a repeated note, and code may open millions.
 _MAX_REMEMBERED = 50_000
 # Notes of these kinds are taken back once the code turns out to write the file.
-_OF_OWN_FILES = Kind.CONTENTS, Kind.PRESENCE, Kind.STATUS
+_OF_OWN_FILES = DependencyKind.CONTENTS, DependencyKind.PRESENCE, DependencyKind.STATUS
 
 
 class Paths:
@@ -25,10 +25,12 @@ class Paths:
         self._scratch = f"{os.path.realpath(scratch)}/", f"{scratch}/"
         self._sources = sources
         self._log = log
-        self._stamps: dict[tuple[Kind, str], tuple[int, ...]] = {}  # of the paths, when noted
+        self._stamps: dict[
+            tuple[DependencyKind, str], tuple[int, ...]
+        ] = {}  # of the paths, when noted
         self._made: set[str] = set()  # the files and folders that this process has made
 
-    def note(self, kind: Kind, path: str) -> None:
+    def note(self, kind: DependencyKind, path: str) -> None:
         """A file is noted again if it has changed, since tasks then have seen both versions."""
         path = os.path.abspath(path)
         if (name := self._folder.name_of(path)) is not None:
@@ -39,8 +41,12 @@ class Paths:
         with suppress(OSError):
             status = os.stat(path)
             stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            stamp = (status.st_ino, bool(status.st_size)) if kind is Kind.PRESENCE else stamp
-            if kind not in (Kind.FOLDER, Kind.PRESENCE) and not os.path.isfile(path):
+            stamp = (
+                (status.st_ino, bool(status.st_size)) if kind is DependencyKind.PRESENCE else stamp
+            )
+            if kind not in (DependencyKind.FOLDER, DependencyKind.PRESENCE) and not os.path.isfile(
+                path
+            ):
                 return
         if self._stamps.get((kind, path)) != stamp:
             self._log.add(kind, self._sources.portable(path), self._sources.digest(kind, path))
@@ -52,22 +58,24 @@ class Paths:
         """If a file has changed since a child read it, adds a note that no new run can match."""
         is_there = self._counts(path) and os.path.isfile(path)
         if is_there and time_when_read != str(os.stat(path).st_mtime_ns):
-            self._log.add(Kind.FILE, self._sources.portable(path), "a version that is gone")
+            self._log.add(
+                DependencyKind.FILE, self._sources.portable(path), "a version that is gone"
+            )
 
     def made(self, path: str) -> None:
         """A file that the code makes for itself, such as a cache, is no dependency."""
         path = os.path.abspath(path)
         for kind in _OF_OWN_FILES:
             self._take_back(kind, path)
-        if self._stamps.get((Kind.FILE, path)) == ():
-            self._take_back(Kind.FILE, path)
+        if self._stamps.get((DependencyKind.FILE, path)) == ():
+            self._take_back(DependencyKind.FILE, path)
         if len(self._made) == _MAX_REMEMBERED:
             self._made.clear()
         self._made.add(path)
 
     def made_folder(self, path: str) -> None:
         """Whether a folder was there does not matter to code that then creates it, as for logs."""
-        self._take_back(Kind.PRESENCE, os.path.abspath(path))
+        self._take_back(DependencyKind.PRESENCE, os.path.abspath(path))
 
     def appended_to(self, path: str) -> None:
         """The file is a log, though it may have been noted when its path was named."""
@@ -78,10 +86,10 @@ class Paths:
         """A file that the code reads and then removes was temporary, whoever wrote it."""
         path = os.path.abspath(path)
         self._made.discard(path)
-        for kind in Kind.FILE, *_OF_OWN_FILES:
+        for kind in DependencyKind.FILE, *_OF_OWN_FILES:
             self._take_back(kind, path)
 
-    def _take_back(self, kind: Kind, path: str) -> None:
+    def _take_back(self, kind: DependencyKind, path: str) -> None:
         if self._stamps.pop((kind, path), None) is not None:
             self._log.add(kind, self._sources.portable(path), None)
 

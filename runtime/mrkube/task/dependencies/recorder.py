@@ -21,7 +21,7 @@ from mrkube.task.dependencies.own import OwnFiles
 from mrkube.task.dependencies.paths import Paths
 from mrkube.task.dependencies.places import Owner, owner_of
 from mrkube.task.dependencies.records import Log
-from mrkube.task.dependencies.sources import Kind, Sources, bears_on_results
+from mrkube.task.dependencies.sources import DependencyKind, Sources, bears_on_results
 from mrkube.task.working_folder import WorkingFolder
 
 _READ_DATASETS = {"pandas", "polars", "pyarrow"}
@@ -45,7 +45,7 @@ class Recorder:
         self._reports = Reports(folder.path)
         self._own_modules = {name.removesuffix(".py") for name in folder.top_names}
         self._texts = *(t for n, t in job.files.items() if n.endswith(".py")), *job.args.values()
-        self._noted: set[tuple[Kind, str]] = set()
+        self._noted: set[tuple[DependencyKind, str]] = set()
 
     def start(self) -> None:
         hooks.install(
@@ -71,8 +71,10 @@ class Recorder:
             }
         )
         self._reports.ask_for()
-        self.note_once(Kind.VARIABLE, "TZ")  # The C library reads it for every local time.
-        self.note_once(Kind.OWN_DATA, "")
+        self.note_once(
+            DependencyKind.VARIABLE, "TZ"
+        )  # The C library reads it for every local time.
+        self.note_once(DependencyKind.OWN_DATA, "")
         self.own.note_data()
 
     def note_command(self, command: str, cwd: str, env: Mapping[str, str]) -> None:
@@ -87,11 +89,11 @@ class Recorder:
 
             names = list(named_in(command, cwd, env))
             for kind, name in names:
-                if kind is not Kind.VARIABLE:
+                if kind is not DependencyKind.VARIABLE:
                     self.paths.note(kind, name)
                 elif bears_on_results(name):
                     self.note_once(kind, name)
-            return [name for kind, name in names if kind is not Kind.VARIABLE]
+            return [name for kind, name in names if kind is not DependencyKind.VARIABLE]
 
     def note_children(self) -> None:
         with hooks.paused():
@@ -115,7 +117,7 @@ class Recorder:
     def _note_read_by_child(self, path: str, time: str) -> None:
         from mrkube.task.dependencies.commands import script_at, variables_in
 
-        self.paths.note(Kind.FILE, source := _source_of(path))
+        self.paths.note(DependencyKind.FILE, source := _source_of(path))
         if path == source:
             self.paths.note_if_replaced(path, time)
         if owner_of(source) is Owner.USER and not self._sources.is_installed(source):
@@ -132,48 +134,50 @@ class Recorder:
         if is_importing(frame):
             if flags & os.O_ACCMODE == os.O_RDONLY:
                 # Python trusts bytecode only if it fits the source, so the source stands for both.
-                self.paths.note(Kind.FILE, _source_of(path))
+                self.paths.note(DependencyKind.FILE, _source_of(path))
         elif is_for_mrkube(frame):
             return
         elif flags & os.O_TRUNC or (flags & os.O_CREAT and not os.path.exists(path)):
             if not os.path.isdir(path):  # tempfile names the folder in which it will make a file.
                 self._on_make(frame, path)
         elif flags & os.O_ACCMODE != os.O_WRONLY:
-            self._note_sought(frame, Kind.FILE, path)
+            self._note_sought(frame, DependencyKind.FILE, path)
         else:
             self.paths.appended_to(path)
 
     def _on_import(self, frame: Frame, module: str, extension: str | None, *_: object) -> None:
         if extension:
-            self.paths.note(Kind.FILE, extension)
+            self.paths.note(DependencyKind.FILE, extension)
 
     def _on_load_library(self, frame: Frame, path: Any) -> None:
-        self.paths.note(Kind.FILE, os.fsdecode(path))
+        self.paths.note(DependencyKind.FILE, os.fsdecode(path))
 
     def _on_connect(self, frame: Frame, database: Any) -> None:
         if (path := os.fsdecode(database)).startswith("file:"):
             from urllib.parse import unquote, urlsplit
 
             path = unquote(urlsplit(path).path)
-        self._note_sought(frame, Kind.FILE, path)
-        self.paths.note(Kind.CONTENTS, f"{path}-wal")  # SQLite's latest commits may be only here.
+        self._note_sought(frame, DependencyKind.FILE, path)
+        self.paths.note(
+            DependencyKind.CONTENTS, f"{path}-wal"
+        )  # SQLite's latest commits may be only here.
 
     def _on_check(self, frame: Frame, path: Any) -> None:
         if self._own_code.runs_in(caller_of(frame)):
-            self._note_sought(frame, Kind.PRESENCE, os.fsdecode(path))
+            self._note_sought(frame, DependencyKind.PRESENCE, os.fsdecode(path))
 
     def _on_stat(self, frame: Frame, path: Any) -> None:
         if self._own_code.runs_in(frame):
-            self.paths.note(Kind.STATUS, os.fsdecode(path))
+            self.paths.note(DependencyKind.STATUS, os.fsdecode(path))
 
     def _on_expand(self, frame: Frame, path: Any) -> None:
         """pyarrow and Polars open files where Python cannot see it, but expand each path first."""
         if is_for_mrkube(frame):
             return
         if os.path.isfile(path := os.fsdecode(path)):
-            self.paths.note(Kind.CONTENTS, path)
+            self.paths.note(DependencyKind.CONTENTS, path)
         elif package_of(frame) in _READ_DATASETS and ("*" in path or os.path.isdir(path)):
-            self.paths.note(Kind.GLOB, path if "*" in path else f"{glob.escape(path)}/**")
+            self.paths.note(DependencyKind.GLOB, path if "*" in path else f"{glob.escape(path)}/**")
 
     def _on_list(self, frame: Frame, path: Any) -> None:
         """Libraries list the import path to find plug-ins, whatever else may lie there."""
@@ -181,9 +185,9 @@ class Recorder:
             path = os.fsdecode(path or ".")
             is_own = self._own_code.runs_in(caller_of(frame)) and package_of(frame) != "importlib"
             if is_own or path not in sys.path:
-                self._note_sought(frame, Kind.FOLDER, path)
+                self._note_sought(frame, DependencyKind.FOLDER, path)
 
-    def _note_sought(self, frame: Frame, kind: Kind, path: str) -> None:
+    def _note_sought(self, frame: Frame, kind: DependencyKind, path: str) -> None:
         self.paths.note(kind, path)
         is_missing = not (os.path.isabs(path) or os.path.lexists(path))
         if is_missing and self._own_code.runs_in(caller_of(frame)):
@@ -218,27 +222,27 @@ class Recorder:
     def _on_find_module(self, frame: Frame, name: str, folders: Iterable[str] | None) -> None:
         """This notes which module a name leads to. Its files are noted as they are opened."""
         if not ("." in name or name in sys.stdlib_module_names or name in self._own_modules):
-            self.note_once(Kind.MODULE, name)
+            self.note_once(DependencyKind.MODULE, name)
         if name in _OPEN_UNSEEN:
             self._note_named("\n".join(self._texts), os.getcwd(), os.environ)
         # A new run's preflight searches neither a package nor the code's own additions to the path.
         for folder in folders or [str(self._folder.path), *self._sources.added_to_path()]:
             if owner_of(os.path.join(folder, "")) is Owner.USER:
                 stem = os.path.join(folder, name.rpartition(".")[2])
-                self.paths.note(Kind.FILE, f"{stem}.py")
-                self.paths.note(Kind.FILE, f"{stem}/__init__.py")
+                self.paths.note(DependencyKind.FILE, f"{stem}.py")
+                self.paths.note(DependencyKind.FILE, f"{stem}/__init__.py")
 
     def _on_get_variable(self, frame: Frame, name: Any) -> None:
         if self._own_code.looks_up_variable(frame):
             if bears_on_results(text := os.fsdecode(name)):
-                self.note_once(Kind.VARIABLE, text)
+                self.note_once(DependencyKind.VARIABLE, text)
             hooks.muted_variables.add(name)
 
     def _on_list_variables(self, frame: Frame) -> None:
         if self._own_code.looks_up_variable(frame):
-            self.note_once(Kind.VARIABLES, "")
+            self.note_once(DependencyKind.VARIABLES, "")
 
-    def note_once(self, kind: Kind, name: str) -> None:
+    def note_once(self, kind: DependencyKind, name: str) -> None:
         if (kind, name) not in self._noted:
             self._log.add(kind, name, self._sources.digest(kind, name))
             self._noted.add((kind, name))

@@ -8,7 +8,7 @@ from pathlib import Path
 from mrkube.cache import copies
 from mrkube.cache.records import UNREADABLE, Note, line_of, notes_in
 from mrkube.storage import Folder
-from mrkube.task.dependencies.sources import Kind, Sources
+from mrkube.task.dependencies.sources import DependencyKind, Sources
 
 _BLOCK_BYTES = 1 << 20
 
@@ -21,7 +21,7 @@ class Log:
         self._folder = ""
         self._saved = 0
 
-    def add(self, kind: Kind, name: str, digest: str | None) -> None:
+    def add(self, kind: DependencyKind, name: str, digest: str | None) -> None:
         self._file.write(line_of(kind.name, name, digest))
 
     def save(self, output: Folder, folder: str, attempt: str) -> None:
@@ -42,8 +42,8 @@ def find_change(sources: Sources, notes: Iterable[Note], beat: Callable[[], None
         for note in notes:
             beat()
             kind, name, digest = note
-            if note not in unchanged and sources.digest(Kind[kind], name) != digest:
-                return Kind[kind].format(name.encode(errors="backslashreplace").decode())
+            if note not in unchanged and sources.digest(DependencyKind[kind], name) != digest:
+                return DependencyKind[kind].format(name.encode(errors="backslashreplace").decode())
             unchanged.add(note)
     except (*UNREADABLE, KeyError, copies.Damaged):
         return "the record of what its tasks read is damaged"

@@ -34,7 +34,7 @@ _OF_THE_SESSION = re.compile(
 )
 
 
-class Kind(StrEnum):
+class DependencyKind(StrEnum):
     """Each value is what the user is told when a dependency of this kind has changed."""
 
     FILE = "the file {} has changed"
@@ -79,40 +79,40 @@ class Sources:
     def added_to_path(self) -> list[str]:
         return [folder for folder in sys.path if folder not in self._path]
 
-    def digest(self, kind: Kind, name: str) -> str:
+    def digest(self, kind: DependencyKind, name: str) -> str:
         """`name` may be in the form that `portable` gives."""
         name = name.replace(_REQUIREMENTS, self._requirements)
         try:
             match kind:
-                case Kind.FILE:
+                case DependencyKind.FILE:
                     return self._of_file(name)
-                case Kind.CONTENTS:
+                case DependencyKind.CONTENTS:
                     has_contents = os.path.isfile(name) and os.path.getsize(name)
                     return self._of_file(name) if has_contents else ABSENT
-                case Kind.PRESENCE:
+                case DependencyKind.PRESENCE:
                     status = os.stat(name)
                     is_flag = stat.S_ISREG(status.st_mode) and not status.st_size
                     is_ignored = is_flag and not self._folder.job.cache
                     return ABSENT if is_ignored else str(stat.S_IFMT(status.st_mode))
-                case Kind.STATUS:
+                case DependencyKind.STATUS:
                     return _of(self._stamp(name))
-                case Kind.GLOB:
+                case DependencyKind.GLOB:
                     return self._of_glob(name)
-                case Kind.FOLDER:
+                case DependencyKind.FOLDER:
                     return _of(sorted(set(os.listdir(name)) - {"__pycache__"}))
-                case Kind.MODULE:
+                case DependencyKind.MODULE:
                     return self._of_module(name)
-                case Kind.VARIABLE:
+                case DependencyKind.VARIABLE:
                     return _of(self.portable(self._env[name])) if name in self._env else ABSENT
-                case Kind.VARIABLES:
+                case DependencyKind.VARIABLES:
                     return _of(sorted(filter(bears_on_results, self._env)))
-                case Kind.OWN_FILE:
+                case DependencyKind.OWN_FILE:
                     return _of(self._folder.contents_of(name))
-                case Kind.OWN_DATA:
+                case DependencyKind.OWN_DATA:
                     return _of(self._folder.data_names())
-                case Kind.ARGUMENT:
+                case DependencyKind.ARGUMENT:
                     return _of(self._folder.job.args.get(name))
-                case Kind.ARGUMENTS:
+                case DependencyKind.ARGUMENTS:
                     return _of(sorted(self._folder.job.args.items()))
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from mrkube.formats import reading
+from mrkube.formats import places
 from mrkube.formats.records import BadRecord
 from mrkube.kernel import JsonLinesWriter, pairs_as_lines
 from mrkube.model import JobError, Reason
@@ -44,7 +44,7 @@ class Feed(ExitStack):
         else:
             for records in reader.records(piece, input):
                 if isinstance(records, BadRecord):
-                    place = reading.where(piece, input, records.number)
+                    place = places.where(piece, input, records.number)
                     raise JobError(Reason.BAD_RECORD, f"cannot read {place}: {records.problem}")
                 self.records += len(records.records)
                 yield self._as_lines(records.records)

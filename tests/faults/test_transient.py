@@ -11,8 +11,8 @@ import requests
 from grpc import StatusCode
 from grpc.aio import AioRpcError
 
-from mrkube.task.passing import is_passing
 from mrkube.task.record_buffer import is_records_fault
+from mrkube.task.transient import is_transient
 
 
 def answers(status):
@@ -41,7 +41,7 @@ class APIConnectionError(Exception):
     pass
 
 
-PASSING = [
+TRANSIENT = [
     *(ConnectionResetError(), TimeoutError(), OSError(errno.EHOSTUNREACH, ""), socket.gaierror()),
     *(urllib.error.URLError("refused"), requests.ConnectionError(), requests.ReadTimeout()),
     *(httpx.ConnectError(""), httpx.ReadTimeout(""), httpx.RemoteProtocolError("")),
@@ -61,14 +61,14 @@ LASTING = [
 ]
 
 
-@pytest.mark.parametrize("error", PASSING, ids=lambda error: type(error).__name__)
-def test_these_may_pass(error):
-    assert is_passing(error) and not is_records_fault(error)
+@pytest.mark.parametrize("error", TRANSIENT, ids=lambda error: type(error).__name__)
+def test_these_are_transient(error):
+    assert is_transient(error) and not is_records_fault(error)
 
 
 @pytest.mark.parametrize("error", LASTING, ids=lambda error: type(error).__name__)
 def test_these_are_the_records_or_the_codes(error):
-    assert not is_passing(error) and is_records_fault(error)
+    assert not is_transient(error) and is_records_fault(error)
 
 
 def test_a_package_that_a_worker_lacks_is_no_records_fault():

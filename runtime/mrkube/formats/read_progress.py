@@ -9,7 +9,7 @@ from mrkube.kernel import Gauge
 from mrkube.model.job import Piece, size_of
 
 
-class Position:
+class ReadProgress:
     def __init__(self, split: Sequence[Piece]) -> None:
         self._size = max(1, size_of(tuple(split)))
         self._paths = {piece.path for piece in split}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mrkube.model.errors import may_pass
+from mrkube.model.errors import is_transient_io
 
 # Errors are known by their package and class name, so that none has to be imported.
 _NETWORK_ERRORS = {
@@ -19,23 +19,23 @@ _NETWORK_ERRORS = {
 }
 # The errors of many other clients, such as those of databases and of models' APIs, end so.
 _ENDINGS = "ConnectionError", "ConnectionFailure", "TimeoutError", "ServiceUnavailable"
-_PASSING_STATUSES = 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529
-_PASSING_GRPC_CODES = "UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"
+_TRANSIENT_STATUSES = 408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529
+_TRANSIENT_GRPC_CODES = "UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"
 # Many of AWS's services throttle with the status 400, and a code that has one of these in it.
 _THROTTLING = "Throttl", "ThroughputExceeded", "RequestLimitExceeded", "TooManyRequests"
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Looks at the error's causes too, since code may have wrapped it in one of its own."""
-    return any(map(_is_passing_itself, _with_causes(error)))
+    return any(map(_is_transient_itself, _with_causes(error)))
 
 
-def _is_passing_itself(error: BaseException) -> bool:
-    if _is_throttling(error) or _grpc_code(error) in _PASSING_GRPC_CODES:
+def _is_transient_itself(error: BaseException) -> bool:
+    if _is_throttling(error) or _grpc_code(error) in _TRANSIENT_GRPC_CODES:
         return True
     if status := _http_status(error):  # A server that says "not found" will say so again.
-        return status in _PASSING_STATUSES
-    return may_pass(error) or any(
+        return status in _TRANSIENT_STATUSES
+    return is_transient_io(error) or any(
         kind.__name__ in _NETWORK_ERRORS.get(kind.__module__.partition(".")[0], ())
         or (kind.__module__ != "builtins" and kind.__name__.endswith(_ENDINGS))
         for kind in type(error).__mro__

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
 
-from mrkube.model.errors import may_pass
+from mrkube.model.errors import is_transient_io
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class _Call:
     error: OSError | None = None
 
 
-class Patience:
+class Retrier:
     def __init__(self, seconds: float, sleep: Callable[[float], object] | None = None) -> None:
         self.seconds = seconds
         self._has_given_up = threading.Event()
@@ -62,7 +62,7 @@ class Patience:
                     return request()
                 except OSError as error:
                     is_late = time.monotonic() - start >= self.seconds
-                    if not may_pass(error) or is_late or self._has_given_up.is_set():
+                    if not is_transient_io(error) or is_late or self._has_given_up.is_set():
                         raise
                     call.error = error
                 self._sleep(pause := min(2 * pause, _LONGEST_PAUSE_SECONDS))
@@ -71,11 +71,11 @@ class Patience:
 
 
 # A task gives up after this long, since another worker may be able to reach the storage. A
-# coordinator has a `Patience` of its own.
-DEFAULT = Patience(180)
-_current = ContextVar("patience", default=DEFAULT)
+# coordinator has a `Retrier` of its own.
+DEFAULT = Retrier(180)
+_current = ContextVar("retrier", default=DEFAULT)
 
 
-def patiently(where: str, request: Callable[[], T], is_quick: bool = False) -> T:
+def with_retries(where: str, request: Callable[[], T], is_quick: bool = False) -> T:
     """The request must be one that may be repeated, even if it has taken effect."""
     return _current.get().call(where, request, is_quick)

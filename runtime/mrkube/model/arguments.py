@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mrkube.model import JobError, Reason
+from mrkube.model.errors import JobError, Reason
 from mrkube.model.paths import check_input, without_secrets
 
 _REFERENCE = re.compile(r"\$\{([^}]*)\}")
