@@ -46,30 +46,38 @@ def test_the_others_read_an_input_that_one_worker_cannot_see(project, cluster):
     assert project.lines() == [f"{letter}\t1" for letter in "abcdef"]
 
 
-UNMOUNTED = """
+FAILS_WHERE_SICK = """
 import os, probe
 
 def mapper(path, line):
     probe.wait("go")
-    if "SICK" in os.environ or line == "bad":
-        open("/no/such/model")
+    if line == "bad" or "SICK" in os.environ and line in {lost!r}:
+        {failure}
     yield line, 1
 """
 
 
-@pytest.mark.parametrize("allowed", [1, 100])
-def test_only_records_that_fail_on_two_workers_are_skipped_for_a_missing_file(
-    project, cluster, allowed
-):
-    project.inputs("a\nb", "c\nbad", "d\ne", "f\ng")
-    project.job(UNMOUNTED, COUNT, tasks={"maxBadRecords": allowed})
+@pytest.mark.parametrize(
+    ("failure", "lost", "allowed"),
+    [
+        ("open('/no/such/model')", "abcdefghijklmno", 1),
+        ("open('/no/such/model')", "aehl", 100),
+        ("os.environ['MODEL']", "aehl", 100),
+        ("int(line)", "abcdefghijklmno", 100),
+        ("int(line)", "abcdefghijklmno", 1),
+    ],
+)
+def test_a_sick_worker_costs_no_good_record(project, cluster, failure, lost, allowed):
+    project.inputs("a\nb\nc\nd", "e\nf\ng\nbad", "h\ni\nj\nk", "l\nm\nn\no")
+    code = FAILS_WHERE_SICK.format(failure=failure, lost=lost)
+    project.job(code, COUNT, tasks={"maxBadRecords": allowed})
     cluster.add_worker(SICK="1")
     cluster.add_worker()
     command = cluster.call("submit", "test.yaml", "--wait")
     wait_for(lambda: len(project.notes("at-go")) >= 2)
     project.allow("go")
     command.ends()
-    assert project.lines() == [f"{letter}\t1" for letter in "abcdefg"]
+    assert project.lines() == [f"{letter}\t1" for letter in "abcdefghijklmno"]
     assert len(project.report()["skipped"]) == 1
 
 

@@ -38,8 +38,6 @@ class Context:
         self.counts = counting.begin(_earlier(job, assignment), gauge.note_count)
         self.skipped: list[Skipped] = []
         self.warnings: dict[str, str] = {}  # by topic
-        # The skipped records whose errors may be this worker's fault.
-        self.suspects: dict[Place, Skipped] = {}
         # If the step has side outputs, this function gives the sink of each by its name.
         self.side_output: Callable[[str], Sink] | None = None
 

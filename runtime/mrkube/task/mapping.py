@@ -27,7 +27,8 @@ from mrkube.task.blame import blame, in_full, summary
 from mrkube.task.context import Context
 from mrkube.task.functions import Function
 from mrkube.task.partitioned import folder_mapper
-from mrkube.task.record_buffer import RecordBuffer, Unconfirmed, is_data_error, is_records_fault
+from mrkube.task.record_buffer import RecordBuffer, is_records_fault
+from mrkube.task.suspects import Suspects, is_data_error
 
 Thin = Callable[[Block], Iterable[Block]]
 
@@ -36,18 +37,12 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
     if context.step.join:
         sink = TaggingSink(context.gauge, sink, context.assignment.edge)
     sink.side_output = context.side_output
-    records = 0
+    records, suspects = 0, Suspects(context.assignment)
     with doing(Activity.READING), RecordBuffer(context) as buffer:
         for file, input, index in context.files():
-            records += _FileMapper(context, sink, buffer, file, input, index).run(thin)
-    _expect_skips_confirmed(context)
+            records += _FileMapper(context, sink, buffer, suspects, file, input, index).run(thin)
+    suspects.confirm_before_skipping()
     context.count_input(records)
-
-
-def _expect_skips_confirmed(context: Context) -> None:
-    assignment = context.assignment
-    if assignment.confirms_skips and context.suspects.keys() - set(assignment.suspects):
-        raise Unconfirmed(context.suspects)
 
 
 def _with_columns(mapper: Function, as_arrow: bool, path: str, pairs: list[Any]) -> Any:
@@ -64,7 +59,8 @@ def _first_rows(table: Any) -> object:
 
 class _Problem(NamedTuple):
     summary: str
-    is_certain: bool  # whether the record, and not the worker, is surely the cause
+    is_raised: bool = False  # by the mapper, which on another worker might not raise it
+    is_data_error: bool = True
 
 
 class _FileMapper:
@@ -73,6 +69,7 @@ class _FileMapper:
         context: Context,
         sink: Sink,
         buffer: RecordBuffer,
+        suspects: Suspects,
         piece: Piece,
         input: Input,
         index: int,
@@ -80,6 +77,7 @@ class _FileMapper:
         self._context = context
         self._sink = sink
         self._buffer = buffer
+        self._suspects = suspects
         self._index = index
         self._piece = piece
         self._is_input = piece.input is not None
@@ -126,7 +124,7 @@ class _FileMapper:
         for records in self._context.reader.read(self._piece, self._input):
             if isinstance(records, BadRecord):
                 self._count += 1
-                self._skip(records.number, records.problem)
+                self._skip(records.number, _Problem(records.problem))
             else:
                 self._count += len(records.records)
                 yield records
@@ -162,12 +160,12 @@ class _FileMapper:
 
     def _map_or_skip(self, number: int, record: Any) -> None:
         if problem := self._try(number, record):
-            self._skip(number, *problem)
+            self._skip(number, problem)
 
     def _try(self, number: int, record: Any) -> _Problem | None:
         """Maps the record, or leaves no trace of it and tells what went wrong."""
         if number in self._crashed:
-            return _Problem("the mapper's process crashed", is_certain=True)
+            return _Problem("the mapper's process crashed")
         block, gauge = Block(number, [record]), self._context.gauge
         try:
             self._feed(block, self._buffer.begin())
@@ -177,9 +175,10 @@ class _FileMapper:
             if self._buffer.is_passed or not is_records_fault(error):
                 raise self._blame(error, block) from None
             self._buffer.undo()
-            return _Problem(summary(error), is_data_error(error))
+            return _Problem(summary(error), is_raised=True, is_data_error=is_data_error(error))
         finally:
             gauge.point_at(0, 0)
+        self._suspects.note_success()
         return None
 
     def _feed(self, block: Block, sink: Sink) -> None:
@@ -190,16 +189,18 @@ class _FileMapper:
             else:
                 sink.map_pairs(mapper, block.records, self._index, block.first)
 
-    def _skip(self, number: int, problem: str, is_certain: bool = True) -> None:
+    def _skip(self, number: int, problem: _Problem) -> None:
         position = places.position(self._piece, self._input, number)
-        record = Skipped(self._piece.path, position, problem.encode(errors="replace").decode())
+        text = problem.summary.encode(errors="replace").decode()
+        record = Skipped(self._piece.path, position, text)
         if not self._allowance:
             raise JobError(Reason.BAD_RECORD, f"cannot read {record}")
         self._context.skipped.append(record)
-        if not is_certain:
-            self._context.suspects[Place.from_gauge(self._index, number)] = record
+        if problem.is_raised:
+            place = Place.from_gauge(self._index, number)
+            self._suspects.note_failure(place, record, problem.is_data_error)
         if len(self._context.skipped) > self._allowance:
-            _expect_skips_confirmed(self._context)
+            self._suspects.confirm_before_failing()
             raise too_many_bad_records(self._allowance, str(record))
 
     def _blame_batch(self, error: BaseException, batch: Batch) -> JobError:

@@ -7,8 +7,7 @@ from typing import Self
 
 from mrkube.formats.blocks import is_table, pair_writer, table_in
 from mrkube.kernel import PairError, Sink, decode_pairs
-from mrkube.model import JobError, Reason
-from mrkube.model.attempt import Place, Skipped
+from mrkube.model import JobError
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
 from mrkube.task.transient import is_transient
@@ -25,22 +24,6 @@ _MACHINE_ERRORS = {
 _NOT_THE_RECORDS = (
     JobError | PairError | ImportError | MemoryError | BrokenPipeError | KeyboardInterrupt
 )
-_DATA_ERRORS = (
-    ValueError | LookupError | TypeError | ArithmeticError | AttributeError | AssertionError
-)
-
-
-class Unconfirmed(JobError):
-    """Records have failed in ways that may be this worker's fault, so another must try them."""
-
-    def __init__(self, suspects: dict[Place, Skipped]) -> None:
-        super().__init__(Reason.USER_ERROR, f"the mapper failed on {next(iter(suspects.values()))}")
-        self.suspects = tuple(suspects)
-
-
-def is_data_error(error: BaseException) -> bool:
-    """Whether any worker would fail so. A missing file or a bad GPU may be this one's alone."""
-    return isinstance(error, _DATA_ERRORS) and not isinstance(error, OSError)
 
 
 def is_records_fault(error: BaseException) -> bool:

@@ -27,11 +27,11 @@ from mrkube.task.dependencies import Dependencies
 from mrkube.task.functions import FunctionLoader
 from mrkube.task.monitor import SHOWN_SKIPS, Monitor, Progress
 from mrkube.task.parts import write_part
-from mrkube.task.record_buffer import Unconfirmed
 from mrkube.task.reducing import reduce_to_part
 from mrkube.task.roles import Roles, function_roles
 from mrkube.task.sampling import sample_split
 from mrkube.task.side_outputs import with_side_outputs
+from mrkube.task.suspects import Unconfirmed
 from mrkube.task.working_folder import WorkingFolder
 
 
