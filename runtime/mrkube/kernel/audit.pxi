@@ -1,5 +1,5 @@
-# An audit hook that calls Python for a few events only. Every call of id() is an event too, so a
-# hook that is written in Python makes copy.deepcopy take twice as long.
+# An audit hook that filters events in C, and calls Python for only a few. Every call of id() raises
+# an audit event, so a hook written in Python would make copy.deepcopy take twice as long.
 
 cdef extern from "Python.h":
     int PySys_AddAuditHook(int (*hook)(const char*, object, void*) except -1, void* data) except -1

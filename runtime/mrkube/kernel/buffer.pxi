@@ -17,7 +17,8 @@ cdef extern from *:
     #endif
     }
     """
-    # For memory that is read at random. The first 2 MiB or so are left, to keep small tasks cheap.
+    # Huge pages speed up random reads. Up to 2 MiB at the start keep small pages, so that a small
+    # task stays cheap.
     void use_huge_pages(void* start, size_t size) noexcept
     void prefetch(const void* at) noexcept
     uint64_t big_endian(uint64_t word) noexcept
@@ -25,9 +26,9 @@ cdef extern from *:
     bint add_overflows "__builtin_add_overflow"(int64_t a, int64_t b, int64_t* total) noexcept
 
 cdef enum:
-    MAX_BUFFER = 1 << 30  # also keeps every offset within 32 bits
+    MAX_BUFFER = 1 << 30  # This limit also keeps every offset within 32 bits.
     MAX_VARINT = 10
-    LOOKAHEAD = 16  # how many steps before its use memory is asked for
+    LOOKAHEAD = 16  # how many iterations ahead a loop prefetches
     CHUNK = 1 << 18  # how much is handed to Python at a time
 
 
@@ -40,7 +41,7 @@ class CorruptData(Exception):
 
 
 cdef inline size_t write_varint(uint8_t* at, uint64_t number) noexcept:
-    """Returns its size."""
+    """Returns the number of bytes written."""
     cdef size_t size = 0
     while number >= 0x80:
         at[size] = <uint8_t>(number | 0x80)
@@ -51,7 +52,7 @@ cdef inline size_t write_varint(uint8_t* at, uint64_t number) noexcept:
 
 
 cdef inline void copy(uint8_t* to, const uint8_t* source, size_t size) noexcept:
-    """Most keys and values are so short that two moves, which may overlap, beat a call."""
+    """Most keys and values are so short that two overlapping moves beat a call to memcpy."""
     if 8 <= size <= 16:
         memcpy(to, source, 8)
         memcpy(to + size - 8, source + size - 8, 8)
@@ -67,8 +68,8 @@ cdef class Buffer:
     cdef uint8_t* data
     cdef size_t size
     cdef size_t capacity
-    cdef bint lost_form  # `put_key` sets it when a key's bytes do not tell what type the key had
-    cdef bint in_attributes  # whether `put_value` is among those of an instance
+    cdef bint lost_type  # `put_key` sets this when a key's bytes do not tell the key's type.
+    cdef bint in_attributes  # whether `put_value` is now encoding an instance's attributes
 
     def __dealloc__(self):
         PyMem_Free(self.data)
@@ -115,7 +116,7 @@ cdef class Buffer:
         return 0
 
     cdef inline int put_fixed(self, uint64_t number, int width) except -1:
-        """The number's last `width` bytes, most significant first."""
+        """Writes the number's low `width` bytes, big-endian."""
         number = big_endian(number)
         return self.put(<uint8_t*>&number + 8 - width, width)
 
@@ -200,14 +201,14 @@ cdef inline void put_word(uint8_t* at, uint64_t word) noexcept:
 
 
 cdef inline uint64_t half_word(const uint8_t* at) noexcept:
-    """Four bytes, as the upper half of a number that compares as they do."""
+    """Reads four bytes, big-endian, into the upper half of a word."""
     cdef uint64_t word = 0
     memcpy(&word, at, 4)
     return big_endian(word)
 
 
 cdef inline uint64_t first_word(const uint8_t* data, size_t size) noexcept:
-    """Up to eight bytes, as a number that compares as they do."""
+    """Reads up to eight bytes, big-endian and zero-padded, so that words compare as the bytes do."""
     if size >= 8:
         return big_endian(word_at(data))
     if size >= 4:
@@ -226,7 +227,7 @@ cdef inline int compare(Span a, Span b) noexcept:
     if shared < 8:
         ours, theirs = first_word(a.at, shared), first_word(b.at, shared)
         order = (ours > theirs) - (ours < theirs)
-    elif shared <= 16:  # two words, which may overlap, are compared sooner than memcmp is called
+    elif shared <= 16:  # Comparing two overlapping words is faster than calling memcmp.
         i = 0 if word_at(a.at) != word_at(b.at) else shared - 8
         ours, theirs = big_endian(word_at(a.at + i)), big_endian(word_at(b.at + i))
         order = (ours > theirs) - (ours < theirs)

@@ -9,7 +9,7 @@ cdef frozenset BASES = frozenset({
     defaultdict, deque, Decimal, date, datetime, time, timedelta, object,
 })
 # A class may define these and still behave as its base does, once an instance has been made.
-cdef frozenset HOUSEKEEPING = frozenset("""
+cdef frozenset HARMLESS_OVERRIDES = frozenset("""
     __new__ __init__ __init_subclass__ __class_getitem__ __repr__ __hash__ __dir__ __sizeof__
     __reduce__ __reduce_ex__ __getnewargs__ __getstate__ __setstate__ __copy__ __replace__
     __getattribute__ __setattr__ __delattr__
@@ -17,7 +17,7 @@ cdef frozenset HOUSEKEEPING = frozenset("""
 cdef tuple WRITTEN_IN_C = (type(int.__add__), type(int.__format__))
 # A job's file is imported under this suffix where a loaded module has its name already.
 cdef str ALIAS = "_of_job"
-# A function that defines a class may define a new one for each record.
+# The caches are bounded, because a user's function may define a new class for each record.
 cdef enum:
     MAX_LAYOUTS = 1024
 
@@ -32,13 +32,13 @@ cdef class Layout:
     cdef str library  # "uuid", "numpy" or "pandas", for those of their types that we know
     cdef bint is_enum
     cdef bint is_dataclass
-    cdef tuple fields  # the names of a named tuple's or a dataclass's, or None
-    cdef tuple compared  # the fields that order a dataclass, or None if it is no key
+    cdef tuple fields  # the field names of a named tuple or a dataclass, or None
+    cdef tuple compared  # the fields that order a dataclass, or None if it cannot be a key
     cdef bint is_ordered  # a dataclass with `order=True`
     cdef dict slots
     cdef list redefined  # the methods of its base that it replaces
-    cdef bytes name  # by which it is found again, or None
-    cdef bytes plain_name  # of a named tuple with the same fields, or None
+    cdef bytes name  # the name by which another process finds the class, or None
+    cdef bytes plain_name  # the name of a generic named tuple with the same fields, or None
 
     def __cinit__(self, kind):
         self.base = next(ancestor for ancestor in kind.__mro__ if ancestor in BASES)
@@ -96,20 +96,20 @@ cdef str library_of(kind):
 
 
 cdef bint redefines(base, name, member) except -1:
-    if name in HOUSEKEEPING or not callable(member):
+    if name in HARMLESS_OVERRIDES or not callable(member):
         return False
     if getattr(member, "__module__", None) == "enum" or type(member) in WRITTEN_IN_C:
-        return False  # such as those that `enum` copies from the base into each class
-    if name == "__getitem__" and base is str:  # Beautiful Soup's only rewords an error
+        return False  # These are not the user's. For example, `enum` copies the base's methods.
+    if name == "__getitem__" and base is str:  # Beautiful Soup overrides it only to reword an error.
         return False
     code = getattr(member, "__code__", None)
     if code and code.co_filename == "<string>":
-        return False  # `dataclass` wrote it
+        return False  # `dataclass` generated this method.
     return name in ("__missing__", "__bool__") or hasattr(base, name)
 
 
-cdef str home_of(thing):
-    """Its module's name, which is the same whether or not this process gave the module an alias."""
+cdef str module_name_of(thing):
+    """The name is the same whether or not this process imported the module under an alias."""
     return str(thing.__module__).removesuffix(ALIAS)
 
 
@@ -121,20 +121,26 @@ cdef str name_of(thing):
     # After `Point = namedtuple("P", "x y")`, the class does not know the name that it has.
     bound = [name for name, member in list(vars(module).items()) if member is thing]
     for path in [thing.__qualname__, *bound]:
-        if find_named(home_of(thing), path.split(".")) is thing:
-            return f"{home_of(thing)}:{path}"
+        if find_named(module_name_of(thing), path.split(".")) is thing:
+            return f"{module_name_of(thing)}:{path}"
     return None
 
 
-cdef object find_named(str home, list path):
-    """None if there is no such thing. A mapper may have imported a module that we have not."""
+cdef object find_named(str module_name, list path):
+    """Returns the class or function at `path` in the module, or None.
+
+    It imports the module if need be, since a mapper may have imported one that this process has not.
+    """
     modules = sys.modules
-    if home not in modules and home + ALIAS not in modules and "__main__" not in home:
+    if (
+        module_name not in modules and module_name + ALIAS not in modules
+        and "__main__" not in module_name
+    ):
         try:
-            import_module(home)
+            import_module(module_name)
         except ImportError:
             return None
-    for module in (home + ALIAS, home):
+    for module in (module_name + ALIAS, module_name):
         found = modules.get(module)
         for name in path:
             found = getattr(found, "__dict__", {}).get(name)
@@ -145,13 +151,13 @@ cdef object find_named(str home, list path):
 
 @lru_cache(MAX_LAYOUTS)
 def parse_name(str name):
-    home, path, *fields = name.split(":")
-    return home, path.split("."), tuple(filter(None, fields[0].split(","))) if fields else None
+    module_name, path, *fields = name.split(":")
+    return module_name, path.split("."), tuple(filter(None, fields[0].split(","))) if fields else None
 
 
 cdef object class_named(str name):
-    home, path, fields = parse_name(name)
-    kind = find_named(home, path)
+    module_name, path, fields = parse_name(name)
+    kind = find_named(module_name, path)
     if fields is not None and getattr(kind, "_fields", None) != fields:
         return named_tuple(path[len(path) - 1], fields)
     if not isinstance(kind, type):
@@ -161,7 +167,7 @@ cdef object class_named(str name):
 
 @lru_cache(MAX_LAYOUTS)
 def named_tuple(str name, tuple fields):
-    """A class of named tuples that is no module's, but can be pickled."""
+    """Makes a named tuple class whose instances can be pickled, though no module defines it."""
     usable = name.isidentifier() and not iskeyword(name)
     kind = namedtuple(name if usable else "Row", fields, rename=True, module="builtins")
     kind.__reduce__ = lambda self: (make_named_tuple, (name, fields, tuple(self)))
@@ -251,8 +257,8 @@ def function_name(function):
 cdef object factory_named(bytes name):
     if not name:
         return None if name is None else lost_factory
-    home, path, _ = parse_name(name.decode())
-    factory = find_named(home, path)
+    module_name, path, _ = parse_name(name.decode())
+    factory = find_named(module_name, path)
     return factory if isinstance(factory, (type, FunctionType)) else lost_factory
 
 
@@ -268,7 +274,7 @@ def lost_factory():
 
 
 cdef object attributes_of(value, Layout layout):
-    """None if it has none, and True for a dict that is its own `__dict__`."""
+    """Returns a dict of attributes, None if there are none, or True if `value.__dict__ is value`."""
     own = object.__getattribute__(value, "__dict__") if type(value).__dictoffset__ else None
     if own is value:
         return True
@@ -308,8 +314,8 @@ cdef object identity_of(member):
     return member._name_ if member._name_ in type(member)._member_map_ else (member._value_,)
 
 
-cdef object foreign_form(value):
-    """A scalar of NumPy's or pandas' as Python's, and anything else as it is."""
+cdef object python_scalar_of(value):
+    """Converts a NumPy or pandas scalar to a Python one, and returns anything else unchanged."""
     library = layout_of(type(value)).library
     if library == "numpy":
         return arrays().python_scalar(value) if arrays().is_scalar(value) else value
@@ -325,7 +331,7 @@ cdef object ARRAYS = None
 
 
 cdef object arrays():
-    """The module, which imports NumPy."""
+    """Imports `mrkube.kernel.arrays` on first use, because that module imports NumPy."""
     global ARRAYS
     if ARRAYS is None:
         ARRAYS = import_module("mrkube.kernel.arrays")
@@ -341,7 +347,7 @@ cdef bint is_uuid(value) except -1:
 
 
 cdef object new_uuid(Span* source):
-    from uuid import UUID  # a slot starts sooner without it
+    from uuid import UUID  # It is imported late so that a slot starts sooner.
     return UUID(bytes=to_bytes(span(take(source, 16), 16)))
 
 
@@ -358,7 +364,7 @@ cpdef object plain_form(value):
         return value
     if kind is set:
         return sorted(value, key=set_order)
-    if type(scalar := foreign_form(value)) is not kind:
+    if type(scalar := python_scalar_of(value)) is not kind:
         return plain_form(scalar)
     if is_uuid(value):
         return value

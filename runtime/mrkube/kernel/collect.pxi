@@ -3,31 +3,31 @@
 # A run is a sequence of groups: the key's size and bytes, the number of values, and then each
 # value's size and bytes.
 #
-# Equal keys have equal bytes, so those cannot tell a named tuple from a tuple, or Decimal("1.50")
-# from 1.5. Such a key's group has a 0 before its number, and one more value at its start: the
-# key's form, which is the key as it was first sent.
+# Equal keys have equal bytes, so the bytes cannot tell a named tuple from a tuple, or
+# Decimal("1.50") from 1.5. Such a key's group has a 0 before its number of values, and an extra
+# first value: the original key, as it was first sent.
 
 cdef enum:
     BATCH = 256
-    STRIDE = 8
+    STRIDE = 8  # how many pairs lie between one stage of prefetching and the next
 
 
-cdef struct Waiting:
+cdef struct PendingPair:
     # A pair on its way into the table.
-    uint32_t key_at  # in the collector's `staged`
+    uint32_t key_at  # the key's offset in the collector's `staged` buffer
     uint32_t key_size
-    uint32_t size  # with any value order
+    uint32_t size  # of the key together with any bytes that order the value
     uint32_t hashed
-    Holding kind
-    Content number  # if it is of that kind
-    uint32_t value_size  # otherwise; the value follows the key and its zeros
+    ContentKind kind
+    Content number  # the value, if `kind` is AN_INTEGER or A_REAL
+    uint32_t value_size  # If `kind` is VALUES, the encoded value follows the key's padding.
 
 
 @cython.final
 cdef class Collector(Sink):
     """Groups pairs by key. Whenever its table is full, it spills them as runs.
 
-    What fills it is counted from the data alone, so the same pairs always give the same runs.
+    When the table is full depends on the data alone, so the same pairs always give the same runs.
     """
 
     cdef object runs
@@ -36,24 +36,25 @@ cdef class Collector(Sink):
     cdef object partitioner
     cdef tuple boundaries
     cdef bint sort_values
-    cdef bint tagged  # whether each value is a `TaggingSink`'s, and so sorted by its tag first
+    cdef bint tagged  # whether values come from a `TaggingSink`, and so are sorted by tag first
     cdef bint descending
 
     cdef Table table
     cdef Buffer out
-    # A large table is slow to read, unless the memory for many pairs is asked for at once.
-    cdef Waiting[BATCH] batch
-    cdef size_t waiting
+    # Pairs are inserted in batches, so that prefetching can hide a large table's cache misses.
+    cdef PendingPair[BATCH] batch
+    cdef size_t pending
     cdef Buffer staged
     cdef size_t most_staged
-    # Once it folds objects, a pair can fail, and so must go in while its record is still known.
+    # Folding Python objects can fail. Once that begins, each pair is inserted at once, so that an
+    # error names the right record.
     cdef bint folds_objects
 
     cdef readonly bint number_keys
     cdef readonly bint string_keys
-    cdef readonly uint64_t keys  # each once for every run that it is in
+    cdef readonly uint64_t keys  # A key is counted once for each run that it is in.
     cdef object watcher
-    cdef uint64_t heavy
+    cdef uint64_t heavy_threshold
     cdef uint64_t pairs_held, pairs_spilled
 
     def __cinit__(
@@ -64,7 +65,7 @@ cdef class Collector(Sink):
         if len(boundaries or ()) >= partitions:
             raise ValueError("there are too few partitions")
         self.activity = SHUFFLE
-        self.heavy = <uint64_t>-1
+        self.heavy_threshold = <uint64_t>-1
         self.runs = runs
         self.partitions = partitions
         self.fold = FOLDS[fold]
@@ -80,11 +81,14 @@ cdef class Collector(Sink):
         table.clear()
 
     def watch(self, watcher, uint64_t more_than):
-        """Calls `watcher(key, values, partition)` for a key with more, and a 64th of its spill's."""
-        self.watcher, self.heavy = watcher, more_than
+        """Calls `watcher(key, values, partition)` for each heavy key of a spill.
+
+        A key is heavy if it has more than `more_than` values, and over 1/64 of the spill's pairs.
+        """
+        self.watcher, self.heavy_threshold = watcher, more_than
 
     cdef int add(self, key, value) except -1:
-        cdef Waiting* pair = &self.batch[self.waiting]
+        cdef PendingPair* pair = &self.batch[self.pending]
         cdef size_t value_at
         if not self.put_plain_key(pair, key):
             pair = self.put_sort_key(key, value)
@@ -100,10 +104,10 @@ cdef class Collector(Sink):
             pair.kind = as_number(value, &pair.number)
             if pair.kind == NOTHING:
                 self.folds_objects = True
-        return self.admit(value)
+        return self.enqueue(value)
 
     cdef int add_encoded(self, Span key, Span value) except -1:
-        cdef Waiting* pair = &self.batch[self.waiting]
+        cdef PendingPair* pair = &self.batch[self.pending]
         if self.fold == NO_FOLD:
             pair.kind = VALUES
         elif self.fold == COUNT:
@@ -116,10 +120,10 @@ cdef class Collector(Sink):
         if pair.kind == VALUES:
             self.staged.put(value.at, length(value))
             pair.value_size = length(value)
-        return self.admit(None)
+        return self.enqueue(None)
 
     cdef int add_columns(self, Column keys, Column values) except -1:
-        """The short way, for strings that need no escapes, and values without nulls."""
+        """Takes a fast path if the keys are strings that need no escapes, and nothing is null."""
         cdef bint are_numbers = values.is_all(OF_INTEGERS) or values.is_all(OF_REALS)
         if (
             self.sort_values or keys is None or not keys.count or not keys.is_all(OF_STRINGS)
@@ -127,12 +131,14 @@ cdef class Collector(Sink):
             or self.fold == COUNT or needs_escapes(keys.text_at(0, keys.count))
         ):
             return Sink.add_columns(self, keys, values)
-        cdef Holding kind = VALUES if self.fold == NO_FOLD else AN_INTEGER if values.kind == OF_INTEGERS else A_REAL
+        cdef ContentKind kind = (
+            VALUES if self.fold == NO_FOLD else AN_INTEGER if values.kind == OF_INTEGERS else A_REAL
+        )
         cdef const uint8_t* end = keys.text_at(0, keys.count).end
-        cdef Waiting* pair
+        cdef PendingPair* pair
         cdef Py_ssize_t row
         for row in range(keys.count):
-            pair = &self.batch[self.waiting]
+            pair = &self.batch[self.pending]
             self.put_text_key(pair, keys.text_at(row), end)
             pair.kind = kind
             if kind == VALUES:
@@ -140,13 +146,13 @@ cdef class Collector(Sink):
                 pair.value_size = self.staged.size - (pair.key_at + pair.size + PADDING)
             else:
                 memcpy(&pair.number, values.buffers[1] + 8 * (values.offset + row), 8)
-            self.admit(None)
+            self.enqueue(None)
         self.pairs += keys.count
         self.gauge.beat()
         return 0
 
-    cdef inline int put_text_key(self, Waiting* pair, Span text, const uint8_t* readable_end) except -1:
-        """Words have such unlike lengths that copying too much is quicker than asking."""
+    cdef inline int put_text_key(self, PendingPair* pair, Span text, const uint8_t* readable_end) except -1:
+        """Keys vary so much in length that always copying 16 bytes beats branching on the length."""
         cdef uint8_t* at = self.staged.reserve(length(text) + 2 + PADDING)
         at[0] = KEY_STR
         if length(text) <= 16 <= readable_end - text.at:
@@ -159,7 +165,7 @@ cdef class Collector(Sink):
         self.staged.size += pair.size + PADDING
         return 0
 
-    cdef inline bint put_encoded_sort_key(self, Waiting* pair, Span key, Span value) except -1:
+    cdef inline bint put_encoded_sort_key(self, PendingPair* pair, Span key, Span value) except -1:
         cdef Buffer staged = self.staged
         pair.key_at = staged.size
         if not put_encoded_key(staged, key):
@@ -173,16 +179,16 @@ cdef class Collector(Sink):
         staged.size += PADDING
         return True
 
-    cdef inline int admit(self, value) except -1:
-        self.waiting += 1
-        if self.waiting == BATCH or self.folds_objects or self.staged.size >= self.most_staged:
-            self.settle(value)
+    cdef inline int enqueue(self, value) except -1:
+        self.pending += 1
+        if self.pending == BATCH or self.folds_objects or self.staged.size >= self.most_staged:
+            self.insert_batch(value)
             if self.table.is_full():
                 self.flush()
         return 0
 
-    cdef inline bint put_plain_key(self, Waiting* pair, key) except -1:
-        """The short way, for the commonest keys: ASCII text, and integers that fit in a word."""
+    cdef inline bint put_plain_key(self, PendingPair* pair, key) except -1:
+        """A fast path for ASCII strings and 64-bit integers. Returns False for any other key."""
         cdef uint8_t* at
         cdef size_t size
         cdef int64_t integer
@@ -205,15 +211,15 @@ cdef class Collector(Sink):
         self.staged.size += size + PADDING
         return True
 
-    cdef Waiting* put_sort_key(self, key, value) except NULL:
+    cdef PendingPair* put_sort_key(self, key, value) except NULL:
         cdef Buffer staged = self.staged
-        cdef Waiting* pair = &self.batch[self.waiting]
+        cdef PendingPair* pair = &self.batch[self.pending]
         pair.key_at = staged.size
-        staged.lost_form = False
+        staged.lost_type = False
         cdef bint is_extensible = put_key(staged, key) == EXTENSIBLE
-        cdef bint lost_form = staged.lost_form
+        cdef bint lost_type = staged.lost_type
         pair.key_size = staged.size - pair.key_at
-        if is_extensible:  # sorting and merging rely on no key being a prefix of another
+        if is_extensible:  # Sorting and merging rely on no key being a prefix of another.
             staged.put_byte(END ^ 0xFF if self.descending else END)
         if self.sort_values:
             if self.tagged:
@@ -222,12 +228,15 @@ cdef class Collector(Sink):
         pair.size = staged.size - pair.key_at
         memset(staged.reserve(PADDING), 0, PADDING)
         staged.size += PADDING
-        return self.keep_form(pair[0], key) if lost_form else pair
+        return self.keep_original(pair[0], key) if lost_type else pair
 
-    cdef Waiting* keep_form(self, Waiting pair, key) except NULL:
-        """Makes the key's group at once if it is new, and returns the pair's new place."""
+    cdef PendingPair* keep_original(self, PendingPair pair, key) except NULL:
+        """Stores the original key with its group, if the key is new.
+
+        That needs the batch to be inserted first, so the pair moves. Returns its new address.
+        """
         encoded = to_bytes(span(self.staged.data + pair.key_at, pair.size + PADDING))
-        self.settle(None)
+        self.insert_batch(None)
         self.staged.put_bytes(encoded)
         pair.key_at = 0
         self.batch[0] = pair
@@ -235,19 +244,19 @@ cdef class Collector(Sink):
         cdef size_t groups = self.table.groups
         cdef uint32_t group = self.table.find(sort_key, pair.key_size, table_hash(sort_key))
         if self.table.groups > groups:
-            form = encode_value(key)
-            self.table.add_form(group, span_of(form))
+            original = encode_value(key)
+            self.table.add_original(group, span_of(original))
         return &self.batch[0]
 
-    cdef int settle(self, last_value) except -1:
-        """Puts the waiting pairs into the table. Only the last one's value can be an object."""
+    cdef int insert_batch(self, last_value) except -1:
+        """Puts the pending pairs into the table. Only the last one's value can be an object."""
         cdef Table table = self.table
-        cdef Waiting* pair
+        cdef PendingPair* pair
         cdef Span key
         cdef uint32_t group
         cdef const uint8_t* staged = self.staged.data
-        cdef size_t i, count = self.waiting
-        self.waiting = self.staged.size = 0
+        cdef size_t i, count = self.pending
+        self.pending = self.staged.size = 0
         for i in range(count):
             pair = &self.batch[i]
             pair.hashed = table_hash(span(staged + pair.key_at, pair.size))
@@ -266,12 +275,12 @@ cdef class Collector(Sink):
                 self.fold_object(group, last_value)
             elif not fold_in_place(self.fold, table.group_at(group), pair.kind, pair.number):
                 self.fold_object(group, as_object(pair.kind, pair.number))
-        if self.staged.capacity > 16 * CHUNK:  # it has grown to hold large pairs
+        if self.staged.capacity > 16 * CHUNK:  # Free the memory that large pairs took.
             self.staged = Buffer()
         return 0
 
     cdef inline void look_ahead(self, size_t i, size_t count) noexcept:
-        """Asks for a later pair's slot, a nearer one's group, and the last values of one nearer still."""
+        """Prefetches for later pairs in three stages: the hash slot, the group, and its last Link."""
         cdef uint32_t offset
         if i + 3 * STRIDE < count:
             prefetch(self.table.first_slot(self.batch[i + 3 * STRIDE].hashed))
@@ -286,7 +295,7 @@ cdef class Collector(Sink):
         cdef Group* group = self.table.group_at(offset)
         cdef Span values
         if self.fold != FIRST:
-            value = decode_value(encode_value(value))  # as a reducer would get it
+            value = decode_value(encode_value(value))  # This gives the value as a reducer would get it.
         if group.holds == NOTHING:
             total = fold_first(self.fold, value)
         elif self.fold == FIRST:
@@ -298,7 +307,7 @@ cdef class Collector(Sink):
             if total is held:
                 return 0
         else:
-            total = fold_next(self.fold, as_object(<Holding>group.holds, group.content), value)
+            total = fold_next(self.fold, as_object(<ContentKind>group.holds, group.content), value)
         group.count = 0
         group.holds = as_number(total, &group.content)
         if group.holds == NOTHING:
@@ -308,7 +317,7 @@ cdef class Collector(Sink):
 
     cpdef flush(self):
         """Writes the pairs that it holds, if any, as one run for each partition that has some."""
-        self.settle(None)
+        self.insert_batch(None)
         cdef size_t groups = self.table.groups
         if groups == 0:
             return
@@ -323,7 +332,7 @@ cdef class Collector(Sink):
             if items == NULL or ends == NULL:
                 raise MemoryError()
             use_huge_pages(items, 2 * groups * sizeof(Item))
-            self.deal(items, items + groups, ends)
+            self.partition_groups(items, items + groups, ends)
             for end in ends[:self.partitions]:
                 if end > start:
                     sort_items(self.table.arena.data, items + start, items + groups, end - start, 0)
@@ -335,7 +344,7 @@ cdef class Collector(Sink):
         self.table.clear()
         self.gauge.point_at(place[0], place[1])
 
-    cdef int deal(self, Item* items, Item* spare, uint32_t* ends) except -1:
+    cdef int partition_groups(self, Item* items, Item* spare, uint32_t* ends) except -1:
         """Fills `items` with the groups by partition, and `ends` with where each partition ends."""
         cdef size_t i, count = self.table.groups
         cdef const uint32_t* offsets = <uint32_t*>self.table.offsets.data
@@ -344,7 +353,7 @@ cdef class Collector(Sink):
         for i in range(count):
             self.table.prefetch_group(offsets[min(i + LOOKAHEAD, count - 1)])
             group = self.table.group_at(offsets[i])
-            partition = self.place(group)
+            partition = self.choose_partition(group)
             spare[i] = Item(big_endian(word_at(<uint8_t*>(group + 1))), offsets[i], partition)
             ends[partition] += 1
         for partition in range(self.partitions):
@@ -354,8 +363,8 @@ cdef class Collector(Sink):
             ends[spare[i].partition] += 1
         return 0
 
-    cdef inline int64_t place(self, Group* group) except -1:
-        """Chooses the group's partition, and leaves its key in the form by which it is sorted."""
+    cdef inline int64_t choose_partition(self, Group* group) except -1:
+        """Returns the group's partition. For a descending sort, it also inverts the key's bytes."""
         cdef uint8_t* start = <uint8_t*>(group + 1)
         cdef Span key = span(start, group.key_size)
         cdef int64_t partition, before
@@ -369,7 +378,9 @@ cdef class Collector(Sink):
             partition = partition_hash(key) % self.partitions
         else:
             before = switch_to(PARTITIONER)
-            partition = self.partitioner(read_value(form_of(group)) if group.has_form else take_key(&key))
+            partition = self.partitioner(
+                read_value(original_of(group)) if group.has_original else take_key(&key)
+            )
             switch_to(before)
             if not 0 <= partition < self.partitions:
                 raise ValueError(f"there is no partition {partition}")
@@ -393,7 +404,7 @@ cdef class Collector(Sink):
             # Where values are sorted, each has a group of its own.
             if self.sort_values and i + 1 < count and is_same_key(group, self.table.group_at(items[i + 1].group)):
                 continue
-            if values > self.heavy and values > self.pairs_held >> 6:
+            if values > self.heavy_threshold and values > self.pairs_held >> 6:
                 self.watcher(self.key_of(group), values, items[i].partition)
             self.keys += 1
             values = 0
@@ -403,13 +414,13 @@ cdef class Collector(Sink):
         return 0
 
     cdef object key_of(self, Group* group):
-        if group.has_form:
-            return read_value(form_of(group))
-        cdef Buffer upright = Buffer()
-        upright.put(group + 1, group.key_size)
+        if group.has_original:
+            return read_value(original_of(group))
+        cdef Buffer uninverted = Buffer()
+        uninverted.put(group + 1, group.key_size)
         if self.descending:
-            invert(upright.data, upright.size)
-        cdef Span key = span(upright.data, upright.size)
+            invert(uninverted.data, uninverted.size)
+        cdef Span key = span(uninverted.data, uninverted.size)
         return take_key(&key)
 
     cdef inline int write_group(self, Group* group) except -1:
@@ -418,10 +429,10 @@ cdef class Collector(Sink):
         cdef size_t size_at
         cdef Link* link
         out.put_sized(group + 1, group.size)
-        if group.has_form:
+        if group.has_original:
             out.put_byte(0)
             out.put_varint(1 + (group.count if group.holds == VALUES else 1))
-            out.put_sized(form_of(group).at, length(form_of(group)))
+            out.put_sized(original_of(group).at, length(original_of(group)))
         else:
             out.put_varint(group.count if group.holds == VALUES else 1)
         if group.holds == VALUES:
@@ -446,7 +457,7 @@ cdef inline bint is_same_key(Group* one, Group* other) noexcept:
 
 
 cdef inline size_t boundaries_below(tuple boundaries, Span key) except? 0:
-    """How many of them are at most the key."""
+    """Counts the boundaries that are less than or equal to the key."""
     cdef size_t middle, low = 0, high = len(boundaries)
     while low < high:
         middle = (low + high) // 2

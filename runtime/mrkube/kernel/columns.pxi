@@ -1,17 +1,17 @@
-# Arrow's arrays, encoded value by value as `put_value` would encode Python's forms of them.
+# Arrow arrays, encoded value by value as `put_value` would encode the equal Python objects.
 
 cdef enum ColumnKind:
-    OF_OBJECTS, OF_NULLS, OF_BOOLS, OF_INTEGERS, OF_REALS, OF_STRINGS, OF_BYTES, OF_DAYS, OF_MOMENTS
+    OF_OBJECTS, OF_NULLS, OF_BOOLS, OF_INTEGERS, OF_REALS, OF_STRINGS, OF_BYTES, OF_DATES, OF_TIMESTAMPS
     OF_LISTS, OF_STRUCTS
 
 cdef dict COLUMN_KINDS = {
     "null": OF_NULLS, "bool": OF_BOOLS, "int64": OF_INTEGERS, "float64": OF_REALS,
-    "string": OF_STRINGS, "binary": OF_BYTES, "date32": OF_DAYS, "timestamp": OF_MOMENTS,
+    "string": OF_STRINGS, "binary": OF_BYTES, "date32": OF_DATES, "timestamp": OF_TIMESTAMPS,
     "list": OF_LISTS, "struct": OF_STRUCTS,
 }
 
 cdef enum:
-    # In days since 1970, the first and the last that Python has.
+    # These are `date.min` and `date.max`, in days since 1970.
     FIRST_DAY = -719162
     LAST_DAY = 2932896
     SECONDS_IN_DAY = 86400
@@ -19,21 +19,22 @@ cdef enum:
 
 @cython.final
 cdef class Column:
-    """The array's offsets must be valid, since its buffers are read unchecked.
+    """Reads an Arrow array. Its offsets must be valid, since its buffers are read unchecked.
 
-    A list's one child has the elements of its own lists alone. A struct's has a value for each of
-    its own. Without an array, `children` are Python's values.
+    A list column has one child, which holds only the elements of this column's rows. A struct column
+    has a child for each field, with a value for each row. If `array` is None, `children` are the
+    column's values as Python objects.
     """
 
     cdef ColumnKind kind
-    cdef object array  # which owns the buffers
+    cdef object array  # This reference keeps the buffers alive.
     cdef const uint8_t* buffers[3]
     cdef int64_t offset
     cdef int offset_width  # in bytes, or 0 for lists that all have one size
-    cdef int64_t size  # of such lists, or the ticks in a timestamp's second
+    cdef int64_t size  # the size of a fixed-size list, or a timestamp's ticks per second
     cdef bint is_utc
     cdef list children, names
-    cdef readonly Py_ssize_t count
+    cdef Py_ssize_t count
 
     def __cinit__(
         self, array, kind=None, children=(), names=(), int offset_width=0, int64_t size=0,
@@ -69,11 +70,11 @@ cdef class Column:
             return out.put_byte(TRUE if bit_at(self.buffers[1], at) else FALSE)
         if self.kind == OF_OBJECTS:
             return put_value(out, self.children[row], depth)
-        if self.kind == OF_DAYS:
-            out.put_byte(DAY)
+        if self.kind == OF_DATES:
+            out.put_byte(VALUE_DATE)
             return put_day(out, (<const int32_t*>self.buffers[1])[at])
-        if self.kind == OF_MOMENTS:
-            return self.put_moment(out, <int64_t>word_at(self.buffers[1] + 8 * at))
+        if self.kind == OF_TIMESTAMPS:
+            return self.put_timestamp(out, <int64_t>word_at(self.buffers[1] + 8 * at))
         if self.kind == OF_LISTS:
             start = self.start_of(self.offset)
             put_count(out, LIST, self.start_of(at + 1) - self.start_of(at))
@@ -100,17 +101,17 @@ cdef class Column:
             return (<const int32_t*>self.buffers[1])[at]
         return (<const int64_t*>self.buffers[1])[at] if self.offset_width else at * self.size
 
-    cdef int put_moment(self, Buffer out, int64_t ticks) except -1:
+    cdef int put_timestamp(self, Buffer out, int64_t ticks) except -1:
         cdef int64_t seconds = floor_divide(ticks, self.size)
         cdef int64_t nanoseconds = (ticks - seconds * self.size) * (1_000_000_000 // self.size)
         cdef int64_t day = floor_divide(seconds, SECONDS_IN_DAY)
         if nanoseconds % 1000:
             put_count(out, NANOSECONDS, nanoseconds % 1000)
-        out.put_byte(MOMENT)
+        out.put_byte(VALUE_DATETIME)
         put_day(out, day)
         seconds -= day * SECONDS_IN_DAY
         out.put_fixed(seconds // 3600 << 16 | seconds // 60 % 60 << 8 | seconds % 60, 3)
-        out.put_fixed(nanoseconds // 1000 << 8, 4)  # The last byte is its fold.
+        out.put_fixed(nanoseconds // 1000 << 8, 4)  # The last byte is `datetime.fold`, which is 0.
         return put_integer(out, 0) if self.is_utc else out.put_byte(NONE)
 
 
@@ -123,7 +124,10 @@ cdef inline int64_t floor_divide(int64_t number, int64_t positive) noexcept:
 
 
 cdef int put_day(Buffer out, int64_t day) except -1:
-    """Years are counted from March here, so that a leap day comes last. Each 400 are alike."""
+    """Writes a count of days since 1970 as a year, month and day.
+
+    Years start in March here, so that a leap day comes last. The calendar repeats every 400 years.
+    """
     if not FIRST_DAY <= day <= LAST_DAY:
         raise OverflowError("a date is outside the years 1 to 9999")
     day += 719468  # since 1 March of the year 0

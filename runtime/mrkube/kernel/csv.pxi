@@ -66,7 +66,7 @@ cdef class RowScanner:
 
 
 cdef inline const uint8_t* after_last_lf(Span text) noexcept:
-    """Or the start, if it has none."""
+    """Returns the position after the text's last LF, or its start if it has none."""
     while length(text) and (text.end - 1)[0] != c"\n":
         text.end -= 1
     return text.end

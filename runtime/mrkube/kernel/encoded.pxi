@@ -1,7 +1,7 @@
 # Pairs that stay as `put_value` encodes them, so that they need never be Python's objects.
 #
-# Each of these handles only the commonest types. For all others it says so, and its caller decodes
-# the pair and takes the usual way, which must give the same bytes.
+# These functions handle only the commonest types, and return False for others. The caller then
+# decodes the pair and takes the general path. Both paths must give the same bytes.
 
 cdef inline int tag_of(Span value) noexcept:
     return value.at[0] if length(value) else -1
@@ -45,7 +45,7 @@ cdef inline bint needs_escapes(Span text) noexcept:
 
 
 cdef inline bint put_key_as_value(Buffer out, Span* key) except -1:
-    """The reverse, for a string. It takes the key off the span."""
+    """Re-encodes a string key as a value, and advances `key` past it."""
     if not length(key[0]) or key.at[0] != KEY_STR:
         return False
     cdef Span text = Span(key.at + 1, <uint8_t*>memchr(key.at, END, length(key[0])))
@@ -61,7 +61,7 @@ cdef inline bint may_have_surrogates(Span text) noexcept:
 
 
 cdef inline bint put_encoded_field(Buffer out, Span value) except -1:
-    """As `put_field` would."""
+    """Writes what `put_field` would write for the decoded value."""
     cdef int tag = tag_of(value)
     cdef Span text
     if tag != STR and tag != BYTES:
@@ -103,7 +103,7 @@ cdef bint put_encoded_json(Buffer out, Span* source, int depth) except -1:
 
 
 cdef bint put_finite(Buffer out, double real) except -1:
-    """As `repr` would."""
+    """Writes a float as `repr` would. Returns False for NaN and the infinities."""
     if not isfinite(real):
         return False
     cdef char* text = PyOS_double_to_string(real, c"r", 0, Py_DTSF_ADD_DOT_0, NULL)

@@ -6,8 +6,8 @@ cdef enum Fold:
 cdef dict FOLDS = {None: NO_FOLD, "sum": SUM, "min": MIN, "max": MAX, "count": COUNT, "first": FIRST}
 
 
-cdef inline Holding as_number(value, Content* number) except? NOTHING:
-    """NOTHING for all that a Group cannot hold by itself."""
+cdef inline ContentKind as_number(value, Content* number) except? NOTHING:
+    """Stores a 64-bit integer or a float in `number`. Returns NOTHING for any other value."""
     if as_int64(value, &number.integer):
         return AN_INTEGER
     if type(value) is float:
@@ -16,7 +16,7 @@ cdef inline Holding as_number(value, Content* number) except? NOTHING:
     return NOTHING
 
 
-cdef inline Holding as_encoded_number(Span value, Content* number) except? NOTHING:
+cdef inline ContentKind as_encoded_number(Span value, Content* number) except? NOTHING:
     cdef int tag = take_byte(&value)
     if tag == INTEGER:
         number.integer = take_integer(&value)
@@ -33,12 +33,12 @@ cdef inline int put_number(Buffer out, Group* group) except -1:
     return put_real(out, group.content.real)
 
 
-cdef inline object as_object(Holding kind, Content number):
+cdef inline object as_object(ContentKind kind, Content number):
     return <object>number.integer if kind == AN_INTEGER else <object>number.real
 
 
-cdef inline bint fold_in_place(Fold fold, Group* group, Holding kind, Content number) noexcept:
-    """Folds a number into the group, unless that takes Python."""
+cdef inline bint fold_in_place(Fold fold, Group* group, ContentKind kind, Content number) noexcept:
+    """Folds a number into the group. Returns False if mixed types or an overflow need Python."""
     cdef Content* total = &group.content
     if group.holds == NOTHING:
         group.holds = kind
@@ -87,7 +87,7 @@ cdef object fold_next(Fold fold, total, value):
     try:
         if fold == SUM or fold == COUNT:
             return plus(total, fold_first(fold, value))
-        # Nothing is less or greater than NaN, so it would hide the rest of its map's values.
+        # Nothing is less or greater than NaN, so a NaN that was kept would hide all later values.
         if fold != FIRST and isinstance(total, float) and isnan(total):
             return value
         if fold == MIN:

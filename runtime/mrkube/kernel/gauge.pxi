@@ -1,7 +1,7 @@
 # How far an attempt has come, and where its time goes.
 #
-# Reading a clock for each pair would cost more than the pair does. So the code only says what it is
-# doing, and a thread that needs no GIL looks now and then, and adds the time since its last look.
+# Reading a clock for each pair would cost more than the pair does. So the code only stores its
+# current activity. A thread that needs no GIL samples that, and adds the elapsed time to its total.
 
 cdef extern from *:
     """
@@ -16,9 +16,9 @@ cdef extern from *:
         return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
     }
 
-    static volatile unsigned long timekeeper;  /* the system's id of that thread */
+    static volatile unsigned long timekeeper;  /* the sampling thread's native id */
 
-    /* The first cell has the activity, and those after it the nanoseconds of each. */
+    /* The first cell holds the current activity. The others hold each activity's nanoseconds. */
     static void* keep_time(void* given) {
         volatile int64_t* cells = given;
         const struct timespec pause = {0, 5000000};
@@ -34,7 +34,7 @@ cdef extern from *:
     static unsigned long start_keeping_time(int64_t* cells) {
         pthread_t thread;
         sigset_t all, before;
-        sigfillset(&all);  /* Signals are for the code that expects them. */
+        sigfillset(&all);  /* The new thread blocks all signals, so that other threads get them. */
         pthread_sigmask(SIG_SETMASK, &all, &before);
         if (!timekeeper && pthread_create(&thread, NULL, keep_time, cells) == 0)
             while (!timekeeper)
@@ -59,20 +59,20 @@ cpdef enum Activity:
     CACHE
 
 
-# A process runs one attempt at a time.
-cdef int64_t[2 + <int>CACHE] timesheet
+# This can be global because a process runs one attempt at a time.
+cdef int64_t[2 + <int>CACHE] activity_cells
 
 
 cdef inline int64_t switch_to(int64_t activity) noexcept:
-    """Returns the one before."""
-    cdef int64_t before = timesheet[0]
-    timesheet[0] = activity
+    """Sets the current activity, and returns the previous one."""
+    cdef int64_t before = activity_cells[0]
+    activity_cells[0] = activity
     return before
 
 
 @cython.final
 cdef class doing:
-    """The time within a `with doing(activity)` counts for that, unless code further in says otherwise."""
+    """Time inside `with doing(activity)` counts for that activity, unless nested code sets another."""
 
     cdef int64_t activity
 
@@ -87,16 +87,16 @@ cdef class doing:
 
 
 def start_timekeeper():
-    """Returns the system's id of the process's one such thread, or 0 where none may start."""
-    return start_keeping_time(timesheet)
+    """Starts the sampling thread, once per process. Returns its native id, or 0 if it cannot start."""
+    return start_keeping_time(activity_cells)
 
 
 def current_activity():
-    return Activity(timesheet[0])
+    return Activity(activity_cells[0])
 
 
 def seconds_by_activity():
-    return [timesheet[1 + activity] / 1e9 for activity in range(1 + <int>CACHE)]
+    return [activity_cells[1 + activity] / 1e9 for activity in range(1 + <int>CACHE)]
 
 
 @cython.final
@@ -117,11 +117,11 @@ cdef class Gauge:
         self.cells[0] += 1
 
     def note_count(self):
-        """Code that counts is alive, but may be getting nowhere."""
+        """Notes that the user's code updated a counter, which is a sign of life but not of progress."""
         self.cells[3] += 1
 
     cpdef inline void point_at(self, int64_t piece, int64_t record) noexcept:
-        """Names the record that the mapper has in hand. Record 0 is none."""
+        """Notes which record the mapper is processing. Record 0 means none."""
         self.cells[1] = piece
         self.cells[2] = record
 

@@ -1,6 +1,6 @@
 # Compact JSON for every type that a pair can hold, as Python's `json` reads and writes it: with
 # NaN and Infinity. Text stays UTF-8, and is escaped to ASCII only if it has a lone surrogate.
-# Strict JSON refuses bytes that are not UTF-8, and the other kind passes them on.
+# With `strict`, bytes that are not UTF-8 are refused. Without it, they are written as they are.
 
 cdef int put_json(Buffer out, value, bint strict, int depth=0) except -1:
     cdef Span data
@@ -97,7 +97,7 @@ cdef int put_json_name(Buffer out, name, bint strict, int depth) except -1:
 
 
 cdef int expect_distinct_names(dict entries, int depth) except -1:
-    """Keys of two types, such as 1 and "1", can have one name, of which a reader would keep one."""
+    """Keys such as 1 and "1" get the same name in JSON, and a reader would keep only one of them."""
     if len({type(key) for key in entries}) == 1:
         return 0
     cdef Buffer scratch = Buffer()
@@ -119,7 +119,7 @@ cdef inline int close_json(Buffer out, uint8_t bracket) except -1:
 
 
 def set_order(element):
-    """The keys' order, extended to the NaNs and other values that a set may hold as well."""
+    """Orders a set's elements as keys are ordered, and also orders NaNs and others that are not keys."""
     try:
         order = encode_key(without_nan(element))
     except PairError:

@@ -2,18 +2,19 @@
 # only notion of "the same key" that mrkube has.
 #
 # No key is a prefix of another, with one exception. A datetime with nanoseconds, and a Decimal
-# that lies between two floats, are the nearest lower datetime or float, FINER, and more digits.
+# that lies between two floats, are encoded as the nearest lower datetime or float, then the byte
+# FINER, and then the extra digits.
 
 cdef enum KeyTag:
-    END = 0x00  # of a string, a tuple or a whole number
-    ESCAPE = 0x01  # in a string, 0x00 and 0x01 are this byte and then themselves plus one
-    FRACTION = 0x01  # after a number's floor: its float follows
+    END = 0x00  # This ends a string, a tuple or a whole number.
+    ESCAPE = 0x01  # In a string, 0x00 is written as 0x01 0x01, and 0x01 as 0x01 0x02.
+    FRACTION = 0x01  # This follows the floor of a number with a fraction. The float's bits come next.
     KEY_NONE = 0x02
     KEY_FALSE = 0x03
     KEY_TRUE = 0x04
     KEY_MINUS_INFINITY = 0x10
     KEY_MINUS_HUGE = 0x11
-    KEY_ZERO = 0x1A  # minus or plus the width of an integer that fits in 64 bits
+    KEY_ZERO = 0x1A  # A 64-bit integer's tag is this plus its width in bytes, or minus if negative.
     KEY_HUGE = 0x23
     KEY_INFINITY = 0x24
     KEY_STR = 0x30
@@ -27,8 +28,8 @@ cdef enum KeyTag:
     KEY_UUID = 0x46
     KEY_TUPLE = 0x50
     KEY_FROZENSET = 0x51
-    KEY_INSTANCE = 0x52  # of an enum or a dataclass: its class's name and its fields, as a tuple's
-    FINER = 0xFF  # above all that can follow a key
+    KEY_INSTANCE = 0x52  # An enum or a dataclass is laid out as a tuple of its class name and fields.
+    FINER = 0xFF  # This sorts above every other byte that can follow a key.
 
 cdef enum:
     EXTENSIBLE = 1  # what `put_key` returns for a key that FINER could follow
@@ -74,7 +75,7 @@ cdef int put_key(Buffer out, key, int depth=0) except -1:
 cdef int put_rare_key(Buffer out, key, int depth) except -1:
     kind = type(key)
     if kind is DECIMAL:
-        out.lost_form = True
+        out.lost_type = True
         return put_key_decimal(out, key)
     if kind is NanoDatetime:
         put_key(out, with_nanoseconds(key, 0))
@@ -87,11 +88,11 @@ cdef int put_rare_key(Buffer out, key, int depth) except -1:
         return put_key(out, total_nanoseconds(key))
     if kind is TIME or kind is NanoTime:
         offset = key.utcoffset()
-        out.lost_form |= offset is not None
+        out.lost_type |= offset is not None
         out.put_byte(KEY_TIME if offset is None else KEY_AWARE_TIME)
         clock = TIMEDELTA(0, key.second, key.microsecond, 0, key.minute, key.hour)
         return put_key(out, total_nanoseconds(clock - (offset or TIMEDELTA())) + nanoseconds_of(key))
-    if type(scalar := foreign_form(key)) is not kind:
+    if type(scalar := python_scalar_of(key)) is not kind:
         return put_key(out, scalar, depth)
     if is_uuid(key):
         out.put_byte(KEY_UUID)
@@ -100,7 +101,7 @@ cdef int put_rare_key(Buffer out, key, int depth) except -1:
 
 
 cdef int put_key_instance(Buffer out, key, Layout layout, int depth) except -1:
-    """An instance of a subclass is the same key as its base's, since Python finds them equal."""
+    """A subclass of a plain type is encoded as that type, since Python finds the two equal."""
     base = layout.base
     if not layout.is_enum and (
         layout.compared is None if base is object else base.__hash__ is None and base is not bytearray
@@ -110,7 +111,7 @@ cdef int put_key_instance(Buffer out, key, Layout layout, int depth) except -1:
             " a date or time, UUID, an enum, or a tuple, frozenset or frozen dataclass of these"
         )
     expect_usual_order(key, layout)
-    out.lost_form = True
+    out.lost_type = True
     if base is frozenset:
         out.put_byte(KEY_FROZENSET)
         out.put_bytes(b"".join(sorted([key_bytes(element, deeper(depth)) for element in key])))
@@ -131,7 +132,7 @@ cdef int put_key_instance(Buffer out, key, Layout layout, int depth) except -1:
 
 cdef int put_key_class(Buffer out, kind) except -1:
     out.put_byte(KEY_INSTANCE)
-    return put_key(out, f"{home_of(kind)}:{kind.__qualname__}")
+    return put_key(out, f"{module_name_of(kind)}:{kind.__qualname__}")
 
 
 cdef int expect_usual_order(key, Layout layout) except -1:
@@ -145,9 +146,9 @@ cdef int expect_usual_order(key, Layout layout) except -1:
 
 
 cdef inline bint write_plain_key(uint8_t* at, str text) noexcept:
-    """The commonest key, a word at a time. Returns False if it needs escapes.
+    """Encodes a string key eight bytes at a time. Returns False if it needs escapes.
 
-    The text is ASCII and not empty. There must be room for it and two more words.
+    The text must be ASCII and not empty. There must be room for it and two more words.
     """
     cdef Span rest = span(PyUnicode_1BYTE_DATA(text), PyUnicode_GET_LENGTH(text))
     cdef uint64_t word, escapes = 0
@@ -155,7 +156,7 @@ cdef inline bint write_plain_key(uint8_t* at, str text) noexcept:
     at += 1
     while length(rest) > 8:
         word = word_at(rest.at)
-        escapes |= word - TWOS  # a byte below 2 borrows, which sets its high bit
+        escapes |= word - TWOS  # A byte below 2 borrows, which sets its high bit.
         put_word(at, word)
         at += 8
         rest.at += 8
@@ -190,7 +191,7 @@ cdef inline int put_key_string(Buffer out, uint8_t tag, Span data) except -1:
 cdef inline size_t write_key_integer(uint8_t* at, int64_t integer) noexcept:
     """Wider numbers get tags further from zero's, and negative ones have their bytes inverted.
 
-    Returns its size. There must be room for a tag and a whole word.
+    Returns the number of bytes written. There must be room for a tag and a whole word.
     """
     cdef uint64_t magnitude = -<uint64_t>integer if integer < 0 else <uint64_t>integer
     cdef int width = 8 - leading_zeros(magnitude) // 8 if magnitude else 0
@@ -255,7 +256,10 @@ cdef int put_key_decimal(Buffer out, number) except -1:
 
 
 cdef int put_value_order(Buffer out, value) except -1:
-    """What `sortValues` compares: the value as a key, or its start up to an element that is none."""
+    """Writes the bytes by which `sortValues` orders a value.
+
+    They are the value encoded as a key. A tuple is cut off at its first element that cannot be one.
+    """
     if isinstance(value, tuple):
         if type(value) is not tuple:
             expect_usual_order(value, layout_of(type(value)))
@@ -288,7 +292,7 @@ cdef int put_leading_keys(Buffer out, elements, int depth) except -1:
 
 
 cdef bint put_leading_fields(Buffer out, value, int depth) except -1:
-    """An ordered dataclass is compared as a tuple of its fields is. Returns False for all else."""
+    """Encodes an ordered dataclass like a tuple of its fields. Returns False for any other value."""
     cdef Layout layout = layout_of(type(value))
     if not layout.is_ordered:
         return False
@@ -298,7 +302,7 @@ cdef bint put_leading_fields(Buffer out, value, int depth) except -1:
 
 
 cdef object take_key(Span* source, int depth=0):
-    """A key that lost its form comes back as a plain value that sorts as it does."""
+    """Decodes a key. If the encoding lost its type, the result is a plain value that sorts the same."""
     cdef int tag = take_byte(source)
     if tag == KEY_STR or tag == KEY_BYTES:
         return take_key_string(source, tag)
@@ -329,7 +333,7 @@ cdef object take_key(Span* source, int depth=0):
             return (elapsed + DATETIME(2000, 1, 2, tzinfo=UTC if tag == KEY_AWARE_TIME else None)).timetz()
         if tag == KEY_UUID:
             return new_uuid(source)
-    except NONSENSE as error:
+    except DECODE_ERRORS as error:
         raise CorruptData(f"a key makes no sense: {error}") from None
     raise CorruptData(f"no key has the tag {tag}")
 
@@ -364,12 +368,12 @@ cdef object take_key_number(Span* source, int tag):
     digits = take_key_string(source, KEY_BYTES)
     try:
         return UNROUNDED.add(integer, DECIMAL(f"0.{digits.decode()}"))
-    except NONSENSE:
+    except DECODE_ERRORS:
         raise CorruptData("a fraction makes no sense") from None
 
 
 cdef uint32_t partition_hash(Span key) noexcept:
-    """32-bit FNV-1a of a string's own bytes, or else of the encoding, which is then mixed."""
+    """32-bit FNV-1a of a string's unescaped bytes. Any other key's encoding is hashed, then mixed."""
     cdef bint is_string = key.at[0] == KEY_STR or key.at[0] == KEY_BYTES
     cdef uint32_t state = 2166136261U
     cdef uint8_t byte

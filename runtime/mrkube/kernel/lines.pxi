@@ -5,7 +5,7 @@
 
 @cython.final
 cdef class KeyRange:
-    """One -k of `sort`. Fields and bytes count from 1, and a last one of 0 is the very last."""
+    """One -k option of `sort`. Fields and bytes count from 1. A last field or byte of 0 is the end."""
 
     cdef size_t first_field, first_byte, last_field, last_byte
     cdef bint numeric, reverse
@@ -83,7 +83,7 @@ cdef class KeyFields:
 
 
 cdef int put_number_order(Buffer out, Span text) except -1:
-    """As for `sort -n`: the decimal number that the text starts with, of any length, or else 0."""
+    """Writes bytes that order texts as `sort -n` does: by their leading decimal number, or else 0."""
     while length(text) and text.at[0] in b" \t":
         text.at += 1
     cdef bint negative = take_if(&text, c"-")
@@ -94,7 +94,7 @@ cdef int put_number_order(Buffer out, Span text) except -1:
     while length(fraction) and (fraction.end - 1)[0] == c"0":
         fraction.end -= 1
     cdef size_t start = out.size
-    out.put_fixed(0x80000000U | length(whole), 4)  # the high bit puts it above all inverted ones
+    out.put_fixed(0x80000000U | length(whole), 4)  # The high bit sorts it above negative numbers.
     out.put(whole.at, length(whole))
     out.put(fraction.at, length(fraction))
     out.put_byte(END)
@@ -114,7 +114,7 @@ def split_lines(str text not None):
 
 
 def count_lines(bytes block not None, int first_byte=-1):
-    """Those that end in the block, and start with this byte if one is given."""
+    """Counts the lines that end in the block and, if `first_byte` is given, start with it."""
     cdef Span rest = span_of(block)
     cdef const uint8_t* end
     cdef size_t count = 0
@@ -125,7 +125,7 @@ def count_lines(bytes block not None, int first_byte=-1):
 
 
 def pack_lines(bytes block not None, size_t count):
-    """The offsets and the data of an Arrow array of that many lines, each of which has an LF."""
+    """Returns the offsets and data of an Arrow array of the first `count` lines, without their LFs."""
     if len(block) >= MAX_BUFFER or count > <size_t>len(block):
         raise ValueError("the block has no such lines")
     cdef bytes offsets = PyBytes_FromStringAndSize(NULL, 4 * (count + 1))

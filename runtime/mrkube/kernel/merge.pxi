@@ -1,16 +1,16 @@
 # Merging sorted runs, which lie in memory or in a file.
 
 cdef struct Cursor:
-    Span unread  # what is at hand: the whole rest of a run in memory, or a window on a file
+    Span unread  # the rest of a run that is in memory, or of the window on a file
     uint8_t* window
     size_t window_size
     int file
     uint64_t file_at
     uint64_t file_left
-    Span key  # of the current group; good until its first value is taken
-    uint64_t word
+    Span key  # The current group's key is valid until its first value is taken.
+    uint64_t word  # the key's first eight bytes, which decide most comparisons
     uint64_t values_left
-    bint has_form  # whether the first of the values is the key's form
+    bint has_original  # whether the first of the values is the original key
 
 
 @cython.final
@@ -48,7 +48,7 @@ cdef class Merger:
                 self.heap[self.live] = cursor
                 self.live += 1
         for i in reversed(range(self.live // 2)):
-            self.sink(i)
+            self.sift_down(i)
 
     def __dealloc__(self):
         cdef size_t i
@@ -71,7 +71,7 @@ cdef class Merger:
         cdef Span value
         while self.live:
             out.put_sized(self.heap[0].key.at, length(self.heap[0].key))
-            if self.heap[0].has_form:
+            if self.heap[0].has_original:
                 out.put_byte(0)
             out.put_varint(self.heap[0].values_left)
             while self.heap[0].values_left:
@@ -83,7 +83,7 @@ cdef class Merger:
         write(out.take())
 
     cdef inline Span next_value(self) except *:
-        """The next value of the first group. It is good until the merger is used again."""
+        """The next value of the first group. It is valid until the merger is used again."""
         cdef Cursor* cursor = self.heap[0]
         self.fetch(cursor, MAX_VARINT)
         cdef uint64_t size = take_varint(&cursor.unread)
@@ -96,30 +96,30 @@ cdef class Merger:
         if not self.read_group(self.heap[0]):
             self.live -= 1
             self.heap[0] = self.heap[self.live]
-        self.sink(0)
+        self.sift_down(0)
         return 0
 
     cdef inline bint read_group(self, Cursor* cursor) except -1:
         self.fetch(cursor, MAX_VARINT)
         if length(cursor.unread) == 0:
-            PyMem_Free(cursor.window)  # it may have grown to hold a large last value
+            PyMem_Free(cursor.window)  # It may have grown to hold a large last value.
             cursor.window = NULL
             return False
         cdef uint64_t size = take_varint(&cursor.unread)
         self.fetch(cursor, size + 1 + MAX_VARINT)
         cursor.key = span(take(&cursor.unread, size), size)
-        prefetch(cursor.unread.at + 256)  # the processor follows only a few runs by itself
+        prefetch(cursor.unread.at + 256)  # The CPU's own prefetcher tracks only a few runs.
         cursor.word = first_word(cursor.key.at, size)
         cursor.values_left = take_varint(&cursor.unread)
-        cursor.has_form = cursor.values_left == 0
-        if cursor.has_form:
+        cursor.has_original = cursor.values_left == 0
+        if cursor.has_original:
             cursor.values_left = take_varint(&cursor.unread)
             if cursor.values_left < 2:
                 raise CorruptData("a key has no values")
         return True
 
     cdef inline int fetch(self, Cursor* cursor, uint64_t size) except -1:
-        """Brings `size` bytes to hand, or as many as the run has left."""
+        """Makes sure that `size` bytes are in memory, or as many as the run has left."""
         if cursor.file_left and length(cursor.unread) < size:
             self.slide_window(cursor, size)
         return 0
@@ -152,7 +152,7 @@ cdef class Merger:
             cursor.file_left -= got
         return 0
 
-    cdef inline void sink(self, size_t hole) noexcept:
+    cdef inline void sift_down(self, size_t hole) noexcept:
         cdef Cursor* cursor = self.heap[hole]
         cdef size_t child = 2 * hole + 1
         while child < self.live:
@@ -169,6 +169,6 @@ cdef class Merger:
 cdef inline bint comes_first(Cursor* a, Cursor* b) noexcept:
     if a.word != b.word:
         return a.word < b.word
-    # No key is a prefix of another, so one that ends within the word is the other's equal.
+    # No key is a prefix of another, so if one ends within the equal first words, the keys are equal.
     cdef int order = compare(a.key, b.key) if length(a.key) > 8 else 0
     return order < 0 if order else a < b

@@ -6,10 +6,10 @@ cdef class Groups:
     cdef Gauge gauge
     cdef bint descending
     cdef Buffer encoded  # the current key, as the runs have it
-    cdef Buffer upright
+    cdef Buffer uninverted  # the current key with a descending sort's inversion undone
     cdef bint open  # whether the current key may have more values
     cdef bint busy
-    cdef uint64_t turn
+    cdef uint64_t generation  # This changes with each key, so that a stale `Values` can be detected.
     cdef object decoded_key
     cdef Buffer plain_key  # the current key as a value, unless it has been decoded
     cdef Buffer total
@@ -19,17 +19,17 @@ cdef class Groups:
     cdef readonly bint has_resumed  # whether a pass has gone on where an earlier one had stopped
     cdef uint64_t values_before_key
     cdef object watcher
-    cdef uint64_t heavy
+    cdef uint64_t heavy_threshold
 
     def __cinit__(self, Gauge gauge not None, Merger merger not None, bint descending=False):
         self.gauge = gauge
         self.merger = merger
         self.descending = descending
         self.encoded = Buffer()
-        self.upright = Buffer()
+        self.uninverted = Buffer()
         self.plain_key = Buffer()
         self.total = Buffer()
-        self.heavy = <uint64_t>-1
+        self.heavy_threshold = <uint64_t>-1
         self.restarted_in = set()
 
     @property
@@ -37,11 +37,14 @@ cdef class Groups:
         return self.current_key()
 
     def watch(self, watcher, uint64_t more_than):
-        """Calls `watcher(key, values)` after each key with more values. It returns a new bound."""
-        self.watcher, self.heavy = watcher, more_than
+        """Calls `watcher(key, values)` after each key that has more than `more_than` values.
+
+        The watcher returns the threshold for the keys that follow.
+        """
+        self.watcher, self.heavy_threshold = watcher, more_than
 
     def reduce(self, reducer, Sink sink not None):
-        """Gives the sink all of `reducer(key, values)` for each key, or with None, each pair."""
+        """Gives the sink all of `reducer(key, values)` for each key. A reducer of None copies pairs."""
         cdef int64_t before = switch_to(SHUFFLE)
         while self.next_key(reducer is None):
             if reducer is None:
@@ -67,10 +70,13 @@ cdef class Groups:
         switch_to(before)
 
     cdef bint fold_numbers(self, Fold fold, Sink sink) except -1:
-        """Into `total`. If that takes Python, it gives the sink the pair itself, and returns False."""
+        """Folds the key's remaining values into `self.total`.
+
+        If that needs Python objects, it gives the result to the sink itself, and returns False.
+        """
         cdef Group group
         cdef Content number
-        cdef Holding kind
+        cdef ContentKind kind
         cdef Span value
         group.holds = as_encoded_number(span(self.total.data, self.total.size), &group.content)
         while self.has_value():
@@ -111,7 +117,7 @@ cdef class Groups:
     cdef inline Values current_values(self):
         cdef Values values = Values.__new__(Values)
         values.groups = self
-        values.turn = self.turn
+        values.generation = self.generation
         return values
 
     cdef inline int expect_idle(self) except -1:
@@ -122,34 +128,34 @@ cdef class Groups:
 
     cdef bint next_key(self, bint may_stay_encoded=False) except -1:
         self.expect_idle()
-        self.turn += 1  # from here on, the last key's iterator refuses
+        self.generation += 1  # From here on, the previous key's iterator raises an error.
         while self.has_value():
             self.merger.next_value()
             self.values += 1
-        cdef uint64_t weight = self.values - self.values_before_key
+        cdef uint64_t value_count = self.values - self.values_before_key
         self.values_before_key = self.values
-        if weight > self.heavy:
-            self.heavy = self.watcher(self.current_key(), weight)
+        if value_count > self.heavy_threshold:
+            self.heavy_threshold = self.watcher(self.current_key(), value_count)
         if self.merger.live == 0:
             return False
         cdef Span stored = self.merger.heap[0].key
         cdef Span rest = stored
         if self.descending:
-            self.upright.size = 0
-            self.upright.put(stored.at, length(stored))
-            invert(self.upright.data, length(stored))
-            rest = span(self.upright.data, length(stored))
+            self.uninverted.size = 0
+            self.uninverted.put(stored.at, length(stored))
+            invert(self.uninverted.data, length(stored))
+            rest = span(self.uninverted.data, length(stored))
         self.plain_key.size = 0
-        cdef bint has_form = self.merger.heap[0].has_form
-        if not may_stay_encoded or has_form or not put_key_as_value(self.plain_key, &rest):
+        cdef bint has_original = self.merger.heap[0].has_original
+        if not may_stay_encoded or has_original or not put_key_as_value(self.plain_key, &rest):
             self.decoded_key = take_key(&rest)
-            if may_stay_encoded and not has_form and type(self.decoded_key) is int:
+            if may_stay_encoded and not has_original and type(self.decoded_key) is int:
                 put_value(self.plain_key, self.decoded_key)
-        take_if(&rest, END)  # which closes an extensible key
+        take_if(&rest, END)  # The collector writes END after an extensible key.
         # Whatever follows the key is there to order its values.
         self.encoded.size = 0
         self.encoded.put(stored.at, length(stored) - length(rest))
-        if has_form:
+        if has_original:
             self.decoded_key = read_value(self.merger.next_value())
         self.open = True
         self.keys += 1
@@ -157,17 +163,17 @@ cdef class Groups:
 
     cdef inline bint has_value(self) except -1:
         if self.open and self.merger.heap[0].values_left == 0:
-            self.open = False  # in case of an error
+            self.open = False  # It stays False if the next line raises an error.
             self.merger.next_group()
             self.open = self.merger.live > 0 and starts_with(
                 self.merger.heap[0].key, span(self.encoded.data, self.encoded.size)
             )
-            if self.open and self.merger.heap[0].has_form:
+            if self.open and self.merger.heap[0].has_original:
                 self.merger.next_value()
         return self.open
 
     cdef inline Span next_encoded(self) except *:
-        """It is good until the merger is used again."""
+        """The span that it returns is valid until the merger is used again."""
         self.values += 1
         self.gauge.beat()
         return self.merger.next_value()
@@ -186,7 +192,7 @@ cdef class Values:
     """A key's values: one pass, and only until the reducer has finished with the key."""
 
     cdef Groups groups
-    cdef uint64_t turn
+    cdef uint64_t generation
     cdef bint finished
     cdef uint64_t passes
     cdef bint is_joined
@@ -197,7 +203,7 @@ cdef class Values:
         raise TypeError("only the kernel makes these")
 
     def last_source(self, tuple first):
-        """For a join. From here on, it gives the values without their tags, starting with `first`."""
+        """Makes this the iterator over a join's last source, which strips tags and starts at `first`."""
         self.is_joined, self.put_back, self.passes = True, first, 0
         return self
 
@@ -225,7 +231,7 @@ cdef class Values:
             return value
         if self.finished or self.groups is None:
             raise StopIteration
-        if self.turn != self.groups.turn:
+        if self.generation != self.groups.generation:
             raise RuntimeError("the values of an earlier key are gone; keep list(values) instead")
         self.groups.expect_idle()
         cdef int64_t before = switch_to(SHUFFLE)

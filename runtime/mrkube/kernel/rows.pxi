@@ -1,8 +1,8 @@
-# Rows from columns, sooner than `dict(zip(names, row))` makes them.
+# Turns columns into rows, faster than `dict(zip(names, row))` does.
 
 def rows_of(dict columns not None, Py_ssize_t count):
     """A dict for each row, from a list of `count` values for each name."""
-    cdef dict blank = dict.fromkeys(columns)  # a copy of it need not grow
+    cdef dict blank = dict.fromkeys(columns)  # A copy has all the keys, so it is never resized.
     cdef list rows = [blank.copy() for _ in range(count)]
     cdef list values
     cdef Py_ssize_t at

@@ -1,15 +1,15 @@
 # Runs on their way from a map to a reduce. Whatever is done once for each run is done here.
 #
-# A blob is a map's runs, then an entry for each, and then its shape. An empty run is left out.
+# A blob is a map's runs, then an entry for each, and then a footer. An empty run is left out.
 # A stream is runs of one partition, each behind a header. Reduces get streams, and bundles hold them.
 
 cdef enum:
     ENTRY_SIZE = 20  # partition, size, checksum, longest key
-    SHAPE_SIZE = 16  # partitions, entries, digest
-    HEADER_SIZE = 28  # map, number within the blob, size, checksum, longest key, seal
-    # An index holds a run up to this size itself, since opening its blob would cost more than it does.
+    FOOTER_SIZE = 16  # partitions, entries, digest
+    HEADER_SIZE = 28  # map, number within the blob, size, checksum, longest key, header checksum
+    # A run up to this size is copied into the index, since that costs less than opening its blob.
     SMALL_RUN = 1 << 10
-    MOST_COPIED = 4 << 20  # from one blob
+    MOST_COPIED = 4 << 20  # An index stops copying a blob's small runs after this many bytes.
     # What a run in a reduce's memory takes beyond its bytes.
     RUN_OVERHEAD = 256
 
@@ -58,17 +58,17 @@ cdef class BlobWriter:
         cdef size_t count = self.entries.size // ENTRY_SIZE
         self.entries.put_fixed(self.partitions, 4)
         self.entries.put_fixed(count, 4)
-        described = self.entries.take()
-        digest = digest_of(described)
-        self.emit(self.out.take() + described + digest.to_bytes(8))
+        listing = self.entries.take()
+        digest = digest_of(listing)
+        self.emit(self.out.take() + listing + digest.to_bytes(8))
         return digest
 
 
 def copy_runs(blob, BlobWriter writer not None, uint32_t partition):
-    """All of a blob's runs, into one partition. The blob must be known to be whole."""
-    blob.seek(-SHAPE_SIZE + 4, 2)
+    """Copies all of a blob's runs into one partition. It does not check the blob for damage."""
+    blob.seek(-FOOTER_SIZE + 4, 2)
     count = int.from_bytes(read_exactly(blob, 4))
-    blob.seek(-SHAPE_SIZE - count * ENTRY_SIZE, 2)
+    blob.seek(-FOOTER_SIZE - count * ENTRY_SIZE, 2)
     entries = read_exactly(blob, count * ENTRY_SIZE)
     cdef Span rest = span_of(entries)
     blob.seek(0)
@@ -79,8 +79,8 @@ def copy_runs(blob, BlobWriter writer not None, uint32_t partition):
         writer.end_run(partition, take_fixed(&rest, 4))
 
 
-cdef object digest_of(bytes described):
-    return int.from_bytes(blake2b(described, digest_size=8).digest())
+cdef object digest_of(bytes listing):
+    return int.from_bytes(blake2b(listing, digest_size=8).digest())
 
 
 cdef bytes read_exactly(file, size):
@@ -90,15 +90,15 @@ cdef bytes read_exactly(file, size):
     return data
 
 
-cdef inline uint32_t seal_of(const uint8_t* header) noexcept:
-    cdef uint64_t state = 1  # so that a stretch of zeros is no valid header
+cdef inline uint32_t header_checksum(const uint8_t* header) noexcept:
+    cdef uint64_t state = 1  # Starting from 0 would make a stretch of zeros a valid header.
     cdef size_t at
     for at in range(0, HEADER_SIZE - 4, 8):
         state = mix(state ^ big_endian(word_at(header + at)))
     return mix(state) >> 32
 
 
-cdef struct Listed:
+cdef struct IndexedRun:
     # A run in an index's arena. Its record follows: a header, whether the run is copied, and then
     # either the run or its offset and its blob's digest.
     uint32_t next
@@ -134,7 +134,7 @@ cdef class RunIndex:
         except BaseException:
             self.arena.size = start
             raise
-        cdef Listed* run
+        cdef IndexedRun* run
         while start < self.arena.size:
             run = self.run_at(start)
             if self.chains[run.partition].first:
@@ -142,10 +142,10 @@ cdef class RunIndex:
             else:
                 self.chains[run.partition].first = start
             self.chains[run.partition].last = start
-            start += sizeof(Listed) + ((run.size + 3) & ~3)
+            start += sizeof(IndexedRun) + ((run.size + 3) & ~3)
 
     def records(self, uint32_t partition):
-        """What `stream_of` takes."""
+        """Returns the records of the partition's runs, in the format that `stream_of` takes."""
         if partition >= self.partitions:
             raise IndexError(partition)
         cdef Buffer out = Buffer()
@@ -155,25 +155,25 @@ cdef class RunIndex:
             at = self.run_at(at).next
         return out.take()
 
-    cdef inline Listed* run_at(self, size_t at) noexcept:
-        return <Listed*>(self.arena.data + at)
+    cdef inline IndexedRun* run_at(self, size_t at) noexcept:
+        return <IndexedRun*>(self.arena.data + at)
 
     cdef int append_all(self, uint32_t map, digest, blob) except -1:
         cdef uint64_t end = blob.seek(0, 2), offset = 0, copied = 0, size
-        described = self.read_entries(blob, end, digest)
-        cdef Span entries = span_of(described)
+        listing = self.read_entries(blob, end, digest)
+        cdef Span entries = span_of(listing)
         cdef Buffer arena = self.arena
         cdef size_t start, number
-        cdef Listed listed
-        for number in range(len(described) // ENTRY_SIZE):
+        cdef IndexedRun indexed
+        for number in range(len(listing) // ENTRY_SIZE):
             start = arena.size
-            listed = Listed(0, take_fixed(&entries, 4), 0)
-            arena.put(&listed, sizeof(Listed))
+            indexed = IndexedRun(0, take_fixed(&entries, 4), 0)
+            arena.put(&indexed, sizeof(IndexedRun))
             arena.put_fixed(map, 4)
             arena.put_fixed(number, 4)
             size = first_word(entries.at, 8)
             arena.put(take(&entries, ENTRY_SIZE - 4), ENTRY_SIZE - 4)
-            arena.put_fixed(seal_of(arena.data + start + sizeof(Listed)), 4)
+            arena.put_fixed(header_checksum(arena.data + start + sizeof(IndexedRun)), 4)
             if size <= SMALL_RUN and copied < MOST_COPIED:
                 blob.seek(offset)
                 arena.put_byte(True)
@@ -183,33 +183,33 @@ cdef class RunIndex:
                 arena.put_byte(False)
                 arena.put_fixed(offset, 8)
                 arena.put_fixed(digest, 8)
-            self.run_at(start).size = arena.size - start - sizeof(Listed)
+            self.run_at(start).size = arena.size - start - sizeof(IndexedRun)
             arena.put_fixed(0, -arena.size & 3)
             offset += size
-        if offset + len(described) + 8 != end:
+        if offset + len(listing) + 8 != end:
             raise ValueError("its size is wrong")
         self.blob_bytes += end
         return 0
 
     cdef bytes read_entries(self, blob, uint64_t end, digest):
-        """With the start of the shape. The digest vouches for them."""
-        blob.seek(end - min(end, <uint64_t>SHAPE_SIZE))
-        shape = read_exactly(blob, SHAPE_SIZE)
-        cdef Span fields = span_of(shape)
+        """Returns the blob's entries and its footer up to the digest, after checking them against it."""
+        blob.seek(end - min(end, <uint64_t>FOOTER_SIZE))
+        footer = read_exactly(blob, FOOTER_SIZE)
+        cdef Span fields = span_of(footer)
         cdef uint32_t partitions = take_fixed(&fields, 4)
-        cdef uint64_t size = take_fixed(&fields, 4) * ENTRY_SIZE + SHAPE_SIZE
+        cdef uint64_t size = take_fixed(&fields, 4) * ENTRY_SIZE + FOOTER_SIZE
         if take_fixed(&fields, 8) != digest or size > end:
             raise ValueError("it is damaged, or another is in its place")
         blob.seek(end - size)
-        described = read_exactly(blob, size - 8)
-        if digest_of(described) != digest or self.partitions not in (0, partitions):
+        listing = read_exactly(blob, size - 8)
+        if digest_of(listing) != digest or self.partitions not in (0, partitions):
             raise ValueError("its list of runs is damaged")
         if not self.partitions:
             self.chains = <Chain*>PyMem_Calloc(partitions, sizeof(Chain))
             if self.chains == NULL:
                 raise MemoryError()
             self.partitions = partitions
-        return described
+        return listing
 
 
 cdef struct Header:
@@ -228,13 +228,16 @@ cdef Header parse_header(const uint8_t* at) except *:
     header.size = take_fixed(&fields, 8)
     header.checksum = take_fixed(&fields, 4)
     header.longest_key = take_fixed(&fields, 4)
-    if take_fixed(&fields, 4) != seal_of(at):
+    if take_fixed(&fields, 4) != header_checksum(at):
         raise DamagedRun("a run's header is damaged")
     return header
 
 
 def stream_of(bytes records not None, open_blob, size_t chunk):
-    """In pieces of up to about `chunk` bytes. `open_blob` gets a map and its digest."""
+    """Yields the runs that `records` lists, as a stream in pieces of up to about `chunk` bytes.
+
+    `open_blob(map, digest)` opens the blob of a run that the index did not copy.
+    """
     cdef Span rest = span_of(records)
     cdef Buffer out = Buffer()
     cdef Header header
@@ -275,7 +278,7 @@ cdef class Runs:
         self.free, self.file, self.by_order = budget, file, {}
 
     def take_all(self):
-        """Each as a `Merger` takes it, and the length of each one's longest key.
+        """Returns the runs as a `Merger` takes them, and the length of each one's longest key.
 
         They are in the order of maps and spills, so that a key's values come in input order.
         """
@@ -299,8 +302,8 @@ cdef class Receiver:
     cdef frozenset only
     cdef Buffer pending  # the start of a header
     cdef Header header
-    cdef uint64_t left  # of the run that is arriving
-    cdef object place  # where that goes, unless it is dropped
+    cdef uint64_t left  # how many bytes of the current run have yet to arrive
+    cdef object destination  # bytes or a range of the scratch file, or None if the run is dropped
     cdef object checksum
     cdef readonly uint64_t size
 
@@ -327,28 +330,28 @@ cdef class Receiver:
         self.header = parse_header(self.pending.data)
         self.pending.size, self.left, self.checksum = 0, self.header.size, 0
         is_wanted = not self.only or self.header.map in self.only
-        self.place = self.runs.make_room(self.left) if is_wanted else None
+        self.destination = self.runs.make_room(self.left) if is_wanted else None
         return 0
 
     cdef int continue_run(self, Span data) except -1:
         cdef uint64_t at = self.header.size - self.left
         self.left -= length(data)
-        if self.place is None:
+        if self.destination is None:
             return 0
         self.size += length(data)
         view = PyMemoryView_FromMemory(<char*>data.at, length(data), PyBUF_READ)
         self.checksum = crc32(view, self.checksum)
-        if type(self.place) is bytes:
-            memcpy(PyBytes_AS_STRING(self.place) + at, data.at, length(data))
+        if type(self.destination) is bytes:
+            memcpy(PyBytes_AS_STRING(self.destination) + at, data.at, length(data))
         else:
-            write_at(self.runs.file, data, self.place[1] + at)
+            write_at(self.runs.file, data, self.destination[1] + at)
         if self.left:
             return 0
         if self.checksum != self.header.checksum:
             raise DamagedRun("a run fails its checksum", self.header.map)
         order = <uint64_t>self.header.map << 32 | self.header.number
-        self.runs.by_order[order] = self.place, self.header.longest_key
-        self.place = None
+        self.runs.by_order[order] = self.destination, self.header.longest_key
+        self.destination = None
         return 0
 
 

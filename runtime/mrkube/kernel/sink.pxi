@@ -4,7 +4,7 @@ cdef extern from *:
     """
     #define next_or_null(iterator) (Py_TYPE(iterator)->tp_iternext(iterator))
     """
-    # NULL at the end or on an error. A generator that returned a value has set StopIteration.
+    # It returns NULL at the end or on an error. A generator that returns a value sets StopIteration.
     PyObject* next_or_null(object iterator) noexcept
     bint PyIter_Check(object candidate)
 
@@ -13,7 +13,7 @@ cdef class Sink:
     """Where pairs go: into the shuffle, or into a part."""
 
     cdef Gauge gauge
-    cdef int64_t activity  # for which the time in it counts
+    cdef int64_t activity  # the Activity for which time spent in this sink counts
     cdef readonly uint64_t pairs
     cdef readonly uint64_t none_keys
     cdef readonly uint64_t none_values
@@ -139,7 +139,7 @@ cdef class Sink:
         self.gauge.point_at(0, 0)
 
     def map_pairs(self, mapper, list pairs not None, int64_t piece, int64_t first):
-        """The same for a later step, whose mapper gets the key and value of an earlier one's pair."""
+        """Like `map_records`, for a mapper that gets the keys and values of an earlier step."""
         for key, value in pairs:
             self.gauge.point_at(piece, first)
             self.gauge.beat()
@@ -231,7 +231,7 @@ cdef object iterator_over(pairs):
 
 
 cdef int expect_plain_end() except -1:
-    """Takes over the exception that an iterator has set."""
+    """Clears a pending StopIteration, unless it carries a result. Any other exception propagates."""
     if not PyErr_ExceptionMatches(StopIteration):
         return -1
     cdef PyObject* kind

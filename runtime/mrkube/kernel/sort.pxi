@@ -15,7 +15,7 @@ cdef inline Span bytes_from(const uint8_t* arena, Item item, size_t depth) noexc
 cdef void sort_items(const uint8_t* arena, Item* items, Item* spare, size_t count, size_t depth) noexcept:
     """Sorts groups that agree in their first `depth` bytes. None is a prefix of another.
 
-    At depth 0, the items have their words already.
+    At depth 0, the caller must have filled in each item's `word`.
     """
     cdef uint32_t[257] starts
     cdef uint32_t[256] free
@@ -49,7 +49,7 @@ cdef void sort_items(const uint8_t* arena, Item* items, Item* spare, size_t coun
             spare[free[digit]] = items[i]
             free[digit] += 1
         memcpy(items, spare, count * sizeof(Item))
-        # Looping over the largest share keeps the stack shallow, however long the keys are.
+        # The largest bucket is sorted by the loop, not by recursion, to keep the stack shallow.
         for digit in range(256):
             if digit != largest and starts[digit + 1] - starts[digit] > 1:
                 sort_items(arena, items + starts[digit], spare, starts[digit + 1] - starts[digit], depth)

@@ -1,7 +1,7 @@
 # A hash table from encoded keys to their groups, which lie in one arena with their values.
 
 cdef struct Chain:
-    uint32_t first  # offsets of Links
+    uint32_t first  # the arena offsets of a linked list's first and last nodes
     uint32_t last
 
 
@@ -11,23 +11,24 @@ cdef union Content:
     double real
 
 
-cdef enum Holding:
+cdef enum ContentKind:
     NOTHING, VALUES, AN_INTEGER, A_REAL
 
 
 cdef struct Group:
-    # A key and its values. In the arena, its bytes follow it: the key's, then any value order.
-    # If it has a form, a Link with that comes next.
+    # A key and its values. In the arena, this struct is followed by `size` bytes: the encoded key,
+    # and then any bytes by which `sortValues` orders the value. If the encoding lost the key's type,
+    # a Link that holds the original key comes next.
     Content content
-    uint16_t holds  # a Holding
-    uint16_t has_form
+    uint16_t holds  # a ContentKind
+    uint16_t has_original
     uint32_t count
     uint32_t key_size
     uint32_t size
 
 
 cdef struct Link:
-    # Some of a group's values, which follow it as a run has them.
+    # A node in a group's linked list of values. Its values follow it, in the format of a run.
     uint32_t next
     uint32_t size
     uint32_t capacity
@@ -36,7 +37,8 @@ cdef struct Link:
 cdef enum:
     # What a group takes outside the arena: its share of the slots, and two Items while sorting.
     GROUP_OVERHEAD = 64
-    # Zeros, so that a key is read in whole words, and the first two without asking for its size.
+    # This many zeros follow a key, so that it can be read in whole words, and its first two words
+    # can be read without checking its size.
     PADDING = 16
     FEWEST_SLOTS = 1 << 8
     # A group's Links double up to this size, since following one is a cache miss.
@@ -45,13 +47,13 @@ cdef enum:
 
 @cython.final
 cdef class Table:
-    """Its memory is slow to come by, so one table may serve many collectors in turn."""
+    """A table's memory is slow to allocate, so one table may serve many collectors in turn."""
 
     cdef size_t capacity
     cdef Buffer arena  # Groups and Links, found by their offsets; none is at 0
-    cdef uint64_t* slots  # a hash, and a Group's offset
+    cdef uint64_t* slots  # Each has a hash in its high half and a Group's offset in its low half.
     cdef size_t slot_count
-    cdef Buffer offsets  # of the Groups, as they lie in the arena
+    cdef Buffer offsets  # each Group's offset, in the order of the arena
     cdef size_t groups
 
     def __cinit__(self, size_t capacity):
@@ -77,10 +79,10 @@ cdef class Table:
 
     cdef inline void prefetch_group(self, uint32_t offset) noexcept:
         prefetch(self.group_at(offset))
-        prefetch(<uint8_t*>(self.group_at(offset) + 1) + 15)  # its key may be in the next line
+        prefetch(<uint8_t*>(self.group_at(offset) + 1) + 15)  # The key may be in the next cache line.
 
     cdef inline void prefetch_ends(self, uint32_t offset) noexcept:
-        """Asks for the first and the last Link of a group that is in the cache."""
+        """Prefetches a group's first and last Links. The group should already be in the CPU cache."""
         cdef Group* group = self.group_at(offset)
         if group.holds == VALUES:
             self.prefetch_link(group.content.values.first)
@@ -88,7 +90,7 @@ cdef class Table:
             self.prefetch_link(group.content.values.last)
 
     cdef inline void prefetch_second(self, uint32_t offset) noexcept:
-        """Asks for a group's second Link, once its first is in the cache."""
+        """Prefetches a group's second Link. The first should already be in the CPU cache."""
         cdef Group* group = self.group_at(offset)
         if group.holds == VALUES:
             self.prefetch_link(self.link_at(group.content.values.first).next)
@@ -124,13 +126,13 @@ cdef class Table:
             self.resize(2 * self.slot_count)
         return fresh
 
-    cdef int add_form(self, uint32_t offset, Span form) except -1:
-        """Keeps the key as it was sent, encoded as a value. The group must be the newest thing."""
-        cdef uint32_t at = self.allocate(sizeof(Link) + length(form))
+    cdef int add_original(self, uint32_t offset, Span original) except -1:
+        """Stores the original key, encoded as a value. The group must be the last allocation."""
+        cdef uint32_t at = self.allocate(sizeof(Link) + length(original))
         cdef Link* link = self.link_at(at)
-        link.size = length(form)
-        memcpy(link + 1, form.at, length(form))
-        self.group_at(offset).has_form = True
+        link.size = length(original)
+        memcpy(link + 1, original.at, length(original))
+        self.group_at(offset).has_original = True
         return 0
 
     cdef inline int append(self, uint32_t offset, Span value) except -1:
@@ -171,7 +173,7 @@ cdef class Table:
         if self.groups:
             memset(self.slots, 0, self.slot_count * sizeof(uint64_t))
         self.groups = self.offsets.size = 0
-        if self.arena.size > self.capacity + 4 * CHUNK:  # what a large pair took is not kept
+        if self.arena.size > self.capacity + 4 * CHUNK:  # Free the memory that a large pair took.
             return self.new_arena()
         self.arena.size = 8
         return 0
@@ -205,7 +207,7 @@ cdef inline Span values_in(Link* link) noexcept:
     return span(<uint8_t*>(link + 1), link.size)
 
 
-cdef inline Span form_of(Group* group) noexcept:
+cdef inline Span original_of(Group* group) noexcept:
     return values_in(<Link*>(<uint8_t*>(group + 1) + ((group.size + 7) & ~<size_t>7)))
 
 

@@ -1,4 +1,4 @@
-# What the encodings of keys, values and JSON share about Python's types.
+# Helpers for Python's types that the key, value and JSON encodings share.
 
 cdef enum:
     MAX_DEPTH = 200
@@ -6,7 +6,7 @@ cdef enum:
 cdef object DATE = date, DATETIME = datetime, TIME = time, TIMEDELTA = timedelta, DECIMAL = Decimal
 cdef tuple NANOS = (NanoDatetime, NanoTime, NanoTimedelta)
 
-# Decimal's own arithmetic rounds to 28 digits. This raises an error where it would have to round.
+# Decimal's default context rounds to 28 digits. UNROUNDED raises an error rather than round.
 cdef enum:
     MAX_DIGITS = 4000
 cdef object UNROUNDED = Context(
@@ -56,7 +56,7 @@ cdef inline bint as_int64(value, int64_t* number) except -1:
 
 
 cdef extern from "Python.h":
-    bint PyUnicode_IS_COMPACT_ASCII(object text)  # then its bytes follow its header
+    bint PyUnicode_IS_COMPACT_ASCII(object text)  # If so, the bytes follow the object's header.
 
 
 cdef extern from *:
@@ -75,7 +75,7 @@ cdef inline object utf8(str text, Span* data, const char* errors):
 
 
 cdef inline str to_str(Span data):
-    # Python's decoder takes ASCII a byte at a time unless it is aligned, and ours seldom is.
+    # Python's decoder reads unaligned ASCII a byte at a time, and our data is seldom aligned.
     if not is_ascii(data):
         return decode_utf8(data)
     text = PyUnicode_New(length(data), 0x7F)
@@ -140,5 +140,5 @@ cdef object add_nanoseconds(value, uint64_t nanoseconds):
     return with_nanoseconds(value, nanoseconds)
 
 
-# What Python's own constructors raise when the bytes that we give them make no sense.
-cdef tuple NONSENSE = (ValueError, TypeError, ArithmeticError, LookupError, AttributeError)
+# Python's constructors raise these when they are given fields decoded from corrupt data.
+cdef tuple DECODE_ERRORS = (ValueError, TypeError, ArithmeticError, LookupError, AttributeError)

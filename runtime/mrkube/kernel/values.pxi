@@ -13,16 +13,16 @@ cdef enum ValueTag:
     LIST = 9
     DICT = 10
     SET = 11
-    EXACT = 12  # a Decimal
-    DAY = 13
-    MOMENT = 14  # then its fold, and its zone as a value: None, an offset or a name
-    NANOSECONDS = 15  # their number, and then the MOMENT that they follow
-    CLOCK = 16  # a time of day, as a moment of the first day
+    VALUE_DECIMAL = 12  # as text
+    VALUE_DATE = 13
+    VALUE_DATETIME = 14  # the fields, `fold`, and the zone as a value: None, an offset or a name
+    NANOSECONDS = 15  # their number, and then the VALUE_DATETIME to which they are added
+    VALUE_TIME = 16  # a time of day, as a datetime on `date.min`
     DURATION = 17  # in nanoseconds, as a value
-    IDENTIFIER = 18  # a UUID
+    VALUE_UUID = 18  # 16 bytes
     INSTANCE = 19  # its class's name and three values: attributes, contents and option
-    ARRAY = 20  # NumPy's, as a tuple of its parts
-    PANDAS = 21  # a Timestamp or a Timedelta: Python's form of it, and its unit
+    ARRAY = 20  # a NumPy array, as a tuple of its parts
+    PANDAS = 21  # a Timestamp or a Timedelta: the equal datetime or timedelta, and its unit
     STAND_IN = 22  # a tuple of a class's name and the methods that it redefines, and the value as its base
 
 cdef object MICROSECOND = timedelta(microseconds=1)
@@ -76,17 +76,17 @@ cdef int put_rare_value(Buffer out, value, int depth) except -1:
         return put_string(out, HUGE, span_of(digits))
     if kind is DECIMAL:
         digits = str(value).encode()
-        return put_string(out, EXACT, span_of(digits))
+        return put_string(out, VALUE_DECIMAL, span_of(digits))
     if kind is DATE:
-        out.put_byte(DAY)
+        out.put_byte(VALUE_DATE)
         return put_date(out, value)
     if kind is DATETIME:
-        out.put_byte(MOMENT)
+        out.put_byte(VALUE_DATETIME)
         put_datetime(out, value)
         out.put_byte(value.fold)
         return put_value(out, zone_of(value))
     if kind is set:
-        # In a fixed order, since a set's own depends on its history and on addresses.
+        # The elements are sorted, since a set's own order depends on its history and on addresses.
         scratch = Buffer()
         elements = []
         for element in value:
@@ -98,7 +98,7 @@ cdef int put_rare_value(Buffer out, value, int depth) except -1:
         put_count(out, NANOSECONDS, value.nanosecond)
         return put_value(out, with_nanoseconds(value, 0), deeper(depth))
     if kind is TIME or kind is NanoTime:
-        out.put_byte(CLOCK)
+        out.put_byte(VALUE_TIME)
         moment = with_nanoseconds(DATETIME.combine(DATE.min, value), nanoseconds_of(value))
         return put_value(out, moment, deeper(depth))
     if kind is TIMEDELTA or kind is NanoTimedelta:
@@ -131,7 +131,7 @@ cdef int put_object(Buffer out, value, int depth) except -1:
 
 
 cdef object put_attributes(Buffer out, attributes, int depth):
-    """Returns the error, if they cannot be sent."""
+    """Encodes an instance's attributes. If they cannot be sent, it returns the error."""
     cdef bint is_nested = out.in_attributes
     out.in_attributes = True
     try:
@@ -139,7 +139,9 @@ cdef object put_attributes(Buffer out, attributes, int depth):
     except Unsupported as error:
         return error
     except TooDeep as error:
-        if is_nested:  # If each instance in a cycle went on without them, it would never end.
+        # Only the outermost instance gives up its attributes. If each one in a reference cycle did
+        # so and carried on, the encoding would never end.
+        if is_nested:
             raise
         return error
     finally:
@@ -147,7 +149,11 @@ cdef object put_attributes(Buffer out, attributes, int depth):
 
 
 cdef int put_as_base(Buffer out, value, Layout layout, str problem, int depth) except -1:
-    """What the base lacks is an AttributeError, and what it would do differently is a PairError."""
+    """Sends an instance as its built-in base type, because its class or attributes cannot be sent.
+
+    The receiver gets an AttributeError if it uses something that the base lacks, and a PairError if
+    it calls a method that the class overrode.
+    """
     base = layout.base
     if base is object:
         raise Unsupported(f"{problem}, or yield its fields or value")
@@ -166,7 +172,7 @@ cdef int put_as_base(Buffer out, value, Layout layout, str problem, int depth) e
 
 cdef int put_library_object(Buffer out, value, int depth) except -1:
     if is_uuid(value):
-        out.put_byte(IDENTIFIER)
+        out.put_byte(VALUE_UUID)
         return out.put_bytes(value.bytes)
     if is_array(value):
         try:
@@ -175,7 +181,7 @@ cdef int put_library_object(Buffer out, value, int depth) except -1:
             raise Unsupported(str(error)) from None
         out.put_byte(ARRAY)
         return put_value(out, parts, deeper(depth))
-    scalar = foreign_form(value)
+    scalar = python_scalar_of(value)
     if type(scalar) is type(value):
         raise unsupported(value)
     if scalar is not None and layout_of(type(value)).library == "pandas":
@@ -247,7 +253,7 @@ cdef object take_other_value(Span* source, int tag, int depth):
         return take_list(source, depth)
     try:
         return take_rare_value(source, tag, depth)
-    except NONSENSE as error:
+    except DECODE_ERRORS as error:
         raise CorruptData(f"a value makes no sense: {error}") from None
 
 
@@ -263,19 +269,19 @@ cdef object take_rare_value(Span* source, int tag, int depth):
         return set(take_tuple(source, depth))
     if tag == HUGE:
         return int.from_bytes(to_bytes(take_sized(source)), signed=True)
-    if tag == EXACT:
+    if tag == VALUE_DECIMAL:
         return DECIMAL(to_str(take_sized(source)))
-    if tag == DAY:
+    if tag == VALUE_DATE:
         return take_date(source)
-    if tag == MOMENT:
-        return take_moment(source)
-    if tag == IDENTIFIER:
+    if tag == VALUE_DATETIME:
+        return take_zoned_datetime(source)
+    if tag == VALUE_UUID:
         return new_uuid(source)
     depth = deeper_in_data(depth)
     if tag == NANOSECONDS:
         nanoseconds = take_varint(source)
         return add_nanoseconds(take_value(source, depth), nanoseconds)
-    if tag == CLOCK:
+    if tag == VALUE_TIME:
         return take_value(source, depth).timetz()
     if tag == DURATION:
         return duration(index(take_value(source, depth)))
@@ -352,17 +358,17 @@ cdef list take_list(Span* source, int depth):
 
 
 cdef inline uint64_t take_count(Span* source) except? 0:
-    """Each element has a byte at least, so damage cannot ask for much memory."""
+    """Each element takes at least a byte. Checking that keeps a corrupt count from allocating much."""
     cdef uint64_t count = take_varint(source)
     if count > length(source[0]):
         raise CorruptData("the data ends early")
     return count
 
 
-cdef object take_moment(Span* source):
+cdef object take_zoned_datetime(Span* source):
     moment = take_datetime(source, None)
     fold = take_byte(source)
-    if length(source[0]) and source.at[0] == MOMENT:
+    if length(source[0]) and source.at[0] == VALUE_DATETIME:
         raise CorruptData("a time is not a zone")
     zone = take_value(source, MAX_DEPTH)
     if type(zone) is str:

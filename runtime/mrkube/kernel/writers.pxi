@@ -3,7 +3,7 @@
 cdef class Writer(Sink):
     cdef object write
     cdef Buffer out
-    cdef public size_t block_bytes  # It writes once it has so many.
+    cdef public size_t block_bytes  # The buffer is flushed once it holds this many bytes.
 
     def __cinit__(self, gauge, write, *args):
         self.write = write
@@ -29,7 +29,7 @@ cdef class Writer(Sink):
         raise NotImplementedError
 
     cdef bint put_encoded(self, Span key, Span value) except -1:
-        """False if the pair must be decoded, even if only to say what is wrong with it."""
+        """Returns False if the pair must be decoded, even if only to say what is wrong with it."""
         return False
 
     cpdef flush(self):
@@ -39,7 +39,7 @@ cdef class Writer(Sink):
 
 @cython.final
 cdef class TextWriter(Writer):
-    """A line for each pair. It refuses a pair whose line or key would seem to end early."""
+    """Writes a line for each pair. It refuses a line break in a pair, or the separator in a key."""
 
     cdef bytes separator
 
@@ -130,7 +130,7 @@ cdef int put_other_field(Buffer out, field) except -1:
 
 
 cdef inline object output_utf8(str text, Span* data):
-    # Bytes that were read with surrogateescape leave as they came.
+    # Bytes that were read with surrogateescape are written back unchanged.
     try:
         return utf8(text, data, "surrogateescape")
     except UnicodeEncodeError as error:
@@ -180,7 +180,7 @@ cdef class JsonLinesWriter(Writer):
 
 @cython.final
 cdef class FrameWriter(Writer):
-    """Key and then value, each behind its length in four bytes."""
+    """Writes the key and then the value, each prefixed by its length in four big-endian bytes."""
 
     cdef int put_pair(self, key, value) except -1:
         self.put_frame(key)
@@ -225,14 +225,14 @@ cdef class PairWriter(Writer):
 
 
 cdef extern from "Python.h":
-    bint PyGC_Disable()  # It tells whether the collector was enabled.
+    bint PyGC_Disable()  # It returns whether garbage collection was enabled.
     bint PyGC_Enable()
 
 
 def decode_pairs(bytes block not None):
     cdef Span source = span_of(block)
     cdef list pairs = []
-    # None of the new objects is garbage, yet the collector would search them again and again.
+    # None of the new objects is garbage, yet the garbage collector would scan them repeatedly.
     cdef bint was_collecting = PyGC_Disable()
     try:
         while length(source):

@@ -1,7 +1,7 @@
 // A pipeline: a box for each step in the order in which they run, and arrows for what each reads.
 
 const SVG = "http://www.w3.org/2000/svg";
-const ARC = 9; // pixels further out, for each step that an arrow passes
+const ARC = 9; // An arrow swings this many pixels further out for each step that it passes.
 
 const isComplete = ({ maps, reduces }) => maps.done === maps.total && reduces.done === reduces.total;
 
@@ -9,17 +9,17 @@ function graph({ steps, phase }) {
   if (steps.length < 2) return [];
   const box = (step) => {
     const { name, round, loop, sources, after, writes, only_writes, is_reused, is_current } = step;
-    const inHand = isOver(phase) ? "stopped" : "running";
-    const state = is_reused ? "reused" : isComplete(step) ? "done" : is_current ? inHand : "waiting";
+    const currentState = isOver(phase) ? "stopped" : "running";
+    const state = is_reused ? "reused" : isComplete(step) ? "done" : is_current ? currentState : "waiting";
     const ms = wallMs(step);
     const read = sources.map((source) => stepName(source) || "the input");
     const isPlain = sources.length === 1 && sources[0] === after[0];
     const until = loop?.counter ? `while ${loop.counter}` : loop && `of ${exact(loop.at_most)}`;
-    return marked(
+    return withData(
       el(
         `li.${state}`,
         el("b", only_writes ? writes : /^step\d+$/.test(name) ? `Step ${stepName(name)}` : name),
-        el("span.state", ms ? `${state} · ${duration(ms)}` : state),
+        el("span", ms ? `${state} · ${duration(ms)}` : state),
         el(isPlain ? "span.unseen" : "span", `from ${read.join(", ")}`),
         round > 0 && el("span", [`round ${round}`, until].filter(Boolean).join(loop?.counter ? ", " : " ")),
         writes && !only_writes && el("span", `to ${writes}`),
@@ -28,10 +28,10 @@ function graph({ steps, phase }) {
     );
   };
   const drawing = el("div.pipeline", el("ol", steps.map(box)), document.createElementNS(SVG, "svg"));
-  return [el("h2", "Pipeline"), reachable(el("div.scrolls", drawing))];
+  return [el("h2", "Pipeline"), focusable(el("div.scrolls", drawing))];
 }
 
-/** The boxes stand in a row or, on a narrow screen, in a column. */
+/** Draws the arrows between the boxes, which stand in a row or, on a narrow screen, in a column. */
 function drawEdges(section, { steps }) {
   const [list, svg] = section.querySelectorAll("ol, svg");
   if (!list) return;
@@ -45,7 +45,7 @@ function drawEdges(section, { steps }) {
       return [box.dataset.key, { at, start, end: start + length, middle: start + length / 2, near, far: near + depth }];
     }),
   );
-  // Its tip points back by `along` and `across`, one of which is 0.
+  // An arrowhead has its tip at (`at`, `level`), and points in the direction (`along`, `across`).
   const head = (at, level, along, across) =>
     `M${point(at - 6 * along - 4 * across, level - 6 * across - 4 * along)}L${point(at, level)}` +
     `L${point(at - 6 * along + 4 * across, level - 6 * across + 4 * along)}`;

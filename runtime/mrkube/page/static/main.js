@@ -1,7 +1,7 @@
 // Shows the snapshot that came with the page and, if the page is live, those that follow.
 
 const RETRY_MS = 1000;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const SECTIONS = { summary, outcome, graph, steps, time, skew, skipped, failures, counters, notices, about };
 
 const byId = (id) => document.getElementById(id);
@@ -15,12 +15,15 @@ function show(snapshot) {
   onresize = () => drawEdges(byId("graph"), snapshot);
 }
 
-/** The server answers after a while, and waits for one more request once the job has ended. */
+/**
+ * Long-polls for snapshots until the job ends. The loop needs no pause, since the server delays each answer.
+ * The last snapshot is not missed, since the server waits for one more request once the job has ended.
+ */
 async function follow(snapshot) {
   const banner = byId("connection");
   while (!isOver(snapshot.phase)) {
     try {
-      const response = await fetch("next.json", { signal: AbortSignal.timeout(PATIENCE_MS) });
+      const response = await fetch("next.json", { signal: AbortSignal.timeout(TIMEOUT_MS) });
       snapshot = await response.json();
     } catch {
       const moment = date(snapshot.began + snapshot.now / 1000);

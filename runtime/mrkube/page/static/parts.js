@@ -1,4 +1,4 @@
-// How evenly a step's parts are filled, and the keys that weigh most.
+// How evenly a step's parts are filled, and which keys have the most values.
 
 const hasSeveral = (spread) => spread?.columns.length > 1;
 
@@ -19,23 +19,23 @@ function skew({ steps, phase }) {
   return [el("h2", "Parts and keys"), shown.length ? shown : el("p.muted", none)];
 }
 
-function spread(title, { columns, width, total, median, largest, largest_part, is_skewed }, words, kind) {
+function spread(title, { columns, width, total, median, largest, largest_part, is_skewed }, format, kind) {
   const isHeavy = (amount) => is_skewed && amount > 0 && amount >= Math.min(largest, 2 * median);
   const column = (amount, number) => {
     const height = amount ? `max(2px, ${percent(amount, largest)})` : 0;
     const bar = el("div", styled(el(isHeavy(amount) ? "i.heavy" : `i.${kind}`), { height }));
     const which = width > 1 ? `The largest of ${width} parts from ${number * width}` : `Part ${number}`;
-    return Object.assign(bar, { title: `${which}: ${amount === null ? "not known yet" : words(amount)}` });
+    return Object.assign(bar, { title: `${which}: ${amount === null ? "not known yet" : format(amount)}` });
   };
-  const excess = median ? `${rough(largest / median)} times that` : words(largest);
+  const excess = median ? `${rough(largest / median)} times that` : format(largest);
   return el(
     "div",
     el("h4", width > 1 ? `${title} (a column is the largest of ${exact(width)})` : title),
     el("div.columns", columns.map(column)),
     el(
       "p.note",
-      `${words(total)} in all, median ${words(median)}. `,
-      is_skewed ? el("b.warn", `Part ${largest_part} has ${excess}.`) : `The largest has ${words(largest)}.`,
+      `${format(total)} in all, median ${format(median)}. `,
+      is_skewed ? el("b.warn", `Part ${largest_part} has ${excess}.`) : `The largest has ${format(largest)}.`,
     ),
   );
 }

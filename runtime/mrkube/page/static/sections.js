@@ -1,4 +1,4 @@
-// Each function makes the children of the element with its name, from a snapshot.
+// Each section's function takes a snapshot, and returns the children of the element whose id is its name.
 
 const firstLine = (text) => text.split("\n", 1)[0];
 const phaseName = ({ phase, failure }) => (failure?.reason === "Cancelled" ? "Stopped" : PHASES[phase]);
@@ -38,7 +38,7 @@ function outcome({ phase, failure, warnings, resumed, output, page }) {
 }
 
 function failureDetails({ message, output }) {
-  const text = (words) => reachable(el("pre", words));
+  const text = (content) => focusable(el("pre", content));
   return [text(message), output && el("p.note", "The last that it printed:"), output && text(output)];
 }
 
@@ -55,18 +55,18 @@ function steps({ steps, phase, now, earlier, workers, percent: estimated }) {
       el("td", title),
       el("td", code),
       el("td", meter),
-      headings.filter(isShown).map((label) => marked(el(label === "Failures" ? "td.number.bad" : "td.number", amounts[label]), { label })),
+      headings.filter(isShown).map((label) => withData(el(label === "Failures" ? "td.number.bad" : "td.number", amounts[label]), { label })),
     );
   const titleOf = (step, kind) => [stepName(step.name), step.round && `round ${step.round}`, kind].filter(Boolean).join(" · ");
   const msOf = (step, kind) => 1000 * (step.timing.wallSeconds[kind] ?? 0);
   const row = (step, kind, code, { done, running, total }, pace) => {
     if (isOver(phase)) running = 0;
     const ms = msOf(step, kind);
-    // After a restart, the time has more in it than the pace has.
-    const rate = (amount, words) => ms && amount && !earlier && words((amount * 1000) / ms);
+    // After a restart no rate is shown, since the time covers the whole job and the amounts do not.
+    const rate = (amount, format) => ms && amount && !earlier && format((amount * 1000) / ms);
     const share = (classes, tasks) => styled(el(classes), { width: percent(tasks, total) });
-    const isInHand = step.is_current && (kind === "map") === step.maps.done < step.maps.total;
-    const partly = isInHand && estimated ? Math.max(0, (estimated * total) / 100 - done) : 0;
+    const isActive = step.is_current && (kind === "map") === step.maps.done < step.maps.total;
+    const partly = isActive && estimated ? Math.max(0, (estimated * total) / 100 - done) : 0;
     const meter = el("div.meter", share(`i.${kind}`, done + partly), share(`i.${kind}.running`, Math.max(0, running - partly)));
     return line(titleOf(step, kind), el("code", code), meter, {
       Done: `${exact(done)} / ${exact(total)}`,
@@ -78,16 +78,16 @@ function steps({ steps, phase, now, earlier, workers, percent: estimated }) {
       "Bytes/s": rate(pace?.size, bytes),
     });
   };
-  const aside = (title, words, ms) => line(title, el("span.muted", words), "", { Time: duration(ms) });
+  const overheadRow = (title, description, ms) => line(title, el("span.muted", description), "", { Time: duration(ms) });
   const rows = steps.flatMap((step) => [
-    msOf(step, "restore") && aside(titleOf(step, "restore"), "copying from the cache", msOf(step, "restore")),
-    msOf(step, "sample") && aside(titleOf(step, "sample"), "choosing the ranges of keys", msOf(step, "sample")),
+    msOf(step, "restore") && overheadRow(titleOf(step, "restore"), "copying from the cache", msOf(step, "restore")),
+    msOf(step, "sample") && overheadRow(titleOf(step, "sample"), "choosing the ranges of keys", msOf(step, "sample")),
     row(step, "map", step.mapper, step.maps, step.map_pace),
     (step.reducer || step.reduces.total > 0) &&
       row(step, "reduce", step.reducer ?? "writes the maps' pairs in order", step.reduces, step.reduce_pace),
   ]);
   const rest = Math.max(0, earlier + now - sum(steps.map(wallMs)));
-  rows.push(aside("Other", earlier ? "starting, publishing, and time lost to interruptions" : "starting and publishing", rest));
+  rows.push(overheadRow("Other", earlier ? "starting, publishing, and time lost to interruptions" : "starting and publishing", rest));
   const head = el(
     "tr",
     ["Step", "Code", "Progress"].map((name) => el("th", name)),
@@ -111,9 +111,9 @@ function failures({ timeline: { failures: failed, left_out } }) {
   const entry = ({ attempt, worker, at, failure }) => {
     const head = el("summary", el("span.muted", duration(at)), el("b.bad", failure.reason), firstLine(failure.message));
     const details = el("details", head, el("p.note", `${attempt}, on ${worker}`), failureDetails(failure));
-    return marked(details, { key: `${at} ${attempt} ${worker}` });
+    return withData(details, { key: `${at} ${attempt} ${worker}` });
   };
-  // New ones come last, so that they push nothing aside.
+  // New failures come last, so that they do not move what the reader is looking at.
   return failed.length && [
     el("h2", "Failed attempts"),
     el("p.note", left_out.failures && `Not shown: the first ${exact(left_out.failures)}.`),

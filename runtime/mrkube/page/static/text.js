@@ -1,8 +1,8 @@
-// Making elements, and putting amounts into words.
+// Helpers that make elements, and that format numbers, sizes and times.
 
 const KINDS = ["map", "reduce", "sample", "preflight", "restore"];
 
-/** `el("p.note", "text", child)`. A string always becomes a text node, whoever wrote it. */
+/** Makes an element, as in `el("p.note", "text", child)`. Strings become text nodes, so none can inject HTML. */
 function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -16,14 +16,14 @@ function styled(element, style) {
   return element;
 }
 
-/** `marked(element, { key: "a" })` gives it `data-key`. */
-function marked(element, data) {
+/** `withData(element, { key: "a" })` sets the element's `data-key`. */
+function withData(element, data) {
   Object.assign(element.dataset, data);
   return element;
 }
 
-/** What scrolls must be within reach of the keyboard. */
-const reachable = (element) => Object.assign(element, { tabIndex: 0 });
+/** An element that scrolls must take focus, so that the keyboard can scroll it. */
+const focusable = (element) => Object.assign(element, { tabIndex: 0 });
 
 const plain = new Intl.NumberFormat("en", { maximumFractionDigits: 6 }).format;
 const exact = (number) => (number && Math.abs(number) < 0.01 ? String(Number(number.toPrecision(6))) : plain(number));

@@ -1,7 +1,7 @@
 // Where the slots' time has gone, and what could be done about it.
 
 const LEAST_SHARE = 0.005;
-const LEAST_SECONDS = 0.05; // A shorter step has too few samples.
+const LEAST_SECONDS = 0.05; // A step with less slot time than this has too few samples to show.
 const SHOWN_LINES = 10;
 
 const wallMs = ({ timing }) => 1000 * sum(Object.values(timing.wallSeconds));
@@ -21,14 +21,14 @@ function timeOfStep({ name, only_writes, writes, timing: { slotSeconds, lines, a
     el("li", el(`i.in-${kind(activity)}`), `${activity} `, el("b", share(time)), ` ${duration(1000 * time)}`);
   const line = ([text, time]) => el("tr", el("td.number", share(time)), el("td", el("code", text)));
   const rows = notable(lines).slice(0, SHOWN_LINES).map(line);
-  return marked(
+  return withData(
     el(
       "div.step",
       el("h3", `Step ${stepName(name)}${only_writes ? `, which writes ${writes}` : ""}`),
       el("div.meter.tall", notable(slotSeconds).map(slice)),
       el("ul.legend", notable(slotSeconds).map(entry)),
       advice.map((text) => el("p.advice", sentence(text))),
-      rows.length && marked(el("details.lines", el("summary", "By line of your code"), el("table", rows)), { key: "lines" }),
+      rows.length && withData(el("details.lines", el("summary", "By line of your code"), el("table", rows)), { key: "lines" }),
     ),
     { key: name },
   );

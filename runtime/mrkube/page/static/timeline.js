@@ -2,11 +2,11 @@
 
 const AXIS = 22;
 const GAP = 6;
-const LEAST_NOTABLE = 5; // pixels, however short the attempt or thin its lane
+const LEAST_NOTABLE = 5; // A retry, backup, loss or failure is at least this many pixels wide and high.
 const TICKS = [1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
   [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400].map((s) => s * 1000),
 );
-// In the order of drawing, so that what is rare lies on top.
+// This maps each CSS colour variable to its label. They are drawn in this order, so rare ones lie on top.
 const COLOURS = {
   map: "map",
   reduce: "reduce",
@@ -40,10 +40,10 @@ function describeSpan({ step, kind, origin, ending, index, start, busy, count })
   return `Step ${stepName(step)}, ${what}${ORIGINS[origin]}\nAt ${duration(start)}; ${ENDINGS[ending]} ${time}`;
 }
 
-/** The end of a name is what tells one worker from another. */
-function fitName(pen, name, width) {
+/** Shortens a worker's name from the front, since its end is what tells it from the others. */
+function fitName(context, name, width) {
   let kept = name.slice(-60);
-  while (kept.length > 1 && pen.measureText(kept).width > width) kept = kept.slice(1);
+  while (kept.length > 1 && context.measureText(kept).width > width) kept = kept.slice(1);
   return kept === name ? name : `…${kept.slice(1)}`;
 }
 
@@ -60,7 +60,7 @@ class Timeline {
   #now = 0;
   #zoom = null;
   #pressedAt = null;
-  #chosen = null; // by keyboard: the indexes of a lane among all, and of an attempt in it
+  #chosen = null; // the keyboard's selection: an index into `#lanes`, and one into that lane's spans
 
   constructor(section) {
     const canvas = this.#canvas;
@@ -69,20 +69,20 @@ class Timeline {
     this.#tip.role = "status";
     canvas.role = "application";
     canvas.tabIndex = 0;
-    canvas.onkeydown = (event) => this.#choose(event);
+    canvas.onkeydown = (event) => this.#onKeyDown(event);
     canvas.onblur = () => {
       this.#chosen = null;
       this.#tip.hidden = true;
       this.#draw();
     };
-    canvas.onpointermove = (event) => this.#point(event);
+    canvas.onpointermove = (event) => this.#onPointerMove(event);
     canvas.onpointerleave = ({ pointerType }) => (this.#tip.hidden ||= pointerType !== "touch");
     canvas.onpointerdown = (event) => {
-      this.#point(event); // A finger cannot hover.
+      this.#onPointerMove(event); // A finger cannot hover, so a press shows the tooltip too.
       this.#pressedAt = event.offsetX;
       canvas.setPointerCapture(event.pointerId);
     };
-    canvas.onpointerup = (event) => this.#release(event.offsetX);
+    canvas.onpointerup = (event) => this.#onPointerUp(event.offsetX);
     canvas.onpointercancel = () => (this.#pressedAt = null);
     addEventListener("resize", () => this.#draw());
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.#draw();
@@ -90,18 +90,18 @@ class Timeline {
 
   show({ timeline, now, phase }) {
     this.#now = Math.max(now, 1);
-    this.#arrange(timeline);
+    this.#layOutBands(timeline);
     if (!this.#bands.length) {
       const why = isOver(phase) ? "There is no attempt to show." : "No task has started yet.";
       this.#section.replaceChildren(this.#parts[0], el("p.muted", why));
       return;
     }
     if (!this.#canvas.isConnected) this.#section.replaceChildren(...this.#parts);
-    this.#explain(timeline);
+    this.#updateLegend(timeline);
     this.#draw();
   }
 
-  #arrange({ lanes, departures }) {
+  #layOutBands({ lanes, departures }) {
     const bands = new Map();
     const bandOf = (name) => bands.get(name) ?? bands.set(name, { name, lanes: [], departures: [] }).get(name);
     for (const lane of lanes) bandOf(lane.worker);
@@ -118,7 +118,7 @@ class Timeline {
     }
   }
 
-  #explain({ departures, left_out: out }) {
+  #updateLegend({ departures, left_out: out }) {
     const spans = this.#bands.flatMap((band) => band.lanes.flat());
     const counts = {};
     for (const { colour, count } of spans) counts[colour] = (counts[colour] ?? 0) + count;
@@ -161,39 +161,39 @@ class Timeline {
     return from + Math.max(0, Math.min(1, (x - left) / (right - left))) * (to - from);
   }
 
-  #penFor(canvas, height) {
+  #contextFor(canvas, height) {
     canvas.style.height = `${height}px`;
-    const density = Math.min(devicePixelRatio, 16_000 / height); // browsers limit a canvas's size
+    const density = Math.min(devicePixelRatio, 16_000 / height); // Browsers limit a canvas's size.
     Object.assign(canvas, { width: canvas.clientWidth * density, height: height * density });
-    const pen = canvas.getContext("2d");
-    pen.scale(density, density);
-    return Object.assign(pen, { font: `12px ${getComputedStyle(canvas).fontFamily}`, textBaseline: "middle" });
+    const context = canvas.getContext("2d");
+    context.scale(density, density);
+    return Object.assign(context, { font: `12px ${getComputedStyle(canvas).fontFamily}`, textBaseline: "middle" });
   }
 
   #draw() {
     if (!this.#canvas.isConnected) return;
     const last = this.#bands.at(-1);
     const height = last.top + last.height;
-    const pen = this.#penFor(this.#canvas, height);
+    const context = this.#contextFor(this.#canvas, height);
     const theme = getComputedStyle(this.#canvas);
     const colour = (name) => theme.getPropertyValue(`--${name}`);
     const [left, right] = this.#margins;
-    this.#drawAxis(pen, height, colour);
+    this.#drawAxis(context, height, colour);
     for (const band of this.#bands) {
-      pen.fillStyle = colour("line");
-      pen.fillRect(0, band.top, right, 1);
-      pen.fillStyle = colour(band.departures.some((each) => !each.announced) ? "failed" : "muted");
-      pen.fillText(fitName(pen, band.name, left - 12), 0, band.top + band.height / 2 + 1);
+      context.fillStyle = colour("line");
+      context.fillRect(0, band.top, right, 1);
+      context.fillStyle = colour(band.departures.some((each) => !each.announced) ? "failed" : "muted");
+      context.fillText(fitName(context, band.name, left - 12), 0, band.top + band.height / 2 + 1);
     }
-    pen.rect(left, 0, right - left + 8, height);
-    pen.clip();
-    this.#drawSpans(pen, colour);
-    this.#drawDepartures(pen, colour);
+    context.rect(left, 0, right - left + 8, height);
+    context.clip();
+    this.#drawSpans(context, colour);
+    this.#drawDepartures(context, colour);
     const chosen = this.#chosenSpan();
     if (chosen) {
       const x = this.#scale();
-      Object.assign(pen, { strokeStyle: colour("text"), lineWidth: 2 });
-      pen.strokeRect(x(chosen.span.start), chosen.top, Math.max(3, x(chosen.span.end) - x(chosen.span.start)), this.#laneHeight);
+      Object.assign(context, { strokeStyle: colour("text"), lineWidth: 2 });
+      context.strokeRect(x(chosen.span.start), chosen.top, Math.max(3, x(chosen.span.end) - x(chosen.span.start)), this.#laneHeight);
     }
   }
 
@@ -212,7 +212,7 @@ class Timeline {
     return lane && { ...lane, span: lane.spans[Math.min(this.#chosen.at, lane.spans.length - 1)] };
   }
 
-  #choose(event) {
+  #onKeyDown(event) {
     const move = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] }[event.key];
     const lanes = this.#lanes;
     if (!move || !lanes.length) return;
@@ -225,32 +225,32 @@ class Timeline {
     const { span, worker, top } = this.#chosenSpan();
     this.#canvas.parentElement.scrollTop = top - this.#canvas.parentElement.clientHeight / 2;
     const box = this.#canvas.getBoundingClientRect();
-    this.#tell(`${describeSpan(span)}\n${worker}`, box.left + this.#scale()(span.start), box.top + top + this.#laneHeight - 10);
+    this.#showTooltip(`${describeSpan(span)}\n${worker}`, box.left + this.#scale()(span.start), box.top + top + this.#laneHeight - 10);
   }
 
-  #tell(text, x, y) {
+  #showTooltip(text, x, y) {
     this.#tip.hidden = !text;
     this.#tip.textContent = text;
     const left = Math.max(4, Math.min(x + 12, innerWidth - this.#tip.offsetWidth - 20));
     styled(this.#tip, { left: `${left}px`, top: `${y + 16}px` });
   }
 
-  #drawAxis(pen, height, colour) {
+  #drawAxis(context, height, colour) {
     const [[from, to], [left, right], x] = [this.#range, this.#margins, this.#scale()];
     const least = ((to - from) * 100) / (right - left);
     const tick = TICKS.find((each) => each >= least) ?? least;
     const label = (time) => (tick < 1000 ? `${time / 1000} s` : time ? duration(time) : "0");
-    const axis = this.#penFor(this.#axis, AXIS);
+    const axis = this.#contextFor(this.#axis, AXIS);
     axis.fillStyle = colour("muted");
-    pen.fillStyle = colour("line");
+    context.fillStyle = colour("line");
     for (let time = Math.ceil(from / tick) * tick; time <= to; time += tick) {
       const width = axis.measureText(label(time)).width;
       axis.fillText(label(time), Math.min(x(time) - width / 2, right - width), AXIS / 2);
-      pen.fillRect(Math.round(x(time)), 0, 1, height);
+      context.fillRect(Math.round(x(time)), 0, 1, height);
     }
   }
 
-  #drawSpans(pen, colour) {
+  #drawSpans(context, colour) {
     const [x, height] = [this.#scale(), this.#laneHeight];
     const barHeight = height - (height > 8 ? 2 : 1);
     const layers = Object.fromEntries(Object.keys(COLOURS).map((name) => [name, []]));
@@ -260,34 +260,34 @@ class Timeline {
       });
     }
     for (const [name, layer] of Object.entries(layers)) {
-      pen.fillStyle = colour(name);
+      context.fillStyle = colour(name);
       for (const [span, top] of layer) {
         const width = x(span.end) - x(span.start);
         const least = span.notable ? LEAST_NOTABLE : 0.5;
         // Merged attempts are as pale as their slot was idle between them.
         const filled = span.count > 1 ? Math.max(0.3, span.busy / (span.end - span.start || 1)) : 1;
-        pen.globalAlpha = span.ending === "running" ? 0.6 : filled;
-        pen.fillRect(x(span.start), top, Math.max(least, width > 3 ? width - 1 : width), Math.max(least, barHeight));
+        context.globalAlpha = span.ending === "running" ? 0.6 : filled;
+        context.fillRect(x(span.start), top, Math.max(least, width > 3 ? width - 1 : width), Math.max(least, barHeight));
       }
     }
-    pen.globalAlpha = 1;
+    context.globalAlpha = 1;
   }
 
-  #drawDepartures(pen, colour) {
+  #drawDepartures(context, colour) {
     const x = this.#scale();
     for (const band of this.#bands) {
       for (const { at, announced } of band.departures) {
         const middle = band.top + band.height / 2 + 1;
-        pen.fillStyle = colour(announced ? "muted" : "failed");
-        pen.fillRect(x(at), band.top, 2, band.height);
-        // A worker that was only cut off comes back, and the words would hide its attempts.
+        context.fillStyle = colour(announced ? "muted" : "failed");
+        context.fillRect(x(at), band.top, 2, band.height);
+        // A worker that was only cut off comes back, and the label would hide its attempts.
         const cameBack = band.lanes.some((spans) => spans.some((span) => span.end > at));
-        if (!cameBack) pen.fillText(announced ? "✕ left" : "✕ lost", x(at) + 7, middle);
+        if (!cameBack) context.fillText(announced ? "✕ left" : "✕ lost", x(at) + 7, middle);
       }
     }
   }
 
-  #point({ offsetX, offsetY, clientX, clientY }) {
+  #onPointerMove({ offsetX, offsetY, clientX, clientY }) {
     if (this.#pressedAt !== null) return this.#drawSelection(offsetX);
     const x = this.#scale();
     const band = this.#bands.find(({ top, height }) => offsetY >= top && offsetY < top + height);
@@ -295,18 +295,18 @@ class Timeline {
     const near = lane.filter((span) => offsetX >= x(span.start) - 1 && offsetX <= x(span.end) + LEAST_NOTABLE);
     const span = offsetX >= this.#margins[0] && (near.find((each) => each.notable) ?? near.at(-1));
     const name = (span || offsetX < this.#margins[0]) && band?.name;
-    this.#tell([span && describeSpan(span), name].filter(Boolean).join("\n"), clientX, clientY);
+    this.#showTooltip([span && describeSpan(span), name].filter(Boolean).join("\n"), clientX, clientY);
   }
 
   #drawSelection(x) {
     this.#tip.hidden = true;
     this.#draw();
-    const pen = this.#canvas.getContext("2d");
-    pen.fillStyle = "#8884";
-    pen.fillRect(this.#pressedAt, 0, x - this.#pressedAt, this.#canvas.clientHeight);
+    const context = this.#canvas.getContext("2d");
+    context.fillStyle = "#8884";
+    context.fillRect(this.#pressedAt, 0, x - this.#pressedAt, this.#canvas.clientHeight);
   }
 
-  #release(x) {
+  #onPointerUp(x) {
     const pressedAt = this.#pressedAt ?? x;
     const [from, to] = [pressedAt, x].map((each) => this.#timeAt(each)).sort((a, b) => a - b);
     this.#zoom = Math.abs(x - pressedAt) > 4 ? [from, Math.max(to, from + 10)] : null;
