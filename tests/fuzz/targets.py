@@ -202,7 +202,7 @@ def _take_over(job, out):
     scheduler = Scheduler()
     scheduler.handle(events.Submitted(job))
     committer = Committer(
-        job, lambda: plan(3), folder_at(str(out)), partial(scheduler.view, job.id)
+        job, lambda: plan(3), folder_at(str(out)), partial(scheduler.statuses.view, job.id)
     )
     event = committer.open(0, Preflight())
     if isinstance(event, events.Closed) and isinstance(event.outcome, Failure):
@@ -211,7 +211,7 @@ def _take_over(job, out):
     beat = Heartbeat("worker", "", "", inventory=Inventory())
     for each in event, beat, TaskRequest(Turn("worker", 0, 0)):
         scheduler.handle(each)
-    assert scheduler.status(job.id)
+    assert scheduler.statuses.of(job.id)
     return "read"
 
 

@@ -202,4 +202,4 @@ def test_the_estimate_waits_for_a_task_that_outlasts_the_others():
     story.finish("quick", "quick", "quick")
     story.wait(10)
     story.beat("slow", live_progress=(LiveProgress(story.assignments["slow"].attempt.id, 0.2),))
-    assert story.scheduler.status("job").estimate == Estimate(80, 40)
+    assert story.scheduler.statuses.of("job").estimate == Estimate(80, 40)

@@ -60,5 +60,5 @@ def huge(tasks=100_000, slots=200):
     parts = {index: Part("", 9000 if index == 54_321 else 1000, "", 100) for index in range(tasks)}
     steps = [StepView(Step(), Progress(tasks, 0, tasks), Progress(), parts=parts)]
     timeline = long_history(tasks, slots, fail_every=997).timeline(tasks / slots)
-    view = story.scheduler.view("job")
+    view = story.scheduler.statuses.view("job")
     return snapshot_of(replace(view, now=1000 * tasks // slots, steps=steps, timeline=timeline))

@@ -92,7 +92,7 @@ def test_a_failed_job_leaves_its_traceback_and_what_it_printed(project, page):
 
 def test_users_text_stays_text_everywhere(page, show):
     plain, failure = (
-        snapshot_of(stories.eventful().scheduler.view("job")),
+        snapshot_of(stories.eventful().scheduler.statuses.view("job")),
         Failure(Reason.CRASHED, MARKUP, log_tail=MARKUP),
     )
     spread = Spread([1], 1, 1, 1, 1, 0)
@@ -123,7 +123,7 @@ def test_users_text_stays_text_everywhere(page, show):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_retries_backups_and_lost_workers_stand_out(page, show, scheme):
     page.emulate_media(color_scheme=scheme)
-    show(snapshot_of(stories.eventful().scheduler.view("job")))
+    show(snapshot_of(stories.eventful().scheduler.statuses.view("job")))
     expect(page.locator("#timeline .legend")).to_contain_text("✕ 1 worker lost")
     assert all(pixels(page, colour) > 500 for colour in ("failed", "retry", "rerun", "backup"))
 
@@ -139,11 +139,11 @@ def test_a_job_that_has_not_begun_says_what_it_waits_for(page, show):
     story, scheduler = stories.Story(), Scheduler()
     story.submit()
     scheduler.handle(events.Submitted(story.jobs["job"][0]))
-    show(snapshot_of(scheduler.view("job")))
+    show(snapshot_of(scheduler.statuses.view("job")))
     expect(page.locator("main")).to_contain_text(
         re.compile("Pending.*Listing.*No task.*No part", re.DOTALL)
     )
-    show(snapshot_of(story.scheduler.view("job")))
+    show(snapshot_of(story.scheduler.statuses.view("job")))
     expect(page.locator("#steps")).to_contain_text("Waiting for workers")
 
 

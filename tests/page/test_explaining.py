@@ -235,7 +235,7 @@ def test_a_pipeline_is_drawn_and_fits_a_phone(project, page):
 
 
 def test_attempts_are_within_reach_of_the_keyboard(page, show):
-    show(snapshot_of(stories.eventful().scheduler.view("job")))
+    show(snapshot_of(stories.eventful().scheduler.statuses.view("job")))
     for key in "Tab", "ArrowRight", "ArrowDown", "ArrowRight":
         page.keyboard.press(key)
     expect(page.locator(".tip")).to_have_text("Step 1, map 0, a retry At 1 s; finished in 1 s b")

@@ -14,7 +14,7 @@ def spans_of(timeline):
 
 
 def test_each_attempt_tells_why_it_began_and_how_it_ended():
-    view = stories.eventful().scheduler.view("job")
+    view = stories.eventful().scheduler.statuses.view("job")
     told = {
         lane.worker: [
             f"{span.start}-{span.end} {span.kind.name} {span.index} {span.origin} {span.ending}"
@@ -52,7 +52,7 @@ def test_an_attempt_is_lost_with_its_worker_unless_that_said_goodbye():
     story.beat("drained", leaving=True)
     story.lose("killed")
     story.lose("drained")
-    timeline = story.scheduler.view("job").timeline
+    timeline = story.scheduler.statuses.view("job").timeline
     assert [span.ending for span in spans_of(timeline)] == [Ending.LOST, Ending.STOPPED]
     assert [each.announced for each in timeline.departures] == [False, True]
 
@@ -62,7 +62,7 @@ def test_a_view_has_every_step_and_does_not_change_afterwards():
     story.submit(maps=1, partitions=(1, 2, 0))
     story.join("a")
     story.finish("a", "a")
-    view = story.scheduler.view("job")
+    view = story.scheduler.statuses.view("job")
     before = repr(view)
     assert [(step.maps, step.reduces) for step in view.steps] == [
         (Progress(1, 0, 1), Progress(1, 0, 1)),

@@ -23,7 +23,7 @@ from mrkube.page.server import serve_in_background
 from mrkube.page.snapshot import snapshot_of
 from tests.page import stories
 
-SNAPSHOT = snapshot_of(stories.eventful().scheduler.view("job"))
+SNAPSHOT = snapshot_of(stories.eventful().scheduler.statuses.view("job"))
 
 
 class Api(BaseHTTPRequestHandler):

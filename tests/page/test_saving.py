@@ -27,7 +27,9 @@ class Run:
         job = model.Job(name, name, name, (model.Input(),), ONE_MAP, output)
         self.name, self.folder, scheduler = name, folder(str(out)), Scheduler()
         scheduler.handle(events.Submitted(job))
-        self.committer = Committer(job, lambda: plan(1), self.folder, partial(scheduler.view, name))
+        self.committer = Committer(
+            job, lambda: plan(1), self.folder, partial(scheduler.statuses.view, name)
+        )
         self.opening = self.committer.open(0, Preflight())
         if isinstance(self.opening, events.Opened):
             scheduler.handle(self.opening)

@@ -17,7 +17,7 @@ from tests.page.asking import get
 
 @pytest.fixture(scope="module")
 def address():
-    snapshot = snapshot_of(stories.eventful().scheduler.view("job"))
+    snapshot = snapshot_of(stories.eventful().scheduler.statuses.view("job"))
     serve_in_background(address := Address.take(), lambda: snapshot)
     return address
 

@@ -33,7 +33,7 @@ def fail_for(story, seconds, worker, failure):
 
 
 def trouble(story):
-    return story.scheduler.status("job").trouble
+    return story.scheduler.statuses.of("job").trouble
 
 
 def test_a_sick_worker_fails_only_a_few_tasks_and_they_wait_for_a_busy_healthy_one(story):

@@ -21,7 +21,7 @@ def placed(maps, *placements, partitions=(1,)):
 
 
 def demands(story):
-    return story.scheduler.status("job").demands
+    return story.scheduler.statuses.of("job").demands
 
 
 def handing_over(story):
@@ -148,7 +148,7 @@ def test_a_spare_worker_that_cannot_store_its_buckets_keeps_them_and_stays(answe
         story.beat("spare", inventory=Inventory(held), handed_over=(held[0].stage,))
     story.scheduler.jobs["job"].stage.maps.time(10_000)  # The other map is then no straggler.
     story.wait(1000)
-    assert (story.scheduler.status("job").maps.done, demands(story)[0].retained) == (1, 2)
+    assert (story.scheduler.statuses.of("job").maps.done, demands(story)[0].retained) == (1, 2)
 
 
 def test_it_waits_for_no_worker_that_the_operator_will_not_give():

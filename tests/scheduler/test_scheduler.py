@@ -5,7 +5,7 @@ from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Place, Skipped
 from mrkube.model.messages import Inventory
 from mrkube.scheduler import events
-from mrkube.scheduler.scheduler import MAX_ENDED
+from mrkube.scheduler.statuses import MAX_ENDED
 from tests.scheduler.story import Story
 
 RAISED = Failure(Reason.USER_ERROR, "boom")
@@ -126,7 +126,7 @@ def test_a_map_that_differs_when_run_again_starts_the_reduces_again(reducing):
     reducing.finish("c", digest=2)
     assert reducing.killed() == [stale]
     reducing.finish("b")
-    assert reducing.scheduler.status("job").reduces.done == 0
+    assert reducing.scheduler.statuses.of("job").reduces.done == 0
 
 
 def test_ten_seconds_of_silence_lose_a_worker_and_it_may_come_back_with_its_maps(reducing):
@@ -134,9 +134,9 @@ def test_ten_seconds_of_silence_lose_a_worker_and_it_may_come_back_with_its_maps
     assert not reducing.told(events.Disconnect)
     reducing.wait(1, silent="a")
     assert reducing.told(events.Disconnect) == [events.Disconnect("a")]
-    assert reducing.scheduler.status("job").maps.done == 1
+    assert reducing.scheduler.statuses.of("job").maps.done == 1
     reducing.join("a")
-    assert reducing.scheduler.status("job").maps.done == 2
+    assert reducing.scheduler.statuses.of("job").maps.done == 2
     assert not reducing.killed()
 
 
@@ -194,7 +194,10 @@ def test_one_failed_fetch_is_free_and_is_tried_again_while_other_work_goes_on(re
     assert reducing.doing() == {"a": "reduce 1"}
     reducing.wait(1)
     assert reducing.doing() == {"a": "reduce 1", "b": "reduce 2"}
-    assert not handovers(reducing) and not reducing.scheduler.status("job").reduces.failed_attempts
+    assert (
+        not handovers(reducing)
+        and not reducing.scheduler.statuses.of("job").reduces.failed_attempts
+    )
 
 
 def test_a_holder_that_stays_out_of_reach_hands_over_and_is_trusted_in_the_next_step(story):
@@ -220,7 +223,7 @@ def test_a_worker_that_alone_reaches_nobody_is_the_one_that_is_excluded(story):
     story.wait(1)
     refuse_twice(story, "c", "b")
     assert not handovers(story)
-    assert "the worker c fails" in story.scheduler.status("job").trouble.message
+    assert "the worker c fails" in story.scheduler.statuses.of("job").trouble.message
 
 
 @pytest.mark.parametrize("fails", [True, False])
@@ -366,4 +369,4 @@ def test_only_the_latest_ended_jobs_stay_in_memory():
     for name in names:
         story.submit(name)
         story.tell(events.Closed(name, Failure(Reason.USER_ERROR, "oops")))
-    assert [name for name in names if story.scheduler.status(name)] == names[2:]
+    assert [name for name in names if story.scheduler.statuses.of(name)] == names[2:]

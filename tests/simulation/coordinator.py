@@ -112,7 +112,7 @@ class Coordinator(Process):
 
     def keep(self):
         world, run = self.world, self.run
-        folder, view = world.folder("out", self), partial(self.scheduler.view, run.job.id)
+        folder, view = world.folder("out", self), partial(self.scheduler.statuses.view, run.job.id)
         folder_at = partial(world.folder, coordinator=self)
         committer = Committer(
             run.job, lambda: run.plan, folder, view, world.new_name, folder_at, self.retrier

@@ -153,7 +153,7 @@ class Coordinator:
             await self._show_end(poll.job, outcome)
         if poll.wait_seconds and poll.job in self._storage_loops:
             await asyncio.wait([self._storage_loops[poll.job]], timeout=poll.wait_seconds)
-        status = self._scheduler.status(poll.job)
+        status = self._scheduler.statuses.of(poll.job)
         if status is None and self._queue:
             status = self._queue.final_status(poll.job)
         if status is None:
@@ -178,11 +178,11 @@ class Coordinator:
             raise Unreachable("the job is not running")
         viewers = self._viewers[job := job or next(iter(self._viewers))]
         viewers.note_request()
-        return viewers.last_view or self._scheduler.view(job)
+        return viewers.last_view or self._scheduler.statuses.view(job)
 
     async def _show_end(self, job: str, outcome: Report | Failure, page: str = "") -> None:
         if (viewers := self._viewers[job]).are_watching:
-            view = self._scheduler.view(job, outcome)
+            view = self._scheduler.statuses.view(job, outcome)
             await viewers.show_last(replace(view, status=replace(view.status, page=page)))
 
     def _from_thread(self, make: Callable[[], View]) -> View:
@@ -195,7 +195,7 @@ class Coordinator:
         log.info("job %s: %s is queued", job.id, job.name)
 
         def view(outcome: Report | Failure) -> View:
-            return self._from_thread(partial(self._scheduler.view, job.id, outcome))
+            return self._from_thread(partial(self._scheduler.statuses.view, job.id, outcome))
 
         committer = Committer(job, plan, storage.folder_at(job.output.location), view)
         self._viewers[job.id] = Viewers()
@@ -224,7 +224,7 @@ class Coordinator:
             self._committers[job.id],
             self._viewers[job.id],
         )
-        status = self._scheduler.status(job.id)
+        status = self._scheduler.statuses.of(job.id)
         assert status
         log.info("job %s: %s", job.id, status.failure.message if status.failure else "succeeded")
         if self._queue:

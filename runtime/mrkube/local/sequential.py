@@ -68,7 +68,7 @@ def run_sequentially(
     scheduler = Scheduler()
     scheduler.handle(events.Submitted(job), time.time())
     folder = storage.folder_at(job.output.location)
-    committer = Committer(job, make_plan, folder, partial(scheduler.view, job.id))
+    committer = Committer(job, make_plan, folder, partial(scheduler.statuses.view, job.id))
     beat = Heartbeat(WORKER, "", __version__, inventory=Inventory())
     turns = (Turn(WORKER, 0, number) for number in count())
     with closing(Guard()) as guard, closing(_InlineSlot(job, guard.folder / "slot")) as slot:
@@ -79,7 +79,7 @@ def run_sequentially(
             ops = [op for op in instructions if isinstance(op, events.StorageOp)]
             if ops and (news := committer.perform(ops, time.time())):
                 pending.appendleft(news)
-            status = scheduler.status(job.id)
+            status = scheduler.statuses.of(job.id)
             assert status
             show(status)
             if status.phase is Phase.SUCCEEDED:

@@ -41,7 +41,7 @@ from mrkube.scheduler.reusing import Reusing
 from mrkube.scheduler.roster import Roster
 from mrkube.scheduler.scaling import Scaling
 from mrkube.scheduler.stage import Stage
-from mrkube.scheduler.status import StatusTracker
+from mrkube.scheduler.status_tracker import StatusTracker
 from mrkube.scheduler.tasks import Task, Tasks
 from mrkube.scheduler.workers import Slot, Work, Worker
 

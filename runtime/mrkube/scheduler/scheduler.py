@@ -1,23 +1,16 @@
 """Decides what runs where. Events go in and instructions come out: it has no clock and no I/O."""
 
-from collections.abc import Iterator
-
-from msgspec.structs import replace
-
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure, LiveProgress, Trouble
-from mrkube.model.history import Ending, View
+from mrkube.model.attempt import Failure, Trouble
+from mrkube.model.history import Ending
 from mrkube.model.messages import (
-    Estimate,
     Failed,
     Finished,
     Heartbeat,
-    JobStatus,
     Orders,
     Running,
     TaskRequest,
 )
-from mrkube.model.report import Report
 from mrkube.scheduler.events import (
     Assign,
     Bounded,
@@ -39,12 +32,11 @@ from mrkube.scheduler.health import Health
 from mrkube.scheduler.job import ScheduledJob, State
 from mrkube.scheduler.links import Links, Remedy
 from mrkube.scheduler.slots import Slots
+from mrkube.scheduler.statuses import Statuses
 from mrkube.scheduler.tasks import Task
 from mrkube.scheduler.workers import Slot, Work, Worker
 
 SILENCE_SECONDS = 10
-# A standing coordinator runs jobs without end. Its queue has the earlier ones' statuses.
-MAX_ENDED = 100
 
 
 class Scheduler:
@@ -53,9 +45,9 @@ class Scheduler:
         self.workers: dict[str, Worker] = {}
         self._health = Health(self.workers)
         self.slots = Slots(self.jobs, self.workers, self._health)
+        self.statuses = Statuses(self.jobs, self.workers, self.slots, self._health)
         self._links = Links(self.workers, self._health)
         self._deadlines: dict[str, float] = {}
-        self._ended: dict[str, JobStatus] = {}
         self._instructions: list[Instruction] = []
 
     @property
@@ -99,30 +91,6 @@ class Scheduler:
         self._instructions.clear()
         return instructions
 
-    def status(self, job: str) -> JobStatus | None:
-        if not (found := self.jobs.get(job)):
-            return self._ended.get(job)
-        status = found.tracker.status(len(self.workers))
-        slots = sum(len(worker.slots) for worker in self.workers.values())
-        usage = replace(status.usage, slots=slots, idle_slots=len(self.slots.idle))
-        trouble = self._trouble_of(found)
-        estimate = self._estimate_for(found)
-        return replace(
-            status, trouble=trouble, demands=found.demands(), usage=usage, estimate=estimate
-        )
-
-    def view(self, job: str, outcome: Report | Failure | None = None) -> View:
-        """The job as of the last event or, given an outcome, as it will be once it has closed."""
-        view = (found := self.jobs[job]).tracker.view(len(self.workers), self.slots.date, outcome)
-        if outcome:
-            return view
-        status = replace(view.status, estimate=self._estimate_for(found))
-        return replace(
-            view,
-            status=status,
-            live_progress=tuple(report for report, _ in self._live_progress(found)),
-        )
-
     def can_hear(self, running: Running) -> bool:
         """Whether a report would be understood now. If not, the worker must repeat it later."""
         return running.turn.worker in self.workers and not self.slots.is_opening(
@@ -137,32 +105,11 @@ class Scheduler:
         if job.deadline_seconds:
             self._deadlines[job.id] = self.now + job.deadline_seconds - event.age
 
-    def _trouble_of(self, job: ScheduledJob) -> Trouble | None:
-        if job.outage:
-            return Trouble(Reason.STORAGE_UNAVAILABLE, job.outage)
-        troubles = (slot.work and slot.work.trouble for slot in self.slots.of_job(job))
-        return next(filter(None, troubles), None) or self._health.trouble()
-
-    def _live_progress(self, job: ScheduledJob) -> Iterator[tuple[LiveProgress, float]]:
-        """For each task, the progress report and the age of the attempt that has come furthest."""
-        for slots in self.slots.busy.values():
-            works = (s.work for s in slots if s.work and s.work.attempt.job == job.job.id)
-            reports = [
-                (work.live_progress, self.now - work.started)
-                for work in works
-                if work.live_progress
-            ]
-            yield from sorted(reports, key=lambda each: each[0].share)[-1:]
-
-    def _estimate_for(self, job: ScheduledJob) -> Estimate | None:
-        running = [(report.share, age) for report, age in self._live_progress(job)]
-        return job.tracker.timekeeper.estimate(running, self.slots.date)
-
     def _enforce_deadlines(self) -> None:
         for name in [name for name, due in self._deadlines.items() if self.now >= due]:
             job, _ = self.jobs[name], self._deadlines.pop(name)
             message = f"the job did not end within {job.job.deadline_seconds} s"
-            trouble = self._trouble_of(job)
+            trouble = self.statuses.trouble_of(job)
             message += f"; {trouble.message}" if trouble else " (activeDeadlineSeconds)"
             job.end(Failure(Reason.DEADLINE_EXCEEDED, message))
 
@@ -183,17 +130,7 @@ class Scheduler:
     def _on_closed(self, event: Closed) -> None:
         job = self.jobs.pop(event.job)
         self._deadlines.pop(event.job, None)
-        # A stopped job no longer waits for storage, so it may close with a storage error. The
-        # reason why it was stopped is reported instead.
-        outcome = event.outcome if isinstance(event.outcome, Report) else job.stop_reason
-        ended_at = job.tracker.ended_at(event.outcome, self.slots.date)
-        if event.is_unchanged:
-            job.notify("nothing has changed, so the output is left as it is")
-            job.tracker.stage = None
-        status = job.tracker.status(len(self.workers), outcome or event.outcome)
-        self._ended[event.job] = replace(status, page=event.page, ended_at=ended_at)
-        if len(self._ended) > MAX_ENDED:
-            del self._ended[next(iter(self._ended))]
+        self.statuses.note_closed(job, event)
         self._kill_useless_attempts()
 
     def _running_jobs(self) -> list[ScheduledJob]:

@@ -1,4 +1,4 @@
-"""What a job's user is told of it."""
+"""Keeps what one job's status and page are made of."""
 
 from collections import deque
 from copy import copy
