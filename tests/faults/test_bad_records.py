@@ -13,8 +13,6 @@ def mapper(path, line):
         os.kill(os.getpid(), 9)
     if line == "memory":
         raise MemoryError
-    if line == "pipe":
-        raise BrokenPipeError
     yield "total", 0 if line == "fluke" else int(line)
 """
 SUM = {"mapper": "job:mapper", "reducer": "sum"}
@@ -45,7 +43,7 @@ def test_one_bad_record_too_many_fails_the_job(project, inputs):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("kill", "signal 9"), ("memory", "MemoryError"), ("pipe", "BrokenPipeError")],
+    [("kill", "signal 9"), ("memory", "MemoryError")],
 )
 def test_what_is_not_the_records_fault_never_skips(project, line, cause):
     project.inputs(f"{line}\n")

@@ -48,6 +48,7 @@ TRANSIENT = [
     botocore.exceptions.EndpointConnectionError(endpoint_url=""),
     botocore.exceptions.ConnectionClosedError(endpoint_url=""),
     *(APIConnectionError(), wrapped(TimeoutError()), ExceptionGroup("", [TimeoutError()])),
+    BrokenPipeError(),
     *answers(429),
     *answers(503),
     *answers(529),

@@ -37,7 +37,7 @@ KEYS += [date(2020, 2, 29), datetime(1999, 12, 31), datetime(2001, 1, 1, tzinfo=
 KEYS += [(), ("a", (1, (b"x", -2.5)))]
 VALUES = [*KEYS, [1, [2]], {"k": {(1,): None}}, {1, "a"}, Decimal("1.50"), "x" * 200]
 VALUES += [datetime(2020, 1, 1, tzinfo=ZoneInfo("Europe/Oslo"))]
-# Keys whose form travels beside them, or that go on where another key ends.
+# Keys whose original travels beside them, or that go on where another key ends.
 RARE = [Decimal("0.10"), with_nanoseconds(datetime(1999, 12, 31), 5), duration(-1), UUID(int=7)]
 RARE += [
     time(1, tzinfo=UTC),

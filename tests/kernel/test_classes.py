@@ -189,7 +189,7 @@ def test_min_and_max_pass_over_nan_wherever_the_input_is_cut(numbers):
 
 def test_json_refuses_two_keys_with_one_name():
     assert text((None, {1: 0, "2": 0})) == b'{"1":0,"2":0}\n'
-    for keys in (1, "1"), (None, "null"), ("a", b"a"), (Colour.RED, 2):
+    for keys in (1, "1"), (None, "null"), ("a", b"a"), (Colour.RED, 2), (("a",), (b"a",)):
         with pytest.raises(PairError, match="have one name in JSON"):
             text((None, [dict.fromkeys(keys)]))
 

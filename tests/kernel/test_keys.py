@@ -153,6 +153,7 @@ def test_subclasses_and_numpy_scalars_are_their_base_types():
         (Decimal("NaN"), "NaN"),
         (Decimal("1e999999999"), "4000 digits"),
         ({1}, "set"),
+        (datetime.min.replace(tzinfo=timezone(timedelta(hours=1))), "years 1 to 9999 in UTC"),
         (numpy.ones(1), "numpy.ndarray"),
         (numpy.datetime64(1, "ps"), "numpy.datetime64"),
     ],

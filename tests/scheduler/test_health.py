@@ -1,6 +1,7 @@
 """A task fails the job only when it has failed on workers that can do others, or on all."""
 
 from itertools import pairwise
+from random import Random
 
 import pytest
 
@@ -66,6 +67,81 @@ def test_an_input_counts_as_changed_only_when_every_worker_finds_it_so(story):
         assert story.failure() is None
         story.fail(worker, BLIND)
     assert story.failure() == BLIND
+
+
+def exclude(story, worker, healthy):
+    story.submit("earlier", maps=2, partitions=(0,))
+    story.join(worker, healthy)
+    story.fail(worker, BLIND)
+    while healthy in story.assignments:
+        story.finish(healthy)
+    assert any("no work" in log.text for log in story.told(events.Log))
+
+
+def test_an_excluded_worker_gets_a_try_at_once_before_a_job_fails(story):
+    exclude(story, "a", healthy="b")
+    story.submit(maps=1, partitions=(0,))
+    assert len(fail_for(story, 2, "b", BUG)) == 3
+    story.finish("a")
+    assert [each.job for each in story.told(events.Publish)] == ["earlier", "job"]
+
+
+def test_a_job_does_not_wait_long_for_an_excluded_worker_that_takes_no_task(story):
+    exclude(story, "a", healthy="b")
+    story.submit("other", maps=1)
+    fail_for(story, 2, "b", BUG)
+    assert story.assignments["a"].attempt.job == "other"
+    story.submit(maps=1)
+    assert fail_for(story, 100, "b", BUG)[-1] <= 65
+    assert story.told(events.Abandon)[0].job == "job"
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_a_bug_soon_fails_its_job_in_its_own_name_whatever_ails_other_workers(story, seed):
+    random = Random(seed)
+    ailments = {f"sick{n}": random.choice([FULL, BLIND, AWAY]) for n in range(random.randint(1, 3))}
+    if random.random() < 0.5:
+        exclude(story, "sick0", healthy="healthy")
+    failures = {"healthy": BUG, **ailments}
+    story.join(*random.sample(list(failures), len(failures)))
+    story.submit(maps=random.choice([1, 2, 20]))
+    # Only a transient fault is waited for: four times on each worker, a minute at most each time.
+    for _ in range(10 + 240 * list(ailments.values()).count(AWAY)):
+        while story.assignments and not story.failure():
+            story.fail(worker := random.choice(list(story.assignments)), failures[worker])
+        story.wait(1)
+    assert story.failure().summary == "KeyError"
+
+
+def test_a_jobs_failure_tells_of_workers_that_failed_in_other_ways(story):
+    story.submit(maps=1)
+    story.join("a", "b")
+    while not story.failure():
+        story.wait(1)
+        story.fail(worker := next(iter(story.doing())), BUG if worker == "a" else FULL)
+    assert story.failure().message.splitlines()[::2] == ["KeyError", "On the worker b: no space"]
+
+
+def test_a_worker_that_comes_back_is_said_to_have_kept_its_maps(story):
+    story.submit(maps=3)
+    story.join("a")
+    story.finish("a", "a")
+    story.lose("a")
+    story.join("a")
+    assert story.told(events.Log)[-1].text.endswith("is back; maps that need not run again: 2")
+
+
+def test_a_backoff_is_neither_idleness_nor_a_pace(story):
+    story.submit(maps=2)
+    story.join("a", "b")
+    story.finish("b")
+    while story.scheduler.now < 30:
+        for worker in story.doing():
+            story.fail(worker, AWAY)
+        story.wait(1)
+    assert story.scheduler.statuses.of("job").estimate is None
+    clocks = story.scheduler.jobs["job"].tracker.timekeeper.unjournaled("step1", 30)
+    assert clocks["map"].idle_slots <= 2
 
 
 def test_among_many_workers_four_that_can_do_other_tasks_are_enough(story):

@@ -57,7 +57,7 @@ def explained(piece: Piece, input: Input) -> Iterator[None]:
         message = f"cannot read {piece.path} as {input.encoding}: {error}"
         raise JobError(Reason.BAD_RECORD, message) from None
     except FileNotFoundError:
-        message = f"{piece.path} changed or went away while the job ran; run the job again"
+        message = f"{piece.path} changed or went away while the job ran\nRun the job again."
         raise JobError(Reason.INPUT_CHANGED, message) from None
     except OSError as error:
         raise storage_error(f"cannot read {piece.path}: {error}", error) from None

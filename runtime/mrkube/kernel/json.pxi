@@ -98,7 +98,7 @@ cdef int put_json_name(Buffer out, name, bint strict, int depth) except -1:
 
 cdef int expect_distinct_names(dict entries, int depth) except -1:
     """Keys such as 1 and "1" get the same name in JSON, and a reader would keep only one of them."""
-    if len({type(key) for key in entries}) == 1:
+    if {type(key) for key in entries} == {int}:
         return 0
     cdef Buffer scratch = Buffer()
     keys = {}
@@ -107,7 +107,7 @@ cdef int expect_distinct_names(dict entries, int depth) except -1:
         if (other := keys.setdefault(scratch.take(), key)) is not key:
             raise PairError(
                 f"a dict's keys {brief(other)} and {brief(key)} have one name in JSON;"
-                " give its keys one type"
+                " give it keys that differ as text"
             )
     return 0
 

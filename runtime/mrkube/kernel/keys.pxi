@@ -67,9 +67,16 @@ cdef int put_key(Buffer out, key, int depth=0) except -1:
     if kind is DATETIME:
         aware = key.utcoffset() is not None
         out.put_byte(KEY_AWARE if aware else KEY_NAIVE)
-        put_datetime(out, key.astimezone(UTC) if aware else key)
+        put_datetime(out, in_utc(key) if aware else key)
         return EXTENSIBLE
     return put_rare_key(out, key, depth)
+
+
+cdef object in_utc(key):
+    try:
+        return key.astimezone(UTC)
+    except OverflowError:
+        raise PairError(f"the key {brief(key)} is outside the years 1 to 9999 in UTC") from None
 
 
 cdef int put_rare_key(Buffer out, key, int depth) except -1:

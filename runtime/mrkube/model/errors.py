@@ -96,7 +96,7 @@ class JobError(Exception):
 
     def __init__(self, reason: Reason, message: str, is_transient: bool = False) -> None:
         super().__init__(reason, message)
-        self.is_transient = is_transient  # whether the fault may be transient
+        self.is_transient = is_transient
         self.reason = reason
         self.message = message
 
@@ -116,7 +116,7 @@ class Unreachable(Exception):
 def is_transient_io(error: BaseException) -> bool:
     """Whether a network, or a file system on one, is unavailable."""
     if isinstance(error, ConnectionError | TimeoutError):
-        return not isinstance(error, BrokenPipeError)
+        return True
     return isinstance(error, OSError) and error.errno in _TRANSIENT
 
 

@@ -95,11 +95,11 @@ class Health:
         if record.excluded_until is not None and self.now < record.excluded_until:
             return None
         seconds = record.exclusion_seconds
+        how = "where others do not" if record.excluded_until is None else "again"
         record.excluded_until = self.now + seconds
         record.exclusion_seconds = min(2 * seconds, LONGEST_EXCLUSION_SECONDS)
         record.complaint = (
-            f"{worker} fails where others do not, and gets no work for {seconds} s:"
-            f" {failure.summary}"
+            f"{worker} fails {how}, and gets no work for {seconds} s: {failure.summary}"
         )
         return record.complaint
 

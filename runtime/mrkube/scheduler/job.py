@@ -89,6 +89,7 @@ class ScheduledJob:
         self.date = date  # of the event being handled
         self._attempts = count(1)
         self._counter_names: set[str] = set()
+        self._lost: set[str] = set()  # the workers that were lost with finished maps
 
     def open(self, event: Opened) -> None:
         # The committer may have dropped an `Abandon` that was queued behind the `Open`.
@@ -152,7 +153,7 @@ class ScheduledJob:
         if not (tasks := self.startable_tasks()):
             return None
         for task in tasks.retrying:
-            if slot := self.retries.choose_slot(task, (s for s in idle if self._suits(s))):
+            if slot := self.retries.choose_slot(task, filter(self._can_run, idle)):
                 return task, slot
         if not (first := tasks.first_ready()):
             return None
@@ -180,13 +181,16 @@ class ScheduledJob:
         return self.scaling.demands(len(self.roster.awaited) if self.stage else 0)
 
     def _suits(self, slot: Slot) -> bool:
+        return self._can_run(slot) and self._health.takes_work(slot.worker)
+
+    def _can_run(self, slot: Slot) -> bool:
         assert self.stage
         worker, cpus = slot.worker, self.stage.node.step.cpus_per_task
         if cpus > 1 and slot.number >= worker.capacity.slots_for(cpus):
             return False
         is_reducing = self.stage.maps.complete
         can_fetch = not is_reducing or self._links.can_fetch(worker, self.stage.outputs)
-        return can_fetch and self._health.takes_work(worker) and self.scaling.admits(worker)
+        return can_fetch and self.scaling.admits(worker)
 
     def task_of(self, attempt: Attempt) -> Task | None:
         return self.stage.task_of(attempt) if self.stage else None
@@ -209,6 +213,16 @@ class ScheduledJob:
         if stage.shuffle_digest != digest:
             self._record_times()
         self._check_limits(output.tally)
+
+    def add_inventory(self, outputs: Iterable[MapOutput], worker: Worker) -> None:
+        if not (stage := self.stage):
+            return
+        done = stage.maps.done
+        for output in outputs:
+            self.add_output(output, worker)
+        if worker.id in self._lost:
+            self._lost.remove(worker.id)
+            self.notify(f"{worker} is back; maps that need not run again: {stage.maps.done - done}")
 
     def add_part(self, task: Task, part: Part) -> None:
         assert self.stage
@@ -297,7 +311,8 @@ class ScheduledJob:
             how = "left" if worker.leaving else "was lost"
             self.stage.outputs.handovers.pop(worker, None)
             self.stage.outputs.retiring.pop(worker, None)
-            lost = self.stage.lose_outputs(worker)
+            if lost := self.stage.lose_outputs(worker):
+                self._lost.add(worker.id)
             self.notify(f"{worker} {how}; finished maps to run again: {lost}")
 
     def notify(self, text: str) -> None:

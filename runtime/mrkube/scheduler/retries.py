@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from mrkube.model import Reason
-from mrkube.model.attempt import Failure, Kind
+from mrkube.model.attempt import Failure
 from mrkube.model.job import Job
 from mrkube.scheduler.health import Health
 from mrkube.scheduler.limits import check_skipped
@@ -30,6 +30,8 @@ PREEMPTION_SECONDS = 1
 # How long a last attempt waits before the user is told.
 OVERDUE_SECONDS = 5
 LONGEST_BACKOFF_SECONDS = 60
+# How long a task that would end its job waits for excluded workers, which may be unable to run it.
+LAST_RESORT_SECONDS = 60
 
 
 class Retries:
@@ -38,7 +40,6 @@ class Retries:
         self._health = health
         self._scaling = scaling
         self._proven: set[str] = set()  # the workers that have finished a task of this job
-        self._has_run_code = False  # whether any finished task has called the user's functions
         self._preempting: Task | None = None
 
     # What happens
@@ -48,7 +49,6 @@ class Retries:
         if has_skipped:
             task.charges = tuple(each for each in task.charges if not each.failure.suspects)
         self._proven.add(worker.id)
-        self._has_run_code |= task.tasks.kind not in (Kind.PREFLIGHT, Kind.RESTORE)
         task.tasks.failed_by.pop(worker.id, None)
 
     def forgive(self, tasks: Tasks, worker: Worker) -> None:
@@ -79,11 +79,7 @@ class Retries:
             skipped = sum(place.record > 0 for place in task.skip)
             return check_skipped(skipped, self._limits, failure.message)
         tasks.failed_by.setdefault(worker.id, {})[task] = failure
-        if not self._ends_job(task):
-            return None
-        times = sum(charge.counts for charge in task.charges)
-        note = f"\nThe task failed {times} times." * (times > 1 and not failure.reason.is_final)
-        return replace(failure, message=failure.message + note)
+        return self._verdict(task) if self._ends_job(task) else None
 
     def charge_loss(self, task: Task, failure: Failure) -> Failure | None:
         task.losses += 1
@@ -97,7 +93,7 @@ class Retries:
         """The backoff in seconds. With four attempts, a task outlasts a transient fault of 42 s."""
         if not (counted := self._counted(task)) or not counted[-1].failure.is_transient:
             return 0
-        return float(min(2 * 4 ** (len(counted) - 1), LONGEST_BACKOFF_SECONDS))
+        return _backoff(len(counted))
 
     def overdue(self, tasks: Tasks) -> Failure | None:
         """The latest failure of a task that has waited too long for a slot for its last attempt."""
@@ -106,6 +102,10 @@ class Retries:
                 return task.charges[-1].failure
         return None
 
+    def is_backing_off(self, tasks: Tasks) -> bool:
+        """Whether a backoff is all that keeps idle slots from work."""
+        return not tasks.ready and any(self._waited(task) < 0 for task in tasks.retrying)
+
     # Where tasks go
 
     def takes_new_tasks(self, tasks: Tasks, worker: Worker) -> bool:
@@ -113,7 +113,7 @@ class Retries:
         return sum(not task.done for task in failed) < MAX_FAILED_IN_A_ROW
 
     def choose_slot(self, task: Task, idle: Iterable[Slot]) -> Slot | None:
-        """For a task that has failed, or has been lost."""
+        """For a task that has failed, or has been lost. The slots may be an excluded worker's."""
         if (waited := self._waited(task)) < 0:
             return None
         if not (slots := list(idle)):
@@ -121,6 +121,9 @@ class Retries:
         untried, workers = self._untried(task), self._health.usable()
         if self._is_last_attempt(task) and (untried or self._scaling.lacks_workers()):
             workers = self._for_last_attempt(task, untried)
+            if untried and self._health.is_blamed(untried[0]):
+                task.last_resort_at = min(task.last_resort_at, self._health.now)
+                workers = [w for w in workers if waited >= _backoff(len(task.charges_on(w.id)))]
         elif task.needs_other_worker and (len(workers) > 1 or self._scaling.lacks_workers()):
             workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
         elif waited < OTHER_WORKER_SECONDS:
@@ -150,7 +153,7 @@ class Retries:
         return is_due and self.is_new_to(task, worker)
 
     def is_new_to(self, task: Task, worker: Worker) -> bool:
-        return all(charge.worker != worker.id for charge in task.charges)
+        return not task.charges_on(worker.id)
 
     def choose_victim(self, tasks: Tasks, busy: Iterable[Slot]) -> Slot | None:
         """A busy slot to preempt for a task's last attempt.
@@ -238,14 +241,50 @@ class Retries:
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
                 tried.add(worker)
         untried = [worker for worker in self._health.usable() if worker.id not in tried]
-        if untried or self._has_run_code:
-            return untried
-        # No worker has yet run a function, so an excluded one may be the only one that can.
-        return [worker for worker in self._health.present() if worker.id not in tried]
+        return untried or self._last_resorts(task)
+
+    def _last_resorts(self, task: Task) -> list[Worker]:
+        """The excluded workers that still get a try, since what ails them may not touch this task.
+
+        Each gets one, or the usual number if its failures are transient.
+        """
+        if self._health.now >= task.last_resort_at + LAST_RESORT_SECONDS:
+            return []
+        return [
+            worker
+            for worker in filter(self._health.is_blamed, self._health.present())
+            if len(charges := task.charges_on(worker.id)) < self._limits.max_attempts
+            if all(charge.failure.is_transient for charge in charges)
+        ]
+
+    def _verdict(self, task: Task) -> Failure:
+        """The job's failure. A sick worker may have failed last, and must not hide the cause."""
+        workers = {worker.id: worker for worker in self._health.present()}
+        counted = [charge for charge in task.charges if charge.counts]
+        latest = {each.worker: each for each in counted if each.worker in workers}
+        failure = max([counted[-1], *latest.values()], key=_relevance).failure
+        lines = [failure.message]
+        if len(counted) > 1 and not failure.reason.is_final:
+            lines.append(f"The task failed {len(counted)} times.")
+        others = {_kind(each.failure): each for each in latest.values()}
+        others.pop(_kind(failure), None)
+        lines += (f"On {workers[c.worker]}: {c.failure.summary}" for c in others.values())
+        return replace(failure, message="\n".join(lines))
 
     def _waited(self, task: Task) -> float:
         """The seconds since the task's backoff ended, which are negative until then."""
         return self._health.now - task.failed_at - self.delay_of(task)
+
+
+def _backoff(failures: int) -> float:
+    return float(min(2 * 4 ** (failures - 1), LONGEST_BACKOFF_SECONDS)) if failures else 0
+
+
+def _relevance(charge: Charge) -> tuple[bool, bool, int]:
+    """A worker on which the user's code has run knows more than one that could not start it."""
+    reason = charge.failure.reason
+    has_run = reason.is_of_user_code and not reason.is_invalid_job
+    return has_run, not charge.failure.is_transient, charge.moment
 
 
 def _kind(failure: Failure) -> tuple[Reason, bool]:

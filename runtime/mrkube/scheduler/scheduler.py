@@ -307,9 +307,8 @@ class Scheduler:
     def _take_inventory(self, worker: Worker, beat: Heartbeat) -> None:
         assert beat.inventory
         worker.owes_inventory = False
-        for output in beat.inventory.outputs:
-            if output.job in self.jobs:
-                self.jobs[output.job].add_output(output, worker)
+        for name, job in self.jobs.items():
+            job.add_inventory((each for each in beat.inventory.outputs if each.job == name), worker)
         for job in self._running_jobs():
             if job.stage and job.stage.id in beat.handed_over:
                 job.note_handover(worker)
@@ -363,7 +362,5 @@ class Scheduler:
         self._dispatch()
         for job in self._running_jobs():
             self._preempt(job)
-            idle = len(self.slots.idle)
-            slots = idle + sum(map(len, self.slots.busy.values()))
-            job.tracker.timekeeper.note_slots(slots, idle, self.slots.date)
+            self.statuses.note_slots(job)
         self._back_up_stragglers()

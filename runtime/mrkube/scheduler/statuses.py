@@ -64,6 +64,16 @@ class Statuses:
             live_progress=tuple(report for report, _ in self._live_progress(found)),
         )
 
+    def note_slots(self, job: ScheduledJob) -> None:
+        """Slots that wait for storage or a backoff say nothing of a job's pace, or of its skew."""
+        assert job.stage
+        trouble, idle = self.trouble_of(job), len(self._slots.idle)
+        slots = idle + sum(map(len, self._slots.busy.values()))
+        is_storage_away = trouble and trouble.reason is Reason.STORAGE_UNAVAILABLE
+        if is_storage_away or job.retries.is_backing_off(job.stage.current_tasks()):
+            slots = idle = 0
+        job.tracker.timekeeper.note_slots(slots, idle, self._slots.date)
+
     def note_closed(self, job: ScheduledJob, event: Closed) -> None:
         # A stopped job no longer waits for storage, so it may close with a storage error. The
         # reason why it was stopped is reported instead.

@@ -1,5 +1,6 @@
 """A step's maps, or its reduces: which are done, which run, and which are ready to."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Container
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ class Task:
     origin: Origin = Origin.FIRST  # of the next attempt, unless that is a backup
     charges: tuple[Charge, ...] = ()
     failed_at: float = 0
+    last_resort_at: float = math.inf  # when only excluded workers were first left to try
     losses: int = 0
     was_just_lost: bool = False  # since it last failed
     suspect: Place | None = None  # where the last attempt crashed
@@ -40,6 +42,9 @@ class Task:
     def needs_other_worker(self) -> bool:
         """Whether it has records that are skipped only if they fail on another worker too."""
         return bool(self.suspect or (self.charges and self.charges[-1].failure.suspects))
+
+    def charges_on(self, worker: str) -> list[Charge]:
+        return [charge for charge in self.charges if charge.worker == worker]
 
 
 class Tasks:
@@ -74,7 +79,7 @@ class Tasks:
         self._requeue(task)
 
     def finish(self, task: Task) -> None:
-        task.done, task.charges = True, ()
+        task.done, task.charges, task.last_resort_at = True, (), math.inf
         self.done += 1
         self._dequeue(task)
 

@@ -36,7 +36,7 @@ class Timekeeper:
     def note_slots(self, slots: int, idle: int, date: float) -> None:
         """Call this at each tick."""
         self._add(Clock(0, slots, idle))
-        if self._tasks and not slots:  # Waiting for workers says nothing of the tasks' pace.
+        if self._tasks and not slots:  # Time without slots says nothing of the tasks' pace.
             self._start = date, self._tasks.done
 
     def take_entries(self, date: float) -> Iterator[Timed]:

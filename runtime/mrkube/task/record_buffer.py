@@ -21,9 +21,7 @@ _MACHINE_ERRORS = {
     errno.EMFILE,
     errno.ENFILE,
 }
-_NOT_THE_RECORDS = (
-    JobError | PairError | ImportError | MemoryError | BrokenPipeError | KeyboardInterrupt
-)
+_NOT_THE_RECORDS = JobError | PairError | ImportError | MemoryError | KeyboardInterrupt
 
 
 def is_records_fault(error: BaseException) -> bool:

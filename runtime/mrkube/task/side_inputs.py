@@ -57,7 +57,7 @@ def provide(side_input: SideInput, folder: Path, beat: Callable[[], None]) -> Co
 
 
 def has_changed(side_input: SideInput) -> JobError:
-    message = f"{side_input.path} changed or went away while the job ran; run the job again"
+    message = f"{side_input.path} changed or went away while the job ran\nRun the job again."
     return JobError(Reason.INPUT_CHANGED, message)
 
 

@@ -32,12 +32,13 @@ const percent = (part, whole) => `${whole ? (100 * part) / whole : 0}%`;
 const plural = (count, noun) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function bytes(size) {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, size)) / 3));
-  return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+  const rounded = Number(size.toPrecision(3));
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, rounded)) / 3));
+  return `${Number((rounded / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
 function duration(ms) {
-  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
   if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))} s`;
   const seconds = Math.round(ms / 1000);
   const [large, small, units] =
