@@ -81,6 +81,27 @@ def test_a_sick_worker_costs_no_good_record(project, cluster, failure, lost, all
     assert len(project.report()["skipped"]) == 1
 
 
+@pytest.mark.parametrize("error", ["ValueError", "RuntimeError"])
+def test_a_bad_record_is_skipped_though_the_only_other_worker_never_gets_as_far(
+    project, tmp_path, error
+):
+    link = str(tmp_path / "healthy")
+    code = f"""
+        import contextlib, os
+        def mapper(path, line):
+            with contextlib.suppress(FileExistsError):  # The first worker is the healthy one.
+                os.symlink(str(os.getppid()), {link!r})
+            is_sick = os.readlink({link!r}) != str(os.getppid())
+            if is_sick or line == "bad":
+                raise {error} if is_sick else RuntimeError
+            yield line, 1
+    """
+    project.inputs("a\nb\nc\nbad")
+    project.job(code, COUNT, tasks={"maxBadRecords": 1})
+    project.run("--workers", "2").ends()
+    assert project.lines() == ["a\t1", "b\t1", "c\t1"]
+
+
 def test_a_task_that_spins_on_one_worker_is_done_by_another(project, cluster):
     code = "import os, probe\ndef mapper(path, line):\n probe.note('maps')\n"
     project.inputs("a")

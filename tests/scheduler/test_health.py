@@ -113,6 +113,32 @@ def test_a_bug_soon_fails_its_job_in_its_own_name_whatever_ails_other_workers(st
     assert story.failure().summary == "KeyError"
 
 
+def test_nothing_makes_way_for_an_excluded_worker_that_is_backing_off(story):
+    exclude(story, "a", healthy="b")
+    story.submit(maps=1)
+    story.submit("other", maps=100)
+    while not story.failure():
+        for worker, given in list(story.assignments.items()):
+            if given.attempt.id in story.killed():
+                story.report(worker, None)
+            elif given.attempt.job == "job":
+                story.fail(worker, BUG if worker == "b" else AWAY)
+            elif worker == "b":
+                story.finish("b")
+        story.wait(1)
+    assert story.failure().summary == "KeyError" and len(story.killed()) <= 4
+
+
+def test_a_backup_that_meets_the_same_bad_records_costs_no_attempt(story):
+    story.submit(maps=2, max_attempts=1, max_bad_records=1)
+    story.join("a", "b")
+    story.finish("b")
+    story.wait(11)
+    for worker in "ab":
+        story.fail(worker, Failure(Reason.USER_ERROR, "ValueError", suspects=(Place(0, 1),)))
+    assert [given.suspects for given in story.assignments.values()] == [(Place(0, 1),)]
+
+
 def test_a_jobs_failure_tells_of_workers_that_failed_in_other_ways(story):
     story.submit(maps=1)
     story.join("a", "b")

@@ -21,6 +21,9 @@ from mrkube.scheduler.workers import Slot, Worker
 # Workers die for many reasons. A task is taken for the cause only once it has been lost with its
 # worker more often than this.
 FREE_LOSSES = 3
+# An attempt may fail only to have its bad records confirmed. A backup or a sick worker makes that
+# happen more than once, so this many such failures cost nothing.
+FREE_UNCONFIRMED = 3
 # A worker that has failed this many tasks in a row gets no new ones until one of them is done.
 MAX_FAILED_IN_A_ROW = 3
 # How long a task waits for a worker on which it has not failed. A last attempt waits longer.
@@ -65,12 +68,15 @@ class Retries:
         tasks.failed_attempts += 1
         if failure.reason.is_of_data:
             return failure
+        unconfirmed = sum(bool(charge.failure.suspects) for charge in task.charges)
         is_free = (
             self._health.is_blamed(worker)
             or self._note_crash(task, failure)
-            or (failure.suspects and not any(each.failure.suspects for each in task.charges))
+            or (failure.suspects and unconfirmed < FREE_UNCONFIRMED)
         )
-        task.charges += (Charge(worker.id, self._health.moment(), failure, not is_free),)
+        task.charges += (
+            Charge(worker.id, self._health.moment(), self._health.now, failure, not is_free),
+        )
         task.failed_at, task.was_just_lost = self._health.now, False
         tasks.note_setback(task)
         self._scaling.note_failure(task)
@@ -120,10 +126,9 @@ class Retries:
             return None
         untried, workers = self._untried(task), self._health.usable()
         if self._is_last_attempt(task) and (untried or self._scaling.lacks_workers()):
-            workers = self._for_last_attempt(task, untried)
+            workers = [w for w in self._for_last_attempt(task, untried) if self._is_due(task, w)]
             if untried and self._health.is_blamed(untried[0]):
                 task.last_resort_at = min(task.last_resort_at, self._health.now)
-                workers = [w for w in workers if waited >= _backoff(len(task.charges_on(w.id)))]
         elif task.needs_other_worker and (len(workers) > 1 or self._scaling.lacks_workers()):
             workers = [worker for worker in workers if worker.id != task.charges[-1].worker]
         elif waited < OTHER_WORKER_SECONDS:
@@ -146,6 +151,12 @@ class Retries:
             return untried
         workers = [*untried, *self._health.usable()]
         return [worker for worker in workers if worker.id in self._proven] or untried
+
+    def _is_due(self, task: Task, worker: Worker) -> bool:
+        """An excluded worker's failures do not delay the task, so it has a backoff of its own."""
+        if not (self._health.is_blamed(worker) and (charges := task.charges_on(worker.id))):
+            return True
+        return self._health.now >= charges[-1].time + _backoff(len(charges))
 
     def may_back_up(self, task: Task, worker: Worker) -> bool:
         """A backup must not end the job, so none starts after repeated losses or in a backoff."""
@@ -170,7 +181,7 @@ class Retries:
         if (earlier := self._preempting) and earlier.tasks is tasks and not earlier.done:
             waiting = [task for task in waiting if task is earlier]
         for task in waiting[:1]:
-            untried = self._untried(task)
+            untried = [worker for worker in self._untried(task) if self._is_due(task, worker)]
             victims = [(s.work.started, s) for s in busy if s.work and s.worker in untried]
             if victims:
                 self._preempting, task.failed_at = task, task.failed_at + self._waited(task)
@@ -234,8 +245,10 @@ class Retries:
         if not task.charges:
             return []
         kind, enough = _kind(task.charges[-1].failure), min(self._limit(task), MAX_FAILED_IN_A_ROW)
-        failures = Counter(charge.worker for charge in task.charges)
-        tried = {charge.worker for charge in task.charges if _kind(charge.failure) == kind}
+        # A worker that only asked to have bad records confirmed may yet finish the task.
+        charges = [each for each in task.charges if each.counts or not each.failure.suspects]
+        failures = Counter(charge.worker for charge in charges)
+        tried = {charge.worker for charge in charges if _kind(charge.failure) == kind}
         tried.update(worker for worker in failures if failures[worker] >= self._limits.max_attempts)
         for worker, others in task.tasks.failed_by.items():
             if sum(_kind(failure) == kind for failure in others.values()) >= enough:
@@ -277,7 +290,7 @@ class Retries:
 
 
 def _backoff(failures: int) -> float:
-    return float(min(2 * 4 ** (failures - 1), LONGEST_BACKOFF_SECONDS)) if failures else 0
+    return float(min(2 * 4 ** (failures - 1), LONGEST_BACKOFF_SECONDS))
 
 
 def _relevance(charge: Charge) -> tuple[bool, bool, int]:

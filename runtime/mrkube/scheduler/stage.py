@@ -99,7 +99,7 @@ class Stage:
             self._partitions,
             skip=task.skip,
             confirms_skips=not self.node.samples,
-            suspects=task.charges[-1].failure.suspects if task.charges else (),
+            suspects=task.suspects,
             needs_room=any(each.failure.reason is Reason.OUT_OF_MEMORY for each in task.charges),
             job=job if with_job else None,
             **self._shared,

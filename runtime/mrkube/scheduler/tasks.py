@@ -6,6 +6,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Kind, Place
 from mrkube.model.history import Origin
 from mrkube.model.messages import Progress
@@ -19,6 +20,7 @@ class Charge(NamedTuple):
 
     worker: str
     moment: int
+    time: float
     failure: Failure
     counts: bool = True  # False if the worker was at fault, or the failure led to a skipped record.
 
@@ -42,6 +44,17 @@ class Task:
     def needs_other_worker(self) -> bool:
         """Whether it has records that are skipped only if they fail on another worker too."""
         return bool(self.suspect or (self.charges and self.charges[-1].failure.suspects))
+
+    @property
+    def suspects(self) -> tuple[Place, ...]:
+        """The records that are skipped if they fail in the next attempt too.
+
+        An attempt that stopped for too many bad records may not have reached them.
+        """
+        failures = (charge.failure for charge in reversed(self.charges))
+        return next(
+            (f.suspects for f in failures if f.reason is not Reason.TOO_MANY_BAD_RECORDS), ()
+        )
 
     def charges_on(self, worker: str) -> list[Charge]:
         return [charge for charge in self.charges if charge.worker == worker]

@@ -200,7 +200,7 @@ class _FileMapper:
             place = Place.from_gauge(self._index, number)
             self._suspects.note_failure(place, record, problem.is_data_error)
         if len(self._context.skipped) > self._allowance:
-            self._suspects.confirm_before_failing()
+            self._suspects.confirm_before_stopping()
             raise too_many_bad_records(self._allowance, str(record))
 
     def _blame_batch(self, error: BaseException, batch: Batch) -> JobError:

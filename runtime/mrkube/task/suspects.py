@@ -14,9 +14,9 @@ _DATA_ERRORS = (
 class Unconfirmed(JobError):
     """Records have failed in ways that may be this worker's fault, so another must try them."""
 
-    def __init__(self, suspects: dict[Place, Skipped]) -> None:
+    def __init__(self, suspects: dict[Place, Skipped], earlier: tuple[Place, ...] = ()) -> None:
         super().__init__(Reason.USER_ERROR, f"the mapper failed on {next(iter(suspects.values()))}")
-        self.suspects = tuple(suspects)
+        self.suspects = (*suspects, *(place for place in earlier if place not in suspects))
 
 
 def is_data_error(error: BaseException) -> bool:
@@ -42,13 +42,14 @@ class Suspects:
 
     def confirm_before_skipping(self) -> None:
         """A worker with a wrong library or setting raises data errors too, but for most records."""
-        if self._assignment.confirms_skips:
-            self._confirm(self._failed if len(self._failed) >= self._successes else self._suspects)
-
-    def confirm_before_failing(self) -> None:
-        """The job is about to end for too many bad records, which one worker must not decide."""
-        self._confirm(self._failed)
-
-    def _confirm(self, records: dict[Place, Skipped]) -> None:
-        if records.keys() - set(self._assignment.suspects):
+        suspects = self._failed if len(self._failed) >= self._successes else self._suspects
+        if self._assignment.confirms_skips and self._are_new(suspects):
             raise Unconfirmed(self._failed)
+
+    def confirm_before_stopping(self) -> None:
+        """The attempt may not have reached the earlier suspects, so they stay suspects."""
+        if self._are_new(self._suspects):
+            raise Unconfirmed(self._failed, earlier=self._assignment.suspects)
+
+    def _are_new(self, suspects: dict[Place, Skipped]) -> bool:
+        return bool(suspects.keys() - set(self._assignment.suspects))
