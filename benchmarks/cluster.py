@@ -89,7 +89,8 @@ def many_suspended(kind):
     jobs = [job(f"many-{number}", suspend=True) for number in range(SUSPENDED_JOBS)]
 
     def all_have_a_status():
-        return operator_metrics(kind)['mrkube_jobs{phase="Suspended"}'] == SUSPENDED_JOBS
+        suspended = 'mrkube_jobs{namespace="default",phase="Suspended"}'
+        return operator_metrics(kind).get(suspended) == SUSPENDED_JOBS
 
     started = time.perf_counter()
     kind.apply(*jobs, flags=("--server-side",))
