@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
+from mrkube.formats.pieces import Member
 from mrkube.formats.records import Batch, Block
 from mrkube.kernel import Gauge
 from mrkube.model.job import Piece, size_of
@@ -12,7 +13,7 @@ from mrkube.model.job import Piece, size_of
 class ReadProgress:
     def __init__(self, split: Sequence[Piece]) -> None:
         self._size = max(1, size_of(tuple(split)))
-        self._paths = {piece.path for piece in split}
+        self._is_in_archive = False
         self._piece = range(0)  # where the current piece lies among the split's bytes
         self._file: BinaryIO | None = None
         self._extent = range(0)  # the piece's offsets in that file or, without one, its records
@@ -20,13 +21,16 @@ class ReadProgress:
         self._block = 0.0, 0.0, 1, 0
 
     def note_piece(self, piece: Piece) -> None:
-        """An archive's members are no pieces of the split, so they count as having no bytes."""
-        start, size = self._piece.stop, (piece.end - piece.start) * (piece.path in self._paths)
-        self._piece, self._block = range(start, start + size), (start, start, 1, 0)
-        self.follow(None, range(0))
+        """An archive's members are no pieces of the split: the archive's own file is followed."""
+        self._is_in_archive = isinstance(piece, Member)
+        if not self._is_in_archive:
+            start, size = self._piece.stop, piece.end - piece.start
+            self._piece, self._block = range(start, start + size), (start, start, 1, 0)
+            self.follow(None, range(0))
 
     def follow(self, file: BinaryIO | None, extent: range) -> None:
-        self._file, self._extent = file, extent
+        if not self._is_in_archive:
+            self._file, self._extent = file, extent
 
     def note_block(self, records: Block | Batch) -> None:
         first = records.first if isinstance(records, Block) else next(iter(records.numbers), 1)

@@ -98,6 +98,9 @@ class Reader:
         with explained(piece, input), self._open(piece, input, seekable=True) as file:
             if depth == _MAX_ARCHIVE_DEPTH:
                 raise Unreadable(f"archives are nested deeper than the limit of {depth}")
+            self._progress.note_piece(piece)
+            if kind == "zip" or piece.size >= _MIN_TRACKED_BYTES:
+                self._progress.follow(file, range(piece.size))
             found = members(file, kind, self._scratch, leave_out) if piece.size else ()
             for name, size, contents in found:
                 if input.format == "parquet" and "=" in name.rpartition("/")[0]:
@@ -116,7 +119,8 @@ class Reader:
         if input.format == "path":
             with self.local_path(piece, input) as path:
                 self.take(1)
-                yield Block(1, [path])
+                self._progress.note_block(block := Block(1, [path]))
+                yield block
             return
         # Parquet's reader adds the folders' columns and applies `select` itself.
         is_parquet = input.format == "parquet"
@@ -156,11 +160,14 @@ class Reader:
                         return
                     yield block
             elif file and self.take(1):
-                yield from iter(partial(file.read, lines.BLOCK_BYTES), b"")
+                for block in iter(partial(file.read, lines.BLOCK_BYTES), b""):
+                    self._progress.note_block(Block(1, []))
+                    yield block
 
     @contextmanager
     def local_path(self, piece: Piece, input: Input) -> Iterator[str]:
         files = storage.files_at(piece.location)
+        self._progress.note_piece(piece)
         with ExitStack() as stack:
             with explained(piece, input), self._open(piece, input) as file:
                 path = stack.enter_context(files.local_copy(file, piece.location, self._scratch))
