@@ -7,6 +7,7 @@ from mrkube.model.attempt import Part, SidePart, Tally
 from mrkube.model.execution import Execution
 from mrkube.model.job import Input, Job, Output, Piece, Plan
 from mrkube.model.ledger import PartWritten, Sampled
+from mrkube.model.retention import needed_folders
 from mrkube.scheduler.stage import Stage
 from tests.graphs import compiled
 
@@ -37,7 +38,13 @@ def finish_node(execution):
 def outlook(execution):
     current = execution.current()
     counts = list(map(execution.map_count, execution.nodes))
-    return execution.nodes, current, counts, vars(execution.past), execution.needed_folders(current)
+    return (
+        execution.nodes,
+        current,
+        counts,
+        vars(execution.past),
+        needed_folders(execution, current),
+    )
 
 
 def two_loops():
@@ -86,7 +93,7 @@ def test_a_late_round_takes_no_more_calls_than_an_early_one():
         try:
             Stage(execution, execution.ledger.apply)
             finish_node(execution)
-            execution.needed_folders(execution.current())
+            needed_folders(execution, execution.current())
         finally:
             sys.setprofile(profiler)
         return events.count("call")

@@ -17,6 +17,7 @@ from mrkube.model.job import Job, Plan
 from mrkube.model.layout import PRIVATE
 from mrkube.model.ledger import Entry, Ledger, PartWritten
 from mrkube.model.report import PAGE, Report, Resumption
+from mrkube.model.retention import needed_folders
 from mrkube.storage import Folder
 
 
@@ -106,7 +107,7 @@ class OutputFolder:
             output.open({self._job.id, *runs}, self._new_token, self._ownership)
         opening = self._resume_or_start(old, plan, now)
         execution = opening.execution
-        needed = execution.needed_folders(execution.current())
+        needed = needed_folders(execution, execution.current())
         execution.ledger.runs, execution.ledger.retained = runs, tuple(sorted(needed))
         execution.ledger.verdicts.update(verdicts)
         self._journal.begin(State(execution.ledger))

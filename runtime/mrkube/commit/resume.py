@@ -16,6 +16,7 @@ from mrkube.model.job import Job, Node, Plan, step_label
 from mrkube.model.keys import Key, keys_of
 from mrkube.model.ledger import Ledger
 from mrkube.model.report import Resumption
+from mrkube.model.retention import needed_results, needed_to_start
 from mrkube.shuffle import handover
 from mrkube.storage import Folder
 
@@ -86,12 +87,12 @@ class Unfinished:
         if execution.exhausted_loop and not self._first_stale(execution):
             raise execution.exhausted_loop.error()
         is_intact = cache(partial(self._is_intact, execution))
-        needed = execution.needed_results(execution.current())
+        needed = needed_results(execution, execution.current())
         missing = {result.node.id: _MISSING for result in needed if not is_intact(result)}
         self._note_stale(execution, missing | self._stale)
         if stale := self._first_stale(execution):
             earlier = reversed(execution.up_to(stale))
-            first = next(n for n in earlier if all(map(is_intact, execution.needed_to_start(n))))
+            first = next(n for n in earlier if all(map(is_intact, needed_to_start(execution, n))))
             if not execution.before(first):
                 return None
             execution.forget_from(first, lineage)

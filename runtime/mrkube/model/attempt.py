@@ -287,6 +287,11 @@ class Failure(Struct, frozen=True):
     def summary(self) -> str:
         return self.message.partition("\n")[0]
 
+    @property
+    def kind(self) -> tuple[Reason, bool]:
+        """An outage on one worker says nothing of a lasting fault on another."""
+        return self.reason, self.is_transient
+
 
 class LiveProgress(Struct, frozen=True):
     """The progress report of an attempt that has run for a while."""

@@ -1,4 +1,4 @@
-"""A job's graph together with its ledger: which node is next, what it reads, and what to keep.
+"""A job's graph together with its ledger: which node is next, and what it reads.
 
 Each round of a loop has nodes of its own. How many rounds there are follows from the ledger alone,
 so a coordinator that reads the journal finds the same nodes as the one that wrote it.
@@ -7,7 +7,7 @@ so a coordinator that reads the journal finds the same nodes as the one that wro
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import count, groupby, takewhile
+from itertools import count, groupby
 from typing import NamedTuple, Self
 
 import msgspec
@@ -117,8 +117,11 @@ class Execution:
         for node in self.nodes[self.past.length : self._places[self.current().id]]:
             self.past.add(node, self.tally(node))
 
+    def index_of(self, node: Node) -> int:
+        return self._places[node.id]
+
     def before(self, node: Node) -> list[Node]:
-        return self.nodes[: self._places[node.id]]
+        return self.nodes[: self.index_of(node)]
 
     def up_to(self, node: Node) -> list[Node]:
         return [*self.before(node), node]
@@ -126,8 +129,12 @@ class Execution:
     def latest_by_step(self) -> list[Node]:
         return list({node.step.name: node for node in self.nodes}.values())
 
+    def first_rounds(self) -> Iterator[Node]:
+        """Each of the job's nodes once, however many rounds it has."""
+        return (self._node(ids[0]) for ids in self._rounds.values())
+
     def first_of(self, step: str) -> Node:
-        return next(node for node in self._first_rounds() if node.step.name == step)
+        return next(node for node in self.first_rounds() if node.step.name == step)
 
     def writer_of(self, output: int) -> Node:
         return next(node for node in reversed(self.nodes) if node.output == output)
@@ -185,6 +192,14 @@ class Execution:
 
     # What a node reads, once those before it are done
 
+    def results_of(self, edge: Edge) -> Iterator[Result]:
+        for node in map(self._node, edge.nodes):
+            yield Result(node, None if edge.name == node.step.name else edge.name)
+
+    def read_by(self, node: Node) -> Iterator[Result]:
+        for edge in *node.sources, *node.broadcasts:
+            yield from self.results_of(edge)
+
     def map_inputs(self, node: Node) -> list[MapInput]:
         return self._cut(node, self._splits(node))
 
@@ -222,40 +237,6 @@ class Execution:
 
     def dependencies_folder(self, step: str) -> str:
         return layout.dependencies_folder(step, self.of(self.first_of(step)).lineage)
-
-    def needed_to_start(self, first: Node) -> set[Result]:
-        """The results of earlier nodes that this one, or one after it, will read or publish."""
-        place = self._places[first.id]
-        backwards = (self.nodes[at] for at in reversed(range(place)))
-        kept = list(takewhile(lambda node: _is_kept_with(node, first), backwards))
-        readers = self.nodes[place - len(kept) :]
-        results = {result for node in readers for result in self.read_by(node)}
-        results.update(map(Result, kept))
-        results.update(Result(node) for node in self._first_rounds() if node.output is not None)
-        return {result for result in results if self._places[result.node.id] < place}
-
-    def needed_results(self, current: Node) -> set[Result]:
-        needed = self.needed_to_start(current)
-        needed.update(Result(current, name) for name in (None, *current.step.side_outputs))
-        # The sources of the latest of the user's steps, or of its loop, are kept. If that step must
-        # start again, the steps before it then need not.
-        steps = [node for node in self.job.nodes if not node.writes_for]
-        latest = steps[-1] if current.writes_for else current
-        loop = self.job.loop_of(latest)
-        for name in loop.nodes if loop else [latest.name]:
-            results = self.read_by(self._node(self._rounds[name][0]))
-            needed.update(each for each in results if not loop or each.node.name not in loop.nodes)
-        return needed
-
-    def needed_folders(self, current: Node) -> set[str]:
-        """While this node is the current one, all else in the work folders may go."""
-        place = self._places[current.id]
-        steps = {node.step.name for node in self._first_rounds() if self._places[node.id] <= place}
-        return {
-            layout.buckets_folder(self.stage(current)),
-            *map(self.folder, self.needed_results(current)),
-            *map(self.dependencies_folder, steps),
-        }
 
     # Unrolling
 
@@ -321,18 +302,6 @@ class Execution:
     def _node(self, id: str) -> Node:
         return self.nodes[self._places[id]]
 
-    def _first_rounds(self) -> Iterator[Node]:
-        """Each of the job's nodes once, however many rounds it has."""
-        return (self._node(ids[0]) for ids in self._rounds.values())
-
-    def results_of(self, edge: Edge) -> Iterator[Result]:
-        for node in map(self._node, edge.nodes):
-            yield Result(node, None if edge.name == node.step.name else edge.name)
-
-    def read_by(self, node: Node) -> Iterator[Result]:
-        for edge in *node.sources, *node.broadcasts:
-            yield from self.results_of(edge)
-
     def _size_of(self, node: Node) -> _Size:
         """This is a guess until all the nodes that this node reads are done."""
         planned = self.ledger.plan.partitions[node.step.name]
@@ -396,12 +365,3 @@ def _total(tallies: Sequence[Tally]) -> Tally:
         if tally.skipped:
             skipped |= Counter(tally.skipped)
     return replace(add_up(tallies), skipped=tuple(skipped.elements()))
-
-
-def _is_kept_with(earlier: Node, node: Node) -> bool:
-    """Whether the earlier node's result, and all that it has read, must stay while this one runs.
-
-    A round may turn out to be the last, or the next may read the same sources. A further output is
-    written again if its coordinator dies after publishing it.
-    """
-    return bool(earlier.output) or earlier.round == node.round > 0

@@ -22,6 +22,7 @@ from mrkube.model.job import Job, Node
 from mrkube.model.keys import Key
 from mrkube.model.ledger import NodeLedger
 from mrkube.model.report import Reuse
+from mrkube.model.retention import needed_folders, needed_results
 
 _NOTHING = "the cache has nothing of it"
 _DAMAGED = "some of its files in the cache are gone or damaged"
@@ -103,7 +104,7 @@ class Lookup:
             if cached.record not in self._copies:
                 break
             found[node] = restorations
-            results = fork.needed_results(fork.current())
+            results = needed_results(fork, fork.current())
             if all(is_there(result) for result in results if result.node in found):
                 length = len(found)
         skipped, rest = list(found)[:length], list(found)[length:]
@@ -116,7 +117,7 @@ class Lookup:
         after = execution.fork()
         after.ledger.nodes |= nodes
         after.unroll()
-        needed = after.needed_folders(after.current())
+        needed = needed_folders(after, after.current())
         wanted = (r for node in skipped for r in found[node] if r.file.rpartition("/")[0] in needed)
         return Skip(after, nodes, list(dict.fromkeys(wanted)))
 

@@ -21,6 +21,7 @@ from mrkube.model.execution import Execution
 from mrkube.model.job import Job
 from mrkube.model.ledger import CodeFailed, Entry, NodeDone, NodeLedger, Progressed, Retained
 from mrkube.model.pools import Demand
+from mrkube.model.retention import needed_folders
 from mrkube.scheduler import limits
 from mrkube.scheduler.events import (
     Abandon,
@@ -37,6 +38,7 @@ from mrkube.scheduler.health import Health
 from mrkube.scheduler.links import Links
 from mrkube.scheduler.preliminaries import PreflightStage, RestoringStage, SamplingStage
 from mrkube.scheduler.retries import Retries
+from mrkube.scheduler.retry_placement import RetryPlacement
 from mrkube.scheduler.reusing import Reusing
 from mrkube.scheduler.roster import Roster
 from mrkube.scheduler.scaling import Scaling
@@ -74,6 +76,7 @@ class ScheduledJob:
         self.job = job
         self.scaling = Scaling(job, health)
         self.retries = Retries(job, health, self.scaling)
+        self.retry_placement = RetryPlacement(self.retries, health, self.scaling)
         self.outage: str | None = None
         self.stop_reason: Failure | None = None  # if the job was cancelled or missed its deadline
         self._health = health
@@ -153,23 +156,27 @@ class ScheduledJob:
         if not (tasks := self.startable_tasks()):
             return None
         for task in tasks.retrying:
-            if slot := self.retries.choose_slot(task, filter(self._can_run, idle)):
+            if slot := self.retry_placement.choose_slot(task, filter(self._can_run, idle)):
                 return task, slot
         if not (first := tasks.first_ready()):
             return None
         for slot in idle:
-            if self._suits(slot) and self.retries.takes_new_tasks(tasks, slot.worker):
+            if self._suits(slot) and self.retry_placement.takes_new_tasks(tasks, slot.worker):
                 return first, slot
         return None
 
     def choose_backup(self, task: Task, slow: Worker, idle: Collection[Slot]) -> Slot | None:
         """Prefers another worker than the slow attempt's, since that worker may be the cause."""
-        slots = [s for s in idle if self._suits(s) and self.retries.may_back_up(task, s.worker)]
+        slots = [
+            s for s in idle if self._suits(s) and self.retry_placement.may_back_up(task, s.worker)
+        ]
         return min(slots, key=lambda slot: slot.worker is slow, default=None)
 
     def tick(self, connected: Container[str]) -> None:
         assert self.stage
         self.roster.tick(self._health.now, connected)
+        if tasks := self.startable_tasks():
+            self.retries.tick(tasks)
         if failure := self.retries.overdue(self.stage.current_tasks()):
             text = f"a task waits for its last attempt, on another worker: {failure.summary}"
             self.notify_sparingly(text, "overdue", seconds=60)
@@ -244,7 +251,7 @@ class ScheduledJob:
             return
         task.tasks.finish(task)
         if task.tasks.complete:
-            needed = execution.needed_folders(execution.current())
+            needed = needed_folders(execution, execution.current())
             self._reusing.adopt(skip)
             execution.unroll()
             self._release(needed)
@@ -266,7 +273,7 @@ class ScheduledJob:
         self._emit(Log(self.job.id, f"{work.attempt} failed on {worker}: {failure.message}"))
         self.tracker.note_retry(failure)
         self._fail_if(self.retries.charge_failure(work.task, worker, failure))
-        if self.stage and failure.is_transient and (delay := self.retries.delay_of(work.task)):
+        if self.stage and (delay := self.retries.budget_of(work.task).backoff):
             self.notify_sparingly(f"trying again in {delay:g} s: {failure.summary}", "retry")
 
     def note_damage(self, work: Work, map: int, failure: Failure) -> None:
@@ -350,7 +357,7 @@ class ScheduledJob:
 
     def _release(self, needed: set[str], copies: tuple[str, ...] = ()) -> None:
         """Releases those of the `needed` folders that the current node does not need."""
-        retained = self._execution.needed_folders(self._execution.current())
+        retained = needed_folders(self._execution, self._execution.current())
         self._record(Retained(tuple(sorted(retained))))
         self._emit(Release(self.job.id, tuple(sorted(needed - retained)), copies))
 
@@ -360,7 +367,7 @@ class ScheduledJob:
         execution, done = self._execution, self.stage.node
         self._record(NodeDone(done.id))
         self._record_times()
-        needed = execution.needed_folders(done)
+        needed = needed_folders(execution, done)
         execution.unroll()
         if execution.current().id != done.id:
             self._release(needed, self._reusing.outdated_by(done))

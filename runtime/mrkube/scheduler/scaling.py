@@ -160,7 +160,7 @@ class Scaling:
             task
             for task in self._failing
             if task.charges
-            if not task.attempts or self._health.now < task.failed_at + RETRY_SECONDS
+            if not task.attempts or self._health.now < task.charges[-1].time + RETRY_SECONDS
         )
         tried = (len({charge.worker for charge in task.charges}) for task in doubted)
         return min(max(tried, default=-1) + 1, WORKERS_TO_CONFIRM)

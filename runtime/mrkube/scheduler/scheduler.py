@@ -1,5 +1,7 @@
 """Decides what runs where. Events go in and instructions come out: it has no clock and no I/O."""
 
+from collections import defaultdict
+
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Trouble
 from mrkube.model.history import Ending
@@ -254,7 +256,7 @@ class Scheduler:
 
     def _preempt(self, job: ScheduledJob) -> None:
         tasks = job.startable_tasks()
-        if tasks and (victim := job.retries.choose_victim(tasks, self.slots.of_job(job))):
+        if tasks and (victim := job.retry_placement.choose_victim(tasks, self.slots.of_job(job))):
             attempt = self.slots.vacate(victim).attempt
             self._order(victim.worker, kill=(attempt.id,))
             job.notify(f"{attempt} makes way for a task that keeps failing on another worker")
@@ -307,8 +309,11 @@ class Scheduler:
     def _take_inventory(self, worker: Worker, beat: Heartbeat) -> None:
         assert beat.inventory
         worker.owes_inventory = False
+        outputs = defaultdict(list)
+        for output in beat.inventory.outputs:
+            outputs[output.job].append(output)
         for name, job in self.jobs.items():
-            job.add_inventory((each for each in beat.inventory.outputs if each.job == name), worker)
+            job.add_inventory(outputs[name], worker)
         for job in self._running_jobs():
             if job.stage and job.stage.id in beat.handed_over:
                 job.note_handover(worker)

@@ -33,7 +33,6 @@ class Task:
     attempts: int = 0  # running now
     origin: Origin = Origin.FIRST  # of the next attempt, unless that is a backup
     charges: tuple[Charge, ...] = ()
-    failed_at: float = 0
     last_resort_at: float = math.inf  # when only excluded workers were first left to try
     losses: int = 0
     was_just_lost: bool = False  # since it last failed
@@ -58,6 +57,9 @@ class Task:
 
     def charges_on(self, worker: str) -> list[Charge]:
         return [charge for charge in self.charges if charge.worker == worker]
+
+    def has_failed_on(self, worker: str) -> bool:
+        return any(charge.worker == worker for charge in self.charges)
 
 
 class Tasks:
