@@ -15,7 +15,14 @@ from mrkube.rpc.credentials import CERTIFICATE_FILE, KEY_FILE, Credentials
 from mrkube.spec.job import MUTABLE
 from mrkube.spec.pods import Pool
 from mrkube_operator import kueue, pods
-from mrkube_operator.cluster import BATCH_JOB, DEPLOYMENT, NETWORK_POLICY, SECRET, SERVICE, Kind
+from mrkube_operator.cluster import (
+    BATCH_JOB,
+    DEPLOYMENT,
+    NETWORK_POLICY,
+    SECRET,
+    SERVICE,
+    ResourceType,
+)
 from mrkube_operator.owner import Owner, Role
 from mrkube_operator.pods import Blueprint
 
@@ -29,7 +36,7 @@ _RESOURCES_LABEL = f"{GROUP}/resources"
 
 
 class Child(NamedTuple):
-    kind: Kind
+    kind: ResourceType
     role: Role | None
     contents: Callable[[Blueprint], Object]
     suffix: str = ""  # ends the child's name, in place of its role

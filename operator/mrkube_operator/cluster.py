@@ -18,7 +18,7 @@ from mrkube.model.resource import API_VERSION, KIND, PLURAL, Object
 REQUEST_SECONDS = 20
 
 
-class Kind(NamedTuple):
+class ResourceType(NamedTuple):
     api_version: str
     name: str
     plural: str
@@ -28,17 +28,17 @@ class Kind(NamedTuple):
         return "/".join([root, self.api_version, "namespaces", namespace, self.plural, *rest])
 
 
-MAPREDUCE_JOB = Kind(API_VERSION, KIND, PLURAL)
-BATCH_JOB = Kind("batch/v1", "Job", "jobs")
-DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
-EVENT = Kind("v1", "Event", "events")
-LIMIT_RANGE = Kind("v1", "LimitRange", "limitranges")
-NETWORK_POLICY = Kind("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
-POD = Kind("v1", "Pod", "pods")
-QUOTA = Kind("v1", "ResourceQuota", "resourcequotas")
-REPLICA_SET = Kind("apps/v1", "ReplicaSet", "replicasets")
-SECRET = Kind("v1", "Secret", "secrets")
-SERVICE = Kind("v1", "Service", "services")
+MAPREDUCE_JOB = ResourceType(API_VERSION, KIND, PLURAL)
+BATCH_JOB = ResourceType("batch/v1", "Job", "jobs")
+DEPLOYMENT = ResourceType("apps/v1", "Deployment", "deployments")
+EVENT = ResourceType("v1", "Event", "events")
+LIMIT_RANGE = ResourceType("v1", "LimitRange", "limitranges")
+NETWORK_POLICY = ResourceType("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
+POD = ResourceType("v1", "Pod", "pods")
+QUOTA = ResourceType("v1", "ResourceQuota", "resourcequotas")
+REPLICA_SET = ResourceType("apps/v1", "ReplicaSet", "replicasets")
+SECRET = ResourceType("v1", "Secret", "secrets")
+SERVICE = ResourceType("v1", "Service", "services")
 
 
 class ApiError(Exception):
@@ -80,19 +80,19 @@ class Cluster:
         # Awaiting the client would run API discovery, which is needless since the paths are known.
         self._client = dynamic.DynamicClient(api)  # type: ignore[no-untyped-call]
 
-    async def serves(self, kind: Kind) -> bool:
+    async def serves(self, kind: ResourceType) -> bool:
         with suppress(Unserved):
             return bool(await self._request("GET", f"/apis/{kind.api_version}"))
         return False
 
-    async def get(self, kind: Kind, namespace: str, name: str) -> Object | None:
+    async def get(self, kind: ResourceType, namespace: str, name: str) -> Object | None:
         with suppress(Absent):
             return await self._request("GET", kind.path(namespace, name))
         return None
 
     async def select(
         self,
-        kind: Kind,
+        kind: ResourceType,
         namespace: str,
         *,
         labels: dict[str, str] | None = None,
@@ -103,7 +103,7 @@ class Cluster:
         return list(found["items"])
 
     async def create(
-        self, kind: Kind, namespace: str, body: Object, dry_run: bool = False
+        self, kind: ResourceType, namespace: str, body: Object, dry_run: bool = False
     ) -> Object:
         return await self._request(
             "POST",
@@ -114,7 +114,9 @@ class Cluster:
             dry_run="All" if dry_run else None,
         )
 
-    async def annotate(self, kind: Kind, namespace: str, name: str, annotations: Object) -> None:
+    async def annotate(
+        self, kind: ResourceType, namespace: str, name: str, annotations: Object
+    ) -> None:
         with suppress(Absent):
             await self._request(
                 "PATCH",
@@ -123,7 +125,7 @@ class Cluster:
                 content_type="application/merge-patch+json",
             )
 
-    async def delete(self, kind: Kind, namespace: str, name: str) -> None:
+    async def delete(self, kind: ResourceType, namespace: str, name: str) -> None:
         with suppress(Absent):
             # By default, a batch Job would leave its pods running.
             path = kind.path(namespace, name)
@@ -131,7 +133,7 @@ class Cluster:
 
     # These three fail if the object has changed, or has been recreated, since it was seen.
 
-    async def delete_unchanged(self, kind: Kind, seen: Object) -> None:
+    async def delete_unchanged(self, kind: ResourceType, seen: Object) -> None:
         metadata = seen["metadata"]
         with suppress(Absent):
             await self._request(
@@ -140,10 +142,12 @@ class Cluster:
                 body={"preconditions": {"resourceVersion": metadata["resourceVersion"]}},
             )
 
-    async def write_status(self, kind: Kind, seen: Object, status: Object) -> None:
+    async def write_status(self, kind: ResourceType, seen: Object, status: Object) -> None:
         await self.replace_fields(kind, seen, {"/status": status}, "status")
 
-    async def replace_fields(self, kind: Kind, seen: Object, fields: Object, *part: str) -> None:
+    async def replace_fields(
+        self, kind: ResourceType, seen: Object, fields: Object, *part: str
+    ) -> None:
         """`fields` has a new value for each JSON pointer."""
         metadata = seen["metadata"]
         fields = {"/metadata/resourceVersion": metadata["resourceVersion"], **fields}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mrkube.model import Reason
 from mrkube.spec.status import Status
 from mrkube_operator import statuses
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 
 MAX_CRASHES = 3
 # The wait grows by this much with each crash. After 10 s, the batch Job would start a pod itself.
@@ -31,9 +31,9 @@ def counted(status: Status, crash: Crash, now: str) -> Status:
     )
     if count < MAX_CRASHES:
         message = f"the coordinator crashed, with {crash.details}"
-        return statuses.troubled(status, Trouble("CoordinatorCrashed", message))
+        return statuses.troubled(status, Diagnosis("CoordinatorCrashed", message))
     message = f"the coordinator crashed {count} times without progress; last, with "
-    return statuses.failed(status, Trouble(Reason.RESTARTING, message + crash.details), now)
+    return statuses.failed(status, Diagnosis(Reason.RESTARTING, message + crash.details), now)
 
 
 def may_replace(status: Status, crash: Crash, seconds_since_crash: float) -> bool:

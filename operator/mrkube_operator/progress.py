@@ -10,7 +10,7 @@ from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
 from mrkube.rpc.services import CoordinatorClient
 from mrkube_operator.owner import Key, Owner
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +70,11 @@ class Progress:
     def is_catching_up_on(self, owner: Owner) -> bool:
         return time.monotonic() < self._caught_up_at and owner not in self._heard_early
 
-    def silence(self, owner: Owner) -> Trouble | None:
+    def silence(self, owner: Owner) -> Diagnosis | None:
         feed = self._feed(owner.key)
         if feed is None or not feed.is_silent:
             return None
-        return Trouble(
+        return Diagnosis(
             "CoordinatorSilent",
             "the coordinator does not answer the operator; is its node down, a NetworkPolicy in"
             " the way, or its image of another mrkube version?",

@@ -8,7 +8,7 @@ from operator import or_
 from typing import Self
 
 from mrkube.model.resource import Object
-from mrkube_operator.cluster import LIMIT_RANGE, QUOTA, Cluster, Kind, millis
+from mrkube_operator.cluster import LIMIT_RANGE, QUOTA, Cluster, ResourceType, millis
 
 # In thousandths, by the names of a quota and of a resource in it.
 Amounts = Counter[tuple[str, str]]
@@ -57,7 +57,7 @@ class Quotas:
             return self._charged(self._covering(pod), _usage(pod, self._defaults))
         return Counter()
 
-    def cost_of_objects(self, kinds: Iterable[Kind]) -> Amounts:
+    def cost_of_objects(self, kinds: Iterable[ResourceType]) -> Amounts:
         usage: Counter[str] = Counter()
         for kind in kinds:
             group = kind.api_version.rpartition("/")[0]

@@ -19,7 +19,7 @@ from mrkube_operator.progress import Progress
 from mrkube_operator.queueing import Queue
 from mrkube_operator.reporting import PAUSE_SECONDS, Reporter, is_transition
 from mrkube_operator.room import SETTLING_SECONDS, Room
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 from mrkube_operator.upkeep import Upkeep
 
 # Watched changes are handled at once. Resyncs are for what is not watched: a deleted Service, room
@@ -101,7 +101,7 @@ class Reconciler:
         try:
             check_output(self._blueprint(job, image))
         except JobError as error:
-            return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
+            return statuses.failed(status, Diagnosis(error.reason, error.message), clock.now())
         return status
 
     def _blueprint(self, job: Object, image: str) -> Blueprint:
@@ -119,7 +119,7 @@ class Reconciler:
             return status
         is_cancelled = CANCEL_ANNOTATION in job["metadata"].get("annotations", {})
         if is_cancelled and not self._may_have_ended(owned.owner, status):
-            cancelled = Trouble(Reason.CANCELLED, "the job was cancelled")
+            cancelled = Diagnosis(Reason.CANCELLED, "the job was cancelled")
             return statuses.failed(status, cancelled, clock.now())
         suspend = job["spec"].get("suspend")
         if status.phase == "Suspended":
@@ -134,11 +134,11 @@ class Reconciler:
             status = await Upkeep(room, status, owned, self.progress, self.reporter).run()
         except JobError as error:
             if status.step is None:
-                return statuses.failed(status, Trouble(error.reason, error.message), clock.now())
+                return statuses.failed(status, Diagnosis(error.reason, error.message), clock.now())
             # The job has run, so the fault is in an edit of its spec, which the user can undo.
-            status = statuses.troubled(status, Trouble("Refused", error.message))
+            status = statuses.troubled(status, Diagnosis("Refused", error.message))
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
-            status = statuses.troubled(status, Trouble("Refused", str(refusal)))
+            status = statuses.troubled(status, Diagnosis("Refused", str(refusal)))
         return self._enforce_deadline(job, status)
 
     async def _hear(self, owned: Children, status: Status) -> Status:
@@ -158,7 +158,7 @@ class Reconciler:
             return status
         message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
         message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
-        return statuses.failed(status, Trouble(Reason.DEADLINE_EXCEEDED, message), clock.now())
+        return statuses.failed(status, Diagnosis(Reason.DEADLINE_EXCEEDED, message), clock.now())
 
     def _may_have_ended(self, owner: Owner, status: Status) -> bool:
         """Whether the job may have ended unheard, in which case its own result must stand."""

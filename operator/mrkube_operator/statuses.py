@@ -9,7 +9,7 @@ from mrkube.model.resource import Object
 from mrkube.spec.status import Condition, Status
 from mrkube.version import __version__
 from mrkube_operator import clock
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 
 _QUOTA = "QuotaFull"
 _MAX_COUNTERS = 100
@@ -65,7 +65,7 @@ def suspended(status: Status, now: str) -> Status:
     return _changed(troubled(status, None), phase="Suspended", conditions=[condition], workers=0)
 
 
-def troubled(status: Status, trouble: Trouble | None) -> Status:
+def troubled(status: Status, trouble: Diagnosis | None) -> Status:
     if trouble is None:
         return _changed(status, reason=None, message=None)
     line = trouble.message.strip().partition("\n")[0]
@@ -103,36 +103,36 @@ def heard(status: Status, news: JobStatus, now: str) -> Status:
         condition = _condition("Complete", "Succeeded", "all parts and _SUCCESS are written", now)
         return _ended(troubled(status, None), "Succeeded", condition)
     if news.phase == Phase.FAILED and news.failure:
-        return failed(status, Trouble(news.failure.reason, news.failure.message), now)
+        return failed(status, Diagnosis(news.failure.reason, news.failure.message), now)
     return status
 
 
-def held_up(news: JobStatus | None) -> Trouble | None:
+def held_up(news: JobStatus | None) -> Diagnosis | None:
     """A trouble that more workers would not mend, and which so outranks a pod that cannot start."""
     if news and news.trouble and news.trouble.reason is not Reason.WORKER_EXCLUDED:
-        return Trouble(news.trouble.reason, news.trouble.message)
+        return Diagnosis(news.trouble.reason, news.trouble.message)
     return None
 
 
-def retrying(news: JobStatus | None) -> Trouble | None:
+def retrying(news: JobStatus | None) -> Diagnosis | None:
     """The job's trouble, or else its latest failure if the current tasks have failed attempts."""
     if news and news.trouble:
-        return Trouble(news.trouble.reason, news.trouble.message)
+        return Diagnosis(news.trouble.reason, news.trouble.message)
     if news is None or news.last_failure is None:
         return None
     tasks = news.maps if news.maps.done < news.maps.total else news.reduces
     if not tasks.failed_attempts:
         return None
-    return Trouble(news.last_failure.reason, f"retried: {news.last_failure.message}")
+    return Diagnosis(news.last_failure.reason, f"retried: {news.last_failure.message}")
 
 
-def failed(status: Status, cause: Trouble, now: str) -> Status:
+def failed(status: Status, cause: Diagnosis, now: str) -> Status:
     return _ended(troubled(status, cause), "Failed", _condition("Failed", *cause, now))
 
 
 def _queued(status: Status, reason: str, why: str, now: str) -> Status:
     since = earlier.last_transition_time if (earlier := _queue_condition(status)) else now
-    status = troubled(status, Trouble("Queued", why))
+    status = troubled(status, Diagnosis("Queued", why))
     return _changed(status, conditions=[_condition("Queued", reason, why, since)])
 
 

@@ -16,14 +16,14 @@ _STARTING = ("ContainerCreating", "PodInitializing")
 _RECENT_SECONDS = 600
 
 
-class Trouble(NamedTuple):
+class Diagnosis(NamedTuple):
     reason: str
     message: str
 
 
 async def diagnose(
     cluster: Cluster, deployment: Object, batch_job: Object | None, pods: list[Object]
-) -> Trouble | None:
+) -> Diagnosis | None:
     """One cause, in words that name no pod, so that it stays the same while pods come and go."""
     pods = [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
     for pod in _worth_explaining(pods):
@@ -31,7 +31,7 @@ async def diagnose(
             return trouble
     for condition in deployment["status"].get("conditions", []):
         if (condition["type"], condition["status"]) == ("ReplicaFailure", "True"):
-            return Trouble(condition["reason"], f"worker: {unnamed(condition['message'])}")
+            return Diagnosis(condition["reason"], f"worker: {unnamed(condition['message'])}")
 
     # A pod that cannot be made, or cannot mount a volume, is explained only in an Event.
     silent = [pod for pod in pods if pod["status"].get("phase") == "Pending"][:1]
@@ -42,7 +42,7 @@ async def diagnose(
         for event in await cluster.select(EVENT, metadata["namespace"], fields=fields):
             if _is_informative(event):
                 role = metadata["labels"][ROLE_LABEL]
-                return Trouble(event["reason"], f"{role}: {unnamed(event['message'])}")
+                return Diagnosis(event["reason"], f"{role}: {unnamed(event['message'])}")
     return None
 
 
@@ -62,14 +62,14 @@ def _worth_explaining(pods: list[Object]) -> list[Object]:
     return [p for p in pods if p["status"].get("phase") != "Failed" or role(p) not in running]
 
 
-def of_pod(pod: Object) -> Iterator[Trouble]:
+def of_pod(pod: Object) -> Iterator[Diagnosis]:
     status, role = pod["status"], pod["metadata"]["labels"][ROLE_LABEL]
     if status.get("phase") == "Failed" and "reason" in status:  # evicted, or turned away
-        yield Trouble(status["reason"], f"{role}: {status.get('message', '')}")
+        yield Diagnosis(status["reason"], f"{role}: {status.get('message', '')}")
     for condition in status.get("conditions", []):
         if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
             reason = condition.get("reason", "Unschedulable")
-            yield Trouble(reason, f"{role}: {condition.get('message', '')}")
+            yield Diagnosis(reason, f"{role}: {condition.get('message', '')}")
     for container in (
         *status.get("initContainerStatuses", []),
         *status.get("containerStatuses", []),
@@ -79,7 +79,7 @@ def of_pod(pod: Object) -> Iterator[Trouble]:
             if (end := _last_end(container)).get("exitCode"):
                 yield _of_end(pod, name, end)
         elif waiting.get("reason", _STARTING[0]) not in _STARTING:
-            yield Trouble(waiting["reason"], f"{name}: {waiting.get('message', '')}")
+            yield Diagnosis(waiting["reason"], f"{name}: {waiting.get('message', '')}")
 
 
 async def recall_evictions(cluster: Cluster, pods: list[Object]) -> None:
@@ -97,7 +97,7 @@ async def recall_evictions(cluster: Cluster, pods: list[Object]) -> None:
                 pod["status"] |= {"reason": "Evicted", "message": event["message"]}
 
 
-def recent_eviction(pods: list[Object]) -> Trouble | None:
+def recent_eviction(pods: list[Object]) -> Diagnosis | None:
     """A task that fills its disk is evicted again and again, and runs well in between."""
     ends = (
         (pod, _last_end(each))
@@ -108,7 +108,7 @@ def recent_eviction(pods: list[Object]) -> Trouble | None:
     return next((trouble for _, trouble in evictions(recent)), None)
 
 
-def evictions(pods: list[Object]) -> Iterator[tuple[str, Trouble]]:
+def evictions(pods: list[Object]) -> Iterator[tuple[str, Diagnosis]]:
     """Each evicted pod's name and cause: the kubelet, a drain, a preemption or a lost node."""
     for pod in pods:
         status, metadata = pod["status"], pod["metadata"]
@@ -120,10 +120,10 @@ def evictions(pods: list[Object]) -> Iterator[tuple[str, Trouble]]:
             message = (
                 f"the {metadata['labels'][ROLE_LABEL]} was evicted: {cause.get('message', '')}"
             )
-            yield metadata["name"], Trouble("Evicted", message.strip().rstrip("."))
+            yield metadata["name"], Diagnosis("Evicted", message.strip().rstrip("."))
 
 
-def cause_of_loss(pods: list[Object], failure: Failure | None) -> Trouble | None:
+def cause_of_loss(pods: list[Object], failure: Failure | None) -> Diagnosis | None:
     """Joins why a worker died, which Kubernetes knows, to its task, which the coordinator knows."""
     if failure is None or failure.reason is not Reason.WORKERS_LOST:
         return None
@@ -133,10 +133,12 @@ def cause_of_loss(pods: list[Object], failure: Failure | None) -> Trouble | None
             is_kill = container["name"] == Role.WORKER and end.get("reason") == "OOMKilled"
             if is_kill and _is_recent(end):
                 kill = _of_end(pod, Role.WORKER, end)
-                return Trouble(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
+                return Diagnosis(Reason.OUT_OF_MEMORY, f"{kill.message}; {failure.message}")
     workers = [pod for pod in pods if pod["metadata"]["labels"][ROLE_LABEL] == Role.WORKER]
     for _, eviction in evictions(workers):
-        return Trouble("Evicted", f"{eviction.message}; {failure.message.replace(MEMORY_HINT, '')}")
+        return Diagnosis(
+            "Evicted", f"{eviction.message}; {failure.message.replace(MEMORY_HINT, '')}"
+        )
     return None
 
 
@@ -149,14 +151,14 @@ def _is_recent(end: Object) -> bool:
     return bool(end.get("finishedAt")) and clock.seconds_since(end["finishedAt"]) < _RECENT_SECONDS
 
 
-def _of_end(pod: Object, name: str, end: Object) -> Trouble:
+def _of_end(pod: Object, name: str, end: Object) -> Diagnosis:
     if end.get("reason") == "OOMKilled":
         containers = (*pod["spec"]["containers"], *pod["spec"].get("initContainers", []))
         [resources] = [each.get("resources", {}) for each in containers if each["name"] == name]
         limit = resources.get("limits", {}).get("memory", "its node")
-        return Trouble("OOMKilled", f"{name}: killed at the memory limit of {limit}")
+        return Diagnosis("OOMKilled", f"{name}: killed at the memory limit of {limit}")
     last_line = end.get("message", "").strip().rpartition("\n")[2]
-    return Trouble("CrashLoopBackOff", f"{name}: exit status {end['exitCode']}: {last_line}")
+    return Diagnosis("CrashLoopBackOff", f"{name}: exit status {end['exitCode']}: {last_line}")
 
 
 def unnamed(refusal: str) -> str:

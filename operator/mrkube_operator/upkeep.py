@@ -22,7 +22,7 @@ from mrkube_operator.owner import Role
 from mrkube_operator.progress import Progress
 from mrkube_operator.reporting import Reporter
 from mrkube_operator.room import OVER_QUOTA, Room
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 
 
 @dataclass
@@ -146,9 +146,9 @@ class Upkeep:
         deployments: dict[int, Object],
         found: list[Object],
         news: JobStatus | None,
-        trouble: Trouble | None,
+        trouble: Diagnosis | None,
         lacks_coordinator: bool,
-    ) -> Trouble | None:
+    ) -> Diagnosis | None:
         """Returns the trouble, if a quota has no room for workers that the job could use."""
         spec, current = self.job.spec, self._pool
         is_blocked = trouble is not None and trouble.reason in ("Unschedulable", "FailedCreate")
@@ -180,11 +180,11 @@ class Upkeep:
                     scaling.deletion_costs(pool.number, workers, replicas, news)
                 )
             await self.owned.resize(deployments[pool.number], self.job, pool, replicas)
-        return Trouble("QuotaFull", f"worker: {excess}") if excess else None
+        return Diagnosis("QuotaFull", f"worker: {excess}") if excess else None
 
     def _worst(
-        self, of_pods: Trouble | None, news: JobStatus | None, found: list[Object]
-    ) -> Trouble | None:
+        self, of_pods: Diagnosis | None, news: JobStatus | None, found: list[Object]
+    ) -> Diagnosis | None:
         if silence := self.progress.silence(self.job.owner):
             return of_pods or silence
         if news and (of_pods is None or of_pods.reason == "OOMKilled"):

@@ -267,3 +267,11 @@ def test_a_stopped_coordinator_of_a_local_run_is_replaced(project):
     assert "resuming" in run.ends().stderr
     job.check_result()
     assert job.runs("maps").total() == FILES
+
+
+def test_too_many_malformed_records_fail_the_job_with_no_second_attempt(project):
+    code = "import probe\ndef mapper(path, line):\n probe.note('records')\n yield int(line), 1"
+    project.inputs("x\ny\n1")
+    project.job(code, COUNT, tasks={"maxBadRecords": 1}, input={"splitSize": "1Mi"})
+    assert "maxBadRecords" in project.run("--workers", "1").fails(1)
+    assert len(project.notes("records")) == 2

@@ -75,9 +75,11 @@ def test_csv_is_cut_between_rows_even_if_quotes_hold_line_breaks(
 
 
 @given(st.text(st.sampled_from('ab,,"\n\n '), max_size=60), st.integers(1, 20), st.booleans())
-def test_csv_that_nobody_meant_is_read_or_refused_as_a_whole_one_is(folder, text, size, is_spaced):
+def test_csv_that_nobody_meant_is_read_or_refused_as_a_whole_one_is(
+    folder, text, size, skips_initial_space
+):
     (path := folder / "b.csv").write_text(
-        '"A title\n' + ("x, y\n" if is_spaced else "x,y\n") + text
+        '"A title\n' + ("x, y\n" if skips_initial_space else "x,y\n") + text
     )
     expect_same_when_cut(path, size, skip_lines=1)
 

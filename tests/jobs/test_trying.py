@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import shutil
+from random import Random
 
 import pyarrow
 import pyarrow.parquet
@@ -190,9 +192,33 @@ def test_a_reader_knows_how_far_it_is(tmp_path, name):
     reader, gauge, shares = Reader([piece], tmp_path), Gauge(), []
     for block in reader.read(piece, Input("parquet" if is_parquet else "lines")):
         for number in range(block.first, block.first + len(block.records)):
-            gauge.point_at(0, number)
+            gauge.set_place(0, number)
             shares.append(reader.share_at(gauge))
     assert shares == pytest.approx([at / len(shares) for at in range(len(shares))], abs=0.05)
+
+
+@pytest.mark.parametrize(("format", "files"), [("lines", 1), ("lines", 50), ("path", 50)])
+@pytest.mark.parametrize("packing", ["zip", "tar", "gztar", None])
+def test_a_reader_knows_how_far_it_is_in_an_archive_or_among_files(
+    tmp_path, packing, format, files
+):
+    random, folder = Random(0), tmp_path / "in"
+    folder.mkdir()
+    for file in range(files):
+        lines = (f"{random.randbytes(500).hex()}\n" for _ in range(20_000 // files))
+        (folder / f"{file}.txt").write_text("".join(lines))
+    paths = sorted(folder.iterdir())
+    if packing:
+        paths = [tmp_path / shutil.make_archive(str(tmp_path / "all"), packing, folder)]
+    sizes = {path: path.stat().st_size for path in paths}
+    split = [Piece(0, path.name, str(path), size, "", 0, size) for path, size in sizes.items()]
+    reader, gauge, input, shares = Reader(split, tmp_path), Gauge(), Input(format), []
+    for file in (file for piece in split for file in reader.files(piece, input)):
+        for block in reader.read(file, input):
+            for number in range(block.first, block.first + len(block.records)):
+                gauge.set_place(0, number)
+                shares.append(reader.share_at(gauge))
+    assert shares == pytest.approx([at / len(shares) for at in range(len(shares))], abs=0.1)
 
 
 def test_the_estimate_waits_for_a_task_that_outlasts_the_others():

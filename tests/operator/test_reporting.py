@@ -2,7 +2,7 @@ import asyncio
 
 from mrkube_operator import statuses
 from mrkube_operator.reporting import Reporter
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 from tests.operator.test_statuses import LATER, PENDING, RUNNING
 
 
@@ -44,8 +44,8 @@ def test_a_new_phase_is_written_at_once_and_no_change_never():
 def test_a_reason_is_an_event_when_it_comes_and_when_it_ends_the_job():
     ledger = Ledger()
     for now, task in enumerate(["map 1", "map 2"]):
-        ledger.report(now, statuses.troubled(RUNNING, Trouble("UserCodeError", task)))
-    ledger.report(2, statuses.failed(RUNNING, Trouble("UserCodeError", "map 3"), LATER))
+        ledger.report(now, statuses.troubled(RUNNING, Diagnosis("UserCodeError", task)))
+    ledger.report(2, statuses.failed(RUNNING, Diagnosis("UserCodeError", "map 3"), LATER))
 
     assert ledger.events == [
         ("UserCodeError", "map 1"),

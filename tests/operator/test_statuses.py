@@ -8,7 +8,7 @@ from mrkube.model.attempt import Failure
 from mrkube.model.messages import JobStatus, Phase, Progress
 from mrkube.version import __version__
 from mrkube_operator import statuses
-from mrkube_operator.troubles import Trouble
+from mrkube_operator.troubles import Diagnosis
 
 JOB = {"metadata": {"generation": 1}, "spec": {}}
 NOON, SOON, LATER = (f"2027-01-01T12:0{minute}:00Z" for minute in range(3))
@@ -62,7 +62,7 @@ def test_a_status_that_is_read_back_needs_no_new_write():
     for status in (
         PENDING,
         RUNNING,
-        statuses.failed(RUNNING, Trouble(Reason.INVALID_JOB, "no"), "two"),
+        statuses.failed(RUNNING, Diagnosis(Reason.INVALID_JOB, "no"), "two"),
     ):
         stored = status.model_dump(by_alias=True, exclude_none=True)
         assert statuses.of({"status": stored}) == status
@@ -114,4 +114,4 @@ def test_waits_in_queues_add_up():
     status = statuses.dequeued(statuses.queued_for_quota(status, "behind 1", SOON), SOON)
     assert (status.queued_seconds, status.conditions, status.reason) == (60, [], None)
     status = statuses.queued_at_gate(status, "gated", SOON)
-    assert statuses.failed(status, Trouble("Cancelled", ""), LATER).queued_seconds == 120
+    assert statuses.failed(status, Diagnosis("Cancelled", ""), LATER).queued_seconds == 120

@@ -5,7 +5,7 @@ import pytest
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure
 from mrkube_operator import clock
-from mrkube_operator.troubles import Trouble, cause_of_loss, diagnose, evictions
+from mrkube_operator.troubles import Diagnosis, cause_of_loss, diagnose, evictions
 
 LOSS = Failure(Reason.WORKERS_LOST, "map 3 was running")
 
@@ -26,7 +26,7 @@ def trouble_of(*pods):
 
 def test_an_evicted_worker_is_explained_until_another_runs():
     evicted = worker("Failed", reason="Evicted", message="low on ephemeral-storage")
-    assert trouble_of(evicted) == Trouble("Evicted", "worker: low on ephemeral-storage")
+    assert trouble_of(evicted) == Diagnosis("Evicted", "worker: low on ephemeral-storage")
     assert trouble_of(evicted, worker("Running")) is None
 
 
@@ -63,7 +63,7 @@ def test_a_pending_pods_events_are_told_unless_they_are_passing(reason, message,
     pod = worker("Pending")
     pod["metadata"] |= {"uid": "1234", "namespace": "default"}
     found = asyncio.run(diagnose(Events(), {"status": {}}, {"status": {"active": 1}}, [pod]))
-    assert found == (Trouble(reason, f"worker: {message}") if is_told else None)
+    assert found == (Diagnosis(reason, f"worker: {message}") if is_told else None)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,9 @@ LONG_AGO = "2020-01-01T00:00:00Z"
 INSTALLATION = Installation(
     "mrkube:1", operator_peer={"podSelector": {"matchLabels": {"app": "operator"}}}
 )
-KINDS = {kind.name: kind for kind in vars(cluster).values() if isinstance(kind, cluster.Kind)}
+KINDS = {
+    kind.name: kind for kind in vars(cluster).values() if isinstance(kind, cluster.ResourceType)
+}
 
 
 def _copy(value):

@@ -256,3 +256,9 @@ def test_small_things_are_not_blown_up_or_rounded_away(project, page):
     expect(page.locator("#counters li").first).to_have_text("error3e-9")
     expect(page.locator("#skew .warn")).to_have_count(0)
     expect(page.locator("#steps th")).to_contain_text(["Tasks/s", "Records/s", "Bytes/s"])
+
+
+def test_a_size_that_rounds_up_takes_the_next_unit(page, show):
+    show(snapshot_of(stories.eventful().scheduler.statuses.view("job")))
+    sizes = page.evaluate("[0, 999, 999_499, 999_500, 1_500_000].map(bytes)")
+    assert sizes == ["0 B", "999 B", "999 kB", "1 MB", "1.5 MB"]

@@ -85,7 +85,12 @@ def _is_plain(csv_file: CsvFile, block: bytes) -> bool:
     source, scanner = csv_file.source, csv_file.source.new_scanner(False)
     is_text = block.isascii() or (source.decoding.codec == "utf-8" and is_utf8(block))
     has_lone_cr = b"\r" in block and block.count(b"\r") != block.count(b"\r\n")
-    if source.is_spaced or not is_text or has_lone_cr or block.startswith(codecs.BOM_UTF8):
+    if (
+        source.skips_initial_space
+        or not is_text
+        or has_lone_cr
+        or block.startswith(codecs.BOM_UTF8)
+    ):
         return False
     scanner.scan(block, sys.maxsize)
     return scanner.is_valid and scanner.scan(b"", 0) == 0

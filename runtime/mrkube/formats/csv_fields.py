@@ -56,7 +56,7 @@ class Rows:
         self.delimiter = delimiter = self.dialect.delimiter
         header = next((line for line in sample if line.strip()), "")
         # As in `a, b`, which a person typed.
-        self.is_spaced = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
+        self.skips_initial_space = 0 < header.count(delimiter) == header.count(f"{delimiter} ")
         self._lines: Iterator[str] = chain((ahead.popleft() for _ in range(len(ahead))), lines)
 
     def __iter__(self) -> Iterator[Row]:
@@ -88,7 +88,7 @@ class Rows:
 
     def new_scanner(self, in_quotes: bool) -> RowScanner:
         quote = ord(self.dialect.quote) if self.dialect.quote else -1
-        return RowScanner(ord(self.delimiter), quote, self.is_spaced, in_quotes)
+        return RowScanner(ord(self.delimiter), quote, self.skips_initial_space, in_quotes)
 
     @cached_property
     def usual_width(self) -> int:
@@ -165,13 +165,13 @@ class Rows:
             delimiter=delimiter,
             quotechar=quote,
             quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-            skipinitialspace=self.is_spaced,
+            skipinitialspace=self.skips_initial_space,
             strict=True,
         )
 
     def _expect_one_row(self, row: list[str]) -> None:
         dialect, width = self.dialect, self.width
-        if csv_quotes.joins_rows(row, dialect, width, self.is_spaced) and not (
+        if csv_quotes.joins_rows(row, dialect, width, self.skips_initial_space) and not (
             csv_quotes.shows_quoting(self._sample, dialect, width)
         ):
             if self.was_trusted():

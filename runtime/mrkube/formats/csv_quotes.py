@@ -24,7 +24,7 @@ def shows_quoting(lines: Sequence[str], dialect: Dialect, width: int) -> bool:
     return False
 
 
-def joins_rows(row: list[str], dialect: Dialect, width: int, is_spaced: bool) -> bool:
+def joins_rows(row: list[str], dialect: Dialect, width: int, skips_initial_space: bool) -> bool:
     """Whether the lines of a row would be rows too, if its quotes were text.
 
     `width` is 0 if the row is the header.
@@ -42,7 +42,7 @@ def joins_rows(row: list[str], dialect: Dialect, width: int, is_spaced: bool) ->
         return False
     if delimiter == "\t":  # Text seldom has tabs, let alone just so many.
         return True
-    is_prose = not is_spaced and inside.count(delimiter) == inside.count(f"{delimiter} ")
+    is_prose = not skips_initial_space and inside.count(delimiter) == inside.count(f"{delimiter} ")
     has_doubled_quotes = str(dialect.quote) in inside.replace(f"\\{dialect.quote}", "")
     leading = zip(row[: is_broken.index(True)], lines[-1], strict=False)
     # Were the last line a row, it would have a number where the first has one, such as its id.

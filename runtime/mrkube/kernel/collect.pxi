@@ -327,7 +327,7 @@ cdef class Collector(Sink):
         cdef uint32_t start = 0, end
         # If a combiner or a partitioner fails, the record that filled the run is not to blame.
         place = self.gauge.place or (0, 0)
-        self.gauge.point_at(0, 0)
+        self.gauge.set_place(0, 0)
         try:
             if items == NULL or ends == NULL:
                 raise MemoryError()
@@ -342,7 +342,7 @@ cdef class Collector(Sink):
             PyMem_Free(items)
             PyMem_Free(ends)
         self.table.clear()
-        self.gauge.point_at(place[0], place[1])
+        self.gauge.set_place(place[0], place[1])
 
     cdef int partition_groups(self, Item* items, Item* spare, uint32_t* ends) except -1:
         """Fills `items` with the groups by partition, and `ends` with where each partition ends."""

@@ -13,13 +13,13 @@ cdef class RowScanner:
     """Goes through a file block by block, from the start of a line. Without quotes, `quote` is -1."""
 
     cdef int delimiter, quote
-    cdef bint is_spaced
+    cdef bint skips_initial_space
     cdef readonly CsvState state
     cdef readonly bint is_valid  # whether each closing quote has been at the end of its field
     cdef readonly bint has_ended_row
 
-    def __cinit__(self, int delimiter, int quote, bint is_spaced, bint in_quotes=False):
-        self.delimiter, self.quote, self.is_spaced = delimiter, quote, is_spaced
+    def __cinit__(self, int delimiter, int quote, bint skips_initial_space, bint in_quotes=False):
+        self.delimiter, self.quote, self.skips_initial_space = delimiter, quote, skips_initial_space
         self.state = QUOTED if in_quotes else ROW_START
         self.is_valid = True
 
@@ -58,7 +58,7 @@ cdef class RowScanner:
             self.state, self.has_ended_row = ROW_START, True
         elif byte == self.delimiter or byte == c"\r":
             self.state = FIELD_START
-        elif byte == c" " and self.is_spaced and self.state <= FIELD_START:
+        elif byte == c" " and self.skips_initial_space and self.state <= FIELD_START:
             self.state = FIELD_START
         else:
             self.is_valid &= self.state != CLOSED

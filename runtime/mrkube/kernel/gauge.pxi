@@ -16,13 +16,13 @@ cdef extern from *:
         return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
     }
 
-    static volatile unsigned long timekeeper;  /* the sampling thread's native id */
+    static volatile unsigned long sampler;  /* the sampling thread's native id */
 
     /* The first cell holds the current activity. The others hold each activity's nanoseconds. */
-    static void* keep_time(void* given) {
+    static void* sample_activity(void* given) {
         volatile int64_t* cells = given;
         const struct timespec pause = {0, 5000000};
-        timekeeper = PyThread_get_thread_native_id();
+        sampler = PyThread_get_thread_native_id();
         for (int64_t before = nanoseconds_now(), now;; before = now) {
             nanosleep(&pause, NULL);
             now = nanoseconds_now();
@@ -31,19 +31,19 @@ cdef extern from *:
         return NULL;
     }
 
-    static unsigned long start_keeping_time(int64_t* cells) {
+    static unsigned long start_sampling(int64_t* cells) {
         pthread_t thread;
         sigset_t all, before;
         sigfillset(&all);  /* The new thread blocks all signals, so that other threads get them. */
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        if (!timekeeper && pthread_create(&thread, NULL, keep_time, cells) == 0)
-            while (!timekeeper)
+        if (!sampler && pthread_create(&thread, NULL, sample_activity, cells) == 0)
+            while (!sampler)
                 sched_yield();
         pthread_sigmask(SIG_SETMASK, &before, NULL);
-        return timekeeper;
+        return sampler;
     }
     """
-    unsigned long start_keeping_time(int64_t* cells)
+    unsigned long start_sampling(int64_t* cells)
 
 
 cpdef enum Activity:
@@ -71,8 +71,8 @@ cdef inline int64_t switch_to(int64_t activity) noexcept:
 
 
 @cython.final
-cdef class doing:
-    """Time inside `with doing(activity)` counts for that activity, unless nested code sets another."""
+cdef class timed:
+    """Time inside `with timed(activity)` counts for that activity, unless nested code sets another."""
 
     cdef int64_t activity
 
@@ -86,9 +86,9 @@ cdef class doing:
         self.activity = switch_to(self.activity)
 
 
-def start_timekeeper():
+def start_sampler():
     """Starts the sampling thread, once per process. Returns its native id, or 0 if it cannot start."""
-    return start_keeping_time(activity_cells)
+    return start_sampling(activity_cells)
 
 
 def current_activity():
@@ -116,11 +116,11 @@ cdef class Gauge:
     cpdef inline void beat(self) noexcept:
         self.cells[0] += 1
 
-    def note_count(self):
+    def note_counter_update(self):
         """Notes that the user's code updated a counter, which is a sign of life but not of progress."""
         self.cells[3] += 1
 
-    cpdef inline void point_at(self, int64_t piece, int64_t record) noexcept:
+    cpdef inline void set_place(self, int64_t piece, int64_t record) noexcept:
         """Notes which record the mapper is processing. Record 0 means none."""
         self.cells[1] = piece
         self.cells[2] = record

@@ -129,26 +129,26 @@ cdef class Sink:
     def map_records(self, mapper, path, list records not None, int64_t piece, int64_t first):
         """Takes all of `mapper(path, record)` for each record. The first has the number `first`."""
         for record in records:
-            self.gauge.point_at(piece, first)
+            self.gauge.set_place(piece, first)
             self.gauge.beat()
             if mapper is None:
                 self.take(path, record)
             else:
                 self.take_all(mapper(path, record))
             first += 1
-        self.gauge.point_at(0, 0)
+        self.gauge.set_place(0, 0)
 
     def map_pairs(self, mapper, list pairs not None, int64_t piece, int64_t first):
         """Like `map_records`, for a mapper that gets the keys and values of an earlier step."""
         for key, value in pairs:
-            self.gauge.point_at(piece, first)
+            self.gauge.set_place(piece, first)
             self.gauge.beat()
             if mapper is None:
                 self.take(key, value)
             else:
                 self.take_all(mapper(key, value))
             first += 1
-        self.gauge.point_at(0, 0)
+        self.gauge.set_place(0, 0)
 
 
 @cython.final

@@ -9,7 +9,7 @@ from typing import BinaryIO, cast
 from msgspec.structs import replace
 
 from mrkube.cache.attempts import AttemptCache
-from mrkube.kernel import Activity, copy_runs, doing
+from mrkube.kernel import Activity, copy_runs, timed
 from mrkube.model.attempt import MapOutput, Restored
 from mrkube.model.job import Job
 from mrkube.shuffle.draft import Draft
@@ -25,12 +25,12 @@ def run_with_cache(
     if assignment.restoration:
         return Done(restored=Restored(cache.restore(assignment.restoration)))
     # A draft can be neither read back nor begun again, so a blob passes through a plain file.
-    with doing(Activity.CACHE), tempfile.NamedTemporaryFile(dir=scratch, prefix=".mrkube-") as file:
+    with timed(Activity.CACHE), tempfile.NamedTemporaryFile(dir=scratch, prefix=".mrkube-") as file:
         blob = cast(BinaryIO, file.file)
         if (cached := assignment.cached) and cache.restore_map(cached, blob):
             done = Done(cached.output, cached.part)
         else:
-            with doing(Activity.LOADING):
+            with timed(Activity.LOADING):
                 done = run(replace(start, draft=start.draft and Draft(file.name, room=0)))
             if done.output:
                 done = Done(cache.save_output(attempt, done.output, blob))

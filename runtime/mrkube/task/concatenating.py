@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from mrkube.kernel import Activity, CallbackSink, Collector, Groups, Table, doing
+from mrkube.kernel import Activity, CallbackSink, Collector, Groups, Table, timed
 from mrkube.model.attempt import Counters, Kind, MapOutput, Part, Tally, built_in_counter
 from mrkube.shuffle.draft import Draft
 from mrkube.task.collecting import blob_writer
@@ -41,11 +41,11 @@ def write_blocks(context: Context, groups: Groups) -> Part:
     endings: list[Any] = []
 
     def take_all(key: None, values: Iterator[Any]) -> None:
-        with doing(Activity.WRITING):
+        with timed(Activity.WRITING):
             for value in values:
                 (take if type(value) is bytes else endings.append)(value)
 
-    with doing(Activity.WRITING), writer.open_for_blocks() as take:
+    with timed(Activity.WRITING), writer.open_for_blocks() as take:
         groups.reduce(take_all, CallbackSink(context.gauge, lambda key, value: None))
     counts, notes = zip(*endings, strict=True)
     # The step's counters are as if its maps had written the parts.

@@ -35,7 +35,7 @@ class Context:
         # The share of the attempt's work that is done. This function must not refer to the context,
         # or the cycle would keep the context's memory alive.
         self.share: Callable[[], float] = partial(self.reader.share_at, gauge)
-        self.counts = counting.begin(_earlier(job, assignment), gauge.note_count)
+        self.counts = counting.begin(_earlier(job, assignment), gauge.note_counter_update)
         self.skipped: list[Skipped] = []
         self.warnings: dict[str, str] = {}  # by topic
         # If the step has side outputs, this function gives the sink of each by its name.

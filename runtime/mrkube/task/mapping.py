@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from mrkube.formats import places
 from mrkube.formats.records import BadRecord, Batch, Block
-from mrkube.kernel import Activity, CallbackSink, Sink, TaggingSink, brief, doing
+from mrkube.kernel import Activity, CallbackSink, Sink, TaggingSink, brief, timed
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
@@ -38,7 +39,7 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
         sink = TaggingSink(context.gauge, sink, context.assignment.edge)
     sink.side_output = context.side_output
     records, suspects = 0, Suspects(context.assignment)
-    with doing(Activity.READING), RecordBuffer(context) as buffer:
+    with timed(Activity.READING), RecordBuffer(context) as buffer:
         for file, input, index in context.files():
             records += _FileMapper(context, sink, buffer, suspects, file, input, index).run(thin)
     suspects.confirm_before_skipping()
@@ -57,10 +58,16 @@ def _first_rows(table: Any) -> object:
     return table.schema.names
 
 
+class _Cause(Enum):
+    RECORD = auto()  # It cannot be read, or has crashed the mapper twice.
+    # The mapper raised these, and on another worker it might not.
+    DATA_ERROR = auto()
+    OTHER_ERROR = auto()
+
+
 class _Problem(NamedTuple):
     summary: str
-    is_raised: bool = False  # by the mapper, which on another worker might not raise it
-    is_data_error: bool = True
+    cause: _Cause = _Cause.RECORD
 
 
 class _FileMapper:
@@ -169,21 +176,22 @@ class _FileMapper:
         block, gauge = Block(number, [record]), self._context.gauge
         try:
             self._feed(block, self._buffer.begin())
-            gauge.point_at(self._index, number)
+            gauge.set_place(self._index, number)
             self._buffer.pass_on(self._sink)
         except BaseException as error:
             if self._buffer.is_passed or not is_records_fault(error):
                 raise self._blame(error, block) from None
             self._buffer.undo()
-            return _Problem(summary(error), is_raised=True, is_data_error=is_data_error(error))
+            cause = _Cause.DATA_ERROR if is_data_error(error) else _Cause.OTHER_ERROR
+            return _Problem(summary(error), cause)
         finally:
-            gauge.point_at(0, 0)
+            gauge.set_place(0, 0)
         self._suspects.note_success()
         return None
 
     def _feed(self, block: Block, sink: Sink) -> None:
         mapper = self._mapper
-        with doing(self._activity):
+        with timed(self._activity):
             if self._is_input or self._is_batched:
                 sink.map_records(mapper, self._piece.path, block.records, self._index, block.first)
             else:
@@ -196,9 +204,9 @@ class _FileMapper:
         if not self._allowance:
             raise JobError(Reason.BAD_RECORD, f"cannot read {record}")
         self._context.skipped.append(record)
-        if problem.is_raised:
+        if problem.cause is not _Cause.RECORD:
             place = Place.from_gauge(self._index, number)
-            self._suspects.note_failure(place, record, problem.is_data_error)
+            self._suspects.note_failure(place, record, problem.cause is _Cause.DATA_ERROR)
         if len(self._context.skipped) > self._allowance:
             self._suspects.confirm_before_stopping()
             raise too_many_bad_records(self._allowance, str(record))
@@ -209,7 +217,7 @@ class _FileMapper:
         if gauge.place and self._activity is Activity.MAPPER and is_records_fault(error):
             while half := next((h for h in halves_of(batch) if self._fails_alike(h, error)), None):
                 batch = half
-            gauge.point_at(self._index, number_of(batch))
+            gauge.set_place(self._index, number_of(batch))
         return self._blame(error, Block(number_of(batch), [batch.records]))
 
     def _fails_alike(self, batch: Batch, error: BaseException) -> bool:

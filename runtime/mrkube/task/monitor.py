@@ -16,9 +16,9 @@ from mrkube.kernel import (
     Activity,
     Gauge,
     current_activity,
-    doing,
     seconds_by_activity,
-    start_timekeeper,
+    start_sampler,
+    timed,
 )
 from mrkube.model.attempt import Assignment, LiveProgress, Skipped, Tally
 from mrkube.model.job import Job
@@ -34,7 +34,7 @@ SHOWN_SKIPS = 10
 _FUNCTIONS = Activity.MAPPER, Activity.COMBINER, Activity.PARTITIONER, Activity.REDUCER
 
 
-class Progress(NamedTuple):
+class AttemptProgress(NamedTuple):
     """Another thread reads these while the attempt runs."""
 
     share: Callable[[], float] = lambda: 0
@@ -44,7 +44,7 @@ class Progress(NamedTuple):
 class Monitor:
     def __init__(self, job: Job, folder: str, tell: Callable[[LiveProgress], None]) -> None:
         """`folder` has the job's files."""
-        self.progress = Progress()
+        self.progress = AttemptProgress()
         self.sources = job.files
         self._job = job
         self._folder = os.path.join(folder, "")
@@ -58,18 +58,18 @@ class Monitor:
 
     @contextmanager
     def watching(self, assignment: Assignment) -> Iterator[None]:
-        self.progress, self._lines = Progress(), Counter()
+        self.progress, self._lines = AttemptProgress(), Counter()
         self._before, self._began = seconds_by_activity(), time.monotonic()
         if self._step != assignment.attempt.step:
             self._step, self._credited = assignment.attempt.step, self._before.copy()
         self._assignment = assignment
         try:
-            with doing(Activity.LOADING):
+            with timed(Activity.LOADING):
                 yield
         finally:
             self._assignment = None
             # The `share` function would keep a reduce's runs in memory.
-            self.progress = Progress(skipped=self.progress.skipped)
+            self.progress = AttemptProgress(skipped=self.progress.skipped)
 
     def start(self, gauge: Gauge) -> threading.Event:
         """Starts sampling the calling thread, until the returned event is set."""
@@ -78,11 +78,14 @@ class Monitor:
         thread = threading.Thread(target=self._look, args=arguments, name="mrkube", daemon=True)
         with suppress(RuntimeError):  # Where no thread may start, there is less to tell.
             thread.start()
-        gauge.samplers = start_timekeeper(), thread.native_id or 0
+        gauge.samplers = start_sampler(), thread.native_id or 0
         return stop
 
     def measures(self, assignment: Assignment) -> Measures:
         """The measures of the latest attempt, so far."""
+        busy, totals = time.monotonic() - self._began, seconds_by_activity()
+        if totals == self._before:  # Most of many small tasks end before the next sample.
+            return Measures(busy=busy)
         step = self._job.node(assignment.attempt.node).step
         code = step.streaming or step
         names = {
@@ -93,15 +96,13 @@ class Monitor:
         }
         seconds = {
             f"{activity.name.lower()} {names.get(activity) or ''}".rstrip()[:200]: now - before
-            for activity, before, now in zip(
-                Activity, self._before, seconds_by_activity(), strict=True
-            )
+            for activity, before, now in zip(Activity, self._before, totals, strict=True)
             if activity and now > before
         }
         lines: dict[str, float] = {
             self._label(*line): time for line, time in self._lines.copy().most_common(MAX_LINES)
         }
-        return Measures(seconds, time.monotonic() - self._began, lines)
+        return Measures(seconds, busy, lines)
 
     def _look(self, thread: int, stop: threading.Event) -> None:
         """Credits each sampled line with the time in its function since that was last sampled.

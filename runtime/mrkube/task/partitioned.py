@@ -12,7 +12,7 @@ from typing import Any
 from mrkube.formats import hive
 from mrkube.formats.columns import Pair, row_of
 from mrkube.formats.survey import Findings
-from mrkube.kernel import Activity, CallbackSink, Groups, Sink, brief, doing
+from mrkube.kernel import Activity, CallbackSink, Groups, Sink, brief, timed
 from mrkube.model.attempt import Part
 from mrkube.model.job import Output
 from mrkube.task.blame import blame
@@ -68,7 +68,7 @@ class _Folders(ExitStack):
         self._folder: str | None = None
 
     def write(self, key: tuple[str, int, int, int], pairs: Iterator[Pair]) -> None:
-        with doing(Activity.WRITING):
+        with timed(Activity.WRITING):
             if key[0] != self._folder:
                 self.enter(key[0])
             self._sink.extend(pairs)

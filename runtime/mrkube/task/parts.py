@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from mrkube import storage
 from mrkube.formats.writing import Format, PairFormat, PartFormat, Write
-from mrkube.kernel import Activity, Sink, doing
+from mrkube.kernel import Activity, Sink, timed
 from mrkube.model.attempt import Part
 from mrkube.model.errors import cannot_write
 from mrkube.model.layout import parts_folder
@@ -18,7 +18,7 @@ from mrkube.task.context import Context
 
 def write_part(context: Context, produce: Callable[[Sink], None]) -> Part:
     writer = PartWriter(context, format_of(context))
-    with doing(Activity.WRITING), writer.open() as sink:
+    with timed(Activity.WRITING), writer.open() as sink:
         produce(sink)
     context.count(output_pairs=sink.pairs, output_bytes=writer.size)
     tally = replace(context.tally(), schemas=writer.format.notes)

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from mrkube.cache.attempts import AttemptCache
-from mrkube.kernel import Activity, Gauge, doing
+from mrkube.kernel import Activity, Gauge, timed
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Assignment, Failure, Kind, LiveProgress, Tally
 from mrkube.model.errors import no_scratch
@@ -25,7 +25,7 @@ from mrkube.task.concatenating import map_to_blocks
 from mrkube.task.context import Context
 from mrkube.task.dependencies import Dependencies
 from mrkube.task.functions import FunctionLoader
-from mrkube.task.monitor import SHOWN_SKIPS, Monitor, Progress
+from mrkube.task.monitor import SHOWN_SKIPS, AttemptProgress, Monitor
 from mrkube.task.parts import write_part
 from mrkube.task.reducing import reduce_to_part
 from mrkube.task.roles import Roles, function_roles
@@ -132,15 +132,15 @@ class Runner:
         if assignment.attempt.kind is Kind.PREFLIGHT:
             return Done(preflight=self._dependencies.check(assignment, self._gauge.beat))
         context = Context(self._job, assignment, self._gauge, self._path)
-        self._monitor.progress = Progress(lambda: context.share(), context.skipped)
+        self._monitor.progress = AttemptProgress(lambda: context.share(), context.skipped)
         self._broadcasts.keep_only(assignment.broadcasts)
         broadcast = partial(self._broadcasts.get, context)
         context.functions = self._loader.of(context.step, assignment, broadcast)
         perform = partial(_perform, context, self._roles(context), start, fetched)
-        with doing(Activity.WRITING):
+        with timed(Activity.WRITING):
             done = with_side_outputs(context, perform) if context.step.side_outputs else perform()
         self._folder.expect_side_inputs_intact()
-        with doing(Activity.WRITING):
+        with timed(Activity.WRITING):
             self._dependencies.save(assignment)
         warnings = context.warnings | self._advice.take_warnings(context.step.name)
         return done.adding(Tally(warnings=warnings)) if warnings else done
@@ -168,11 +168,11 @@ def _perform(context: Context, roles: Roles, start: Start, fetched: Deliveries) 
     if context.attempt.kind is Kind.SAMPLE:
         return Done(sample=sample_split(context, roles))
     if context.attempt.kind is Kind.REDUCE:
-        with doing(Activity.SHUFFLE):
+        with timed(Activity.SHUFFLE):
             return Done(part=reduce_to_part(context, roles, start, fetched))
     if start.draft and (part := context.assignment.part) is not None:
         return Done(output=map_to_blocks(context, roles, start.draft, part))
     if start.draft:
-        with doing(Activity.SHUFFLE):
+        with timed(Activity.SHUFFLE):
             return Done(output=map_to_blob(context, roles, start.draft))
     return Done(part=write_part(context, roles.map))

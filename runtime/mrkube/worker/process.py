@@ -72,7 +72,7 @@ class SlotProcess:
         return self.outcome()
 
     def begin(self, start: Start) -> None:
-        self.gauge.point_at(0, 0)
+        self.gauge.set_place(0, 0)
         attempt = start.assignment.attempt
         self._receiver = attempt.id
         for relay in self._relays if pod.NAME else ():  # All slots print to the pod's one log.

@@ -9,8 +9,8 @@ from mrkube.kernel import (
     Groups,
     PairError,
     Sink,
-    doing,
     next_lines,
+    timed,
     write_lines,
 )
 from mrkube.model.job import Piece, Streaming
@@ -85,7 +85,7 @@ class _Programs:
                     take(block)
                 return
             program = Program(command, culprit, context.gauge.beat, self._log)
-            with doing(Activity[role.upper()]), environment.program_folder(self._home) as folder:
+            with timed(Activity[role.upper()]), environment.program_folder(self._home) as folder:
                 program.run(feed, take, folder, environment.of_attempt(context, piece))
                 self._advice.note_left_in(folder)
         except (PairError, CorruptData) as error:
