@@ -116,6 +116,24 @@ def test_cat_shows_a_finished_step_of_a_job_that_runs(project):
     run.process.wait()
 
 
+def test_cat_shows_a_step_that_a_failed_run_took_from_the_cache(project):
+    project.inputs("a\na\n")
+    code = """
+    def words(path, line):
+        yield line, 1
+
+    def share(word, count, *, total):
+        yield word, count / total
+    """
+    steps = {"name": "words", "mapper": "job:words", "reducer": "sum"}, {"mapper": "job:share"}
+    project.job(code, *steps, cache="cache", args={"total": 2})
+    project.run().ends()
+    project.job(code, *steps, cache="cache", args={"total": 0})
+    assert "ZeroDivisionError" in project.run("--overwrite").fails(1)
+    assert "reused" in project.commands[-1].stderr
+    assert project.start("cat", "out", "--step", "words").ends().stdout == "a\t2\n"
+
+
 def test_a_unit_test_sees_what_was_counted():
     with mrkube.counted({"first": {"rows": 4}}, round=3) as counts:
         mrkube.count("share", mrkube.round() / mrkube.counters("first")["rows"])

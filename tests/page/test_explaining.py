@@ -2,6 +2,7 @@
 
 import re
 import signal
+from importlib.resources import files
 
 import pytest
 from playwright.sync_api import expect
@@ -258,7 +259,7 @@ def test_small_things_are_not_blown_up_or_rounded_away(project, page):
     expect(page.locator("#steps th")).to_contain_text(["Tasks/s", "Records/s", "Bytes/s"])
 
 
-def test_a_size_that_rounds_up_takes_the_next_unit(page, show):
-    show(snapshot_of(stories.eventful().scheduler.statuses.view("job")))
+def test_a_size_that_rounds_up_takes_the_next_unit(page):
+    page.add_script_tag(content=(files("mrkube.page") / "static/text.js").read_text())
     sizes = page.evaluate("[0, 999, 999_499, 999_500, 1_500_000].map(bytes)")
     assert sizes == ["0 B", "999 B", "999 kB", "1 MB", "1.5 MB"]

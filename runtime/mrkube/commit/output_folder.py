@@ -15,7 +15,7 @@ from mrkube.model.attempt import MapOutput, Preflight
 from mrkube.model.execution import Execution
 from mrkube.model.job import Job, Plan
 from mrkube.model.layout import PRIVATE
-from mrkube.model.ledger import Entry, Ledger, PartWritten
+from mrkube.model.ledger import Entry, Ledger, PartWritten, Reused
 from mrkube.model.report import PAGE, Report, Resumption
 from mrkube.model.retention import needed_folders
 from mrkube.storage import Folder
@@ -137,7 +137,7 @@ class OutputFolder:
             ownership.check()
 
     def record(self, entries: Sequence[Entry]) -> None:
-        self._worth_keeping |= any(isinstance(entry, PartWritten) for entry in entries)
+        self._worth_keeping |= any(isinstance(entry, PartWritten | Reused) for entry in entries)
         self._journal.append(entries)
 
     def release(self, folders: Iterable[str]) -> None:
