@@ -235,6 +235,21 @@ def test_a_pipeline_is_drawn_and_fits_a_phone(project, page):
     assert cells and all(cell.bounding_box()["height"] < 25 for cell in cells)
 
 
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_long_pipeline_is_all_in_view_and_its_arrows_stay_apart(project, page, width):
+    steps = [{"name": f"s{at}", "reducer": "identity"} for at in range(10)]
+    steps[8]["from"], steps[9]["from"] = ["s7", "s0"], ["s8", "s1"]
+    project.inputs("a\n")
+    project.job("", *steps)
+    project.run().ends()
+    page.set_viewport_size({"width": width, "height": 800})
+    saved(project, page)
+    assert page.locator("#graph .scrolls").evaluate("box => box.scrollWidth === box.clientWidth")
+    arrows = page.locator("#graph path").get_attribute("d")
+    lanes = re.findall(r"M[\d. ]+L([\d.]+) [\d.]+L\1 [\d.]+L", arrows)
+    assert len(set(lanes)) == len(lanes) == 2
+
+
 def test_attempts_are_within_reach_of_the_keyboard(page, show):
     show(snapshot_of(stories.eventful().scheduler.statuses.view("job")))
     for key in "Tab", "ArrowRight", "ArrowDown", "ArrowRight":

@@ -1,9 +1,24 @@
 // A pipeline: a box for each step in the order in which they run, and arrows for what each reads.
 
 const SVG = "http://www.w3.org/2000/svg";
-const ARC = 9; // An arrow swings this many pixels further out for each step that it passes.
+const LANE = 9; // The pixels between two arrows that run side by side.
+const BOX = 150; // The pixels that a box and its arrow need in a row.
 
 const isComplete = ({ maps, reduces }) => maps.done === maps.total && reduces.done === reduces.total;
+
+/** By source, the lane of its arrows that pass other boxes. Arrows share a stretch only if they have one source. */
+function lanesOf(steps) {
+  const order = new Map(steps.map(({ name }, at) => [name, at]));
+  const reach = new Map(steps.flatMap(({ after }, at) => after.map((source) => [source, at])));
+  const stretches = [...reach].map(([source, end]) => ({ source, start: order.get(source), end }));
+  const placed = [];
+  for (const own of stretches.sort((a, b) => a.end - a.start - (b.end - b.start))) {
+    if (own.end === own.start + 1) continue;
+    const overlapping = placed.filter(({ start, end }) => start < own.end && own.start < end);
+    placed.push({ ...own, lane: 1 + Math.max(0, ...overlapping.map(({ lane }) => lane)) });
+  }
+  return new Map(placed.map(({ source, lane }) => [source, lane]));
+}
 
 function graph({ steps, phase }) {
   if (steps.length < 2) return [];
@@ -27,15 +42,18 @@ function graph({ steps, phase }) {
       { key: name },
     );
   };
-  const drawing = el("div.pipeline", el("ol", steps.map(box)), document.createElementNS(SVG, "svg"));
+  const fitsInRow = (steps.length + 0.4) * BOX <= document.querySelector("main").clientWidth;
+  const list = el(fitsInRow ? "ol" : "ol.column", steps.map(box));
+  list.style[fitsInRow ? "paddingTop" : "paddingLeft"] = `${LANE * Math.max(0, ...lanesOf(steps).values()) + 8}px`;
+  const drawing = el("div.pipeline", list, document.createElementNS(SVG, "svg"));
   return [el("h2", "Pipeline"), focusable(el("div.scrolls", drawing))];
 }
 
-/** Draws the arrows between the boxes, which stand in a row or, on a narrow screen, in a column. */
+/** Draws the arrows between the boxes, which stand in a row or, if that would be too wide, in a column. */
 function drawEdges(section, { steps }) {
   const [list, svg] = section.querySelectorAll("ol, svg");
   if (!list) return;
-  const isRow = getComputedStyle(list).flexDirection === "row";
+  const [isRow, lanes] = [!list.matches(".column"), lanesOf(steps)];
   // `along` is in the direction of the row or the column, and `across` at right angles to it.
   const point = (along, across) => (isRow ? `${along} ${across}` : `${across} ${along}`);
   const boxes = new Map(
@@ -51,15 +69,16 @@ function drawEdges(section, { steps }) {
     `L${point(at - 6 * along + 4 * across, level - 6 * across + 4 * along)}`;
   const arc = (from, to, level, out, towards) =>
     `M${point(from, level)}L${point(from, out)}L${point(to, out)}L${point(to, level)}${head(to, level, 0, towards)}`;
-  const edge = (from, to) => {
+  const edge = (source, to) => {
+    const from = boxes.get(source);
     const level = (to.near + to.far) / 2;
     if (to.at === from.at + 1) return `M${point(from.end, level)}L${point(to.start, level)}${head(to.start, level, 1, 0)}`;
-    return arc(from.middle + 8, to.middle - 8, to.near, Math.max(2, to.near - 2 - ARC * (to.at - from.at - 1)), 1);
+    return arc(from.middle + 8, to.middle - 8, to.near, to.near - 5 - LANE * lanes.get(source), 1);
   };
   const paths = steps.flatMap(({ name, after, loop }) => {
     const own = boxes.get(name);
-    const back = loop && arc(own.middle + 14, boxes.get(loop.first).middle - 14, own.far, own.far + 14, -1);
-    return [...after.map((source) => edge(boxes.get(source), own)), back || []].flat();
+    const back = loop && arc(own.middle + 8, boxes.get(loop.first).middle - 8, own.far, own.far + 14, -1);
+    return [...after.map((source) => edge(source, own)), back || []].flat();
   });
   const path = document.createElementNS(SVG, "path");
   path.setAttribute("d", paths.join(""));

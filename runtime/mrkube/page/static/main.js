@@ -12,7 +12,7 @@ function show(snapshot) {
   for (const [id, make] of Object.entries(SECTIONS)) patchChildren(byId(id), el("div", [make(snapshot)].flat(2)));
   drawEdges(byId("graph"), snapshot);
   timeline.show(snapshot);
-  onresize = () => drawEdges(byId("graph"), snapshot);
+  onresize = () => show(snapshot);
 }
 
 /**
