@@ -272,6 +272,20 @@ def locate(piece: Piece, input: Input, place: Place, scratch: Path) -> str:
     return piece.path
 
 
+def reread(
+    piece: Piece, input: Input, member: int, numbers: Sequence[int], reader: Reader
+) -> list[Any]:
+    """The records with these ascending numbers, as they were before a mapper had them."""
+    wanted, found = set(numbers), list[Any]()
+    with closing(reader.files(piece, input)) as files:
+        blocks = (b for f in islice(files, member, member + 1) for b in reader.records(f, input))
+        for block in (block for block in blocks if isinstance(block, Block)):
+            found += (record for n, record in enumerate(block.records, block.first) if n in wanted)
+            if len(found) == len(wanted):
+                break
+    return found
+
+
 class _Watched(io.RawIOBase):
     """A file whose errors are the job's, even if a mapper or a library meets them.
 

@@ -29,12 +29,13 @@ class Activity(IntEnum):
     LOADING = 1
     READING = 2
     MAPPER = 3
-    COMBINER = 4
-    PARTITIONER = 5
-    SHUFFLE = 6
-    REDUCER = 7
-    WRITING = 8
-    CACHE = 9
+    BUFFERING = 4
+    COMBINER = 5
+    PARTITIONER = 6
+    SHUFFLE = 7
+    REDUCER = 8
+    WRITING = 9
+    CACHE = 10
 
 def timed(activity: Activity) -> AbstractContextManager[None]: ...
 def start_sampler() -> int: ...
@@ -71,6 +72,7 @@ def watch_keys(names: Iterable[str]) -> set[str]: ...
 def read_tables_with(reader: Callable[[Any, Sink], None]) -> None: ...
 
 class Sink:
+    activity: int
     side_output: Callable[[str], Sink] | None
     @property
     def pairs(self) -> int: ...

@@ -51,6 +51,7 @@ cpdef enum Activity:
     LOADING
     READING
     MAPPER
+    BUFFERING
     COMBINER
     PARTITIONER
     SHUFFLE

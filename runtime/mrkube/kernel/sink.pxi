@@ -13,7 +13,7 @@ cdef class Sink:
     """Where pairs go: into the shuffle, or into a part."""
 
     cdef Gauge gauge
-    cdef int64_t activity  # the Activity for which time spent in this sink counts
+    cdef public int64_t activity  # the Activity for which time spent in this sink counts
     cdef readonly uint64_t pairs
     cdef readonly uint64_t none_keys
     cdef readonly uint64_t none_values

@@ -13,6 +13,7 @@ from mrkube.task.transient import is_transient
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
 _MAX_RECORD = 20_000
+_MAX_LEVELS = 100  # Many more would exceed the recursion limit.
 _VALUES_AS_LIST = re.compile(r"TypeError: .*_native\.Values'.*(len|subscriptable)")
 _LINE_AS_ROW = re.compile(r"string indices must be integers|'str' object has no attribute 'get'")
 _TABLE_LINE = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson)(\.\w+)?, line \d+ \(['\"]")
@@ -50,8 +51,9 @@ def _remedy(culprit: str, error: BaseException) -> str:
 def in_full(record: object) -> str:
     """The record's repr, up to a limit. It is empty if `brief` already shows all of it."""
     limits = reprlib.Repr()
-    for kind in "string", "other", "long", "list", "tuple", "dict", "set":
-        setattr(limits, f"max{kind}", _MAX_RECORD if kind in ("string", "other") else 1000)
+    limits.maxlevel = _MAX_LEVELS
+    for kind in "string", "other", "long", "list", "tuple", "dict", "set", "frozenset":
+        setattr(limits, f"max{kind}", _MAX_RECORD)
     try:
         text = limits.repr(record)
     except ValueError:  # Python refuses to print an integer of thousands of digits.

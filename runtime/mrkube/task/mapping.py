@@ -1,8 +1,6 @@
 """Feeds a split's records to the mapper."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,23 +9,23 @@ from msgspec.structs import replace
 
 from mrkube.formats import places
 from mrkube.formats.records import BadRecord, Batch, Block
-from mrkube.kernel import Activity, CallbackSink, Sink, TaggingSink, brief, timed
+from mrkube.kernel import Activity, Sink, TaggingSink, timed
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
 from mrkube.model.job import ARROW, Input, Piece
 from mrkube.task.batching import (
     as_columns,
-    halves_of,
     in_lists,
     in_tables,
     number_of,
     parts_to_retry,
 )
-from mrkube.task.blame import blame, in_full, summary
+from mrkube.task.blame import summary
 from mrkube.task.context import Context
 from mrkube.task.functions import Function
 from mrkube.task.partitioned import folder_mapper
+from mrkube.task.record_blame import RecordBlame
 from mrkube.task.record_buffer import RecordBuffer, is_records_fault
 from mrkube.task.suspects import Suspects, is_data_error
 
@@ -48,14 +46,6 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
 
 def _with_columns(mapper: Function, as_arrow: bool, path: str, pairs: list[Any]) -> Any:
     return mapper(*as_columns(pairs, as_arrow))
-
-
-def _first_rows(table: Any) -> object:
-    from mrkube.formats.parquet_values import values_of
-
-    with suppress(Exception):  # Python may be unable to hold them.
-        return values_of(table[:3].to_struct_array())
-    return table.schema.names
 
 
 class _Cause(Enum):
@@ -108,11 +98,16 @@ class _FileMapper:
         elif context.job.only_writes(context.node) and not output:
             self._input = replace(input, batch_format=ARROW)  # Tables go on with their types.
 
+    @property
+    def _blame(self) -> RecordBlame:
+        return RecordBlame(self._context, self._piece, self._input, self._index, self._feed)
+
     def run(self, thin: Thin) -> int:
         """Returns the number of records read."""
         if self._is_batched:
             for batch in self._batches():
-                self._map_batch(batch)
+                with timed(Activity.BUFFERING if self._allowance else Activity.READING):
+                    self._map_batch(batch)
             return self._count
         for block in self._read():
             if isinstance(block, Batch):
@@ -120,8 +115,9 @@ class _FileMapper:
                 continue
             for some in thin(block):
                 if self._allowance:
-                    for number, record in enumerate(some.records, some.first):
-                        self._map_or_skip(number, record)
+                    with timed(Activity.BUFFERING):
+                        for number, record in enumerate(some.records, some.first):
+                            self._map_or_skip(number, record)
                 else:
                     self._map(some)
         return self._count
@@ -151,7 +147,7 @@ class _FileMapper:
             try:
                 self._feed(Block(number_of(batch), [batch.records]), self._sink)
             except BaseException as error:
-                raise self._blame_batch(error, batch) from None
+                raise self._blame.of_batch(error, batch) from None
         elif len(batch.numbers) == 1:
             self._map_or_skip(number_of(batch), batch.records)
         else:
@@ -163,7 +159,7 @@ class _FileMapper:
         try:
             self._feed(block, self._sink)
         except BaseException as error:
-            raise self._blame(error, block) from None
+            raise self._blame.of_block(error, block) from None
 
     def _map_or_skip(self, number: int, record: Any) -> None:
         if problem := self._try(number, record):
@@ -180,7 +176,7 @@ class _FileMapper:
             self._buffer.pass_on(self._sink)
         except BaseException as error:
             if self._buffer.is_passed or not is_records_fault(error):
-                raise self._blame(error, block) from None
+                raise self._blame.of_record(error, record) from None
             self._buffer.undo()
             cause = _Cause.DATA_ERROR if is_data_error(error) else _Cause.OTHER_ERROR
             return _Problem(summary(error), cause)
@@ -210,34 +206,3 @@ class _FileMapper:
         if len(self._context.skipped) > self._allowance:
             self._suspects.confirm_before_stopping()
             raise too_many_bad_records(self._allowance, str(record))
-
-    def _blame_batch(self, error: BaseException, batch: Batch) -> JobError:
-        """Maps halves of the batch again, to find one record that fails in the same way."""
-        gauge = self._context.gauge
-        if gauge.place and self._activity is Activity.MAPPER and is_records_fault(error):
-            while half := next((h for h in halves_of(batch) if self._fails_alike(h, error)), None):
-                batch = half
-            gauge.set_place(self._index, number_of(batch))
-        return self._blame(error, Block(number_of(batch), [batch.records]))
-
-    def _fails_alike(self, batch: Batch, error: BaseException) -> bool:
-        sink = CallbackSink(self._context.gauge, lambda key, value: None)
-        sink.side_output = (lambda name: sink) if self._context.side_output else None
-        try:
-            self._feed(Block(number_of(batch), [batch.records[:]]), sink)
-        except Exception as again:  # The message may hold the record's index in the batch.
-            return re.sub(r"\d+", "", summary(again)) == re.sub(r"\d+", "", summary(error))
-        return False
-
-    def _blame(self, error: BaseException, block: Block) -> JobError:
-        _, number = self._context.gauge.place or (0, 0)
-        culprit, whole = places.where(self._piece, self._input, number), ""
-        if number:
-            record = block.records[number - block.first]
-            is_table = self._is_input and self._input.batch_format == ARROW
-            record = _first_rows(record) if is_table else record
-            culprit += f" ({brief(record)})"
-            whole = in_full(record) if number > 0 else ""
-        if output := self._context.job.only_writes(self._context.node):
-            return blame(error, f"the output {output.path} cannot hold {culprit}", whole)
-        return blame(error, f"the mapper failed on {culprit}", whole)

@@ -90,6 +90,7 @@ class Monitor:
         code = step.streaming or step
         names = {
             Activity.MAPPER: code.mapper if step.streaming else assignment.mapper,
+            Activity.BUFFERING: "for maxBadRecords",
             Activity.COMBINER: code.combiner,
             Activity.PARTITIONER: step.partitioner,
             Activity.REDUCER: code.reducer,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Self
 
 from mrkube.formats.blocks import is_table, pair_writer, table_in
-from mrkube.kernel import PairError, Sink, decode_pairs
+from mrkube.kernel import Activity, PairError, Sink, decode_pairs
 from mrkube.model import JobError
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
@@ -81,6 +81,7 @@ class _Spool:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(context.scratch))  # noqa: SIM115
         self._sizes: list[int] = []
         self.sink = pair_writer(context.gauge, self._write, keeps_tables=True)
+        self.sink.activity = Activity.BUFFERING
 
     def drain(self) -> Iterator[bytes]:
         self.sink.flush()
