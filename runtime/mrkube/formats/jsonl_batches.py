@@ -7,6 +7,8 @@ for each block. So it is told the types that the file has shown so far, and chec
 import json
 import re
 import sys
+from bisect import bisect
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, BinaryIO
@@ -72,19 +74,35 @@ def _read(
         if count_lines(block, ord("{")) == count and (table := parser.try_block(block, count)):
             yield Batch(range(first, first + count), table)
             continue
-        rows = {}
+        rows, bad = {}, deque[BadRecord]()
         lines = Block(first, block.decode().split("\n")[:-1])
         for record in one_by_one(lines, at_file_start=not piece.start):
             if isinstance(record, BadRecord):
-                yield record
+                bad.append(record)
             elif type(row := record.records[0]) is dict:
                 rows[record.first] = row
             else:
                 problem = f"{brief(row)} is no JSON object; set input.batchFormat to list"
-                yield BadRecord(record.first, problem)
+                bad.append(BadRecord(record.first, problem))
         if input.select:
             rows = {n: {name: row.get(name) for name in input.select} for n, row in rows.items()}
-        yield from parser.parse_rows(list(rows), list(rows.values()))
+        yield from _in_order(parser.parse_rows(list(rows), list(rows.values())), bad)
+
+
+def _in_order(
+    parsed: Iterator[Batch | BadRecord], bad: deque[BadRecord]
+) -> Iterator[Batch | BadRecord]:
+    """Puts the bad lines among the parsed ones, so that a trial can stop before it meets them."""
+    for rest in parsed:
+        while bad and bad[0].number < (
+            rest.numbers[-1] if isinstance(rest, Batch) else rest.number
+        ):
+            if isinstance(rest, Batch) and (at := bisect(rest.numbers, bad[0].number)):
+                yield Batch(rest.numbers[:at], rest.records[:at])
+                rest = Batch(rest.numbers[at:], rest.records[at:])
+            yield bad.popleft()
+        yield rest
+    yield from bad
 
 
 def _in_portions(

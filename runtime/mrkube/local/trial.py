@@ -17,7 +17,7 @@ def trial_of(limit: int | None, until: str | None) -> Iterator[Trial | None]:
         yield None
         return
     with closing(Guard()) as guard:
-        yield Trial(str(guard.folder), limit or 0, until or "")
+        yield Trial(str(guard.folder), min(limit or 0, sys.maxsize), until or "")
 
 
 def print_pairs(trial: Trial, say: Callable[[str], None]) -> None:

@@ -1,5 +1,6 @@
 """The pairs of a step that is done, in the output folder of a job that is not."""
 
+import os
 import re
 from collections.abc import Iterator
 from posixpath import dirname
@@ -19,6 +20,8 @@ from mrkube.model.ledger import Ledger
 def pairs_of(output: str, name: str) -> Iterator[list[tuple[Any, Any]]]:
     """Yields blocks of pairs. `name` is a step's name or number, or a side output's name."""
     folder = storage.folder_at(output)
+    if os.path.isfile(output) or not folder.list():
+        raise JobError(Reason.INPUT_NOT_FOUND, f"there is no job's output folder at {output}")
     state = recover(folder, read_epochs(folder))
     if not (state and state.ledger) or state.commit:
         message = f"{output} holds no unfinished job, and a finished one keeps only its result"

@@ -22,6 +22,8 @@ ROW_FORMATS = ("jsonl", "csv", "parquet")
 TEXT_FORMATS = ("lines", "jsonl", "csv", "file")
 # The output format of a trial, which is for people to read and can show any pair.
 SHOWN = "shown"
+# A trial looks at this many more files of an input than it wants records, since some may have none.
+SPARE_FILES = 10_000
 BatchFormat = Literal["list", "arrow"]
 LIST: Final = "list"
 ARROW = "arrow"

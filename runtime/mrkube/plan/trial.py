@@ -4,14 +4,11 @@ from msgspec.structs import replace
 
 from mrkube import spec
 from mrkube.model import JobError, Reason
-from mrkube.model.job import SHOWN, Job
+from mrkube.model.job import SHOWN, SPARE_FILES, Job
 from mrkube.model.messages import Trial
 from mrkube.plan.job import compile_job
 from mrkube.spec.work import Output
 from mrkube.storage import File
-
-# Some files may have no record.
-_SPARE_FILES = 100
 
 
 def compile_trial(
@@ -28,7 +25,11 @@ def compile_trial(
         Output.model_construct(path=f"{trial.folder}/{at}-{name}", from_=name, format=SHOWN)
         for at, name in enumerate(dict.fromkeys(shown))
     )
+    # An input that only later steps read need not exist yet.
+    read = [input for at in range(len(steps)) for input in given.graph.inputs_of(at)]
+    input, *more_inputs = (each for each in given.inputs if each in read)
     changes = {"steps": steps, "output": main, "more_outputs": more, "cache": None}
+    changes |= {"input": input, "more_inputs": more_inputs}
     given = given.model_copy(update=changes)
     job = compile_job(manifest.model_copy(update={"spec": given}), job_id, root)
     # An argument may be used only by steps or outputs that the trial leaves out.
@@ -39,7 +40,7 @@ def compile_trial(
 
 def first_files(files: list[File], limit: int) -> list[File]:
     """The files that can hold the first `limit` records."""
-    return [file for file in files if file.size][: limit + _SPARE_FILES] or files[:1]
+    return [file for file in files if file.size][: limit + SPARE_FILES] or files[:1]
 
 
 def _number_of(step: str, job: spec.JobSpec) -> int:

@@ -17,7 +17,7 @@ from mrkube.model.attempt import (
     add_up,
     built_in_counter,
 )
-from mrkube.model.job import Input, Job, Piece, size_of
+from mrkube.model.job import SPARE_FILES, Input, Job, Piece, size_of
 from mrkube.task.functions import Functions
 
 
@@ -49,6 +49,9 @@ class Context:
                 if self.reader.has_enough:
                     return
                 yield file, input, Place.of_file(index, member)
+        files, limit = len(self.assignment.pieces), self.job.record_limit
+        if limit and files == limit + SPARE_FILES and not self.reader.has_enough:
+            self.warnings["limit"] = f"the trial looked for records in only {files:,} files"
 
     def count_input(self, records: int) -> None:
         size = size_of(self.assignment.pieces)
