@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 import shutil
+import zipfile
 from random import Random
 
 import pyarrow
@@ -14,8 +16,8 @@ from mrkube.formats.reading import Reader
 from mrkube.kernel import Gauge
 from mrkube.model.advice import timing_of
 from mrkube.model.attempt import LiveProgress
-from mrkube.model.job import Input, Piece, Step
-from mrkube.model.measures import Clock, Measures
+from mrkube.model.job import SPARE_FILES, Input, Piece, Step
+from mrkube.model.measures import Clock, HeavyKey, Measures
 from mrkube.model.messages import Estimate
 from tests.project import wait_for
 from tests.scheduler.story import Story
@@ -81,6 +83,26 @@ def test_a_limit_takes_the_first_records_of_each_input(project, name, input, ste
     assert [line.replace('"', "'") for line in lines] == list(map(str, rows[:3])) * 2
 
 
+def test_a_limit_looks_past_files_without_a_record_and_says_where_it_gave_up(project):
+    for number in range(SPARE_FILES + 1):
+        project.write(f"in/{number:05}.csv", "n\n")
+    project.write("in/last.csv", "n\n1\n")
+    input = {"format": "csv", "header": True}
+    project.job("def mapper(path, row):\n yield None, row", input=input)
+    assert printed(project, "--limit", 2) == ["{'n': '1'}"]
+    assert printed(project, "--limit", 1) == []
+    assert "looked for records in only 10,001 files" in project.commands[-1].stderr
+
+
+def test_a_trial_is_not_failed_by_what_it_need_not_read(project):
+    project.inputs('{"n": 1}\n{"n": 2}\nbad\n{"n": 3}\n')
+    steps = {"name": "first"}, {"from": ["first", "later"]}
+    more = [{"name": "later", "paths": ["missing"]}]
+    project.job("", *steps, input={"format": "jsonl", "batchFormat": "arrow"}, moreInputs=more)
+    assert printed(project, "--until", "first", "--limit", 2) == ["{'n': 1}", "{'n': 2}"]
+    assert "line 3" in project.run("--until", "first", "--limit", 10**30).fails(1)
+
+
 def test_a_script_needs_no_manifest_and_no_output_for_a_trial(project):
     project.write("rows.txt", "2;x\n1;x\n")
     project.write("suffix.txt", "!")
@@ -114,6 +136,8 @@ def test_cat_shows_a_finished_step_of_a_job_that_runs(project):
     assert "no finished result last; it has words, odd" in cat("last").fails(2)
     project.allow("end")
     run.process.wait()
+    for wrong in "nowhere", "test.yaml":
+        assert "no job's output folder" in project.start("cat", wrong, "--step", "words").fails(2)
 
 
 def test_cat_shows_a_step_that_a_failed_run_took_from_the_cache(project):
@@ -174,27 +198,75 @@ def test_the_record_that_fails_a_batch_is_found(project, format):
     assert "on in/0.txt, line 78 ([{'n': 77}]): Ass" in project.run("--sequential").fails(1)
 
 
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz", "a.zip"])
+@pytest.mark.parametrize(
+    ("batch", "body"),
+    [
+        (100, "for row in rows: yield row.pop('u'), row"),
+        (100, "rows.reverse(); yield from ((row['u'], 1) for row in rows)"),
+        (100, "while rows: yield rows.pop()['u'], 1"),
+        (None, "yield rows.pop('v'), rows['u']"),
+    ],
+)
+def test_a_record_is_blamed_as_it_was_before_the_mapper_changed_it(project, name, batch, body):
+    rows = [{"v": n} if n == 70 else {"u": n, "v": n} for n in range(1, 101)]
+    text = "".join(f"{json.dumps(row)}\n" for row in rows).encode()
+    path = project.write(f"in/{name}", gzip.compress(text) if name.endswith(".gz") else text)
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("first.jsonl", '{"u": 0, "v": 0}\n' * 100)
+            archive.writestr("second.jsonl", text)
+    input = {"format": "jsonl", "batchSize": batch, "splitSize": "1Mi"}
+    project.job(f"def mapper(path, rows):\n {body}", input=input)
+    assert re.search(r"line 70 \(\[?{'v': 70}\]?\): KeyError", project.run("--sequential").fails(1))
+
+
+def test_a_long_or_deep_record_is_shown_whole(project):
+    record = {"deep": [[[[[[[["end"]]]]]]]], "vec": [*[0] * 1200, "odd", 0]}
+    project.inputs(json.dumps(record))
+    project.job("def mapper(path, row):\n yield 1, sum(row['vec'])", input={"format": "jsonl"})
+    assert f"The whole record: {record}" in project.run("--sequential").fails(1)
+
+
+def test_what_guarding_each_record_costs_is_not_taken_for_reading(project):
+    project.inputs("a\n" * 200_000)
+    step = {"mapper": "job:mapper", "reducer": "sum"}
+    project.job("def mapper(path, line):\n yield line, 1", step, tasks={"maxBadRecords": 1})
+    project.run("--sequential").ends()
+    assert project.report()["steps"][0]["timing"]["slotSeconds"]["buffering for maxBadRecords"]
+
+
+def test_an_earlier_run_is_not_passed_off_as_the_profile(project):
+    project.inputs("a")
+    project.job("import time\ndef mapper(path, line):\n time.sleep(0.2)", cache="cache")
+    project.run().ends()
+    said = project.run("--profile", "--overwrite").ends().stderr
+    assert "took" not in said and "no profile; for one, run it with --set cache=null" in said
+    assert "took" in project.run("--profile", "--overwrite", "--set", "cache=null").ends().stderr
+
+
 BUSY = Measures({"shuffle": 1, "reducer job:r": 1}, busy=4, values=100_000, keys=1000)
+HEAVY = Measures(values=10_000, heavy_keys=(HeavyKey("0", 8000),), reduced_keys=100)
+IDLE = Clock(9000, 80, 60, peak_slots=4)
 
 
 @pytest.mark.parametrize(
-    ("step", "measures", "clock", "said"),
+    ("step", "partitions", "measures", "clock", "said"),
     [
-        (Step(reducer="job:r"), BUSY, Clock(), "a combiner would shrink"),
-        (Step(reducer="job:r", sort_values=True), BUSY, Clock(), None),
-        (Step(reducer="sum"), Measures(spilled=10**9), Clock(), "1,000 MB of buckets did not fit"),
-        (
-            Step(reducer="sum"),
-            Measures(),
-            Clock(9000, 80, 60),
-            "idle for 75% of the time of its reduces",
-        ),
-        (Step(reducer="sum"), Measures(), Clock(900, 8, 6), None),
+        (Step(reducer="job:r"), 1, BUSY, Clock(), "a combiner would shrink"),
+        (Step(reducer="job:r", sort_values=True), 1, BUSY, Clock(), None),
+        (Step(reducer="job:r"), 1, HEAVY, IDLE, "80% of the values.*add a combiner$"),
+        (Step(reducer="job:r", join=True), 1, HEAVY, IDLE, "80% of the values.*in the mapper$"),
+        (Step(reducer="sum"), 1, Measures(spilled=10**9), Clock(), "1,000 MB of buckets did not"),
+        (Step(reducer="sum"), 1, Measures(reduced_keys=100), IDLE, "idle for 75%.*from 1 to 16"),
+        (Step(reducer="job:r"), 16, Measures(reduced_keys=100), IDLE, "the reducer is slow$"),
+        (Step(reducer="job:r"), 4, Measures(reduced_keys=1), IDLE, "too few keys to keep 4 slots"),
+        (Step(reducer="sum"), 1, Measures(reduced_keys=100), Clock(900, 8, 6, 4), None),
     ],
 )
-def test_advice_is_given_only_where_it_would_help(step, measures, clock, said):
-    advice = timing_of(step, measures, {"reduce": clock}).advice
-    assert [said in sentence for sentence in advice] == [True] * bool(said)
+def test_advice_is_given_only_where_it_would_help(step, partitions, measures, clock, said):
+    advice = timing_of(step, partitions, measures, {"reduce": clock}).advice
+    assert [bool(re.search(said, sentence)) for sentence in advice] == [True] * bool(said)
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.parquet"])
@@ -247,3 +319,22 @@ def test_the_estimate_waits_for_a_task_that_outlasts_the_others():
     story.wait(10)
     story.beat("slow", live_progress=(LiveProgress(story.assignments["slow"].attempt.id, 0.2),))
     assert story.scheduler.statuses.of("job").estimate == Estimate(80, 40)
+
+
+@pytest.mark.parametrize("estimate", [Estimate(5), Estimate(85, 120), Estimate(85, 3, "sampling")])
+def test_an_estimate_is_read_back_from_its_text(estimate):
+    assert Estimate.parse(str(estimate)) == estimate
+
+
+def test_the_estimate_of_a_sampling_says_so(project):
+    code = (
+        "import probe\ndef mapper(path, line):\n if line == 'b': probe.wait('end')\n yield line, 1"
+    )
+    project.inputs("a", "b")
+    project.job(
+        code, {"mapper": "job:mapper", "reducer": "sum", "partitioner": "range", "partitions": 2}
+    )
+    run = project.run()
+    wait_for(lambda: "reduces 0/2, sampling 50%" in run.stderr)
+    project.allow("end")
+    run.ends()

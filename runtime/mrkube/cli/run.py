@@ -101,8 +101,11 @@ def run_here(
         for counter, total in status.counters.items():
             if not is_built_in(counter):
                 progress.say(f"counter {counter}: {progress.amount(total)}")
-    timings = [(step.name, step.timing) for step in report.steps]
-    if profiles:
+    is_earlier = report.job_id != status.id
+    timings = [] if is_earlier else [(step.name, step.timing) for step in report.steps]
+    if profiles and is_earlier:
+        progress.say("nothing ran, so there is no profile; for one, run it with --set cache=null")
+    elif profiles:
         progress.say("\n".join(profile.describe(timings)) or "it was too quick for a profile")
     is_slow = time.monotonic() - started >= QUIET_SECONDS
     for sentence in profile.advice(timings) if is_slow and not trial else ():
@@ -111,9 +114,10 @@ def run_here(
     progress.say(f"{status.name}: done in {time.monotonic() - started:.1f} s: {where}")
 
 
-class _Steps(msgspec.Struct):
+class _Steps(msgspec.Struct, rename="camel"):
     """All that is needed of a report, which may list a million files."""
 
+    job_id: str
     steps: tuple[StepReport, ...] = ()
 
 

@@ -212,7 +212,7 @@ def _step_report(execution: Execution, node: Node, measures: list[Measures]) -> 
         name=node.step.name,
         rounds=max(1, node.round),
         cached=execution.ledger.reuses.get(node.step.name),
-        timing=timing_of(node.step, over_rounds(measures), clocks),
+        timing=timing_of(node.step, execution.partitions(node), over_rounds(measures), clocks),
     )
 
 

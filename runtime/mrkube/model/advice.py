@@ -24,35 +24,41 @@ def over_rounds(measures: Iterable[Measures]) -> Measures:
     measures = list(measures)
     latest = next((each for each in reversed(measures) if each.values), Measures())
     total = add_measures(measures)
+    total = replace(total, reduced_keys=max((each.reduced_keys for each in measures), default=0))
     return replace(total, values=latest.values, keys=latest.keys, heavy_keys=latest.heavy_keys)
 
 
-def timing_of(step: Step, measures: Measures, clocks: Mapping[str, Clock]) -> Timing:
-    seconds = measures.time_by_activity()
+def timing_of(
+    step: Step, partitions: int, measures: Measures, clocks: Mapping[str, Clock]
+) -> Timing:
     scale = measures.busy / (sum(measures.seconds.values()) or 1)
     return Timing(
         {phase: clock.ms / 1000 for phase, clock in clocks.items()},
-        seconds,
+        measures.time_by_activity(),
         {line: round(time * scale, 3) for line, time in measures.lines.items()},
-        tuple(_advice(step, measures, seconds, clocks)),
+        tuple(_advice(step, partitions, measures, clocks)),
     )
 
 
 def _advice(
-    step: Step, measures: Measures, seconds: Mapping[str, float], clocks: Mapping[str, Clock]
+    step: Step, partitions: int, measures: Measures, clocks: Mapping[str, Clock]
 ) -> Iterator[str]:
     code = step.streaming or step
+    lacks_combiner = code.reducer not in (None, IDENTITY, *FOLDS) and not (
+        code.combiner or step.join
+    )
     heavy = [key for key in measures.heavy_keys if key.values > max(_VALUES, measures.values / 2)]
     for key in heavy:
         yield (
             f"the key {key.text} has {key.values / measures.values:.0%} of the values, and only one"
             " reduce can take them; drop or split that key in the mapper"
-            + ("" if code.combiner else ", or add a combiner")
+            + (", or add a combiner" if lacks_combiner else "")
         )
-    has_few_keys = bool(heavy) or 0 < measures.keys < _VALUES
     for phase, clock in clocks.items():
         is_idle = clock.ms >= 1000 * _SECONDS and clock.idle_slots > 0.4 * clock.slots
-        if is_idle and (remedy := _remedy_for_idling(step, phase, has_few_keys)):
+        is_explained = heavy and phase == Kind.REDUCE.name.lower()
+        remedy = _remedy_for_idling(phase, partitions, measures.reduced_keys, clock.peak_slots)
+        if is_idle and remedy and not is_explained:
             share = clock.idle_slots / clock.slots
             yield f"slots stood idle for {share:.0%} of the time of its {phase}s; {remedy}"
     if measures.spilled >= _SPILLED_BYTES:
@@ -60,10 +66,9 @@ def _advice(
             f"{measures.spilled / 1e6:,.0f} MB of buckets did not fit in the memory of its maps or"
             " its reduces, and went to disk; give the workers more memory, or yield less"
         )
-    could_combine = code.reducer not in (None, IDENTITY, *FOLDS) and not (
-        code.combiner or step.join or step.sort_values or heavy
-    )
-    is_worth_it = seconds.get("shuffle", 0) >= max(_SECONDS / 2, measures.busy / 4)
+    could_combine = lacks_combiner and not (step.sort_values or heavy)
+    shuffling = measures.time_by_activity().get("shuffle", 0)
+    is_worth_it = shuffling >= max(_SECONDS / 2, measures.busy / 4)
     if could_combine and is_worth_it and measures.values >= _VALUES_A_KEY * measures.keys > 0:
         yield (
             f"a map sends {measures.values / measures.keys:,.0f} values for each key; if the"
@@ -71,9 +76,19 @@ def _advice(
         )
 
 
-def _remedy_for_idling(step: Step, phase: str, has_few_keys: bool) -> str | None:
+def _remedy_for_idling(phase: str, partitions: int, keys: int, slots: int) -> str | None:
     if phase == Kind.MAP.name.lower():
-        return "a few maps had most of the work, so give it more and smaller records or files"
-    if phase == Kind.REDUCE.name.lower() and step.shuffles and not has_few_keys:
-        return "raise the step's partitions"
-    return None
+        return (
+            "a few maps had most of the work, so lower any input.splitSize, or give it more and"
+            " smaller records or files"
+        )
+    if phase != Kind.REDUCE.name.lower() or not keys:
+        return None
+    if partitions >= 2 * slots and keys >= 2 * slots:
+        return (
+            f"a few of its {partitions:,} reduces had most of the work, so look for a key on which"
+            " the reducer is slow"
+        )
+    if keys > partitions:
+        return f"raise the step's partitions from {partitions:,} to {4 * slots:,} or so"
+    return f"it has too few keys to keep {slots:,} slots busy"

@@ -26,6 +26,7 @@ class Measures(Struct, frozen=True):
     values: int = 0
     keys: int = 0  # A key counts once for each run that has it.
     heavy_keys: tuple[HeavyKey, ...] = ()  # heaviest first; their counts are lower bounds
+    reduced_keys: int = 0  # the distinct keys that reduces have had
 
     def time_by_activity(self) -> dict[str, float]:
         """The seconds of each activity, longest first, scaled to add up to `busy`."""
@@ -37,7 +38,7 @@ def add_measures(all: Iterable[Measures]) -> Measures:
     seconds: Counter[str] = Counter()
     lines: Counter[str] = Counter()
     heavy: Counter[tuple[str, int]] = Counter()
-    busy, spilled, values, keys = 0.0, 0, 0, 0
+    busy, spilled, values, keys, reduced_keys = 0.0, 0, 0, 0, 0
     for each in all:
         if each.seconds:  # Most of many small tasks have no sample.
             seconds.update(each.seconds)
@@ -46,9 +47,10 @@ def add_measures(all: Iterable[Measures]) -> Measures:
             heavy[key.text, key.part] += key.values
         busy, spilled = busy + each.busy, spilled + each.spilled
         values, keys = values + each.values, keys + each.keys
+        reduced_keys += each.reduced_keys
     heavy_keys = tuple(HeavyKey(text, n, part) for (text, part), n in heavy.most_common(HEAVY_KEYS))
     top_lines: dict[str, float] = dict(lines.most_common(MAX_LINES))
-    return Measures(dict(seconds), busy, top_lines, spilled, values, keys, heavy_keys)
+    return Measures(dict(seconds), busy, top_lines, spilled, values, keys, heavy_keys, reduced_keys)
 
 
 class Clock(Struct, frozen=True):
@@ -58,7 +60,8 @@ class Clock(Struct, frozen=True):
     # These count a slot once for each of the scheduler's ticks.
     slots: int = 0
     idle_slots: int = 0
+    peak_slots: int = 0
 
     def __add__(self, other: "Clock") -> "Clock":
         slots, idle_slots = self.slots + other.slots, self.idle_slots + other.idle_slots
-        return Clock(self.ms + other.ms, slots, idle_slots)
+        return Clock(self.ms + other.ms, slots, idle_slots, max(self.peak_slots, other.peak_slots))

@@ -178,19 +178,22 @@ class Estimate(Struct, frozen=True):
 
     percent: int
     seconds_left: int | None = None
+    preliminary: str = ""  # such as "sampling", if it is of tasks that come before the maps
 
     def __str__(self) -> str:
+        share = f"{self.preliminary} {self.percent}%".lstrip()
         if (seconds := self.seconds_left) is None:
-            return f"{self.percent}%"
+            return share
         size, unit = (1, "s") if seconds < 100 else (60, "min") if seconds < 6000 else (3600, "h")
-        return f"{self.percent}%, about {round(seconds / size)} {unit} left"
+        return f"{share}, about {round(seconds / size)} {unit} left"
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        if not (found := re.match(r"(\d+)%(?:, about (\d+) (s|min|h))?", text)):
+        if not (found := re.match(r"(?:([a-z]+) )?(\d+)%(?:, about (\d+) (s|min|h))?", text)):
             return None
-        percent, left, unit = found.groups()
-        return cls(int(percent), int(left) * {"s": 1, "min": 60, "h": 3600}[unit] if left else None)
+        preliminary, percent, left, unit = found.groups("")
+        seconds = int(left) * {"s": 1, "min": 60, "h": 3600}[unit] if left else None
+        return cls(int(percent), seconds, preliminary)
 
 
 class Notice(Struct, frozen=True):

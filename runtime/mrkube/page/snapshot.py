@@ -107,6 +107,7 @@ def snapshot_of(view: View) -> Snapshot:
     failures = [replace(each, failure=_abridged(each.failure)) for each in view.timeline.failures]
     running = [msgspec.msgpack.decode(u.tally, type=Tally) for u in view.live_progress if u.tally]
     skipped = list(dict.fromkeys([*view.skipped, *(s for each in running for s in each.skipped)]))
+    estimate = status.estimate
     return Snapshot(
         id=status.id,
         name=status.name,
@@ -125,8 +126,8 @@ def snapshot_of(view: View) -> Snapshot:
         warnings=list(status.warnings),
         failure=status.failure and _abridged(status.failure),
         earlier=round(1000 * (view.began - (view.started or view.began))),
-        percent=status.estimate.percent if status.estimate else None,
-        estimate=str(status.estimate) if status.estimate else None,
+        percent=estimate.percent if estimate and not estimate.preliminary else None,
+        estimate=str(estimate) if estimate else None,
         skipped=skipped[:MAX_SKIPPED],
         skipped_left_out=len(skipped[MAX_SKIPPED:]),
         page=status.output and status.page,
@@ -173,7 +174,7 @@ def _step(view: StepView, running: list[Measures]) -> StepSnapshot:
         reuse=_clip(view.reuse.describe(step.name), MAX_TEXT) if view.reuse else None,
         is_reused=view.reuse is not None and not view.reuse.redone_because,
         is_current=view.current is not None,
-        timing=timing_of(step, measures, view.clocks),
+        timing=timing_of(step, view.reduces.total, measures, view.clocks),
         sources=view.sources,
         after=view.after,
         only_writes=view.only_writes,

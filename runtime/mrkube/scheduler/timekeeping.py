@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from mrkube.model.attempt import Kind
 from mrkube.model.ledger import Timed
 from mrkube.model.measures import Clock
 from mrkube.model.messages import Estimate
@@ -12,6 +13,7 @@ from mrkube.scheduler.tasks import Tasks
 
 # An estimate from less than this would only mislead.
 ESTIMATE_AFTER_SECONDS = 2
+_PRELIMINARIES = {Kind.SAMPLE: "sampling", Kind.RESTORE: "restoring"}
 
 
 class Timekeeper:
@@ -35,7 +37,7 @@ class Timekeeper:
 
     def note_slots(self, slots: int, idle: int, date: float) -> None:
         """Call this at each tick."""
-        self._add(Clock(0, slots, idle))
+        self._add(Clock(0, slots, idle, peak_slots=slots))
         if self._tasks and not slots:  # Time without slots says nothing of the tasks' pace.
             self._start = date, self._tasks.done
 
@@ -57,13 +59,14 @@ class Timekeeper:
         if not (done := min(tasks.done + unfinished, 0.999 * len(tasks.all))):
             return None
         percent = int(100 * done / len(tasks.all))
+        preliminary = _PRELIMINARIES.get(tasks.kind, "")
         if done - before < len(tasks.all) / 200:
-            return Estimate(percent)
+            return Estimate(percent, None, preliminary)
         seconds = (date - since) * (len(tasks.all) - done) / (done - before)
         # One large task may outlast all the others.
         alone = (age * (1 - share) / share for share, age in running if share > 0.02)
         seconds = max([seconds, *alone])
-        return Estimate(percent, max(1, int(float(f"{seconds:.2g}"))))
+        return Estimate(percent, max(1, int(float(f"{seconds:.2g}"))), preliminary)
 
     def _catch_up(self, date: float) -> None:
         before, self._ms = self._ms, max(self._ms, round(1000 * date))

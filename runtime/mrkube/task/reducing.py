@@ -41,7 +41,8 @@ def reduce_to_part(context: Context, roles: Roles, start: Start, fetched: Delive
         if context.step.reducer not in FOLDS:
             groups.watch(keys.add, more_than=1)
         part = write_part(context, partial(_reduce, context, roles, groups))
-        tally = replace(part.tally, measures=Measures(spilled=os.fstat(scratch.fileno()).st_size))
+        measures = Measures(spilled=os.fstat(scratch.fileno()).st_size, reduced_keys=groups.keys)
+        tally = replace(part.tally, measures=measures)
         heavy_keys = tuple(keys.heaviest_first)
         return replace(part, tally=tally, bytes_from_peers=from_peers, heavy_keys=heavy_keys)
 

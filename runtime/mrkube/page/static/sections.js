@@ -7,7 +7,8 @@ function summary(snapshot) {
   const { name, phase, began, now, earlier, workers, estimate, steps } = snapshot;
   const fact = (term, value) => el("div", el("dt", term), el("dd", value));
   const step = steps.find((each) => each.is_current);
-  const tasks = step && (step.maps.done < step.maps.total ? "maps" : "reduces");
+  // The estimate of a sampling, or of a restoring, names those tasks itself.
+  const tasks = step && (snapshot.percent === null ? "" : step.maps.done < step.maps.total ? "’s maps" : "’s reduces");
   return [
     el("h1", name),
     el(`span.phase.${PHASES[phase]}`, phaseName(snapshot)),
@@ -16,7 +17,7 @@ function summary(snapshot) {
       fact("Started", date(began - earlier / 1000)),
       fact(isOver(phase) ? "Took" : "So far", duration(earlier + now)),
       fact("Workers", exact(workers)),
-      estimate && step && fact(`Step ${stepName(step.name)}’s ${tasks}`, estimate),
+      estimate && step && fact(`Step ${stepName(step.name)}${tasks}`, estimate),
     ),
   ];
 }
