@@ -1,5 +1,7 @@
 """Each mistake gives one message that names it, and leaves nothing behind."""
 
+import json
+
 import pytest
 
 GOOD = "def mapper(path, line): yield line, 1\n"
@@ -136,3 +138,13 @@ def test_an_output_that_is_a_file(project):
     project.job(GOOD, SUM)
     assert "cannot write to out" in project.run().fails(1)
     assert project.out.read_text() == "mine"
+
+
+def test_a_report_with_a_damaged_time_is_refused_like_any_other_damage(project):
+    project.inputs("a")
+    project.job("def mapper(path, line):\n yield line, 1", cache="cache")
+    project.run().ends()
+    report = project.report()
+    report["timings"]["finished"] = "1970-01-01T00:[]"
+    project.write("out/_SUCCESS", json.dumps(report))
+    assert "has a _SUCCESS that this version of mrkube did not write" in project.run().fails(2)

@@ -31,7 +31,7 @@ def nodes(*folders):
 def reasons_of_the_operator():
     for node in nodes("operator"):
         match node:
-            case ast.Call(ast.Name("Trouble"), [ast.Constant(reason), *_]):
+            case ast.Call(ast.Name("Diagnosis"), [ast.Constant(reason), *_]):
                 yield reason
             case ast.Call(ast.Name("_Event"), [_, ast.Constant(reason), *_]):
                 yield reason

@@ -1,6 +1,7 @@
 """`_SUCCESS`: the report of a finished job."""
 
 import re
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -84,6 +85,13 @@ class Timings(Struct, frozen=True):
     started: str
     finished: str
     seconds: float
+
+    def __post_init__(self) -> None:
+        self.finished_at()  # A damaged time is refused when the report is decoded.
+
+    def finished_at(self) -> float:
+        """In seconds since 1970."""
+        return datetime.fromisoformat(self.finished).timestamp()
 
 
 class Resumption(Struct, frozen=True, rename="camel"):

@@ -2,7 +2,6 @@
 
 from collections import deque
 from copy import copy
-from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -78,7 +77,7 @@ class StatusTracker:
     def ended_at(self, outcome: Report | Failure, date: float) -> float:
         """If this coordinator only found a finished result, its report has the time."""
         if isinstance(outcome, Report) and not self.stage:
-            return datetime.fromisoformat(outcome.timings.finished).timestamp()
+            return outcome.timings.finished_at()
         return date
 
     def view(self, workers: int, date: float, outcome: Report | Failure | None = None) -> View:
