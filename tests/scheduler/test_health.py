@@ -340,3 +340,18 @@ def test_backups_back_off_as_retries_do(story):
     assert list(story.doing()) == ["slow"]
     story.wait(1)
     assert len(story.doing()) == 2
+
+
+def test_the_wait_for_an_excluded_worker_does_not_run_out_while_all_slots_are_busy():
+    story = Story()
+    story.submit(maps=6, partitions=(0,), max_attempts=2, backups=False)
+    story.join("a", "excluded")
+    story.fail("excluded", FULL)
+    story.finish("a", "a")
+    doubted, outage = story.doing()["a"], Failure(Reason.STORAGE_ERROR, "io", is_transient=True)
+    story.fail("a", outage)
+    story.wait(100)
+    story.finish("a")
+    assert story.doing()["a"] != doubted
+    story.finish("excluded")
+    assert story.doing()["excluded"] == doubted

@@ -155,9 +155,11 @@ class ScheduledJob:
         """Retries come first, so that a task that can never succeed fails the job early."""
         if not (tasks := self.startable_tasks()):
             return None
-        for task in tasks.retrying:
-            if slot := self.retry_placement.choose_slot(task, filter(self._can_run, idle)):
-                return task, slot
+        if tasks.retrying and (free := list(filter(self._can_run, idle))):
+            for task in tasks.retrying:
+                self.retries.note_free_slot(task)
+                if slot := self.retry_placement.choose_slot(task, free):
+                    return task, slot
         if not (first := tasks.first_ready()):
             return None
         for slot in idle:
@@ -175,8 +177,6 @@ class ScheduledJob:
     def tick(self, connected: Container[str]) -> None:
         assert self.stage
         self.roster.tick(self._health.now, connected)
-        if tasks := self.startable_tasks():
-            self.retries.tick(tasks)
         if failure := self.retries.overdue(self.stage.current_tasks()):
             text = f"a task waits for its last attempt, on another worker: {failure.summary}"
             self.notify_sparingly(text, "overdue", seconds=60)

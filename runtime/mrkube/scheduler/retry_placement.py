@@ -31,14 +31,14 @@ class RetryPlacement:
     def choose_slot(self, task: Task, idle: Iterable[Slot]) -> Slot | None:
         """For a task that has failed, or has been lost. The slots may be an excluded worker's."""
         budget = self._retries.budget_of(task)
-        if budget.waited < 0 or not (slots := list(idle)):
+        if budget.waited < 0:
             return None
         workers = self._candidates(task, budget)
         # A worker that keeps dying is always among the newest, so only the oldest is considered.
         if task.losses >= FREE_LOSSES:
             may_wait = self._scaling.lacks_workers()
             workers = [w for w in workers[:1] if w.id in self._retries.proven or not may_wait]
-        slots = [slot for slot in slots if slot.worker in workers]
+        slots = [slot for slot in idle if slot.worker in workers]
         return min(slots, key=lambda slot: task.has_failed_on(slot.worker.id), default=None)
 
     def may_back_up(self, task: Task, worker: Worker) -> bool:
