@@ -125,10 +125,17 @@ class OutputFolder:
         return any(epoch.job == self._job.id for epoch in epochs) or bool(self.own_report())
 
     def report_if_equal(self, finished: Execution) -> Report | None:
-        """The existing report, if no output has an owner and all match the finished execution."""
+        """The existing report, if all outputs match the finished execution.
+
+        A job that may overwrite must displace any owner, which might yet publish another result.
+        """
         reports = [
-            None if read_epochs(folder) else result.report_if_equal(finished, at, folder)
-            for at, folder in enumerate(self._folders)
+            None
+            if output.overwrite and read_epochs(folder)
+            else result.report_if_equal(finished, at, folder)
+            for at, (output, folder) in enumerate(
+                zip(self._job.outputs, self._folders, strict=True)
+            )
         ]
         return reports[0] if all(reports) else None
 
