@@ -156,6 +156,7 @@ def test_cat_shows_a_step_that_a_failed_run_took_from_the_cache(project):
     assert "ZeroDivisionError" in project.run("--overwrite").fails(1)
     assert "reused" in project.commands[-1].stderr
     assert project.start("cat", "out", "--step", "words").ends().stdout == "a\t2\n"
+    assert "nothing has changed" in project.run("--set", "args.total=2").ends().stderr
 
 
 def test_a_unit_test_sees_what_was_counted():
@@ -221,6 +222,15 @@ def test_a_record_is_blamed_as_it_was_before_the_mapper_changed_it(project, name
     assert re.search(r"line 70 \(\[?{'v': 70}\]?\): KeyError", project.run("--sequential").fails(1))
 
 
+@pytest.mark.parametrize("allowed", [0, 1])
+@pytest.mark.parametrize("ending", ["yield 1, row", "raise TimeoutError"])
+def test_a_record_that_the_mapper_has_made_a_cycle_of_is_shown_as_it_was(project, ending, allowed):
+    project.inputs(json.dumps(record := {"items": [{"n": 1}, {"n": 2}]}))
+    code = f"def mapper(path, row):\n for item in row['items']: item['order'] = row\n {ending}"
+    project.job(code, input={"format": "jsonl"}, tasks={"maxBadRecords": allowed})
+    assert f"line 1 ({record})" in project.run("--sequential").fails(1)
+
+
 def test_a_long_or_deep_record_is_shown_whole(project):
     record = {"deep": [[[[[[[["end"]]]]]]]], "vec": [*[0] * 1200, "odd", 0]}
     project.inputs(json.dumps(record))
@@ -259,7 +269,8 @@ IDLE = Clock(9000, 80, 60, peak_slots=4)
         (Step(reducer="job:r", join=True), 1, HEAVY, IDLE, "80% of the values.*in the mapper$"),
         (Step(reducer="sum"), 1, Measures(spilled=10**9), Clock(), "1,000 MB of buckets did not"),
         (Step(reducer="sum"), 1, Measures(reduced_keys=100), IDLE, "idle for 75%.*from 1 to 16"),
-        (Step(reducer="job:r"), 16, Measures(reduced_keys=100), IDLE, "the reducer is slow$"),
+        (Step(reducer="job:r"), 16, Measures(reduced_keys=100), IDLE, "look for a slow key"),
+        (Step(reducer="job:r"), 8, Measures(reduced_keys=5), IDLE, "look for a slow key"),
         (Step(reducer="job:r"), 4, Measures(reduced_keys=1), IDLE, "too few keys to keep 4 slots"),
         (Step(reducer="sum"), 1, Measures(reduced_keys=100), Clock(900, 8, 6, 4), None),
     ],
@@ -309,6 +320,20 @@ def test_a_reader_knows_how_far_it_is_in_an_archive_or_among_files(
                 gauge.set_place(0, number)
                 shares.append(reader.share_at(gauge))
     assert shares == pytest.approx([at / len(shares) for at in range(len(shares))], abs=0.1)
+
+
+def test_a_member_that_is_copied_counts_only_once_it_is_done(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "all.zip", "w") as archive:
+        for number in range(4):
+            with archive.open(f"{number}.parquet", "w") as member:
+                pyarrow.parquet.write_table(pyarrow.table({"n": range(5000)}), member)
+    piece = Piece(0, path.name, str(path), size := path.stat().st_size, "", 0, size)
+    reader, input = Reader([piece], tmp_path), Input("parquet")
+    shares = [
+        max(reader.share_at(Gauge()) for _ in reader.read(file, input))
+        for file in reader.files(piece, input)
+    ]
+    assert shares == pytest.approx([0, 0.25, 0.5, 0.75], abs=0.01)
 
 
 def test_the_estimate_waits_for_a_task_that_outlasts_the_others():

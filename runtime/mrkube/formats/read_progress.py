@@ -1,7 +1,7 @@
 """An estimate of how much of a split lies before the record that a mapper has in hand."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from mrkube.formats.pieces import Member
@@ -31,6 +31,15 @@ class ReadProgress:
     def follow(self, file: BinaryIO | None, extent: range) -> None:
         if not self._is_in_archive:
             self._file, self._extent = file, extent
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While a member is read from a copy, its archive's position tells nothing."""
+        file, extent, end = self._file, self._extent, self._block[1]
+        self._file, self._extent, self._block = None, range(0), (end, end, 1, 0)
+        yield
+        self._file, self._extent = file, extent
+        self.note_block(Block(1, []))
 
     def note_block(self, records: Block | Batch) -> None:
         first = records.first if isinstance(records, Block) else next(iter(records.numbers), 1)

@@ -6,12 +6,7 @@ import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import (
-    ExitStack,
-    closing,
-    contextmanager,
-    suppress,
-)
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -107,7 +102,10 @@ class Reader:
                     raise Unreadable(f"the folders of {name!r} stand for columns; unpack it first")
                 given: dict[str, Any] = structs.asdict(piece)
                 given.update(path=f"{piece.path}/{name}", size=size, end=size, contents=contents)
-                yield from self.files(Member(**given), input, depth + 1)
+                member = Member(**given)
+                is_copied = input.format == "parquet" or packing.archive_of(input, member.path)
+                with self._progress.paused() if is_copied else nullcontext():
+                    yield from self.files(member, input, depth + 1)
 
     def records(self, piece: Piece, input: Input) -> Records:
         for records in self.read(piece, input):

@@ -79,16 +79,16 @@ def _advice(
 def _remedy_for_idling(phase: str, partitions: int, keys: int, slots: int) -> str | None:
     if phase == Kind.MAP.name.lower():
         return (
-            "a few maps had most of the work, so lower any input.splitSize, or give it more and"
-            " smaller records or files"
+            "a few maps had most of the work, so look for slow records or, if it reads input, for"
+            " a large input.splitSize or a file that cannot be cut"
         )
     if phase != Kind.REDUCE.name.lower() or not keys:
         return None
-    if partitions >= 2 * slots and keys >= 2 * slots:
-        return (
-            f"a few of its {partitions:,} reduces had most of the work, so look for a key on which"
-            " the reducer is slow"
-        )
-    if keys > partitions:
+    if keys < slots:
+        return f"it has too few keys to keep {slots:,} slots busy"
+    if partitions < slots:
         return f"raise the step's partitions from {partitions:,} to {4 * slots:,} or so"
-    return f"it has too few keys to keep {slots:,} slots busy"
+    return (
+        f"a few of its {partitions:,} reduces had most of the work, so look for a slow key or an"
+        " uneven partitioner; without either, raise the step's partitions"
+    )

@@ -2,7 +2,6 @@
 
 import os
 import re
-import reprlib
 from traceback import TracebackException
 
 import mrkube
@@ -13,7 +12,6 @@ from mrkube.task.transient import is_transient
 _OUR_FILES = (os.path.join(mrkube.__path__[0], ""), "<frozen ")
 _MAX_TRACEBACK = 6000
 _MAX_RECORD = 20_000
-_MAX_LEVELS = 100  # Many more would exceed the recursion limit.
 _VALUES_AS_LIST = re.compile(r"TypeError: .*_native\.Values'.*(len|subscriptable)")
 _LINE_AS_ROW = re.compile(r"string indices must be integers|'str' object has no attribute 'get'")
 _TABLE_LINE = re.compile(r"(?i)\.(csv|tsv|jsonl?|ndjson)(\.\w+)?, line \d+ \(['\"]")
@@ -50,17 +48,16 @@ def _remedy(culprit: str, error: BaseException) -> str:
 
 def in_full(record: object) -> str:
     """The record's repr, up to a limit. It is empty if `brief` already shows all of it."""
-    limits = reprlib.Repr()
-    limits.maxlevel = _MAX_LEVELS
-    for kind in "string", "other", "long", "list", "tuple", "dict", "set", "frozenset":
-        setattr(limits, f"max{kind}", _MAX_RECORD)
+    half = _MAX_RECORD // 2
+    if isinstance(record, str | bytes) and len(record) > _MAX_RECORD:
+        return f"{record[:half]!r}...{record[-half:]!r}"
     try:
-        text = limits.repr(record)
-    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        text = repr(record)
+    except Exception:  # Python refuses an integer of thousands of digits, and very deep nesting.
         return ""
     if len(text) > _MAX_RECORD:
-        text = f"{text[: _MAX_RECORD // 2]}...{text[-_MAX_RECORD // 2 :]}"
-    return "" if text == brief(record) else text
+        return f"{text[:half]}...{text[-half:]}"
+    return "" if sorted(text) == sorted(brief(record)) else text  # `brief` sorts a dict's keys.
 
 
 def end_if_forked(error: BaseException) -> None:

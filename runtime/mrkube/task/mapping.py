@@ -176,7 +176,9 @@ class _FileMapper:
             self._buffer.pass_on(self._sink)
         except BaseException as error:
             if self._buffer.is_passed or not is_records_fault(error):
-                raise self._blame.of_record(error, record) from None
+                if self._is_batched:
+                    raise self._blame.of_record(error, record) from None
+                raise self._blame.of_block(error, block) from None
             self._buffer.undo()
             cause = _Cause.DATA_ERROR if is_data_error(error) else _Cause.OTHER_ERROR
             return _Problem(summary(error), cause)

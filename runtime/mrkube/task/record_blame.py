@@ -14,7 +14,7 @@ from mrkube.model import JobError
 from mrkube.model.attempt import Place
 from mrkube.model.job import ARROW, Input, Piece
 from mrkube.task.batching import halves_of, number_of
-from mrkube.task.blame import blame, in_full, summary
+from mrkube.task.blame import blame, end_if_forked, in_full, summary
 from mrkube.task.context import Context
 from mrkube.task.record_buffer import is_records_fault
 
@@ -37,9 +37,9 @@ class RecordBlame:
 
     def of_batch(self, error: BaseException, batch: Batch) -> JobError:
         """Maps halves of the batch again, to find one record that fails in the same way."""
-        if self._is_mappers(error):
-            if isinstance(batch.records, list):
-                batch = self._as_read(batch)
+        if isinstance(batch.records, list) and self._is_mappers(error):
+            batch = self._as_read(batch)
+        if self._is_mappers(error) and is_records_fault(error):
             while half := next((h for h in halves_of(batch) if self._fails_alike(h, error)), None):
                 batch = half
             self._context.gauge.set_place(self._index, number_of(batch))
@@ -66,9 +66,11 @@ class RecordBlame:
         return blame(error, f"the mapper failed on {culprit}", whole)
 
     def _is_mappers(self, error: BaseException) -> bool:
-        """Whether the user's mapper has raised the error, and a record may be its cause."""
-        context = self._context
-        return bool(context.gauge.place and context.functions.mapper and is_records_fault(error))
+        """Whether the error arose in the user's mapper, and its message will show a record."""
+        end_if_forked(error)
+        if isinstance(error, JobError | MemoryError | KeyboardInterrupt):
+            return False
+        return bool(self._context.gauge.place and self._context.functions.mapper)
 
     def _as_read(self, batch: Batch) -> Batch:
         """Reads the records again, since the mapper may have changed them before it failed."""
