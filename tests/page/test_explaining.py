@@ -88,7 +88,7 @@ def test_a_failed_job_has_the_records_that_it_skipped_and_all_of_the_one_that_fa
     project.run().fails(1)
     saved(project, page)
     expect(page.locator("#skipped li")).to_contain_text("in/0.txt, line 1: TypeError")
-    expect(page.locator("#outcome pre")).to_contain_text(repr(dict(sorted(row.items()))))
+    expect(page.locator("#outcome pre")).to_contain_text(repr(row))
 
 
 @pytest.mark.parametrize(
