@@ -39,6 +39,10 @@ class ReadProgress:
         self._file, self._extent, self._block = None, range(0), (end, end, 1, 0)
         yield
         self._file, self._extent = file, extent
+        self.note_position()
+
+    def note_position(self) -> None:
+        """For bytes that have been read without being cut into records."""
         self.note_block(Block(1, []))
 
     def note_block(self, records: Block | Batch) -> None:

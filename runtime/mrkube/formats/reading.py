@@ -151,7 +151,7 @@ class Reader:
         with self.open(piece, input) as file:
             if file and input.format == "lines":
                 for block in lines.read_line_blocks(file, unpacked_piece(piece, input)):
-                    self._progress.note_block(Block(1, []))
+                    self._progress.note_position()
                     count = 0 if self._wanted == math.inf else self.take(block.count(b"\n"))
                     if self.has_enough:
                         yield b"".join(line + b"\n" for line in block.split(b"\n")[:count])
@@ -159,7 +159,7 @@ class Reader:
                     yield block
             elif file and self.take(1):
                 for block in iter(partial(file.read, lines.BLOCK_BYTES), b""):
-                    self._progress.note_block(Block(1, []))
+                    self._progress.note_position()
                     yield block
 
     @contextmanager

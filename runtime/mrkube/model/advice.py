@@ -23,25 +23,34 @@ def over_rounds(measures: Iterable[Measures]) -> Measures:
     """
     measures = list(measures)
     latest = next((each for each in reversed(measures) if each.values), Measures())
-    total = add_measures(measures)
-    total = replace(total, reduced_keys=max((each.reduced_keys for each in measures), default=0))
-    return replace(total, values=latest.values, keys=latest.keys, heavy_keys=latest.heavy_keys)
+    return replace(
+        add_measures(measures),
+        values=latest.values,
+        keys=latest.keys,
+        heavy_keys=latest.heavy_keys,
+        reduced_keys=max((each.reduced_keys for each in measures), default=0),
+    )
 
 
 def timing_of(
     step: Step, partitions: int, measures: Measures, clocks: Mapping[str, Clock]
 ) -> Timing:
+    seconds = measures.time_by_activity()
     scale = measures.busy / (sum(measures.seconds.values()) or 1)
     return Timing(
         {phase: clock.ms / 1000 for phase, clock in clocks.items()},
-        measures.time_by_activity(),
+        seconds,
         {line: round(time * scale, 3) for line, time in measures.lines.items()},
-        tuple(_advice(step, partitions, measures, clocks)),
+        tuple(_advice(step, partitions, measures, seconds, clocks)),
     )
 
 
 def _advice(
-    step: Step, partitions: int, measures: Measures, clocks: Mapping[str, Clock]
+    step: Step,
+    partitions: int,
+    measures: Measures,
+    seconds: Mapping[str, float],
+    clocks: Mapping[str, Clock],
 ) -> Iterator[str]:
     code = step.streaming or step
     lacks_combiner = code.reducer not in (None, IDENTITY, *FOLDS) and not (
@@ -67,8 +76,7 @@ def _advice(
             " its reduces, and went to disk; give the workers more memory, or yield less"
         )
     could_combine = lacks_combiner and not (step.sort_values or heavy)
-    shuffling = measures.time_by_activity().get("shuffle", 0)
-    is_worth_it = shuffling >= max(_SECONDS / 2, measures.busy / 4)
+    is_worth_it = seconds.get("shuffle", 0) >= max(_SECONDS / 2, measures.busy / 4)
     if could_combine and is_worth_it and measures.values >= _VALUES_A_KEY * measures.keys > 0:
         yield (
             f"a map sends {measures.values / measures.keys:,.0f} values for each key; if the"
