@@ -31,6 +31,12 @@ def address(pods: list[Object]) -> str | None:
     return f"[{ip}]:{COORDINATOR_PORT}" if ":" in ip else f"{ip}:{COORDINATOR_PORT}"
 
 
+def has_started(batch_job: Object, pods: list[Object]) -> bool:
+    """Whether a coordinator runs or has run, even if its pod is gone by now."""
+    states = map(_state, pods)
+    return _has_ended_pods(batch_job) or any("running" in s or "terminated" in s for s in states)
+
+
 def is_spent(batch_job: Object, pods: list[Object]) -> bool:
     """Whether the batch Job has had a coordinator, and has none now.
 
@@ -41,8 +47,7 @@ def is_spent(batch_job: Object, pods: list[Object]) -> bool:
     if pods:
         # A kubelet that rejected the pod may do so again, so then the back-off is welcome.
         return all(map(_has_ended, pods)) and not _was_rejected(pods[-1])
-    status = batch_job["status"]
-    return not status.get("active") and bool(status.get("failed") or status.get("succeeded"))
+    return not batch_job["status"].get("active") and _has_ended_pods(batch_job)
 
 
 def crash(pods: list[Object]) -> Crash | None:
@@ -72,6 +77,10 @@ def workers_to_allow(wanted: int, present: int, pods: list[Object], is_blocked: 
     if Role.COORDINATOR in roles:
         return wanted
     return max(1, min(wanted, present, len(roles) - 1 if is_blocked else present))
+
+
+def _has_ended_pods(batch_job: Object) -> bool:
+    return bool(batch_job["status"].get("failed") or batch_job["status"].get("succeeded"))
 
 
 def _was_rejected(pod: Object) -> bool:

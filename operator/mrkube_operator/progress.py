@@ -43,7 +43,8 @@ class Progress:
     def __init__(self, on_news: Callable[[Key], None]) -> None:
         self._on_news = on_news
         self._caught_up_at = time.monotonic() + _CATCH_UP_SECONDS
-        self._heard_early: set[Owner] = set()
+        # For each job that was met while catching up, whether it may have ended in our absence.
+        self._is_behind: dict[Owner, bool] = {}
         self._feeds: dict[Key, tuple[_Feed, asyncio.Task[None]]] = {}
 
     def follow(self, owner: Owner, address: str, credentials: Credentials) -> None:
@@ -62,13 +63,19 @@ class Progress:
         feed = self._feed(owner.key)
         return feed.latest if feed and feed.owner == owner else None
 
-    def awaits_first_answer(self, owner: Owner) -> bool:
-        """Whether a coordinator has just been found, and its first answer is due."""
-        feed = self._feed(owner.key)
-        return feed is not None and feed.latest is None and not feed.is_silent
+    def must_catch_up_on(self, owner: Owner) -> bool:
+        """Whether this operator has just started, and meets the job for the first time."""
+        return self._is_catching_up() and owner not in self._is_behind
 
-    def is_catching_up_on(self, owner: Owner) -> bool:
-        return time.monotonic() < self._caught_up_at and owner not in self._heard_early
+    def catch_up_on(self, owner: Owner, has_run: bool) -> None:
+        self._is_behind[owner] = has_run
+
+    def may_have_ended(self, owner: Owner) -> bool:
+        """Whether an end has been heard, or may be the next thing to be heard."""
+        feed = self._feed(owner.key)
+        if feed and (feed.latest.done if feed.latest else not feed.is_silent):
+            return True
+        return self._is_catching_up() and self._is_behind.get(owner, False)
 
     def silence(self, owner: Owner) -> Diagnosis | None:
         feed = self._feed(owner.key)
@@ -88,6 +95,9 @@ class Progress:
     def close(self) -> None:
         for key in list(self._feeds):
             self.forget(key)
+
+    def _is_catching_up(self) -> bool:
+        return time.monotonic() < self._caught_up_at
 
     def _feed(self, key: Key) -> _Feed | None:
         return self._feeds[key][0] if key in self._feeds else None
@@ -110,10 +120,13 @@ class Progress:
             status = await coordinator.poll_job(
                 feed.owner.uid, seconds if feed.latest else 0, *feed.bounds
             )
-            feed.answered_at = time.monotonic()
-            # A coordinator that is still opening its job may yet find that the job has ended.
-            if (status.step or status.done) and self.is_catching_up_on(feed.owner):
-                self._heard_early.add(feed.owner)
-            if feed.is_silent or status != feed.latest:
-                feed.latest, feed.is_silent = status, False
-                self._on_news(feed.owner.key)
+            self._note_answer(feed, status)
+
+    def _note_answer(self, feed: _Feed, status: JobStatus) -> None:
+        feed.answered_at = time.monotonic()
+        # A coordinator that is still opening its job may yet find that the job has ended.
+        if status.step and not status.done and feed.owner in self._is_behind:
+            self._is_behind[feed.owner] = False
+        if feed.is_silent or status != feed.latest:
+            feed.latest, feed.is_silent = status, False
+            self._on_news(feed.owner.key)

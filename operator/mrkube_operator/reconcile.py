@@ -9,8 +9,9 @@ from mrkube.model import JobError, Reason
 from mrkube.model.resource import CANCEL_ANNOTATION, Object
 from mrkube.pods.installation import Installation
 from mrkube.spec.status import Status
-from mrkube_operator import clock, statuses, troubles
+from mrkube_operator import clock, coordinators, statuses, troubles
 from mrkube_operator.admission import admit, check_output
+from mrkube_operator.children import COORDINATOR
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid
 from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
@@ -114,11 +115,13 @@ class Reconciler:
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
+        if self.progress.must_catch_up_on(owned.owner):
+            self.progress.catch_up_on(owned.owner, await _has_run(owned, status))
         status = await self._hear(owned, status)
         if status.ended:
             return status
         is_cancelled = CANCEL_ANNOTATION in job["metadata"].get("annotations", {})
-        if is_cancelled and not self._may_have_ended(owned.owner, status):
+        if is_cancelled and not self.progress.may_have_ended(owned.owner):
             cancelled = Diagnosis(Reason.CANCELLED, "the job was cancelled")
             return statuses.failed(status, cancelled, clock.now())
         suspend = job["spec"].get("suspend")
@@ -154,16 +157,12 @@ class Reconciler:
         left = _seconds_to_deadline(job, status)
         if left is None or left > 0 or status.ended or status.phase == "Suspended":
             return status
-        if self._may_have_ended(Owner.of(job), status):
+        # The job's own result stands, even if it came during this look's requests.
+        if self.progress.may_have_ended(Owner.of(job)):
             return status
         message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
         message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
         return statuses.failed(status, Diagnosis(Reason.DEADLINE_EXCEEDED, message), clock.now())
-
-    def _may_have_ended(self, owner: Owner, status: Status) -> bool:
-        """Whether the job may have ended unheard, in which case its own result must stand."""
-        is_catching_up = status.phase == "Running" and self.progress.is_catching_up_on(owner)
-        return is_catching_up or self.progress.awaits_first_answer(owner)
 
     async def _clean_up(self, job: Object, owned: Children, status: Status) -> float | None:
         """The status must have the result by now, since this deletes the coordinator."""
@@ -175,6 +174,13 @@ class Reconciler:
             return left
         await self.cluster.delete_unchanged(MAPREDUCE_JOB, job)
         return None
+
+
+async def _has_run(owned: Children, status: Status) -> bool:
+    if status.phase == "Running":
+        return True
+    batch_job = await owned.find(COORDINATOR)
+    return batch_job is not None and coordinators.has_started(batch_job, await owned.pods())
 
 
 def _seconds_to_deadline(job: Object, status: Status) -> float | None:

@@ -13,11 +13,15 @@ from tests.operator.test_statuses import news
 
 
 @pytest.mark.parametrize(
-    ("answer", "is_catching_up"),
-    [(news(Phase.PENDING), True), (news(Phase.RUNNING, step=1), False)],
+    ("answer", "may_have_ended"),
+    [
+        (news(Phase.PENDING), True),
+        (news(Phase.RUNNING, step=1), False),
+        (news(Phase.SUCCEEDED, step=1), True),
+    ],
 )
 def test_a_job_may_have_ended_until_its_coordinator_has_opened_it(
-    monkeypatch, answer, is_catching_up
+    monkeypatch, answer, may_have_ended
 ):
     async def poll_job(job, seconds, least, most):
         await asyncio.sleep(seconds)
@@ -30,10 +34,11 @@ def test_a_job_may_have_ended_until_its_coordinator_has_opened_it(
     async def hear():
         owner, heard = blueprint().owner, asyncio.Event()
         following = progress.Progress(lambda key: heard.set())
+        following.catch_up_on(owner, has_run=True)
         following.follow(owner, "address", None)
         await heard.wait()
         following.close()
-        return following.is_catching_up_on(owner)
+        return following.may_have_ended(owner)
 
     monkeypatch.setattr(progress, "CoordinatorClient", client)
-    assert asyncio.run(hear()) == is_catching_up
+    assert asyncio.run(hear()) == may_have_ended

@@ -21,7 +21,7 @@ from mrkube_operator.cluster import (
     Absent,
     Conflict,
 )
-from mrkube_operator.owner import Key
+from mrkube_operator.owner import Key, Owner
 from mrkube_operator.progress import Progress
 from mrkube_operator.queueing import Queue
 from mrkube_operator.reconcile import Reconciler
@@ -54,6 +54,7 @@ class MemoryCluster(cluster.Cluster):
         self.lost_request = self.lost_answer = None  # a request's number
         self.forbidden = set()  # of (method, plural)
         self.mutate = lambda pod: pod  # as a webhook would
+        self.on_request = lambda number: None
         self._versions = itertools.count()
 
     def add(self, kind, body):
@@ -72,6 +73,7 @@ class MemoryCluster(cluster.Cluster):
         plural, name, *_ = *path.partition(f"/{KEY.namespace}/")[2].split("/"), None
         number = len(self.requests)
         self.requests.append((method, plural))
+        self.on_request(number)
         if (method, plural) in self.forbidden:
             raise cluster.Forbidden(f"may not {method} {plural}")
         if number == self.lost_request:
@@ -113,33 +115,31 @@ class MemoryCluster(cluster.Cluster):
 
 
 class ScriptedProgress(Progress):
-    """Hears what the test has the coordinator say, once the coordinator is followed."""
+    """Makes no calls. A test gives the answers of the coordinator that is followed."""
 
     def __init__(self):
         super().__init__(on_news=lambda key: None)
-        self.is_following, self.news = False, None
 
-    def follow(self, owner, address, credentials):
-        self.is_following = True
+    @property
+    def is_following(self):
+        return self._feed(KEY) is not None
 
-    def forget(self, key):
-        self.is_following = False
+    def answer(self, news):
+        if news and self.is_following:
+            self._note_answer(self._feed(KEY), news)
 
-    def is_catching_up_on(self, owner):
-        return not self.is_following
-
-    def latest(self, owner):
-        return self.news if self.is_following else None
+    async def _listen(self, feed):
+        pass
 
 
 class World:
     def __init__(self, *, restarts_after_a_fault=False):
-        self.cluster, self.progress = MemoryCluster(), ScriptedProgress()
+        self.cluster, self.news = MemoryCluster(), None
         self._restarts_after_a_fault = restarts_after_a_fault
         self.restart_operator()
 
     def restart_operator(self):
-        self.progress.forget(KEY)
+        self.progress = ScriptedProgress()
         reporter = Reporter(self.cluster, itertools.count().__next__)
         queue = Queue(itertools.count(step=10).__next__)
         self.reconciler = Reconciler(self.cluster, self.progress, reporter, INSTALLATION, queue)
@@ -170,10 +170,13 @@ class World:
         self.settle()
 
     def start_coordinator(self, news):
+        self.add_coordinator()
+        self.hear(news)
+
+    def add_coordinator(self):
         [batch_job] = self.cluster.all(BATCH_JOB)
         batch_job["status"] = {"active": 1}
         self.add_pod(batch_job, {"state": {"running": {}}})
-        self.hear(news)
 
     def add_pod(self, controller, container_status):
         template, uid = controller["spec"]["template"], controller["metadata"]["uid"]
@@ -187,8 +190,19 @@ class World:
         self.cluster.add(POD, pod)
 
     def hear(self, news):
-        self.progress.news = news
+        self.news = news
         self.settle()
+
+    def hear_during(self, request, news):
+        """The news comes during the request of this number, counted from now."""
+
+        def answer(number):
+            if number == request:
+                self.progress.answer(news)
+
+        self.cluster.requests.clear()
+        self.cluster.on_request = answer
+        self.hear(None)
 
     def crash_coordinator(self):
         [pod] = self.cluster.all(POD)
@@ -203,6 +217,7 @@ class World:
         """Looks at the job until that changes nothing."""
         for _ in range(20):
             before = self._state()
+            self.progress.answer(self.news)
             try:
                 await self.reconciler.reconcile(KEY)
             except Fault:
@@ -219,4 +234,5 @@ class World:
         return is_settling or self.reconciler.reporter.has_unsent_events(KEY)
 
     def _state(self):
-        return msgspec.json.encode(self.cluster.objects), self.progress.is_following
+        heard = [self.progress.latest(Owner.of(job)) for job in self.cluster.all(MAPREDUCE_JOB)]
+        return msgspec.json.encode(self.cluster.objects), self.progress.is_following, heard
