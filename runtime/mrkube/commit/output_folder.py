@@ -129,13 +129,11 @@ class OutputFolder:
 
         A job that may overwrite must displace any owner, which might yet publish another result.
         """
+        for output, folder in zip(self._job.outputs, self._folders, strict=True):
+            if output.overwrite and read_epochs(folder):
+                return None
         reports = [
-            None
-            if output.overwrite and read_epochs(folder)
-            else result.report_if_equal(finished, at, folder)
-            for at, (output, folder) in enumerate(
-                zip(self._job.outputs, self._folders, strict=True)
-            )
+            result.report_if_equal(finished, at, folder) for at, folder in enumerate(self._folders)
         ]
         return reports[0] if all(reports) else None
 

@@ -157,7 +157,6 @@ class ScheduledJob:
             return None
         if tasks.retrying and (free := list(filter(self._can_run, idle))):
             for task in tasks.retrying:
-                self.retries.note_free_slot(task)
                 if slot := self.retry_placement.choose_slot(task, free):
                     return task, slot
         if not (first := tasks.first_ready()):

@@ -79,13 +79,6 @@ class Retries:
             return None
         return Failure(failure.reason, f"{failure.message}\nThis happened {task.losses} times.")
 
-    def note_free_slot(self, task: Task) -> None:
-        """A task's wait for excluded workers begins once it could have run on another."""
-        budget = self.budget_of(task)
-        is_waiting = budget.is_last_attempt and budget.waited >= 0
-        if is_waiting and any(map(self._health.is_blamed, budget.untried())):
-            task.last_resort_at = min(task.last_resort_at, self._health.now)
-
     def overdue(self, tasks: Tasks) -> Failure | None:
         """The latest failure of a task that has waited too long for a slot for its last attempt."""
         for budget in map(self.budget_of, tasks.retrying):

@@ -33,6 +33,9 @@ class RetryPlacement:
         budget = self._retries.budget_of(task)
         if budget.waited < 0:
             return None
+        # The wait for excluded workers begins only now, when the task could run on another.
+        if budget.is_last_attempt and any(map(self._health.is_blamed, budget.untried())):
+            task.last_resort_at = min(task.last_resort_at, self._health.now)
         workers = self._candidates(task, budget)
         # A worker that keeps dying is always among the newest, so only the oldest is considered.
         if task.losses >= FREE_LOSSES:

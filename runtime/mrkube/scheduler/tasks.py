@@ -59,7 +59,7 @@ class Task:
         return [charge for charge in self.charges if charge.worker == worker]
 
     def has_failed_on(self, worker: str) -> bool:
-        return any(charge.worker == worker for charge in self.charges)
+        return bool(self.charges_on(worker))
 
 
 class Tasks:
