@@ -103,6 +103,7 @@ SHAPES = {
     "python-combiner": shape(
         PROSE, "wordcount_map", "wordcount_reduce", combiner="job:wordcount_reduce"
     ),
+    "max-bad-records": shape(PROSE, "wordcount_map", "sum", "--set=tasks.maxBadRecords=1"),
     "small-files": shape(small_files, "wordcount_map", "sum"),
     "sessions": shape(made(inputs.clicks, 200), "sessions_map", "sessions_reduce"),
     "gzipped-jsonl": shape(gzipped, "clicks", "sessions_reduce", input={"format": "jsonl"}),
@@ -115,6 +116,7 @@ SHAPES = {
 SAME_OUTPUT = {
     "distinct-keys-python-combiner": "distinct-keys",
     "python-combiner": "wordcount",
+    "max-bad-records": "wordcount",
     "small-files": "wordcount",
     "gzipped-jsonl": "sessions",
     "sort-512mi": "sort",

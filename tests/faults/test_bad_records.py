@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 CODE = """
@@ -49,3 +51,62 @@ def test_what_is_not_the_records_fault_never_skips(project, line, cause):
     project.inputs(f"{line}\n")
     project.job(CODE, SUM, tasks={"maxBadRecords": 2})
     assert cause in project.run().fails(1)
+
+
+EVERY_KIND = """
+import mrkube, pyarrow
+def mapper(path, line):
+    number, kind, fate = line.split()
+    number, reused = int(number), [0]
+    if "c" in kind:
+        mrkube.count(kind if fate == "good" else "never")
+    for reused[0] in range(60_000 if "f" in kind else 2):
+        yield number, reused
+    if "t" in kind:
+        yield pyarrow.table({"key": [number], "value": [[7]]})
+        yield "aside", pyarrow.table({"key": [number], "value": ["table"]})
+    if "s" in kind:
+        yield "aside", number, "pair"
+    yield number, [-1]
+    if fate == "bad":
+        yield "unused", number, None
+        raise ValueError(number)
+def reducer(number, values):
+    yield number, hash(tuple(value for [value] in values))
+"""
+
+
+def test_the_result_is_that_of_the_good_records_alone(project):
+    chance = random.Random(0)
+    kinds = chance.choices(["-", "c", "s", "t", "cst"], [20, 3, 3, 1, 1], k=1500)
+    fates = chance.choices(["good", "bad"], [4, 1], k=1500)
+    kinds[700:704], fates[700:704] = ["ft", "f", "fs", "-"], ["bad", "good", "bad", "good"]
+    fates[0] = fates[-1] = "bad"
+    lines = [f"{n} {kind} {fate}" for n, (kind, fate) in enumerate(zip(kinds, fates, strict=True))]
+
+    def result(lines, allowed):
+        project.inputs("\n".join(lines))
+        project.job(
+            EVERY_KIND,
+            {"mapper": "job:mapper", "reducer": "job:reducer", "sideOutputs": ["aside", "unused"]},
+            input={"splitSize": "1Mi"},
+            tasks={"maxBadRecords": allowed},
+            moreOutputs=[{"from": name, "path": name} for name in ("aside", "unused")],
+        )
+        project.run("--overwrite").ends()
+        assert project.lines("unused") == []
+        counters = project.report()["counters"]
+        own = {name: n for name, n in counters.items() if not name.startswith("mrkube.")}
+        return project.lines(), project.lines("aside"), own
+
+    clean = result([line for line in lines if line.endswith("good")], 0)
+    assert all(clean) and result(lines, 1500) == clean
+    skipped = [record["position"] for record in project.report()["skipped"]]
+    assert skipped == [f"line {n}" for n, fate in enumerate(fates, 1) if fate == "bad"]
+
+
+def test_a_pair_that_the_shuffle_refuses_names_its_record_and_skips_nothing(project):
+    project.inputs("1\n2\nodd\n3\n")
+    code = "def mapper(path, line):\n yield {line: 1} if line == 'odd' else line, 1"
+    project.job(code, SUM, input={"splitSize": "1Mi"}, tasks={"maxBadRecords": 2})
+    assert "the mapper failed on in/0.txt, line 3 ('odd')" in project.run().fails(1)

@@ -238,10 +238,24 @@ def test_a_long_or_deep_record_is_shown_whole(project):
     assert f"The whole record: {record}" in project.run("--sequential").fails(1)
 
 
+SLOW_TO_BUFFER = """
+import pyarrow
+from mrkube.kernel import Activity, seconds_by_activity
+class Table:
+    def __arrow_c_stream__(self, schema=None):
+        before = seconds_by_activity()[Activity.BUFFERING]
+        while seconds_by_activity()[Activity.BUFFERING] < before + 0.1:
+            pass
+        return pyarrow.table({"key": ["a"], "value": [1]}).__arrow_c_stream__(schema)
+def mapper(path, line):
+    yield Table()
+"""
+
+
 def test_what_guarding_each_record_costs_is_not_taken_for_reading(project):
-    project.inputs("a\n" * 200_000)
+    project.inputs("a")
     step = {"mapper": "job:mapper", "reducer": "sum"}
-    project.job("def mapper(path, line):\n yield line, 1", step, tasks={"maxBadRecords": 1})
+    project.job(SLOW_TO_BUFFER, step, tasks={"maxBadRecords": 1})
     project.run("--sequential").ends()
     assert project.report()["steps"][0]["timing"]["slotSeconds"]["buffering for maxBadRecords"]
 

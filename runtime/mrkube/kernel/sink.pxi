@@ -135,8 +135,12 @@ cdef class Sink:
                 self.take(path, record)
             else:
                 self.take_all(mapper(path, record))
+            self.end_record()
             first += 1
         self.gauge.set_place(0, 0)
+
+    cdef int end_record(self) except -1:
+        return 0
 
     def map_pairs(self, mapper, list pairs not None, int64_t piece, int64_t first):
         """Like `map_records`, for a mapper that gets the keys and values of an earlier step."""

@@ -200,7 +200,6 @@ cdef class FrameWriter(Writer):
         return 0
 
 
-@cython.final
 cdef class PairWriter(Writer):
     """Pairs for the next step, in blocks that `decode_pairs` reads."""
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from mrkube.formats import places
 from mrkube.formats.records import BadRecord, Batch, Block
-from mrkube.kernel import Activity, Sink, TaggingSink, timed
+from mrkube.kernel import Activity, RecordSink, Sink, TaggingSink, timed
 from mrkube.model import JobError, Reason
 from mrkube.model.attempt import Place, Skipped
 from mrkube.model.errors import too_many_bad_records
@@ -26,10 +26,13 @@ from mrkube.task.context import Context
 from mrkube.task.functions import Function
 from mrkube.task.partitioned import folder_mapper
 from mrkube.task.record_blame import RecordBlame
-from mrkube.task.record_buffer import RecordBuffer, is_records_fault
+from mrkube.task.record_buffer import is_records_fault, record_buffer
 from mrkube.task.suspects import Suspects, is_data_error
 
 Thin = Callable[[Block], Iterable[Block]]
+
+# The records after a bad one are sliced off again, so a long slice would cost quadratic time.
+_RECORDS_A_TRY = 256
 
 
 def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) -> None:
@@ -37,7 +40,7 @@ def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) 
         sink = TaggingSink(context.gauge, sink, context.assignment.edge)
     sink.side_output = context.side_output
     records, suspects = 0, Suspects(context.assignment)
-    with timed(Activity.READING), RecordBuffer(context) as buffer:
+    with timed(Activity.READING), record_buffer(context, sink) as buffer:
         for file, input, index in context.files():
             records += _FileMapper(context, sink, buffer, suspects, file, input, index).run(thin)
     suspects.confirm_before_skipping()
@@ -56,6 +59,7 @@ class _Cause(Enum):
 
 
 class _Problem(NamedTuple):
+    number: int
     summary: str
     cause: _Cause = _Cause.RECORD
 
@@ -65,7 +69,7 @@ class _FileMapper:
         self,
         context: Context,
         sink: Sink,
-        buffer: RecordBuffer,
+        buffer: RecordSink,
         suspects: Suspects,
         piece: Piece,
         input: Input,
@@ -115,9 +119,7 @@ class _FileMapper:
                 continue
             for some in thin(block):
                 if self._allowance:
-                    with timed(Activity.BUFFERING):
-                        for number, record in enumerate(some.records, some.first):
-                            self._map_or_skip(number, record)
+                    self._map_or_skip(some)
                 else:
                     self._map(some)
         return self._count
@@ -127,7 +129,7 @@ class _FileMapper:
         for records in self._context.reader.read(self._piece, self._input):
             if isinstance(records, BadRecord):
                 self._count += 1
-                self._skip(records.number, _Problem(records.problem))
+                self._skip(_Problem(records.number, records.problem))
             else:
                 self._count += len(records.records)
                 yield records
@@ -149,10 +151,10 @@ class _FileMapper:
             except BaseException as error:
                 raise self._blame.of_batch(error, batch) from None
         elif len(batch.numbers) == 1:
-            self._map_or_skip(number_of(batch), batch.records)
+            self._map_or_skip(Block(number_of(batch), [batch.records]))
         else:
             parts = parts_to_retry(batch)
-            for part in parts() if self._try(number_of(batch), batch.records) else ():
+            for part in parts() if self._try(Block(number_of(batch), [batch.records])) else ():
                 self._map_batch(part)
 
     def _map(self, block: Block) -> None:
@@ -161,31 +163,41 @@ class _FileMapper:
         except BaseException as error:
             raise self._blame.of_block(error, block) from None
 
-    def _map_or_skip(self, number: int, record: Any) -> None:
-        if problem := self._try(number, record):
-            self._skip(number, problem)
+    def _map_or_skip(self, block: Block) -> None:
+        done = 0
+        while records := block.records[done : done + _RECORDS_A_TRY]:
+            if problem := self._try(Block(block.first + done, records)):
+                self._skip(problem)
+            done = problem.number + 1 - block.first if problem else done + len(records)
 
-    def _try(self, number: int, record: Any) -> _Problem | None:
-        """Maps the record, or leaves no trace of it and tells what went wrong."""
-        if number in self._crashed:
-            return _Problem("the mapper's process crashed")
-        block, gauge = Block(number, [record]), self._context.gauge
+    def _try(self, block: Block) -> _Problem | None:
+        """Maps records up to the first bad one, of which it leaves no trace."""
+        numbers = range(block.first, block.first + len(block.records))
+        crashed = min((number for number in self._crashed if number in numbers), default=None)
+        problem = None
+        if crashed is not None:
+            block = Block(block.first, block.records[: crashed - block.first])
+            problem = _Problem(crashed, "the mapper's process crashed")
+        self._buffer.save_counts()
         try:
-            self._feed(block, self._buffer.begin())
-            gauge.set_place(self._index, number)
-            self._buffer.pass_on(self._sink)
+            self._feed(block, self._buffer)
         except BaseException as error:
-            if self._buffer.is_passed or not is_records_fault(error):
-                if self._is_batched:
-                    raise self._blame.of_record(error, record) from None
-                raise self._blame.of_block(error, block) from None
-            self._buffer.undo()
-            cause = _Cause.DATA_ERROR if is_data_error(error) else _Cause.OTHER_ERROR
-            return _Problem(summary(error), cause)
-        finally:
-            gauge.set_place(0, 0)
-        self._suspects.note_success()
-        return None
+            problem = self._undo(error, block)
+        self._suspects.note_successes((problem.number if problem else numbers.stop) - block.first)
+        return problem
+
+    def _undo(self, error: BaseException, block: Block) -> _Problem:
+        """Raises the job's error instead, unless the record may be skipped."""
+        gauge = self._context.gauge
+        if self._buffer.is_passing_on or not (is_records_fault(error) and gauge.place):
+            if self._is_batched:
+                raise self._blame.of_record(error, block.records[0]) from None
+            raise self._blame.of_block(error, block) from None
+        _, number = gauge.place
+        gauge.set_place(0, 0)
+        self._buffer.undo()
+        cause = _Cause.DATA_ERROR if is_data_error(error) else _Cause.OTHER_ERROR
+        return _Problem(number, summary(error), cause)
 
     def _feed(self, block: Block, sink: Sink) -> None:
         mapper = self._mapper
@@ -195,15 +207,15 @@ class _FileMapper:
             else:
                 sink.map_pairs(mapper, block.records, self._index, block.first)
 
-    def _skip(self, number: int, problem: _Problem) -> None:
-        position = places.position(self._piece, self._input, number)
+    def _skip(self, problem: _Problem) -> None:
+        position = places.position(self._piece, self._input, problem.number)
         text = problem.summary.encode(errors="replace").decode()
         record = Skipped(self._piece.path, position, text)
         if not self._allowance:
             raise JobError(Reason.BAD_RECORD, f"cannot read {record}")
         self._context.skipped.append(record)
         if problem.cause is not _Cause.RECORD:
-            place = Place.from_gauge(self._index, number)
+            place = Place.from_gauge(self._index, problem.number)
             self._suspects.note_failure(place, record, problem.cause is _Cause.DATA_ERROR)
         if len(self._context.skipped) > self._allowance:
             self._suspects.confirm_before_stopping()

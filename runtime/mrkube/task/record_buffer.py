@@ -3,10 +3,12 @@
 import errno
 import tempfile
 from collections.abc import Iterator
-from typing import Self
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
 
-from mrkube.formats.blocks import is_table, pair_writer, table_in
-from mrkube.kernel import Activity, PairError, Sink, decode_pairs
+from mrkube.formats.blocks import is_table, table_in
+from mrkube.kernel import HeldPairs, PairError, RecordSink, Sink, decode_pairs
 from mrkube.model import JobError
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
@@ -32,71 +34,45 @@ def is_records_fault(error: BaseException) -> bool:
     return not (isinstance(error, _NOT_THE_RECORDS) or is_transient(error))
 
 
-class RecordBuffer:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._counts = context.counts
-        self._counts_before = dict(self._counts)
-        self._own = _Spool(context)
-        self._sides: dict[str, _Spool] = {}
-        if context.side_output:
-            self._own.sink.side_output = self._side_output
-        self.is_passed = False
+@contextmanager
+def record_buffer(context: Context, sink: Sink) -> Iterator[RecordSink]:
+    with ExitStack() as stack:
 
-    def __enter__(self) -> Self:
-        return self
+        def new_spool() -> _Spool:
+            return stack.enter_context(closing(_Spool(context.scratch)))
 
-    def __exit__(self, *_: object) -> None:
-        for spool in self._own, *self._sides.values():
-            spool.close()
+        buffer = RecordSink(context.gauge, new_spool(), lambda: sink, context.counts)
+        if side_output := context.side_output:
 
-    def begin(self) -> Sink:
-        self._counts_before = dict(self._counts)
-        self.is_passed = False
-        return self._own.sink
+            @cache
+            def held_side_output(name: str) -> Sink:
+                side = HeldPairs(context.gauge, new_spool(), partial(side_output, name))
+                buffer.add_side(side)
+                return side
 
-    def undo(self) -> None:
-        for spool in self._own, *self._sides.values():
-            spool.clear()
-        self._counts.clear()
-        self._counts.update(self._counts_before)
-
-    def pass_on(self, sink: Sink) -> None:
-        self.is_passed = True
-        for block in self._own.drain():
-            sink.extend([table_in(block)] if is_table(block) else decode_pairs(block))
-        for name, spool in self._sides.items():
-            for block in spool.drain():
-                items = [[table_in(block)]] if is_table(block) else decode_pairs(block)
-                sink.extend((name, *item) for item in items)
-
-    def _side_output(self, name: str) -> Sink:
-        if name not in self._sides:
-            self._sides[name] = _Spool(self._context)
-        return self._sides[name].sink
+            buffer.side_output = held_side_output
+        try:
+            yield buffer
+        finally:  # This cycle would keep the sink's buffers until the next garbage collection.
+            buffer.side_output = None
 
 
 class _Spool:
-    def __init__(self, context: Context) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(context.scratch))  # noqa: SIM115
+    def __init__(self, folder: Path) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=str(folder))  # noqa: SIM115
         self._sizes: list[int] = []
-        self.sink = pair_writer(context.gauge, self._write, keeps_tables=True)
-        self.sink.activity = Activity.BUFFERING
 
-    def drain(self) -> Iterator[bytes]:
-        self.sink.flush()
+    def write(self, block: bytes) -> None:
+        self._sizes.append(self._file.write(block))
+
+    def pass_on(self, sink: Sink) -> None:
         self._file.seek(0)
-        for size in self._sizes:
-            yield self._file.read(size)
-        self.clear()
+        for block in map(self._file.read, self._sizes):
+            sink.extend([table_in(block)] if is_table(block) else decode_pairs(block))
 
     def clear(self) -> None:
-        self.sink.flush()
         self._file.seek(0)
         self._sizes.clear()
 
     def close(self) -> None:
         self._file.close()
-
-    def _write(self, block: bytes) -> None:
-        self._sizes.append(self._file.write(block))

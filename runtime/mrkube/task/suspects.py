@@ -32,8 +32,8 @@ class Suspects:
         self._failed: dict[Place, Skipped] = {}
         self._suspects: dict[Place, Skipped] = {}
 
-    def note_success(self) -> None:
-        self._successes += 1
+    def note_successes(self, count: int) -> None:
+        self._successes += count
 
     def note_failure(self, place: Place, record: Skipped, is_data_error: bool) -> None:
         self._failed[place] = record
