@@ -16,6 +16,7 @@ from mrkube_operator.progress import Progress
 from mrkube_operator.queueing import Queue
 from mrkube_operator.reconcile import Reconciler
 from mrkube_operator.reporting import Reporter
+from mrkube_operator.stopping import GracePeriods
 from mrkube_operator.watch import watch
 from mrkube_operator.workqueue import WorkQueue
 
@@ -26,7 +27,9 @@ async def operate(installation: Installation, host: str) -> None:
         if not await cluster.serves(MAPREDUCE_JOB):
             sys.exit("the CRD is missing: kubectl apply --server-side -f charts/mrkube/crds")
         progress = Progress(on_news=lambda key: queue.add(key))
-        reconciler = Reconciler(cluster, progress, Reporter(cluster), installation, Queue())
+        reconciler = Reconciler(
+            cluster, progress, Reporter(cluster), installation, Queue(), GracePeriods()
+        )
         queue: WorkQueue[Key] = WorkQueue(metrics.measured(reconciler.reconcile))
 
         def stop() -> None:

@@ -20,3 +20,7 @@ def seconds_between(start: str, end: str) -> int:
     return max(
         0, int((datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds())
     )
+
+
+def seconds_left(start: str | None, allowed: int | None) -> float | None:
+    return None if start is None or allowed is None else allowed - seconds_since(start)

@@ -23,8 +23,6 @@ _PLANNING_POLL_SECONDS = 0.5
 _SILENCE_SECONDS = 15
 _QUICK_RETRY_SECONDS = 0.25
 _SLOW_RETRY_SECONDS = 5
-# Time for an operator that has just started to find, or to replace, each running job's coordinator.
-_CATCH_UP_SECONDS = 60
 
 
 @dataclass
@@ -35,6 +33,7 @@ class _Feed:
     latest: JobStatus | None = field(default=None, compare=False)
     # Before the first answer, this is when the coordinator was found.
     answered_at: float = field(default_factory=time.monotonic, compare=False)
+    is_connected: bool = field(default=False, compare=False)
     is_silent: bool = field(default=False, compare=False)
     bounds: tuple[int, int] = field(default=(0, 0), compare=False)
 
@@ -42,9 +41,6 @@ class _Feed:
 class Progress:
     def __init__(self, on_news: Callable[[Key], None]) -> None:
         self._on_news = on_news
-        self._caught_up_at = time.monotonic() + _CATCH_UP_SECONDS
-        # For each job that was met while catching up, whether it may have ended in our absence.
-        self._is_behind: dict[Owner, bool] = {}
         self._feeds: dict[Key, tuple[_Feed, asyncio.Task[None]]] = {}
 
     def follow(self, owner: Owner, address: str, credentials: Credentials) -> None:
@@ -63,19 +59,17 @@ class Progress:
         feed = self._feed(owner.key)
         return feed.latest if feed and feed.owner == owner else None
 
-    def must_catch_up_on(self, owner: Owner) -> bool:
-        """Whether this operator has just started, and meets the job for the first time."""
-        return self._is_catching_up() and owner not in self._is_behind
+    def is_at_work(self, owner: Owner) -> bool:
+        """Whether the job is known to be short of its end: its coordinator answers, and has tasks.
 
-    def catch_up_on(self, owner: Owner, has_run: bool) -> None:
-        self._is_behind[owner] = has_run
-
-    def may_have_ended(self, owner: Owner) -> bool:
-        """Whether an end has been heard, or may be the next thing to be heard."""
-        feed = self._feed(owner.key)
-        if feed and (feed.latest.done if feed.latest else not feed.is_silent):
-            return True
-        return self._is_catching_up() and self._is_behind.get(owner, False)
+        A coordinator that is still opening its job may yet find a result, and one whose last tasks
+        are done is publishing it.
+        """
+        feed, news = self._feed(owner.key), self.latest(owner)
+        if not (feed and feed.is_connected and news and news.step):
+            return False
+        done, total = news.maps.done + news.reduces.done, news.maps.total + news.reduces.total
+        return not (news.done or (news.step == news.steps and 0 < done == total))
 
     def silence(self, owner: Owner) -> Diagnosis | None:
         feed = self._feed(owner.key)
@@ -96,9 +90,6 @@ class Progress:
         for key in list(self._feeds):
             self.forget(key)
 
-    def _is_catching_up(self) -> bool:
-        return time.monotonic() < self._caught_up_at
-
     def _feed(self, key: Key) -> _Feed | None:
         return self._feeds[key][0] if key in self._feeds else None
 
@@ -108,6 +99,7 @@ class Progress:
                 async with CoordinatorClient(feed.address, feed.credentials) as coordinator:
                     return await self._poll_to_the_end(feed, coordinator)
             except Exception as error:  # another version's answer may not even decode
+                feed.is_connected = False
                 if not feed.is_silent and time.monotonic() > feed.answered_at + _SILENCE_SECONDS:
                     feed.is_silent = True
                     log.warning("%s: no word from %s: %s", feed.owner.key, feed.address, error)
@@ -123,10 +115,7 @@ class Progress:
             self._note_answer(feed, status)
 
     def _note_answer(self, feed: _Feed, status: JobStatus) -> None:
-        feed.answered_at = time.monotonic()
-        # A coordinator that is still opening its job may yet find that the job has ended.
-        if status.step and not status.done and feed.owner in self._is_behind:
-            self._is_behind[feed.owner] = False
+        feed.answered_at, feed.is_connected = time.monotonic(), True
         if feed.is_silent or status != feed.latest:
             feed.latest, feed.is_silent = status, False
             self._on_news(feed.owner.key)

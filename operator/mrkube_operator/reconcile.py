@@ -5,13 +5,12 @@ It may fail or be killed between any two requests: what it forgets then, it find
 
 from dataclasses import dataclass
 
-from mrkube.model import JobError, Reason
-from mrkube.model.resource import CANCEL_ANNOTATION, Object
+from mrkube.model import JobError
+from mrkube.model.resource import Object
 from mrkube.pods.installation import Installation
 from mrkube.spec.status import Status
-from mrkube_operator import clock, coordinators, statuses, troubles
+from mrkube_operator import clock, statuses, stopping, troubles
 from mrkube_operator.admission import admit, check_output
-from mrkube_operator.children import COORDINATOR
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid
 from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
@@ -20,6 +19,7 @@ from mrkube_operator.progress import Progress
 from mrkube_operator.queueing import Queue
 from mrkube_operator.reporting import PAUSE_SECONDS, Reporter, is_transition
 from mrkube_operator.room import SETTLING_SECONDS, Room
+from mrkube_operator.stopping import GracePeriods
 from mrkube_operator.troubles import Diagnosis
 from mrkube_operator.upkeep import Upkeep
 
@@ -36,6 +36,7 @@ class Reconciler:
     reporter: Reporter
     installation: Installation
     queue: Queue
+    grace: GracePeriods
 
     async def reconcile(self, key: Key) -> float | None:
         """Returns the seconds until the job needs another look, if it does."""
@@ -82,7 +83,7 @@ class Reconciler:
             status.phase == "Running" and status.reason is None and not self._awaits_pods(job)
         )
         seconds = RESYNC_SECONDS if is_settled else STARTING_RESYNC_SECONDS
-        left = _seconds_to_deadline(job, status)
+        left = stopping.seconds_left(job, status)
         return seconds if left is None else min(seconds, max(left, PAUSE_SECONDS))
 
     def _awaits_pods(self, job: Object) -> bool:
@@ -92,6 +93,7 @@ class Reconciler:
     def _forget(self, key: Key) -> None:
         self.progress.forget(key)
         self.reporter.forget(key)
+        self.grace.forget(key)
         self.queue.leave(key)
 
     def _accept(self, job: Object) -> Status:
@@ -115,15 +117,9 @@ class Reconciler:
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
-        if self.progress.must_catch_up_on(owned.owner):
-            self.progress.catch_up_on(owned.owner, await _has_run(owned, status))
-        status = await self._hear(owned, status)
+        status = await self._hear_or_stop(job, owned, status)
         if status.ended:
             return status
-        is_cancelled = CANCEL_ANNOTATION in job["metadata"].get("annotations", {})
-        if is_cancelled and not self.progress.may_have_ended(owned.owner):
-            cancelled = Diagnosis(Reason.CANCELLED, "the job was cancelled")
-            return statuses.failed(status, cancelled, clock.now())
         suspend = job["spec"].get("suspend")
         if status.phase == "Suspended":
             return status if suspend else statuses.started(status, clock.now())
@@ -134,15 +130,25 @@ class Reconciler:
                 return statuses.suspended(status, clock.now()) if gone else status
             blueprint = self._blueprint(job, image)
             room = await Room.of(blueprint, self.cluster, self.queue, self.queue.enter(job))
-            status = await Upkeep(room, status, owned, self.progress, self.reporter).run()
+            return await Upkeep(room, status, owned, self.progress, self.reporter).run()
         except JobError as error:
             if status.step is None:
                 return statuses.failed(status, Diagnosis(error.reason, error.message), clock.now())
             # The job has run, so the fault is in an edit of its spec, which the user can undo.
-            status = statuses.troubled(status, Diagnosis("Refused", error.message))
+            return statuses.troubled(status, Diagnosis("Refused", error.message))
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
-            status = statuses.troubled(status, Diagnosis("Refused", str(refusal)))
-        return self._enforce_deadline(job, status)
+            return statuses.troubled(status, Diagnosis("Refused", str(refusal)))
+
+    async def _hear_or_stop(self, job: Object, owned: Children, status: Status) -> Status:
+        if not (cause := stopping.cause(job, status)):
+            self.grace.forget(owned.owner.key)
+            return await self._hear(owned, status)
+        is_in_grace = await self.grace.is_in_grace(owned, status)
+        # No request may come between the news and the decision, or an end could arrive unseen.
+        status = await self._hear(owned, status)
+        if status.ended or (is_in_grace and not self.progress.is_at_work(owned.owner)):
+            return status
+        return statuses.failed(status, cause, clock.now())
 
     async def _hear(self, owned: Children, status: Status) -> Status:
         news = self.progress.latest(owned.owner)
@@ -153,42 +159,15 @@ class Reconciler:
             return statuses.failed(status, cause, status.completion_time or clock.now())
         return status
 
-    def _enforce_deadline(self, job: Object, status: Status) -> Status:
-        left = _seconds_to_deadline(job, status)
-        if left is None or left > 0 or status.ended or status.phase == "Suspended":
-            return status
-        # The job's own result stands, even if it came during this look's requests.
-        if self.progress.may_have_ended(Owner.of(job)):
-            return status
-        message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
-        message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
-        return statuses.failed(status, Diagnosis(Reason.DEADLINE_EXCEEDED, message), clock.now())
-
     async def _clean_up(self, job: Object, owned: Children, status: Status) -> float | None:
         """The status must have the result by now, since this deletes the coordinator."""
         self.progress.forget(owned.owner.key)
         self.queue.leave(owned.owner.key)
         await owned.delete_all(self.installation)
-        left = _seconds_left(status.completion_time, job["spec"].get("ttlSecondsAfterFinished"))
+        left = clock.seconds_left(
+            status.completion_time, job["spec"].get("ttlSecondsAfterFinished")
+        )
         if left is None or left > 0:
             return left
         await self.cluster.delete_unchanged(MAPREDUCE_JOB, job)
         return None
-
-
-async def _has_run(owned: Children, status: Status) -> bool:
-    if status.phase == "Running":
-        return True
-    batch_job = await owned.find(COORDINATOR)
-    return batch_job is not None and coordinators.has_started(batch_job, await owned.pods())
-
-
-def _seconds_to_deadline(job: Object, status: Status) -> float | None:
-    allowed = job["spec"].get("activeDeadlineSeconds")
-    if allowed is None or statuses.is_queued(status):
-        return None
-    return _seconds_left(status.start_time, allowed + (status.queued_seconds or 0))
-
-
-def _seconds_left(start: str | None, allowed: int | None) -> float | None:
-    return None if start is None or allowed is None else allowed - clock.seconds_since(start)

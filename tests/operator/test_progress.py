@@ -13,32 +13,39 @@ from tests.operator.test_statuses import news
 
 
 @pytest.mark.parametrize(
-    ("answer", "may_have_ended"),
+    ("answer", "is_at_work"),
     [
-        (news(Phase.PENDING), True),
-        (news(Phase.RUNNING, step=1), False),
-        (news(Phase.SUCCEEDED, step=1), True),
+        (news(Phase.PENDING), False),
+        (news(Phase.RUNNING, step=1), True),
+        (news(Phase.SUCCEEDED, step=1), False),
     ],
 )
-def test_a_job_may_have_ended_until_its_coordinator_has_opened_it(
-    monkeypatch, answer, may_have_ended
+def test_a_job_is_at_work_while_its_coordinator_answers_from_a_step(
+    monkeypatch, answer, is_at_work
 ):
-    async def poll_job(job, seconds, least, most):
-        await asyncio.sleep(seconds)
-        return answer
-
-    @asynccontextmanager
-    async def client(address, credentials):
-        yield SimpleNamespace(poll_job=poll_job)
-
     async def hear():
-        owner, heard = blueprint().owner, asyncio.Event()
+        owner, heard, cut, broken = blueprint().owner, *(asyncio.Event() for _ in range(3))
+
+        async def poll_job(job, seconds, least, most):
+            if not seconds:
+                return answer
+            await cut.wait()
+            broken.set()
+            raise ConnectionError
+
+        @asynccontextmanager
+        async def client(address, credentials):
+            yield SimpleNamespace(poll_job=poll_job)
+
+        monkeypatch.setattr(progress, "CoordinatorClient", client)
         following = progress.Progress(lambda key: heard.set())
-        following.catch_up_on(owner, has_run=True)
         following.follow(owner, "address", None)
         await heard.wait()
+        assert following.is_at_work(owner) == is_at_work
+        if not answer.done:
+            cut.set()
+            await broken.wait()
+            assert not following.is_at_work(owner)
         following.close()
-        return following.may_have_ended(owner)
 
-    monkeypatch.setattr(progress, "CoordinatorClient", client)
-    assert asyncio.run(hear()) == may_have_ended
+    asyncio.run(hear())

@@ -6,15 +6,13 @@ import yaml
 from mrkube.model import Reason
 from mrkube.model.attempt import Failure, Trouble
 from mrkube.model.messages import Phase, Progress
-from mrkube.model.resource import CANCEL_ANNOTATION
-from mrkube_operator import clock, metrics, progress
+from mrkube_operator import clock, metrics
 from mrkube_operator.cluster import (
     BATCH_JOB,
     DEPLOYMENT,
     EVENT,
     MAPREDUCE_JOB,
     NETWORK_POLICY,
-    POD,
     SECRET,
     Forbidden,
 )
@@ -181,84 +179,6 @@ def test_an_older_operators_job_is_suspended_and_resumed_with_its_image(inherite
 def test_an_older_operators_count_of_crashes_goes_on(inherited):
     inherited.crash_coordinator()
     assert inherited.status["coordinatorCrashes"] == 2
-
-
-def cancel(world):
-    world.job["metadata"]["annotations"] = {CANCEL_ANNOTATION: "true"}
-    return "Cancelled"
-
-
-def miss_the_deadline(world):
-    world.job["spec"]["activeDeadlineSeconds"] = 1
-    world.status["startTime"] = LONG_AGO
-    return "DeadlineExceeded"
-
-
-def never_heard():
-    world = World()
-    world.apply()
-    world.add_coordinator()
-    return world
-
-
-@pytest.mark.parametrize("is_pod_gone", [False, True])
-@pytest.mark.parametrize("started", [running, never_heard])
-@pytest.mark.parametrize("stop", [cancel, miss_the_deadline])
-def test_a_success_while_the_operator_was_away_stands_whenever_it_is_heard(
-    stop, started, is_pod_gone
-):
-    def story(request_of_the_news):
-        world = started()
-        world.news = None
-        world.restart_operator()
-        stop(world)
-        if is_pod_gone:
-            world.cluster.objects[POD.plural].clear()
-            world.cluster.all(BATCH_JOB)[0]["status"] = {"succeeded": 1}
-            world.settle()
-            world.add_coordinator()
-        world.hear(news(Phase.PENDING))
-        world.hear_during(request_of_the_news, SUCCESS)
-        requests = len(world.cluster.requests)
-        world.hear(SUCCESS)
-        assert world.status["phase"] == "Succeeded", request_of_the_news
-        return requests
-
-    for number in range(story(None)):
-        story(number)
-
-
-@pytest.mark.parametrize("stop", [cancel, miss_the_deadline])
-def test_a_new_operator_stops_a_job_as_soon_as_it_cannot_have_ended(stop):
-    unstarted, busy = World(), running()
-    unstarted.apply()
-    for world in unstarted, busy:
-        world.restart_operator()
-        reason = stop(world)
-        world.settle()
-        assert (world.status["phase"], world.status["reason"]) == ("Failed", reason)
-
-
-@pytest.mark.parametrize("stop", [cancel, miss_the_deadline])
-def test_a_new_operator_waits_only_so_long_for_a_coordinator(stop, monkeypatch):
-    world = running()
-    world.cluster.objects[POD.plural].clear()
-    monkeypatch.setattr(progress, "_CATCH_UP_SECONDS", 0)
-    world.restart_operator()
-    reason = stop(world)
-    world.settle()
-    assert (world.status["phase"], world.status["reason"]) == ("Failed", reason)
-
-
-def test_a_success_that_is_heard_during_a_look_outranks_the_deadline():
-    def story(request_of_the_news):
-        world = running()
-        miss_the_deadline(world)
-        world.hear_during(request_of_the_news, SUCCESS)
-        return world
-
-    decided = story(None).cluster.requests.index(("PATCH", "mapreducejobs"))
-    assert {story(number).status["phase"] for number in range(decided)} == {"Succeeded"}
 
 
 def test_a_stall_is_shown_before_a_pod_that_does_not_start_and_its_stack_goes_with_it():

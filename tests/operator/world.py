@@ -26,6 +26,7 @@ from mrkube_operator.progress import Progress
 from mrkube_operator.queueing import Queue
 from mrkube_operator.reconcile import Reconciler
 from mrkube_operator.reporting import Reporter
+from mrkube_operator.stopping import GracePeriods
 from tests.operator.refusals import manifest
 
 KEY = Key("default", "count")
@@ -134,7 +135,7 @@ class ScriptedProgress(Progress):
 
 class World:
     def __init__(self, *, restarts_after_a_fault=False):
-        self.cluster, self.news = MemoryCluster(), None
+        self.cluster, self.news, self.seconds = MemoryCluster(), None, 0
         self._restarts_after_a_fault = restarts_after_a_fault
         self.restart_operator()
 
@@ -142,7 +143,10 @@ class World:
         self.progress = ScriptedProgress()
         reporter = Reporter(self.cluster, itertools.count().__next__)
         queue = Queue(itertools.count(step=10).__next__)
-        self.reconciler = Reconciler(self.cluster, self.progress, reporter, INSTALLATION, queue)
+        grace = GracePeriods(lambda: self.seconds)
+        self.reconciler = Reconciler(
+            self.cluster, self.progress, reporter, INSTALLATION, queue, grace
+        )
 
     @property
     def job(self):

@@ -1,0 +1,76 @@
+"""When a job is failed for its cancellation or its deadline.
+
+A job may have ended unheard, while the operator was away or its coordinator was being replaced. Its
+own result must then stand, so a job that has run gets a grace period for a coordinator to answer.
+"""
+
+import time
+from collections.abc import Callable
+
+from mrkube.model import Reason
+from mrkube.model.resource import CANCEL_ANNOTATION, Object
+from mrkube.spec.status import Status
+from mrkube_operator import clock, coordinators, statuses
+from mrkube_operator.children import COORDINATOR
+from mrkube_operator.owned import Children
+from mrkube_operator.owner import Key, Owner
+from mrkube_operator.troubles import Diagnosis
+
+# `mrkube cancel` waits for longer than this.
+GRACE_SECONDS = 20
+# An operator that has just started may have hundreds of coordinators to find, or to replace.
+STARTUP_GRACE_SECONDS = 60
+
+
+def seconds_left(job: Object, status: Status) -> float | None:
+    """Until the job is to be stopped, if it ever is. From then on, they are 0 or fewer."""
+    if _is_cancelled(job):
+        return 0
+    allowed = job["spec"].get("activeDeadlineSeconds")
+    is_paused = job["spec"].get("suspend") or status.phase == "Suspended"
+    if allowed is None or is_paused or statuses.is_queued(status):
+        return None
+    return clock.seconds_left(status.start_time, allowed + (status.queued_seconds or 0))
+
+
+def cause(job: Object, status: Status) -> Diagnosis | None:
+    """Why the job is to be stopped now, if it is."""
+    if (left := seconds_left(job, status)) is None or left > 0:
+        return None
+    if _is_cancelled(job):
+        return Diagnosis(Reason.CANCELLED, "the job was cancelled")
+    message = f"the job did not end within {job['spec']['activeDeadlineSeconds']} s"
+    message += f"; {status.message}" if status.message else " (activeDeadlineSeconds)"
+    return Diagnosis(Reason.DEADLINE_EXCEEDED, message)
+
+
+class GracePeriods:
+    def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
+        self._monotonic = monotonic
+        self._earliest_end = monotonic() + STARTUP_GRACE_SECONDS
+        self._ends: dict[Key, tuple[Owner, float]] = {}
+
+    async def is_in_grace(self, owned: Children, status: Status) -> bool:
+        """For a job that is to be stopped. Its grace period begins with the first call."""
+        owner, now = owned.owner, self._monotonic()
+        known, end = self._ends.get(owner.key, (None, now))
+        if known != owner:
+            if not await _has_run(owned, status):
+                return False
+            end = max(now + GRACE_SECONDS, self._earliest_end)
+            self._ends[owner.key] = owner, end
+        return now < end and status.phase != "Suspended"
+
+    def forget(self, key: Key) -> None:
+        self._ends.pop(key, None)
+
+
+def _is_cancelled(job: Object) -> bool:
+    return CANCEL_ANNOTATION in job["metadata"].get("annotations", {})
+
+
+async def _has_run(owned: Children, status: Status) -> bool:
+    if status.phase == "Running":
+        return True
+    batch_job = await owned.find(COORDINATOR)
+    return batch_job is not None and coordinators.has_started(batch_job, await owned.pods())

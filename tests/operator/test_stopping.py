@@ -1,0 +1,135 @@
+"""A cancellation or a deadline ends a job soon, but never in place of the job's own end."""
+
+import pytest
+
+from mrkube.model.messages import Phase
+from mrkube.model.resource import CANCEL_ANNOTATION
+from mrkube_operator.cluster import BATCH_JOB, POD
+from mrkube_operator.stopping import GRACE_SECONDS, STARTUP_GRACE_SECONDS
+from tests.operator.test_reconcile import SUCCESS, at, running
+from tests.operator.test_statuses import news
+from tests.operator.world import LONG_AGO, World
+
+OPENING = news(Phase.PENDING)
+
+
+def cancel(world):
+    world.job["metadata"]["annotations"] = {CANCEL_ANNOTATION: "true"}
+    return "Cancelled"
+
+
+def miss_the_deadline(world):
+    world.job["spec"]["activeDeadlineSeconds"] = 1
+    world.status["startTime"] = LONG_AGO
+    return "DeadlineExceeded"
+
+
+pytestmark = pytest.mark.parametrize("stop", [cancel, miss_the_deadline])
+
+
+def never_heard():
+    world = World()
+    world.apply()
+    world.add_coordinator()
+    return world
+
+
+def lose_coordinator(world):
+    world.cluster.objects[POD.plural].clear()
+    world.cluster.all(BATCH_JOB)[0]["status"] = {"succeeded": 1}
+    world.hear(None)
+
+
+def outcome(world):
+    return world.status["phase"], world.status.get("reason")
+
+
+@pytest.mark.parametrize("age", [0, 1000])
+@pytest.mark.parametrize("is_pod_gone", [False, True])
+@pytest.mark.parametrize("started", [running, never_heard])
+def test_a_success_while_the_operator_was_away_stands_whenever_it_is_heard(
+    stop, started, is_pod_gone, age
+):
+    def story(request_of_the_news):
+        world = started()
+        world.restart_operator()
+        world.seconds += age
+        stop(world)
+        if is_pod_gone:
+            lose_coordinator(world)
+            world.add_coordinator()
+        world.hear(OPENING)
+        world.hear_during(request_of_the_news, SUCCESS)
+        requests = len(world.cluster.requests)
+        world.hear(SUCCESS)
+        assert outcome(world) == ("Succeeded", None), request_of_the_news
+        return requests
+
+    for number in range(story(None)):
+        story(number)
+
+
+def test_a_job_that_is_at_work_or_has_never_run_is_stopped_at_once(stop):
+    unstarted, busy = World(), running()
+    unstarted.apply()
+    for world in unstarted, busy:
+        world.restart_operator()
+        reason = stop(world)
+        world.settle()
+        assert outcome(world) == ("Failed", reason)
+
+
+@pytest.mark.parametrize(("age", "grace"), [(0, STARTUP_GRACE_SECONDS), (1000, GRACE_SECONDS)])
+def test_a_job_waits_only_so_long_for_a_coordinator(stop, age, grace):
+    world = running()
+    world.seconds += age
+    lose_coordinator(world)
+    reason = stop(world)
+    world.settle()
+    world.seconds += grace - 1
+    world.settle()
+    assert outcome(world) == ("Running", None)
+    world.seconds += 1
+    world.settle()
+    assert outcome(world) == ("Failed", reason)
+
+
+def test_a_job_that_is_being_published_may_still_succeed(stop):
+    world = running()
+    world.hear(at(8))
+    stop(world)
+    world.settle()
+    world.hear(SUCCESS)
+    assert outcome(world) == ("Succeeded", None)
+
+
+def test_a_job_is_stopped_although_it_cannot_be_kept_up(stop):
+    world = running()
+    reason = stop(world)
+    serve = world.cluster._serve
+
+    def without_deployments(method, objects, name, body):
+        if method == "GET" and objects is world.cluster.objects["deployments"]:
+            raise TimeoutError
+        return serve(method, objects, name, body)
+
+    world.cluster._serve = without_deployments
+    with pytest.raises(TimeoutError):
+        world.settle()
+    assert outcome(world) == ("Failed", reason)
+
+
+def test_a_job_has_nothing_of_a_deleted_one_with_its_name(stop):
+    world = running()
+    lose_coordinator(world)
+    stop(world)
+    world.start_coordinator(OPENING)
+    world.progress.answer(at(3))
+    for objects in world.cluster.objects.values():
+        objects.clear()
+    world.news = None
+    world.cluster.forbidden.add(("POST", "deployments"))
+    world.apply()
+    reason = stop(world)
+    world.settle()
+    assert outcome(world) == ("Failed", reason)
