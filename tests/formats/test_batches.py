@@ -122,6 +122,7 @@ def test_json_is_never_retyped(folder, rows, size, batch_bytes):
         ("[1]", "is no JSON object"),
         ("null", "is no JSON object"),
         ('{"a": 1}{"a": 2}', "is not JSON"),
+        ('{"a": "b', "is not JSON: Unterminated string starting at: column 7"),
         ('{"a": ', "is not JSON"),
     ],
 )

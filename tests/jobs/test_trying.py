@@ -103,6 +103,13 @@ def test_a_trial_is_not_failed_by_what_it_need_not_read(project):
     assert "line 3" in project.run("--until", "first", "--limit", 10**30).fails(1)
 
 
+def test_a_trial_says_when_it_has_no_pairs(project):
+    project.inputs("a")
+    project.job("def mapper(path, line):\n return []")
+    trial = project.run("--until", 1).ends()
+    assert (trial.stdout, "(no pairs)" in trial.stderr) == ("", True)
+
+
 def test_a_script_needs_no_manifest_and_no_output_for_a_trial(project):
     project.write("rows.txt", "2;x\n1;x\n")
     project.write("suffix.txt", "!")
@@ -231,6 +238,14 @@ def test_a_record_that_the_mapper_has_made_a_cycle_of_is_shown_as_it_was(project
     assert f"line 1 ({record})" in project.run("--sequential").fails(1)
 
 
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_batch_that_may_not_be_skipped_is_shown_as_it_was(project, size):
+    project.inputs('{"id": 1, "v": "x"}\n{"id": 2, "v": "y"}')
+    code = "def mapper(path, rows):\n yield rows[0].pop('v'), object()"
+    project.job(code, input={"format": "jsonl", "batchSize": size}, tasks={"maxBadRecords": 1})
+    assert "{'id': 1, 'v': 'x'}" in project.run("--sequential").fails(1)
+
+
 def test_a_long_or_deep_record_is_shown_whole(project):
     record = {"deep": [[[[[[[["end"]]]]]]]], "vec": [*[0] * 1200, "odd", 0]}
     project.inputs(json.dumps(record))
@@ -290,8 +305,14 @@ IDLE = Clock(9000, 80, 60, peak_slots=4)
     ],
 )
 def test_advice_is_given_only_where_it_would_help(step, partitions, measures, clock, said):
-    advice = timing_of(step, partitions, measures, {"reduce": clock}).advice
+    advice = timing_of(step, True, partitions, measures, {"reduce": clock}).advice
     assert [bool(re.search(said, sentence)) for sentence in advice] == [True] * bool(said)
+
+
+@pytest.mark.parametrize(("reads_input", "said"), [(True, "splitSize"), (False, "that it reads")])
+def test_advice_on_idle_maps_suits_what_they_read(reads_input, said):
+    [advice] = timing_of(Step(), reads_input, 1, Measures(), {"map": IDLE}).advice
+    assert said in advice
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.txt.gz", "a.parquet"])

@@ -113,7 +113,7 @@ def test_a_heavy_key_shows_while_its_reduce_runs_and_after_it_has_failed(project
     page.goto(run.live_page)
 
     def expect_the_key():
-        expect(page.locator("#skew tr").first).to_contain_text("'hot'≥ 8,00080.0%")
+        expect(page.locator("#skew tr:has(td)").first).to_contain_text("'hot'≥ 8,000≥ 80.0%")
         expect(page.locator("#skew .heavy").last).to_be_visible()
         expect(page.locator(".advice").first).to_contain_text("The key 'hot' has 80% of the values")
 
@@ -178,6 +178,7 @@ def test_times_add_up_through_a_sample_a_lost_worker_and_a_restart(project, page
     took = seconds_in(page.locator("#summary dd").nth(1).text_content())
     assert all(times) and sum(times) == pytest.approx(took, abs=0.25)
     assert took == pytest.approx(project.report()["timings"]["seconds"], abs=1)
+    assert page.locator('#steps [data-label="Tasks/s"]').nth(2).text_content()
 
 
 def test_a_traceback_that_is_being_read_stays_as_it_is(project, page):
@@ -230,6 +231,7 @@ def test_a_pipeline_is_drawn_and_fits_a_phone(project, page):
         ]
     )
     assert page.locator("#graph path").get_attribute("d").count("M") == 2 * 4  # with their heads
+    expect(page.locator("#steps")).to_contain_text("again · rounds 1 to 3 · map")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     cells = page.locator("#steps td:nth-child(-n + 2):visible").all()
     assert cells and all(cell.bounding_box()["height"] < 25 for cell in cells)

@@ -69,7 +69,7 @@ def test_a_loop_on_a_counter_that_nothing_in_it_counts_gets_a_warning(project, c
 def test_a_loop_that_does_not_settle_fails_and_a_higher_limit_resumes_it(project):
     for limit in 3, 3, 2:
         error = halving(project, limit, **{"while": "left"}).fails(1)
-        assert f"left is still above 0 after the {limit} rounds that step halve may" in error
+        assert f"left is still above 0 after round {limit}, the last that step halve" in error
     assert "finished 1 step, 3 rounds" in halving(project, 4, **{"while": "left"}).ends().stderr
     assert pairs(project) == [(1, 1), (4, 3), (8, 4)]
     assert rounds_seen(project) == ALL_ROUNDS
@@ -89,7 +89,7 @@ def test_a_limit_below_the_rounds_of_a_finished_loop_fails_and_loses_nothing(pro
         )
 
     assert "ZeroDivisionError" in with_limit(9).fails(1)
-    assert "still above 0 after the 2 rounds" in with_limit(2).fails(1)
+    assert "still above 0 after round 2," in with_limit(2).fails(1)
     project.allow("4")
     with_limit(9).ends()
     assert (pairs(project), rounds_seen(project)) == ([(1, 1), (4, 3), (8, 4)], ALL_ROUNDS)

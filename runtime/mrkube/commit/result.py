@@ -212,7 +212,9 @@ def _step_report(execution: Execution, node: Node, measures: list[Measures]) -> 
         name=node.step.name,
         rounds=max(1, node.round),
         cached=execution.ledger.reuses.get(node.step.name),
-        timing=timing_of(node.step, execution.partitions(node), over_rounds(measures), clocks),
+        timing=timing_of(
+            node.step, node.reads_input, execution.partitions(node), over_rounds(measures), clocks
+        ),
     )
 
 

@@ -35,16 +35,22 @@ def one_by_one(block: Block, at_file_start: bool) -> Records:
         try:
             value = _parse(line)
         except _ERRORS as error:
-            problem = getattr(error, "msg", error)
             if at_file_start and number == 1 and _START_OF_DOCUMENT.fullmatch(line.strip()):
                 raise Unreadable(
                     "it is one JSON value over several lines, not one on each;"
                     " set input.format to file, and call json.loads",
                     number,
                 ) from None
-            yield BadRecord(number, f"{line[:60]!r} is not JSON: {problem}")
+            yield BadRecord(number, f"{line[:60]!r} is not JSON: {_problem(error)}")
         else:
             yield Block(number, [value])
+
+
+def _problem(error: Exception) -> str:
+    """The parser's own text would call each line "line 1"."""
+    if isinstance(error, json.JSONDecodeError):
+        return f"{error.msg}: column {error.colno}"
+    return str(error)
 
 
 def _parse(line: str) -> Any:

@@ -29,6 +29,8 @@ def print_pairs(trial: Trial, say: Callable[[str], None]) -> None:
         if len(folders) > 1:
             say(f"{name}:")
         result = Result(Path(trial.folder, at + dash + name))
+        if not any(part.size for part in result.report.parts):
+            say("(no pairs)")
         for part in result.report.parts:
             with result.open(part) as file:
                 shutil.copyfileobj(io.TextIOWrapper(file, "utf-8", newline=""), sys.stdout)

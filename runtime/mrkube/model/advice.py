@@ -33,7 +33,7 @@ def over_rounds(measures: Iterable[Measures]) -> Measures:
 
 
 def timing_of(
-    step: Step, partitions: int, measures: Measures, clocks: Mapping[str, Clock]
+    step: Step, reads_input: bool, partitions: int, measures: Measures, clocks: Mapping[str, Clock]
 ) -> Timing:
     seconds = measures.time_by_activity()
     scale = measures.busy / (sum(measures.seconds.values()) or 1)
@@ -41,12 +41,13 @@ def timing_of(
         {phase: clock.ms / 1000 for phase, clock in clocks.items()},
         seconds,
         {line: round(time * scale, 3) for line, time in measures.lines.items()},
-        tuple(_advice(step, partitions, measures, seconds, clocks)),
+        tuple(_advice(step, reads_input, partitions, measures, seconds, clocks)),
     )
 
 
 def _advice(
     step: Step,
+    reads_input: bool,
     partitions: int,
     measures: Measures,
     seconds: Mapping[str, float],
@@ -64,10 +65,12 @@ def _advice(
             + (", or add a combiner" if lacks_combiner else "")
         )
     for phase, clock in clocks.items():
-        is_idle = clock.ms >= 1000 * _SECONDS and clock.idle_slots > 0.4 * clock.slots
-        is_explained = heavy and phase == Kind.REDUCE.name.lower()
-        remedy = _remedy_for_idling(phase, partitions, measures.reduced_keys, clock.peak_slots)
-        if is_idle and remedy and not is_explained:
+        remedy = None
+        if phase == Kind.MAP.name.lower():
+            remedy = _remedy_for_idle_maps(reads_input)
+        elif phase == Kind.REDUCE.name.lower() and measures.reduced_keys and not heavy:
+            remedy = _remedy_for_idle_reduces(partitions, measures.reduced_keys, clock.peak_slots)
+        if remedy and clock.ms >= 1000 * _SECONDS and clock.idle_slots > 0.4 * clock.slots:
             share = clock.idle_slots / clock.slots
             yield f"slots stood idle for {share:.0%} of the time of its {phase}s; {remedy}"
     if measures.spilled >= _SPILLED_BYTES:
@@ -84,19 +87,20 @@ def _advice(
         )
 
 
-def _remedy_for_idling(phase: str, partitions: int, keys: int, slots: int) -> str | None:
-    if phase == Kind.MAP.name.lower():
-        return (
-            "a few maps had most of the work, so look for slow records or, if it reads input, for"
-            " a large input.splitSize or a file that cannot be cut"
-        )
-    if phase != Kind.REDUCE.name.lower() or not keys:
-        return None
+def _remedy_for_idle_maps(reads_input: bool) -> str:
+    return "too few maps had the work, so look for slow records, " + (
+        "a large input.splitSize, or a file that cannot be cut"
+        if reads_input
+        else "or raise the partitions of the step that it reads"
+    )
+
+
+def _remedy_for_idle_reduces(partitions: int, keys: int, slots: int) -> str:
     if keys < slots:
         return f"it has too few keys to keep {slots:,} slots busy"
     if partitions < slots:
         return f"raise the step's partitions from {partitions:,} to {4 * slots:,} or so"
     return (
-        f"a few of its {partitions:,} reduces had most of the work, so look for a slow key or an"
+        f"its {partitions:,} reduces had uneven shares of the work, so look for a slow key or an"
         " uneven partitioner; without either, raise the step's partitions"
     )

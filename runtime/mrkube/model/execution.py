@@ -52,7 +52,7 @@ class ExhaustedLoop(NamedTuple):
         loop, last = self
         return JobError(
             Reason.TOO_MANY_ROUNDS,
-            f"the counter {loop.counter} is still above 0 after the {loop.at_most} rounds that"
+            f"the counter {loop.counter} is still above 0 after round {loop.at_most}, the last that"
             f" {step_label(last.step.name)} may have; with a higher repeat.atMost, it goes on",
         )
 

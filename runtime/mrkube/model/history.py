@@ -68,6 +68,7 @@ class Pace(Struct):
     failed: int = 0
     records: int = 0
     size: int = 0
+    ms: int = 0  # the time that they have had for that
 
 
 class Timeline(Struct, frozen=True):
@@ -101,6 +102,7 @@ class StepView(Struct, frozen=True):
     current: tuple[Measures, ...] | None = None
     sources: tuple[str, ...] = ()  # the names of inputs, steps and side outputs
     after: tuple[str, ...] = ()  # the steps that make those sources
+    reads_input: bool = False
     loop: LoopView | None = None  # if the step is the last of a loop
 
 

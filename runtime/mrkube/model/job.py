@@ -148,6 +148,10 @@ class Node(Struct, frozen=True):
         return f"{self.name}.{self.round}" if self.round else self.name
 
     @property
+    def reads_input(self) -> bool:
+        return not all(source.nodes for source in self.sources)
+
+    @property
     def functions(self) -> list[tuple[str, str]]:
         """The role and the `module:function` of each of the user's functions, and of a schema."""
         step = self.step

@@ -174,7 +174,7 @@ def _step(view: StepView, running: list[Measures]) -> StepSnapshot:
         reuse=_clip(view.reuse.describe(step.name), MAX_TEXT) if view.reuse else None,
         is_reused=view.reuse is not None and not view.reuse.redone_because,
         is_current=view.current is not None,
-        timing=timing_of(step, view.reduces.total, measures, view.clocks),
+        timing=timing_of(step, view.reads_input, view.reduces.total, measures, view.clocks),
         sources=view.sources,
         after=view.after,
         only_writes=view.only_writes,

@@ -1,13 +1,12 @@
 """Keeps what one job's status and page are made of."""
 
 from collections import deque
-from copy import copy
 
 from msgspec.structs import replace
 
 from mrkube.model.attempt import Failure, Kind, Tally
 from mrkube.model.execution import Execution
-from mrkube.model.history import LoopView, StepView, View
+from mrkube.model.history import LoopView, Pace, StepView, View
 from mrkube.model.job import Job, Node
 from mrkube.model.measures import Clock
 from mrkube.model.messages import JobStatus, Notice, Phase, Progress, Usage
@@ -127,9 +126,6 @@ class StatusTracker:
         else:
             is_done = execution.is_done(node)
             maps, reduces = (_all(n) if is_done else Progress(total=n) for n in counts)
-        map_pace, reduce_pace = (
-            copy(self.history.paces.get((node.step.name, kind))) for kind in (Kind.MAP, Kind.REDUCE)
-        )
         edges = *job.node(node.name).sources, *job.node(node.name).broadcasts
         loop = job.loop_of(node)
         ends_loop = loop and loop.nodes[-1] == node.name
@@ -137,8 +133,8 @@ class StatusTracker:
             node.step,
             maps,
             reduces,
-            map_pace,
-            reduce_pace,
+            self._pace(node.step.name, Kind.MAP),
+            self._pace(node.step.name, Kind.REDUCE),
             parts=execution.of(node).parts.copy(),
             round=node.round,
             mappers=tuple(dict.fromkeys(source.mapper for source in node.sources)),
@@ -147,10 +143,15 @@ class StatusTracker:
             reuse=execution.ledger.reuses.get(node.step.name),
             sources=tuple(edge.name for edge in edges),
             after=tuple({maker: None for edge in edges for maker in edge.nodes[:1]}),
+            reads_input=node.reads_input,
             loop=LoopView(job.node(loop.nodes[0]).step.name, loop.at_most, loop.counter)
             if loop and ends_loop
             else None,
         )
+
+    def _pace(self, step: str, kind: Kind) -> Pace | None:
+        pace = self.history.paces.get((step, kind))
+        return pace and replace(pace, ms=self.timekeeper.own_ms[step, kind.name.lower()])
 
 
 def _all(tasks: int) -> Progress:

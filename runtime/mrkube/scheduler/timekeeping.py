@@ -1,6 +1,6 @@
 """Attributes a job's wall-clock time to one phase of one step at a time, and estimates the rest."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from mrkube.model.attempt import Kind
@@ -22,6 +22,7 @@ class Timekeeper:
         self._phase = "", ""  # a step and a kind of task
         self._ms = round(1000 * date)
         self._clocks: defaultdict[str, dict[str, Clock]] = defaultdict(dict)  # not yet journaled
+        self.own_ms = Counter[tuple[str, str]]()  # by phase, under this coordinator alone
         self._start = date, 0  # When the current tasks first ran, and how many were done by then.
 
     def follow(self, stage: Stage | None, date: float) -> None:
@@ -71,6 +72,7 @@ class Timekeeper:
     def _catch_up(self, date: float) -> None:
         before, self._ms = self._ms, max(self._ms, round(1000 * date))
         self._add(Clock(self._ms - before))
+        self.own_ms[self._phase] += self._ms - before
 
     def _add(self, clock: Clock) -> None:
         step, kind = self._phase

@@ -30,6 +30,7 @@ from mrkube.task.record_buffer import is_records_fault, record_buffer
 from mrkube.task.suspects import Suspects, is_data_error
 
 Thin = Callable[[Block], Iterable[Block]]
+_Blame = Callable[[BaseException], JobError]
 
 # The records after a bad one are sliced off again, so a long slice would cost quadratic time.
 _RECORDS_A_TRY = 256
@@ -118,10 +119,8 @@ class _FileMapper:
                 self._sink.extend([block.records])
                 continue
             for some in thin(block):
-                if self._allowance:
-                    self._map_or_skip(some)
-                else:
-                    self._map(some)
+                map_block = self._map_or_skip if self._allowance else self._map
+                map_block(some, partial(self._blame.of_block, block=some))
         return self._count
 
     def _read(self) -> Iterator[Any]:
@@ -145,32 +144,31 @@ class _FileMapper:
 
     def _map_batch(self, batch: Batch) -> None:
         """If a batch fails, its parts are tried in turn, so that only bad records are skipped."""
+        block = Block(number_of(batch), [batch.records])
+        blame = partial(self._blame.of_batch, batch=batch)
         if not self._allowance:
-            try:
-                self._feed(Block(number_of(batch), [batch.records]), self._sink)
-            except BaseException as error:
-                raise self._blame.of_batch(error, batch) from None
-        elif len(batch.numbers) == 1:
-            self._map_or_skip(Block(number_of(batch), [batch.records]))
-        else:
+            self._map(block, blame)
+        elif len(batch.numbers) > 1:
             parts = parts_to_retry(batch)
-            for part in parts() if self._try(Block(number_of(batch), [batch.records])) else ():
+            for part in parts() if self._try(block, blame) else ():
                 self._map_batch(part)
+        elif problem := self._try(block, blame):
+            self._skip(problem)
 
-    def _map(self, block: Block) -> None:
+    def _map(self, block: Block, blame: _Blame) -> None:
         try:
             self._feed(block, self._sink)
         except BaseException as error:
-            raise self._blame.of_block(error, block) from None
+            raise blame(error) from None
 
-    def _map_or_skip(self, block: Block) -> None:
+    def _map_or_skip(self, block: Block, blame: _Blame) -> None:
         done = 0
         while records := block.records[done : done + _RECORDS_A_TRY]:
-            if problem := self._try(Block(block.first + done, records)):
+            if problem := self._try(Block(block.first + done, records), blame):
                 self._skip(problem)
             done = problem.number + 1 - block.first if problem else done + len(records)
 
-    def _try(self, block: Block) -> _Problem | None:
+    def _try(self, block: Block, blame: _Blame) -> _Problem | None:
         """Maps records up to the first bad one, of which it leaves no trace."""
         numbers = range(block.first, block.first + len(block.records))
         crashed = min((number for number in self._crashed if number in numbers), default=None)
@@ -182,17 +180,15 @@ class _FileMapper:
         try:
             self._feed(block, self._buffer)
         except BaseException as error:
-            problem = self._undo(error, block)
+            problem = self._undo(error, blame)
         self._suspects.note_successes((problem.number if problem else numbers.stop) - block.first)
         return problem
 
-    def _undo(self, error: BaseException, block: Block) -> _Problem:
+    def _undo(self, error: BaseException, blame: _Blame) -> _Problem:
         """Raises the job's error instead, unless the record may be skipped."""
         gauge = self._context.gauge
         if self._buffer.is_passing_on or not (is_records_fault(error) and gauge.place):
-            if self._is_batched:
-                raise self._blame.of_record(error, block.records[0]) from None
-            raise self._blame.of_block(error, block) from None
+            raise blame(error) from None
         _, number = gauge.place
         gauge.set_place(0, 0)
         self._buffer.undo()

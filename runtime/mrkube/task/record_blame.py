@@ -43,16 +43,16 @@ class RecordBlame:
             while half := next((h for h in halves_of(batch) if self._fails_alike(h, error)), None):
                 batch = half
             self._context.gauge.set_place(self._index, number_of(batch))
-        return self.of_record(error, batch.records)
+        return self._of_record(error, batch.records)
 
     def of_block(self, error: BaseException, block: Block) -> JobError:
         _, number = self._context.gauge.place or (0, 0)
         record = block.records[number - block.first] if number else None
         if isinstance(record, dict | list | tuple) and self._is_mappers(error):
             (record,) = self._as_read(Batch([number], [record])).records
-        return self.of_record(error, record)
+        return self._of_record(error, record)
 
-    def of_record(self, error: BaseException, record: Any) -> JobError:
+    def _of_record(self, error: BaseException, record: Any) -> JobError:
         """The record is the one at the gauge's place, if that has any."""
         _, number = self._context.gauge.place or (0, 0)
         culprit, whole = places.where(self._piece, self._input, number), ""

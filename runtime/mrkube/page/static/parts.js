@@ -45,16 +45,16 @@ function heaviestKeys({ keys, reducer, folds, combines, values: { total } }) {
     el(
       "tr",
       el("td", el("code", text)),
-      el("td.number", `${is_exact ? "" : "≥ "}${exact(values)}`),
-      el("td.number", `${((100 * values) / total).toFixed(1)}%`),
+      [exact(values), `${((100 * values) / total).toFixed(1)}%`].map((amount) => el("td.number", is_exact ? amount : `≥ ${amount}`)),
       el("td.number.muted", `part ${part}`),
     );
+  const head = el("tr", el("th", "Key"), ["Values", "Share", "In"].map((name) => el("th.number", name)));
   const none = folds
     ? `No key can weigh on a reduce: ${reducer} runs on the map side too, which sends only partial results.`
     : "No key has more than one value.";
   return el(
     "div",
     el("h4", combines ? "Keys with the most values, after the combiner" : "Keys with the most values"),
-    keys.length ? el("table", keys.map(row)) : el("p.muted", none),
+    keys.length ? el("table", head, keys.map(row)) : el("p.muted", none),
   );
 }

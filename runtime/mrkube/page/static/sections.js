@@ -58,13 +58,13 @@ function steps({ steps, phase, now, earlier, workers, percent: estimated }) {
       el("td", meter),
       headings.filter(isShown).map((label) => withData(el(label === "Failures" ? "td.number.bad" : "td.number", amounts[label]), { label })),
     );
-  const titleOf = (step, kind) => [stepName(step.name), step.round && `round ${step.round}`, kind].filter(Boolean).join(" · ");
+  const roundsOf = ({ round }) => round && (round > 1 ? `rounds 1 to ${round}` : "round 1");
+  const titleOf = (step, kind) => [stepName(step.name), roundsOf(step), kind].filter(Boolean).join(" · ");
   const msOf = (step, kind) => 1000 * (step.timing.wallSeconds[kind] ?? 0);
   const row = (step, kind, code, { done, running, total }, pace) => {
     if (isOver(phase)) running = 0;
     const ms = msOf(step, kind);
-    // After a restart no rate is shown, since the time covers the whole job and the amounts do not.
-    const rate = (amount, format) => ms && amount && !earlier && format((amount * 1000) / ms);
+    const rate = (amount, format) => amount && pace.ms && format((amount * 1000) / pace.ms);
     const share = (classes, tasks) => styled(el(classes), { width: percent(tasks, total) });
     const isActive = step.is_current && (kind === "map") === step.maps.done < step.maps.total;
     const partly = isActive && estimated ? Math.max(0, (estimated * total) / 100 - done) : 0;
