@@ -24,6 +24,7 @@ def install_elsewhere(kind):
 
 def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, new_job, expected):
     job, late, waiting, doomed = map(new_job, ["carries-on", "late", "waiting", "deleted"])
+    unheard = new_job("unheard")
 
     def admitted():
         [policy] = kind.get("networkpolicies", "--selector=mrkube.io/job=waiting")["items"]
@@ -37,10 +38,12 @@ def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, ne
     waiting.spec["claimName"] = doomed.spec["claimName"] = "absent"
     late.spec["workers"] = 1
     late.hold()
-    kind.apply(late.manifest, waiting.manifest, doomed.manifest)
+    unheard.spec["podTemplate"] = {"spec": {"nodeSelector": {"admits": "unheard"}}}
+    kind.apply(late.manifest, waiting.manifest, doomed.manifest, unheard.manifest)
     job.start_halfway()
     until("the late job to run", lambda: late.status().get("phase") == "Running")
     until("the others' pods", lambda: waiting.pods("coordinator") and doomed.pods("coordinator"))
+    until("a job that has no node", lambda: unheard.status().get("reason") == "Unschedulable")
     until("pods in the namespace", lambda: kind.get("pods", "--namespace=brief")["items"])
     assert admitted() == "mrkube-system"
 
@@ -49,9 +52,13 @@ def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, ne
     kind.kubectl("delete", "namespace/brief", "--wait=false")
     kind.kubectl("delete", "mrj", doomed.name, "--timeout=60s")
     job.release()
-    until("the result", (job.output / "_SUCCESS").exists)
-    # The only pod that knew the result goes too, and two deadlines pass.
-    kind.kubectl("delete", "pod", job.pods("coordinator")[0]["metadata"]["name"])
+    kind.kubectl("label", "nodes", "--all", "--overwrite", "admits=unheard")
+    # The only pods that knew the results go too. A job is cancelled, and two deadlines pass.
+    for each in job, unheard:
+        until("the result", (each.output / "_SUCCESS").exists)
+        kind.kubectl("delete", "pod", each.pods("coordinator")[0]["metadata"]["name"])
+    kind.kubectl("annotate", "mrj", unheard.name, "mrkube.io/cancel=true")
+    assert unheard.status()["phase"] == "Pending"
     for each in job, late:
         each.change(activeDeadlineSeconds=1)
         assert each.status()["phase"] == "Running"
@@ -59,7 +66,8 @@ def test_jobs_outlast_it_and_another_takes_them_over(kind, install_elsewhere, ne
     kind.kubectl("wait", "namespace/brief", "--for=delete", "--timeout=90s")
 
     install_elsewhere()
-    assert job.result() == expected
+    assert job.result() == unheard.result() == expected
+    kind.kubectl("label", "nodes", "--all", "admits-")
     written = datetime.fromisoformat(job.report()["timings"]["finished"]).replace(microsecond=0)
     assert datetime.fromisoformat(job.status()["completionTime"]) == written
     assert len(job.maps()) == 8
