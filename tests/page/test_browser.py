@@ -77,7 +77,7 @@ def test_a_run_is_followed_live_through_a_restart_and_then_saved(project, page):
 
     page.goto((project.out / "_report.html").as_uri())
     expect(page.locator(".phase")).to_have_text("Succeeded")
-    expect(page.locator("#skew tr:has(td)")).to_have_text([f"{MARKUP!r}1083.3%part 0"])
+    expect(page.locator("#skew tr:has(td)")).to_have_text([f"{MARKUP!r}1083.3%0"])
 
 
 def test_a_failed_job_leaves_its_traceback_and_what_it_printed(project, page):

@@ -46,9 +46,9 @@ function heaviestKeys({ keys, reducer, folds, combines, values: { total } }) {
       "tr",
       el("td", el("code", text)),
       [exact(values), `${((100 * values) / total).toFixed(1)}%`].map((amount) => el("td.number", is_exact ? amount : `≥ ${amount}`)),
-      el("td.number.muted", `part ${part}`),
+      el("td.number.muted", `${part}`),
     );
-  const head = el("tr", el("th", "Key"), ["Values", "Share", "In"].map((name) => el("th.number", name)));
+  const head = el("tr", el("th", "Key"), ["Values", "Share", "Part"].map((name) => el("th.number", name)));
   const none = folds
     ? `No key can weigh on a reduce: ${reducer} runs on the map side too, which sends only partial results.`
     : "No key has more than one value.";
