@@ -33,7 +33,6 @@ class _Feed:
     latest: JobStatus | None = field(default=None, compare=False)
     # Before the first answer, this is when the coordinator was found.
     answered_at: float = field(default_factory=time.monotonic, compare=False)
-    is_connected: bool = field(default=False, compare=False)
     is_silent: bool = field(default=False, compare=False)
     bounds: tuple[int, int] = field(default=(0, 0), compare=False)
 
@@ -58,18 +57,6 @@ class Progress:
     def latest(self, owner: Owner) -> JobStatus | None:
         feed = self._feed(owner.key)
         return feed.latest if feed and feed.owner == owner else None
-
-    def is_at_work(self, owner: Owner) -> bool:
-        """Whether the job is known to be short of its end: its coordinator answers, and has tasks.
-
-        A coordinator that is still opening its job may yet find a result, and one whose last tasks
-        are done is publishing it.
-        """
-        feed, news = self._feed(owner.key), self.latest(owner)
-        if not (feed and feed.is_connected and news and news.step):
-            return False
-        done, total = news.maps.done + news.reduces.done, news.maps.total + news.reduces.total
-        return not (news.done or (news.step == news.steps and 0 < done == total))
 
     def silence(self, owner: Owner) -> Diagnosis | None:
         feed = self._feed(owner.key)
@@ -99,7 +86,6 @@ class Progress:
                 async with CoordinatorClient(feed.address, feed.credentials) as coordinator:
                     return await self._poll_to_the_end(feed, coordinator)
             except Exception as error:  # another version's answer may not even decode
-                feed.is_connected = False
                 if not feed.is_silent and time.monotonic() > feed.answered_at + _SILENCE_SECONDS:
                     feed.is_silent = True
                     log.warning("%s: no word from %s: %s", feed.owner.key, feed.address, error)
@@ -115,7 +101,7 @@ class Progress:
             self._note_answer(feed, status)
 
     def _note_answer(self, feed: _Feed, status: JobStatus) -> None:
-        feed.answered_at, feed.is_connected = time.monotonic(), True
+        feed.answered_at = time.monotonic()
         if feed.is_silent or status != feed.latest:
             feed.latest, feed.is_silent = status, False
             self._on_news(feed.owner.key)

@@ -117,7 +117,7 @@ class Reconciler:
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
-        status = await self._hear_or_stop(job, owned, status)
+        status = await self._stop_if_due(job, owned, await self._hear(owned, status))
         if status.ended:
             return status
         suspend = job["spec"].get("suspend")
@@ -139,15 +139,19 @@ class Reconciler:
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
             return statuses.troubled(status, Diagnosis("Refused", str(refusal)))
 
-    async def _hear_or_stop(self, job: Object, owned: Children, status: Status) -> Status:
-        if not (cause := stopping.cause(job, status)):
-            self.grace.forget(owned.owner.key)
-            return await self._hear(owned, status)
-        is_in_grace = await self.grace.is_in_grace(owned, status)
-        # No request may come between the news and the decision, or an end could arrive unseen.
-        status = await self._hear(owned, status)
-        if status.ended or (is_in_grace and not self.progress.is_at_work(owned.owner)):
+    async def _stop_if_due(self, job: Object, owned: Children, status: Status) -> Status:
+        """Call this right after `_hear`: an end that came during a request would be missed."""
+        owner = owned.owner
+        if status.ended or not (cause := stopping.cause(job, status)):
+            self.grace.forget(owner.key)
             return status
+        if status.phase != "Suspended" and not statuses.awaits_quota(status):
+            if await self.grace.begin(owned, status):
+                # News may be seconds old. Following the coordinator anew asks it at once.
+                self.progress.forget(owner.key)
+            if self.grace.protects(owner, self.progress.latest(owner)):
+                return status
+        self.grace.forget(owner.key)
         return statuses.failed(status, cause, clock.now())
 
     async def _hear(self, owned: Children, status: Status) -> Status:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from mrkube.model import Reason
+from mrkube.model.messages import JobStatus
 from mrkube.model.resource import CANCEL_ANNOTATION, Object
 from mrkube.spec.status import Status
 from mrkube_operator import clock, coordinators, statuses
@@ -16,10 +17,11 @@ from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.troubles import Diagnosis
 
-# `mrkube cancel` waits for longer than this.
 GRACE_SECONDS = 20
 # An operator that has just started may have hundreds of coordinators to find, or to replace.
 STARTUP_GRACE_SECONDS = 60
+# A new coordinator looks for its job's result first. After this long, it is listing the input.
+OPENING_SECONDS = 5
 
 
 def seconds_left(job: Object, status: Status) -> float | None:
@@ -50,19 +52,34 @@ class GracePeriods:
         self._earliest_end = monotonic() + STARTUP_GRACE_SECONDS
         self._ends: dict[Key, tuple[Owner, float]] = {}
 
-    async def is_in_grace(self, owned: Children, status: Status) -> bool:
-        """For a job that is to be stopped. Its grace period begins with the first call."""
-        owner, now = owned.owner, self._monotonic()
-        known, end = self._ends.get(owner.key, (None, now))
-        if known != owner:
-            if not await _has_run(owned, status):
-                return False
-            end = max(now + GRACE_SECONDS, self._earliest_end)
-            self._ends[owner.key] = owner, end
-        return now < end and status.phase != "Suspended"
+    async def begin(self, owned: Children, status: Status) -> bool:
+        """Returns False if the job's grace period has begun before, or if it has never run."""
+        if self._end_of(owned.owner) is not None or not await _has_run(owned, status):
+            return False
+        end = max(self._monotonic() + GRACE_SECONDS, self._earliest_end)
+        self._ends[owned.owner.key] = owned.owner, end
+        return True
+
+    def protects(self, owner: Owner, news: JobStatus | None) -> bool:
+        """Whether the job may yet report an end. The news must be from within its grace period."""
+        now, end = self._monotonic(), self._end_of(owner)
+        if end is None or (news and news.step and not _is_publishing(news)):
+            return False
+        if news and not news.step:
+            self._ends[owner.key] = owner, min(end, now + OPENING_SECONDS)
+        return now < end
 
     def forget(self, key: Key) -> None:
         self._ends.pop(key, None)
+
+    def _end_of(self, owner: Owner) -> float | None:
+        known, end = self._ends.get(owner.key, (None, None))
+        return end if known == owner else None
+
+
+def _is_publishing(news: JobStatus) -> bool:
+    done, total = news.maps.done + news.reduces.done, news.maps.total + news.reduces.total
+    return news.step == news.steps and 0 < done == total
 
 
 def _is_cancelled(job: Object) -> bool:
@@ -70,7 +87,7 @@ def _is_cancelled(job: Object) -> bool:
 
 
 async def _has_run(owned: Children, status: Status) -> bool:
-    if status.phase == "Running":
+    if status.step:
         return True
     batch_job = await owned.find(COORDINATOR)
     return batch_job is not None and coordinators.has_started(batch_job, await owned.pods())

@@ -1,51 +1,35 @@
-"""What the operator makes of a coordinator's first answers."""
+"""How the operator follows a coordinator."""
 
 import asyncio
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
-import pytest
-
-from mrkube.model.messages import Phase
 from mrkube_operator import progress
 from tests.operator.test_children import blueprint
-from tests.operator.test_statuses import news
+from tests.operator.test_reconcile import at
 
 
-@pytest.mark.parametrize(
-    ("answer", "is_at_work"),
-    [
-        (news(Phase.PENDING), False),
-        (news(Phase.RUNNING, step=1), True),
-        (news(Phase.SUCCEEDED, step=1), False),
-    ],
-)
-def test_a_job_is_at_work_while_its_coordinator_answers_from_a_step(
-    monkeypatch, answer, is_at_work
-):
+def test_a_coordinator_that_is_followed_anew_is_asked_without_a_wait(monkeypatch):
+    answers = iter([at(1), at(8)])
+
+    async def poll_job(job, seconds, least, most):
+        if seconds:
+            await asyncio.Event().wait()
+        return next(answers)
+
+    @asynccontextmanager
+    async def client(address, credentials):
+        yield SimpleNamespace(poll_job=poll_job)
+
     async def hear():
-        owner, heard, cut, broken = blueprint().owner, *(asyncio.Event() for _ in range(3))
+        owner, heard = blueprint().owner, asyncio.Queue()
+        following = progress.Progress(heard.put_nowait)
+        for expected in at(1), at(8):
+            following.follow(owner, "address", None)
+            assert following.latest(owner) is None
+            await heard.get()
+            assert following.latest(owner) == expected
+            following.forget(owner.key)
 
-        async def poll_job(job, seconds, least, most):
-            if not seconds:
-                return answer
-            await cut.wait()
-            broken.set()
-            raise ConnectionError
-
-        @asynccontextmanager
-        async def client(address, credentials):
-            yield SimpleNamespace(poll_job=poll_job)
-
-        monkeypatch.setattr(progress, "CoordinatorClient", client)
-        following = progress.Progress(lambda key: heard.set())
-        following.follow(owner, "address", None)
-        await heard.wait()
-        assert following.is_at_work(owner) == is_at_work
-        if not answer.done:
-            cut.set()
-            await broken.wait()
-            assert not following.is_at_work(owner)
-        following.close()
-
+    monkeypatch.setattr(progress, "CoordinatorClient", client)
     asyncio.run(hear())

@@ -5,7 +5,7 @@ import pytest
 from mrkube.model.messages import Phase
 from mrkube.model.resource import CANCEL_ANNOTATION
 from mrkube_operator.cluster import BATCH_JOB, POD
-from mrkube_operator.stopping import GRACE_SECONDS, STARTUP_GRACE_SECONDS
+from mrkube_operator.stopping import GRACE_SECONDS, OPENING_SECONDS, STARTUP_GRACE_SECONDS
 from tests.operator.test_reconcile import SUCCESS, at, running
 from tests.operator.test_statuses import news
 from tests.operator.world import LONG_AGO, World
@@ -96,10 +96,31 @@ def test_a_job_waits_only_so_long_for_a_coordinator(stop, age, grace):
 
 def test_a_job_that_is_being_published_may_still_succeed(stop):
     world = running()
+    stop(world)
+    world.hear(None)  # What was heard before the stop does not count.
     world.hear(at(8))
+    world.hear(SUCCESS)
+    assert outcome(world) == ("Succeeded", None)
+
+
+def test_a_job_whose_input_is_being_listed_is_soon_stopped(stop):
+    world = never_heard()
+    reason = stop(world)
+    world.hear(OPENING)
+    assert outcome(world) == ("Pending", None)
+    world.seconds += OPENING_SECONDS
+    world.settle()
+    assert outcome(world) == ("Failed", reason)
+
+
+def test_a_job_that_ran_before_it_lost_its_pods_may_still_have_a_result(stop):
+    world = running()
+    world.news = None
+    world.change(suspend=True)
+    world.change(suspend=False)
     stop(world)
     world.settle()
-    world.hear(SUCCESS)
+    world.start_coordinator(SUCCESS)
     assert outcome(world) == ("Succeeded", None)
 
 
@@ -114,8 +135,10 @@ def test_a_job_is_stopped_although_it_cannot_be_kept_up(stop):
         return serve(method, objects, name, body)
 
     world.cluster._serve = without_deployments
-    with pytest.raises(TimeoutError):
-        world.settle()
+    for _ in "before", "after":
+        with pytest.raises(TimeoutError):
+            world.settle()
+        world.seconds += STARTUP_GRACE_SECONDS
     assert outcome(world) == ("Failed", reason)
 
 
@@ -124,7 +147,6 @@ def test_a_job_has_nothing_of_a_deleted_one_with_its_name(stop):
     lose_coordinator(world)
     stop(world)
     world.start_coordinator(OPENING)
-    world.progress.answer(at(3))
     for objects in world.cluster.objects.values():
         objects.clear()
     world.news = None
