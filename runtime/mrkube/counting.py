@@ -14,6 +14,10 @@ MAX_NAME = 200
 MAX_COUNT = 2**53  # counters travel as doubles, as JSON's readers take them
 
 
+class CounterLimit(ValueError):
+    """A task has counted too much. Which record meets the limit depends on the splits."""
+
+
 class Earlier(NamedTuple):
     """The counters and the rounds that the job had finished before an attempt began."""
 
@@ -37,10 +41,13 @@ def count(name: str, n: int | float = 1) -> None:
         if is_built_in(name):
             raise ValueError("the names of counters that start with mrkube. are mrkube's own")
         if len(_counts) >= MAX_COUNTERS:
-            raise ValueError(f"a task may have {MAX_COUNTERS} counters; yield pairs to count more")
+            raise CounterLimit(
+                f"a task may have {MAX_COUNTERS} counters; yield pairs to count more"
+            )
     total = _counts.get(name, 0) + (n if type(n) is int else float(n + 0))
     if not abs(total) <= MAX_COUNT:
-        raise ValueError(f"the counter {name} would be {total}, which is not within ±2**53")
+        error = CounterLimit if abs(n) <= MAX_COUNT else ValueError
+        raise error(f"the counter {name} would be {total}, which is not within ±2**53")
     _counts[name] = total
     if _beat:
         _beat()

@@ -3,7 +3,7 @@ import random
 import pytest
 
 CODE = """
-import mrkube, os, probe
+import mrkube, os, probe, resource
 def mapper(path, line):
     mrkube.count("lines")
     yield "seen", 1
@@ -13,6 +13,12 @@ def mapper(path, line):
         os._exit(3)
     if line == "kill":
         os.kill(os.getpid(), 9)
+    if line == "counters":
+        for number in range(1001):
+            mrkube.count(str(number))
+    if line == "disk":
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, resource.RLIM_INFINITY))
+        yield from [("seen", 1)] * 1_000_000
     if line == "memory":
         raise MemoryError
     yield "total", 0 if line == "fluke" else int(line)
@@ -45,7 +51,12 @@ def test_one_bad_record_too_many_fails_the_job(project, inputs):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("kill", "signal 9"), ("memory", "MemoryError")],
+    [
+        ("kill", "signal 9"),
+        ("memory", "MemoryError"),
+        ("counters", "1000 counters"),
+        ("disk", "File too large"),
+    ],
 )
 def test_what_is_not_the_records_fault_never_skips(project, line, cause):
     project.inputs(f"{line}\n")

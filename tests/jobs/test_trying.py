@@ -309,7 +309,9 @@ def test_advice_is_given_only_where_it_would_help(step, partitions, measures, cl
     assert [bool(re.search(said, sentence)) for sentence in advice] == [True] * bool(said)
 
 
-@pytest.mark.parametrize(("reads_input", "said"), [(True, "splitSize"), (False, "that it reads")])
+@pytest.mark.parametrize(
+    ("reads_input", "said"), [(True, "cannot be cut"), (False, "that it reads")]
+)
 def test_advice_on_idle_maps_suits_what_they_read(reads_input, said):
     [advice] = timing_of(Step(), reads_input, 1, Measures(), {"map": IDLE}).advice
     assert said in advice

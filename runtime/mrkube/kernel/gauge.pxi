@@ -121,6 +121,9 @@ cdef class Gauge:
         """Notes that the user's code updated a counter, which is a sign of life but not of progress."""
         self.cells[3] += 1
 
+    cdef inline int64_t counter_updates(self) noexcept:
+        return self.cells[3]
+
     cpdef inline void set_place(self, int64_t piece, int64_t record) noexcept:
         """Notes which record the mapper is processing. Record 0 means none."""
         self.cells[1] = piece

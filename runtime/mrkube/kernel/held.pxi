@@ -51,7 +51,8 @@ cdef class RecordSink(HeldPairs):
     cdef dict counts
     cdef dict counts_before
     cdef int64_t counter_updates  # the gauge's figure when `counts_before` was copied
-    cdef readonly bint is_passing_on  # If it is, an error is not the mapper's and cannot be undone.
+    # An error while pairs are being passed on is not the mapper's, and cannot be undone.
+    cdef readonly bint is_passing_on
 
     def __cinit__(self, gauge, spool, open_target, dict counts not None):
         self.sides = []
@@ -68,14 +69,14 @@ cdef class RecordSink(HeldPairs):
         for side in self.sides:
             (<HeldPairs>side).pass_on()
         self.is_passing_on = False
-        if self.gauge.cells[3] != self.counter_updates:
+        if self.gauge.counter_updates() != self.counter_updates:
             self.save_counts()
         switch_to(before)
         return 0
 
     cpdef save_counts(self):
         self.counts_before = self.counts.copy()
-        self.counter_updates = self.gauge.cells[3]
+        self.counter_updates = self.gauge.counter_updates()
 
     def undo(self):
         self.clear()

@@ -151,6 +151,7 @@ cdef class Sink:
                 self.take(key, value)
             else:
                 self.take_all(mapper(key, value))
+            self.end_record()
             first += 1
         self.gauge.set_place(0, 0)
 

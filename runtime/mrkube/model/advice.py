@@ -88,10 +88,14 @@ def _advice(
 
 
 def _remedy_for_idle_maps(reads_input: bool) -> str:
-    return "too few maps had the work, so look for slow records, " + (
-        "a large input.splitSize, or a file that cannot be cut"
-        if reads_input
-        else "or raise the partitions of the step that it reads"
+    if reads_input:
+        return (
+            "too few maps had the work, so look for slow records, a large input.splitSize or a file"
+            " that cannot be cut"
+        )
+    return (
+        "too few maps had the work; unless some records are slow, the step that it reads should"
+        " make more parts, by its partitions or, without a reducer, by a lower input.splitSize"
     )
 
 

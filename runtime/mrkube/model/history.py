@@ -68,7 +68,7 @@ class Pace(Struct):
     failed: int = 0
     records: int = 0
     size: int = 0
-    ms: int = 0  # the time that they have had for that
+    ms: int = 0  # the wall time of those maps or reduces, under this coordinator
 
 
 class Timeline(Struct, frozen=True):

@@ -33,7 +33,7 @@ Thin = Callable[[Block], Iterable[Block]]
 _Blame = Callable[[BaseException], JobError]
 
 # The records after a bad one are sliced off again, so a long slice would cost quadratic time.
-_RECORDS_A_TRY = 256
+_RECORDS_PER_TRY = 256
 
 
 def map_split(context: Context, sink: Sink, thin: Thin = lambda block: [block]) -> None:
@@ -163,7 +163,7 @@ class _FileMapper:
 
     def _map_or_skip(self, block: Block, blame: _Blame) -> None:
         done = 0
-        while records := block.records[done : done + _RECORDS_A_TRY]:
+        while records := block.records[done : done + _RECORDS_PER_TRY]:
             if problem := self._try(Block(block.first + done, records), blame):
                 self._skip(problem)
             done = problem.number + 1 - block.first if problem else done + len(records)

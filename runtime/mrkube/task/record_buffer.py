@@ -7,9 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 
+from mrkube.counting import CounterLimit
 from mrkube.formats.blocks import is_table, table_in
 from mrkube.kernel import HeldPairs, PairError, RecordSink, Sink, decode_pairs
 from mrkube.model import JobError
+from mrkube.model.errors import no_scratch
 from mrkube.task.blame import end_if_forked
 from mrkube.task.context import Context
 from mrkube.task.transient import is_transient
@@ -23,7 +25,9 @@ _MACHINE_ERRORS = {
     errno.EMFILE,
     errno.ENFILE,
 }
-_NOT_THE_RECORDS = JobError | PairError | ImportError | MemoryError | KeyboardInterrupt
+_NOT_THE_RECORDS = (
+    JobError | PairError | CounterLimit | ImportError | MemoryError | KeyboardInterrupt
+)
 
 
 def is_records_fault(error: BaseException) -> bool:
@@ -63,7 +67,11 @@ class _Spool:
         self._sizes: list[int] = []
 
     def write(self, block: bytes) -> None:
-        self._sizes.append(self._file.write(block))
+        try:
+            self._sizes.append(self._file.write(block))
+            self._file.flush()
+        except OSError as error:  # Otherwise the record would be skipped for it.
+            raise no_scratch(error) from None
 
     def pass_on(self, sink: Sink) -> None:
         self._file.seek(0)
