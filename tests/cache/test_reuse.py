@@ -70,6 +70,9 @@ def test_an_output_that_has_been_edited_is_written_again(filled):
         ("os.path.getsize(filename=ROOT + 'sized')", "sized", "more"),
         ("os.stat(ROOT + 'sized').st_size", "sized", "more"),
         ("pathlib.Path(ROOT, 'sized').stat().st_size", "sized", "more"),
+        ("os.lstat(ROOT + 'sized').st_size", "sized", "more"),
+        ("pathlib.Path(ROOT, 'sized').lstat().st_size", "sized", "more"),
+        ("[file.stat().st_size for file in os.scandir(ROOT + 'sizes')]", "sizes/a", "more"),
     ],
 )
 def test_what_one_map_has_looked_at_and_kept_counts_for_all(project, looks, name, text):
@@ -82,6 +85,7 @@ def test_what_one_map_has_looked_at_and_kept_counts_for_all(project, looks, name
     """
     project.inputs("a", "b")
     project.write("sized", "x")
+    project.write("sizes/a", "x")
     project.job(code, cache="cache", output={"overwrite": True})
     run(project, "--sequential")
     before = project.lines()[-1]

@@ -49,8 +49,9 @@ def install(handlers: dict[str, Handler]) -> None:
             setattr(os.path, name, getattr(genericpath, name))
         for name in "exists", "is_dir", "is_file":
             setattr(Path, name, _reporting(CHECK_PATH, getattr(Path, name)))
-        Path.stat = _reporting(STAT_PATH, Path.stat)  # type: ignore[method-assign]
-        _report_stats()
+        for name in "stat", "lstat":
+            setattr(Path, name, _reporting(STAT_PATH, getattr(Path, name)))
+            _report_stats(name)
         os.path.expanduser = _reporting_paths(os.path.expanduser)
     _handlers.update(handlers)
     muted_variables.clear()
@@ -83,14 +84,14 @@ def _cause() -> FrameType | None:
     return frame
 
 
-def _report_stats() -> None:
+def _report_stats(name: str) -> None:
     """Libraries ask these sets what `os.stat` can do, and pickle looks for it in its module."""
-    stat = _reporting(STAT_PATH, os.stat)
+    stat = _reporting(STAT_PATH, original := getattr(os, name))
     stat.__module__ = "os"
     for functions in os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks:
-        if os.stat in functions:
+        if original in functions:
             functions.add(stat)
-    os.stat = stat
+    setattr(os, name, stat)
 
 
 def _reporting(event: str, look: Callable[..., Any]) -> Callable[..., Any]:

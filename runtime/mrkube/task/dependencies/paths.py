@@ -15,6 +15,8 @@ _MAX_REMEMBERED = 50_000
 # Notes of these kinds are taken back once the code turns out to write the file.
 _OF_OWN_FILES = DependencyKind.CONTENTS, DependencyKind.PRESENCE, DependencyKind.STATUS
 
+_Stamp = tuple[int, ...]
+
 
 class Paths:
     def __init__(self, folder: WorkingFolder, own: OwnFiles, sources: Sources, log: Log) -> None:
@@ -25,9 +27,7 @@ class Paths:
         self._scratch = f"{os.path.realpath(scratch)}/", f"{scratch}/"
         self._sources = sources
         self._log = log
-        self._stamps: dict[
-            tuple[DependencyKind, str], tuple[int, ...]
-        ] = {}  # of the paths, when noted
+        self._stamps: dict[tuple[DependencyKind, str], _Stamp] = {}  # of the paths, when noted
         self._made: set[str] = set()  # the files and folders that this process has made
 
     def note(self, kind: DependencyKind, path: str) -> None:
@@ -37,16 +37,13 @@ class Paths:
             self._own.note(name)
         if not self._counts(path):
             return
-        stamp: tuple[int, ...] = ()
+        stamp: _Stamp = ()
         with suppress(OSError):
             status = os.stat(path)
             stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            stamp = (
-                (status.st_ino, bool(status.st_size)) if kind is DependencyKind.PRESENCE else stamp
-            )
-            if kind not in (DependencyKind.FOLDER, DependencyKind.PRESENCE) and not os.path.isfile(
-                path
-            ):
+            if kind is DependencyKind.PRESENCE:
+                stamp = status.st_ino, bool(status.st_size)
+            elif kind is not DependencyKind.FOLDER and not os.path.isfile(path):
                 return
         if self._stamps.get((kind, path)) != stamp:
             self._log.add(kind, self._sources.portable(path), self._sources.digest(kind, path))

@@ -46,6 +46,7 @@ class Recorder:
         self._own_modules = {name.removesuffix(".py") for name in folder.top_names}
         self._texts = *(t for n, t in job.files.items() if n.endswith(".py")), *job.args.values()
         self._noted: set[tuple[DependencyKind, str]] = set()
+        self._scanned: set[str] = set()
 
     def start(self) -> None:
         hooks.install(
@@ -55,7 +56,7 @@ class Recorder:
                 "sqlite3.connect": self._on_connect,
                 "ctypes.dlopen": self._on_load_library,
                 "os.listdir": self._on_list,
-                "os.scandir": self._on_list,
+                "os.scandir": self._on_scan,
                 "tempfile.mkdtemp": self._on_make,
                 "os.mkdir": self._on_make_folder,
                 "os.rename": self._on_rename,
@@ -71,9 +72,8 @@ class Recorder:
             }
         )
         self._reports.ask_for()
-        self.note_once(
-            DependencyKind.VARIABLE, "TZ"
-        )  # The C library reads it for every local time.
+        # The C library reads this for every local time.
+        self.note_once(DependencyKind.VARIABLE, "TZ")
         self.note_once(DependencyKind.OWN_DATA, "")
         self.own.note_data()
 
@@ -158,9 +158,8 @@ class Recorder:
 
             path = unquote(urlsplit(path).path)
         self._note_sought(frame, DependencyKind.FILE, path)
-        self.paths.note(
-            DependencyKind.CONTENTS, f"{path}-wal"
-        )  # SQLite's latest commits may be only here.
+        # SQLite's latest commits may be only here.
+        self.paths.note(DependencyKind.CONTENTS, f"{path}-wal")
 
     def _on_check(self, frame: Frame, path: Any) -> None:
         if self._own_code.runs_in(caller_of(frame)):
@@ -186,6 +185,16 @@ class Recorder:
             is_own = self._own_code.runs_in(caller_of(frame)) and package_of(frame) != "importlib"
             if is_own or path not in sys.path:
                 self._note_sought(frame, DependencyKind.FOLDER, path)
+
+    def _on_scan(self, frame: Frame, path: Any) -> None:
+        """No hook hears which entries are asked for their sizes and times, so all count."""
+        self._on_list(frame, path)
+        if self._own_code.runs_in(frame):
+            folder = os.path.abspath(os.fsdecode(path or "."))
+            if folder not in self._scanned:
+                self._scanned.add(folder)
+                for entry in glob.iglob(f"{glob.escape(folder)}/*", include_hidden=True):
+                    self.paths.note(DependencyKind.STATUS, entry)
 
     def _note_sought(self, frame: Frame, kind: DependencyKind, path: str) -> None:
         self.paths.note(kind, path)
