@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mrkube.model.messages import JobStatus
 from mrkube.rpc.credentials import Credentials
@@ -46,8 +46,12 @@ class Progress:
         """Listens to this coordinator from now on, in place of any other under the job's key."""
         feed = _Feed(owner, address, credentials)
         if self._feed(owner.key) != feed:
-            self.forget(owner.key)
-            self._feeds[owner.key] = feed, asyncio.create_task(self._listen(feed))
+            self._start(feed)
+
+    def ask_again(self, owner: Owner) -> None:
+        """Drops the job's news, which may be seconds old, and asks its coordinator at once."""
+        if feed := self._feed(owner.key):
+            self._start(replace(feed, latest=None))
 
     def tell_bounds(self, owner: Owner, least: int, most: int) -> None:
         """The next poll carries these bounds on workers, as the coordinator's manifest is fixed."""
@@ -79,6 +83,10 @@ class Progress:
 
     def _feed(self, key: Key) -> _Feed | None:
         return self._feeds[key][0] if key in self._feeds else None
+
+    def _start(self, feed: _Feed) -> None:
+        self.forget(feed.owner.key)
+        self._feeds[feed.owner.key] = feed, asyncio.create_task(self._listen(feed))
 
     async def _listen(self, feed: _Feed) -> None:
         while True:

@@ -147,11 +147,9 @@ class Reconciler:
             return status
         if status.phase != "Suspended" and not statuses.awaits_quota(status):
             if await self.grace.begin(owned, status):
-                # News may be seconds old. Following the coordinator anew asks it at once.
-                self.progress.forget(owner.key)
+                self.progress.ask_again(owner)
             if self.grace.protects(owner, self.progress.latest(owner)):
                 return status
-        self.grace.forget(owner.key)
         return statuses.failed(status, cause, clock.now())
 
     async def _hear(self, owned: Children, status: Status) -> Status:
@@ -166,6 +164,7 @@ class Reconciler:
     async def _clean_up(self, job: Object, owned: Children, status: Status) -> float | None:
         """The status must have the result by now, since this deletes the coordinator."""
         self.progress.forget(owned.owner.key)
+        self.grace.forget(owned.owner.key)
         self.queue.leave(owned.owner.key)
         await owned.delete_all(self.installation)
         left = clock.seconds_left(

@@ -4,8 +4,10 @@ A job may have ended unheard, while the operator was away or its coordinator was
 own result must then stand, so a job that has run gets a grace period for a coordinator to answer.
 """
 
+import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from mrkube.model import Reason
 from mrkube.model.messages import JobStatus
@@ -46,35 +48,45 @@ def cause(job: Object, status: Status) -> Diagnosis | None:
     return Diagnosis(Reason.DEADLINE_EXCEEDED, message)
 
 
+@dataclass
+class _Period:
+    owner: Owner
+    end: float
+    opening_end: float = math.inf  # set when a coordinator is first heard to be opening the job
+
+
 class GracePeriods:
     def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
         self._monotonic = monotonic
         self._earliest_end = monotonic() + STARTUP_GRACE_SECONDS
-        self._ends: dict[Key, tuple[Owner, float]] = {}
+        self._periods: dict[Key, _Period] = {}
 
     async def begin(self, owned: Children, status: Status) -> bool:
         """Returns False if the job's grace period has begun before, or if it has never run."""
-        if self._end_of(owned.owner) is not None or not await _has_run(owned, status):
+        if self._period_of(owned.owner) or not await _has_run(owned, status):
             return False
         end = max(self._monotonic() + GRACE_SECONDS, self._earliest_end)
-        self._ends[owned.owner.key] = owned.owner, end
+        self._periods[owned.owner.key] = _Period(owned.owner, end)
         return True
 
     def protects(self, owner: Owner, news: JobStatus | None) -> bool:
         """Whether the job may yet report an end. The news must be from within its grace period."""
-        now, end = self._monotonic(), self._end_of(owner)
-        if end is None or (news and news.step and not _is_publishing(news)):
+        now, period = self._monotonic(), self._period_of(owner)
+        if period is None or now >= period.end:
             return False
-        if news and not news.step:
-            self._ends[owner.key] = owner, min(end, now + OPENING_SECONDS)
-        return now < end
+        if news is None:
+            return True
+        if news.step:
+            return _is_publishing(news)
+        period.opening_end = min(period.opening_end, now + OPENING_SECONDS)
+        return now < period.opening_end
 
     def forget(self, key: Key) -> None:
-        self._ends.pop(key, None)
+        self._periods.pop(key, None)
 
-    def _end_of(self, owner: Owner) -> float | None:
-        known, end = self._ends.get(owner.key, (None, None))
-        return end if known == owner else None
+    def _period_of(self, owner: Owner) -> _Period | None:
+        period = self._periods.get(owner.key)
+        return period if period and period.owner == owner else None
 
 
 def _is_publishing(news: JobStatus) -> bool:

@@ -9,10 +9,11 @@ from tests.operator.test_children import blueprint
 from tests.operator.test_reconcile import at
 
 
-def test_a_coordinator_that_is_followed_anew_is_asked_without_a_wait(monkeypatch):
+def test_a_coordinator_that_is_asked_again_gets_the_same_bounds_and_no_wait(monkeypatch):
     answers = iter([at(1), at(8)])
 
     async def poll_job(job, seconds, least, most):
+        assert (least, most) == (1, 3)
         if seconds:
             await asyncio.Event().wait()
         return next(answers)
@@ -24,12 +25,14 @@ def test_a_coordinator_that_is_followed_anew_is_asked_without_a_wait(monkeypatch
     async def hear():
         owner, heard = blueprint().owner, asyncio.Queue()
         following = progress.Progress(heard.put_nowait)
+        following.follow(owner, "address", None)
+        following.tell_bounds(owner, 1, 3)
         for expected in at(1), at(8):
-            following.follow(owner, "address", None)
             assert following.latest(owner) is None
             await heard.get()
             assert following.latest(owner) == expected
-            following.forget(owner.key)
+            following.ask_again(owner)
+        following.close()
 
     monkeypatch.setattr(progress, "CoordinatorClient", client)
     asyncio.run(hear())

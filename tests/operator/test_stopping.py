@@ -8,7 +8,7 @@ from mrkube_operator.cluster import BATCH_JOB, POD
 from mrkube_operator.stopping import GRACE_SECONDS, OPENING_SECONDS, STARTUP_GRACE_SECONDS
 from tests.operator.test_reconcile import SUCCESS, at, running
 from tests.operator.test_statuses import news
-from tests.operator.world import LONG_AGO, World
+from tests.operator.world import LONG_AGO, Fault, World
 
 OPENING = news(Phase.PENDING)
 
@@ -103,6 +103,20 @@ def test_a_job_that_is_being_published_may_still_succeed(stop):
     assert outcome(world) == ("Succeeded", None)
 
 
+def test_a_new_coordinator_that_goes_on_to_publish_gets_the_whole_grace_period(stop):
+    world = running()
+    lose_coordinator(world)
+    stop(world)
+    world.settle()
+    world.add_coordinator()
+    world.hear(OPENING)
+    world.hear(at(8))
+    world.seconds += OPENING_SECONDS
+    world.settle()
+    world.hear(SUCCESS)
+    assert outcome(world) == ("Succeeded", None)
+
+
 def test_a_job_whose_input_is_being_listed_is_soon_stopped(stop):
     world = never_heard()
     reason = stop(world)
@@ -135,10 +149,40 @@ def test_a_job_is_stopped_although_it_cannot_be_kept_up(stop):
         return serve(method, objects, name, body)
 
     world.cluster._serve = without_deployments
-    for _ in "before", "after":
+    for _ in "asking", "stopping":
         with pytest.raises(TimeoutError):
             world.settle()
-        world.seconds += STARTUP_GRACE_SECONDS
+    assert outcome(world) == ("Failed", reason)
+
+
+def test_a_success_stands_although_an_edit_of_the_spec_is_refused(stop):
+    world = running()
+    world.hear(at(8))
+    world.change(resources={"requests": {"memory": "1Mi"}})
+    assert outcome(world) == ("Running", "Refused")
+    stop(world)
+    world.settle()
+    world.hear(SUCCESS)
+    assert outcome(world) == ("Succeeded", None)
+
+
+def test_a_lost_status_write_begins_no_second_grace_period(stop):
+    world = running()
+    lose_coordinator(world)
+    reason = stop(world)
+    world.settle()
+    world.seconds += STARTUP_GRACE_SECONDS
+    serve = world.cluster._serve
+
+    def losing_a_write(method, objects, name, body):
+        if method == "PATCH" and objects is world.cluster.objects["mapreducejobs"]:
+            world.cluster._serve = serve
+            raise Fault
+        return serve(method, objects, name, body)
+
+    world.cluster._serve = losing_a_write
+    world.settle()
+    assert world.cluster._serve == serve
     assert outcome(world) == ("Failed", reason)
 
 
