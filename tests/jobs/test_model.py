@@ -143,6 +143,18 @@ def test_ranges_make_one_sorted_whole_of_even_parts(project, layout):
     assert project.report()["counters"]["mrkube.step1.map.output_pairs"] == len(keys)
 
 
+@pytest.mark.parametrize("tasks", [{}, {"maxBadRecords": 1}])
+@pytest.mark.parametrize("lines", [1, 3, 300])
+def test_ranges_are_even_where_a_record_yields_many_pairs(project, lines, tasks):
+    each = 300_000 // lines
+    project.inputs("".join(f"{line * each}\n" for line in range(lines)))
+    code = f"def mapper(path, line): yield from ((int(line) + n, None) for n in range({each}))"
+    project.job(code, RANGE, tasks=tasks)
+    project.run().ends()
+    assert project.lines() == list(map(str, range(300_000)))
+    assert max(part["pairs"] for part in project.report()["parts"]) < 1.3 * 300_000 / 12
+
+
 @pytest.mark.parametrize("lines", ["", "a\n" * 50])
 def test_ranges_of_no_keys_or_one(project, lines):
     project.inputs(lines)

@@ -25,37 +25,44 @@ def sample_split(context: Context, roles: Roles) -> Sample:
     in_bulk = any(places.is_file_a_record(input) or input.is_batched for input in inputs)
     if in_bulk or context.step.is_batched or context.step.streaming:
         # These records are large and unlike each other, or a program needs them all. So all are
-        # mapped, and the keys are thinned instead.
+        # mapped, and only the keys are thinned.
         roles.map(CallbackSink(context.gauge, sampler.offer))
     else:
-        map_split(context, CallbackSink(context.gauge, sampler.keep), sampler.thin)
+        map_split(context, CallbackSink(context.gauge, sampler.offer), sampler.thin)
     return Sample(tuple(sampler.keys), sampler.weight)
 
 
 class _Sampler:
-    """Takes one in `weight`. Whenever it has too many, it halves them and doubles the weight."""
+    """Takes one key in `weight`. When it has too many, it halves them and doubles the weight."""
 
     def __init__(self, seed: int, size: int) -> None:
         self._random = Random(seed)
         self._size = size
         self._bytes = 0
-        self._gap = 0
+        self._record_gap = self._key_gap = 0
+        self._record_weight = 1  # One record in this many is mapped.
+        self._records_at_weight = 0
         self.keys: list[bytes] = []
         self.weight = 1
 
     def thin(self, block: Block) -> Iterator[Block]:
-        while (at := self._gap) < len(block.records):
+        """A few records cannot stand for the rest, however many keys they have yielded."""
+        while (at := self._record_gap) < len(block.records):
             yield Block(block.first + at, [block.records[at]])
-            self._gap += self._stride()
-        self._gap -= len(block.records)
+            self._records_at_weight += 1
+            if self._records_at_weight >= self._size and self._record_weight < self.weight:
+                self._record_weight, self._records_at_weight = 2 * self._record_weight, 0
+            self._record_gap += self._stride(self._record_weight)
+        self._record_gap -= len(block.records)
 
     def offer(self, key: Any, value: Any) -> None:
-        if not self._gap:
-            self.keep(key, value)
-            self._gap = self._stride()
-        self._gap -= 1
+        """Thins the keys by whatever share of the weight the thinning of records has left."""
+        if not self._key_gap:
+            self._keep(key)
+            self._key_gap = self._stride(self.weight // self._record_weight)
+        self._key_gap -= 1
 
-    def keep(self, key: Any, value: Any) -> None:
+    def _keep(self, key: Any) -> None:
         self.keys.append(encode_key(key)[:_KEY_BYTES])
         self._bytes += len(self.keys[-1])
         if len(self.keys) > 2 * self._size or self._bytes > _MAX_BYTES:
@@ -63,6 +70,6 @@ class _Sampler:
             self._bytes = sum(map(len, self.keys))
             self.weight *= 2
 
-    def _stride(self) -> int:
+    def _stride(self, mean: int) -> int:
         """The stride is random, so that it cannot fall in step with a pattern in the data."""
-        return 1 + int(self._random.random() * (2 * self.weight - 1))
+        return 1 + int(self._random.random() * (2 * mean - 1))
