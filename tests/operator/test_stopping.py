@@ -8,7 +8,7 @@ from mrkube_operator.cluster import BATCH_JOB, POD
 from mrkube_operator.stopping import GRACE_SECONDS, OPENING_SECONDS, STARTUP_GRACE_SECONDS
 from tests.operator.test_reconcile import SUCCESS, at, running
 from tests.operator.test_statuses import news
-from tests.operator.world import LONG_AGO, Fault, World
+from tests.operator.world import LONG_AGO, World
 
 OPENING = news(Phase.PENDING)
 
@@ -172,17 +172,15 @@ def test_a_lost_status_write_begins_no_second_grace_period(stop):
     reason = stop(world)
     world.settle()
     world.seconds += STARTUP_GRACE_SECONDS
-    serve = world.cluster._serve
+    cluster = world.cluster
 
-    def losing_a_write(method, objects, name, body):
-        if method == "PATCH" and objects is world.cluster.objects["mapreducejobs"]:
-            world.cluster._serve = serve
-            raise Fault
-        return serve(method, objects, name, body)
+    def lose_the_first_write(number):
+        if cluster.lost_request is None and cluster.requests[number] == ("PATCH", "mapreducejobs"):
+            cluster.lost_request = number
 
-    world.cluster._serve = losing_a_write
+    cluster.on_request = lose_the_first_write
     world.settle()
-    assert world.cluster._serve == serve
+    assert cluster.lost_request is not None
     assert outcome(world) == ("Failed", reason)
 
 
