@@ -114,6 +114,6 @@ def test_an_eviction_is_called_one(job):
     volumes = [{"name": "scratch", "emptyDir": {"sizeLimit": "10Mi"}}]
     job.spec |= {"workers": 1, "podTemplate": {"spec": {"volumes": volumes}}}
     job.apply()
-    said = until("the Event", lambda: dict(job.events()).get("Evicted"), 110)
+    said = until("the Event", lambda: dict(job.events()).get("Evicted"))
     until("the reason", lambda: job.status().get("reason") == "Evicted")
     assert 'Usage of EmptyDir volume "scratch" exceeds the limit' in said
