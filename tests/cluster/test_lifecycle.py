@@ -206,6 +206,8 @@ def test_the_nightly_example(kind):
     (logs / "a").write_text("night night\n")
     example = (PROJECT / "deploy/nightly.yaml").read_text()
     example = example.replace(f"mrkube:{__version__}", kind.operator_image())
+    # At its time of night, the schedule would start a second job.
+    example = example.replace("  schedule:", "  suspend: true\n  schedule:")
     kind.kubectl("apply", "--filename=-", stdin=example)
     try:
         kind.kubectl("create", "job", "tonight", "--from=cronjob/nightly")
