@@ -9,8 +9,9 @@ from mrkube.model import JobError
 from mrkube.model.resource import Object
 from mrkube.pods.installation import Installation
 from mrkube.spec.status import Status
-from mrkube_operator import clock, statuses, stopping, troubles
+from mrkube_operator import clock, coordinators, statuses, stopping, troubles
 from mrkube_operator.admission import admit, check_output
+from mrkube_operator.children import COORDINATOR, JOB_SECRET, credentials_in
 from mrkube_operator.cluster import MAPREDUCE_JOB, Cluster, Forbidden, Invalid
 from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
@@ -27,6 +28,8 @@ from mrkube_operator.upkeep import Upkeep
 # in a quota, and the Events that say why a pod does not start.
 RESYNC_SECONDS = 30
 STARTING_RESYNC_SECONDS = 3
+
+_REFUSED = "Refused"
 
 
 @dataclass
@@ -117,10 +120,13 @@ class Reconciler:
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
+        elif status.reason == _REFUSED or stopping.cause(job, status):
+            await self._follow_coordinator(owned)
         status = await self._stop_if_due(job, owned, await self._hear(owned, status))
         if status.ended:
             return status
-        suspend = job["spec"].get("suspend")
+        # A job in its grace period keeps the coordinator that may yet report its end.
+        suspend = job["spec"].get("suspend") and not stopping.cause(job, status)
         if status.phase == "Suspended":
             return status if suspend else statuses.started(status, clock.now())
         try:
@@ -135,9 +141,16 @@ class Reconciler:
             if status.step is None:
                 return statuses.failed(status, Diagnosis(error.reason, error.message), clock.now())
             # The job has run, so the fault is in an edit of its spec, which the user can undo.
-            return statuses.troubled(status, Diagnosis("Refused", error.message))
+            return statuses.troubled(status, Diagnosis(_REFUSED, error.message))
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
-            return statuses.troubled(status, Diagnosis("Refused", str(refusal)))
+            return statuses.troubled(status, Diagnosis(_REFUSED, str(refusal)))
+
+    async def _follow_coordinator(self, owned: Children) -> None:
+        """Upkeep does this too, but the job's end must be heard even if upkeep fails."""
+        pods, batch_job = await owned.pods(), await owned.find(COORDINATOR)
+        address = batch_job and coordinators.address(coordinators.pods_of(batch_job, pods))
+        if address and (secret := await owned.find(JOB_SECRET)):
+            self.progress.follow(owned.owner, address, credentials_in(secret))
 
     async def _stop_if_due(self, job: Object, owned: Children, status: Status) -> Status:
         """Call this right after `_hear`: an end that came during a request would be missed."""
@@ -148,7 +161,8 @@ class Reconciler:
         if status.phase != "Suspended" and not statuses.awaits_quota(status):
             if await self.grace.begin(owned, status):
                 self.progress.ask_again(owner)
-            if self.grace.protects(owner, self.progress.latest(owner)):
+            self.grace.note(owner, self.progress.latest(owner))
+            if self.grace.protects(owner):
                 return status
         return statuses.failed(status, cause, clock.now())
 

@@ -52,7 +52,7 @@ def cause(job: Object, status: Status) -> Diagnosis | None:
 class _Period:
     owner: Owner
     end: float
-    opening_end: float = math.inf  # set when a coordinator is first heard to be opening the job
+    early_end: float = math.inf  # It holds while a coordinator is heard to be far from an end.
 
 
 class GracePeriods:
@@ -69,17 +69,20 @@ class GracePeriods:
         self._periods[owned.owner.key] = _Period(owned.owner, end)
         return True
 
-    def protects(self, owner: Owner, news: JobStatus | None) -> bool:
-        """Whether the job may yet report an end. The news must be from within its grace period."""
-        now, period = self._monotonic(), self._period_of(owner)
-        if period is None or now >= period.end:
-            return False
-        if news is None:
-            return True
-        if news.step:
-            return _is_publishing(news)
-        period.opening_end = min(period.opening_end, now + OPENING_SECONDS)
-        return now < period.opening_end
+    def note(self, owner: Owner, news: JobStatus | None) -> None:
+        """Shortens the job's grace period by what its coordinator says, if it has one."""
+        if not (period := self._period_of(owner)):
+            return
+        if news is None or _is_publishing(news):
+            period.early_end = math.inf
+        else:
+            seconds = 0 if news.step else OPENING_SECONDS
+            period.early_end = min(period.early_end, self._monotonic() + seconds)
+
+    def protects(self, owner: Owner) -> bool:
+        """Whether the job may yet report an end."""
+        period = self._period_of(owner)
+        return period is not None and self._monotonic() < min(period.end, period.early_end)
 
     def forget(self, key: Key) -> None:
         self._periods.pop(key, None)

@@ -40,6 +40,23 @@ def lose_coordinator(world):
     world.hear(None)
 
 
+def refuse_an_edit(world):
+    world.change(resources={"requests": {"memory": "1Mi"}})
+
+
+def refuse_a_child(world):
+    world.cluster.objects["services"].clear()
+    world.cluster.forbidden.add(("POST", "services"))
+
+
+def time_out_on_deployments(world):
+    def time_out(number):
+        if world.cluster.requests[number] == ("GET", "deployments"):
+            raise TimeoutError
+
+    world.cluster.on_request = time_out
+
+
 def outcome(world):
     return world.status["phase"], world.status.get("reason")
 
@@ -141,27 +158,63 @@ def test_a_job_that_ran_before_it_lost_its_pods_may_still_have_a_result(stop):
 def test_a_job_is_stopped_although_it_cannot_be_kept_up(stop):
     world = running()
     reason = stop(world)
-    serve = world.cluster._serve
-
-    def without_deployments(method, objects, name, body):
-        if method == "GET" and objects is world.cluster.objects["deployments"]:
-            raise TimeoutError
-        return serve(method, objects, name, body)
-
-    world.cluster._serve = without_deployments
+    time_out_on_deployments(world)
     for _ in "asking", "stopping":
         with pytest.raises(TimeoutError):
             world.settle()
     assert outcome(world) == ("Failed", reason)
 
 
-def test_a_success_stands_although_an_edit_of_the_spec_is_refused(stop):
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("refuse", [refuse_an_edit, refuse_a_child])
+def test_a_success_stands_although_something_is_refused(stop, refuse, restarts):
+    for is_stopped in False, True:
+        world = running()
+        world.hear(at(8))
+        refuse(world)
+        world.settle()
+        assert outcome(world) == ("Running", "Refused")
+        if restarts:
+            world.restart_operator()
+        if is_stopped:
+            stop(world)
+        world.settle()
+        world.hear(SUCCESS)
+        assert outcome(world) == ("Succeeded", None)
+
+
+def test_a_success_stands_although_the_job_cannot_be_kept_up(stop):
     world = running()
-    world.hear(at(8))
-    world.change(resources={"requests": {"memory": "1Mi"}})
-    assert outcome(world) == ("Running", "Refused")
+    world.restart_operator()
     stop(world)
-    world.settle()
+    world.news = SUCCESS
+    time_out_on_deployments(world)
+    for _ in "finding", "hearing":
+        with pytest.raises(TimeoutError):
+            world.settle()
+    assert outcome(world) == ("Succeeded", None)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_success_stands_although_the_job_is_suspended_as_it_is_stopped(stop, restarts):
+    world = running()
+    if restarts:
+        world.restart_operator()
+    stop(world)
+    cancel(world)  # A suspension alone would lift a deadline.
+    world.news = None
+    world.change(suspend=True)
+    world.hear(SUCCESS)
+    assert outcome(world) == ("Succeeded", None)
+
+
+def test_each_new_coordinator_has_time_to_look_for_the_result(stop):
+    world = running()
+    stop(world)
+    for _ in range(2):
+        lose_coordinator(world)
+        world.seconds += OPENING_SECONDS
+        world.start_coordinator(OPENING)
     world.hear(SUCCESS)
     assert outcome(world) == ("Succeeded", None)
 
