@@ -155,6 +155,34 @@ def test_ranges_are_even_where_a_record_yields_many_pairs(project, lines, tasks)
     assert max(part["pairs"] for part in project.report()["parts"]) < 1.3 * 300_000 / 12
 
 
+@pytest.mark.parametrize("tasks", [{}, {"maxBadRecords": 1}])
+def test_ranges_are_even_where_few_records_yield_pairs(project, tasks):
+    project.inputs("".join(f"{line}\n" for line in range(200_000)))
+    code = """
+        def mapper(path, line):
+            if int(line) % 4000 == 0:
+                yield from ((int(line) + n, None) for n in range(4000))
+    """
+    project.job(code, RANGE, input={"splitSize": "8Mi"}, tasks=tasks)
+    project.run().ends()
+    assert project.lines() == list(map(str, range(200_000)))
+    assert max(part["pairs"] for part in project.report()["parts"]) < 1.3 * 200_000 / 12
+
+
+@pytest.mark.parametrize("large", [0, 1, 2])
+def test_ranges_are_even_where_one_of_many_splits_is_large(project, large):
+    random, keys = Random(1), []
+    for number in range(200):
+        count = 60_000 if number == large else 300
+        keys += (own := [f"{number:03}{random.randbytes(5).hex()}" for _ in range(count)])
+        project.write(f"in/{number:03}", "\n".join(own))
+    code = "def mapper(path, text): yield from ((key, None) for key in text.split())"
+    project.job(code, RANGE | {"partitions": 4}, input={"format": "file", "splitSize": "1Ki"})
+    project.run().ends()
+    assert project.lines() == sorted(keys)
+    assert max(part["pairs"] for part in project.report()["parts"]) < 1.3 * len(keys) / 4
+
+
 @pytest.mark.parametrize("lines", ["", "a\n" * 50])
 def test_ranges_of_no_keys_or_one(project, lines):
     project.inputs(lines)

@@ -63,21 +63,23 @@ class RestoringStage(_Preliminary):
 class SamplingStage(_Preliminary):
     def __init__(self, execution: Execution, record: RecordEntry) -> None:
         super().__init__(execution, record)
-        self._chosen = ranges.splits_to_sample(len(self._splits), self._partitions)
-        self._bytes = sum(size_of(self._splits[index].pieces) for index in self._chosen)
+        sizes = [size_of(split.pieces) for split in self._splits]
+        self._chosen = ranges.splits_to_sample(sizes, self._partitions)
+        self._bytes = sum(sizes)
         self._tasks = Tasks(Kind.SAMPLE, len(self._chosen))
-        self._samples: list[Sample] = []
+        self._samples: list[tuple[Sample, float]] = []
 
     def add_sample(self, task: Task, sample: Sample) -> None:
         self._tasks.finish(task)
-        self._samples.append(sample)
+        self._samples.append((sample, self._chosen[task.index].scale))
         if self._tasks.complete:
             boundaries = ranges.boundaries(self._samples, self._partitions)
-            measures = add_measures(sample.measures for sample in self._samples)
+            measures = add_measures(sample.measures for sample, _ in self._samples)
             self._record(Sampled(self.node.id, boundaries, measures))
 
     def _input_of(self, task: Task) -> dict[str, Any]:
-        split = self._split(self._chosen[task.index])
-        share = size_of(split["pieces"]) / max(1, self._bytes)
+        choice = self._chosen[task.index]
+        split = self._split(choice.split)
+        share = choice.scale * size_of(split["pieces"]) / max(1, self._bytes)
         size = ranges.sample_size(share, len(self._chosen), self._partitions)
         return {**split, "sample_size": size}

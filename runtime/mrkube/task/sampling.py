@@ -33,7 +33,10 @@ def sample_split(context: Context, roles: Roles) -> Sample:
 
 
 class _Sampler:
-    """Takes one key in `weight`. When it has too many, it halves them and doubles the weight."""
+    """Takes one key in `weight`. When it has too many, it halves them and doubles the weight.
+
+    It passes over both records and keys, so `weight` is the product of the two mean strides.
+    """
 
     def __init__(self, seed: int, size: int) -> None:
         self._random = Random(seed)
@@ -41,15 +44,18 @@ class _Sampler:
         self._bytes = 0
         self._record_gap = self._key_gap = 0
         self._record_weight = 1  # One record in this many is mapped.
-        self._records_at_weight = 0
+        self._records_at_weight = 0  # Only those that have yielded a pair count.
+        self._has_yielded = False
         self.keys: list[bytes] = []
         self.weight = 1
 
     def thin(self, block: Block) -> Iterator[Block]:
-        """A few records cannot stand for the rest, however many keys they have yielded."""
+        """Yields the records to map, which grow sparser as the weight grows."""
         while (at := self._record_gap) < len(block.records):
+            self._has_yielded = False
             yield Block(block.first + at, [block.records[at]])
-            self._records_at_weight += 1
+            self._records_at_weight += self._has_yielded
+            # A few records cannot stand for the rest, however many keys they have yielded.
             if self._records_at_weight >= self._size and self._record_weight < self.weight:
                 self._record_weight, self._records_at_weight = 2 * self._record_weight, 0
             self._record_gap += self._stride(self._record_weight)
@@ -57,6 +63,7 @@ class _Sampler:
 
     def offer(self, key: Any, value: Any) -> None:
         """Thins the keys by whatever share of the weight the thinning of records has left."""
+        self._has_yielded = True
         if not self._key_gap:
             self._keep(key)
             self._key_gap = self._stride(self.weight // self._record_weight)
