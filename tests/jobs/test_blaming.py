@@ -62,6 +62,14 @@ def test_a_batch_that_may_not_be_skipped_is_shown_as_it_was(project, size):
     assert "{'id': 1, 'v': 'x'}" in project.run("--sequential").fails(1)
 
 
+def test_a_row_is_shown_once_with_its_fields_in_their_order(project):
+    project.inputs("z,m,a\n1,2,3\n")
+    project.job("def mapper(path, row): raise ValueError", input={"format": "csv"})
+    message = project.run("--sequential").fails(1)
+    assert "({'z': '1', 'm': '2', 'a': '3'})" in message
+    assert "The whole record" not in message
+
+
 def test_a_long_or_deep_record_is_shown_whole(project):
     record = {"deep": [[[[[[[["end"]]]]]]]], "vec": [*[0] * 1200, "odd", 0]}
     project.inputs(json.dumps(record))

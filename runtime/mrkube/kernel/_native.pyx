@@ -41,6 +41,7 @@ from enum import Enum
 from functools import lru_cache
 from hashlib import blake2b
 from importlib import import_module
+from itertools import islice
 from keyword import iskeyword
 from opcode import opmap
 from operator import index

@@ -19,11 +19,22 @@ cdef str type_name(value):
     return f"{kind.__module__}.{kind.__qualname__}".removeprefix("builtins.")
 
 
+class _OrderedRepr(reprlib.Repr):
+    """Keeps a row's fields in their order, where reprlib would sort them."""
+
+    def repr_dict(self, value, level):
+        shown = islice(value.items(), self.maxdict if level > 0 else 0)
+        items = [f"{self.repr1(k, level - 1)}: {self.repr1(v, level - 1)}" for k, v in shown]
+        if len(items) < len(value):
+            items.append("...")
+        return "{" + ", ".join(items) + "}"
+
+
 def brief(value):
     """The start of a value's repr, however large the value is."""
     if isinstance(value, (str, bytes)):
         return repr(value[:120]) + ("..." if len(value) > 120 else "")
-    abridged = reprlib.Repr()
+    abridged = _OrderedRepr()
     abridged.maxstring = abridged.maxother = 60
     try:
         return abridged.repr(value)[:300]

@@ -57,7 +57,7 @@ def in_full(record: object) -> str:
         return ""
     if len(text) > _MAX_RECORD:
         return f"{text[:half]}...{text[-half:]}"
-    return "" if sorted(text) == sorted(brief(record)) else text  # `brief` sorts a dict's keys.
+    return "" if text == brief(record) else text
 
 
 def end_if_forked(error: BaseException) -> None:
