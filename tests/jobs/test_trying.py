@@ -136,6 +136,16 @@ def test_cat_shows_a_finished_step_of_a_job_that_runs(project):
         assert "no job's output folder" in project.start("cat", wrong, "--step", "words").fails(2)
 
 
+def test_cat_of_a_step_in_a_further_output_points_to_the_main_one(project):
+    project.inputs("a\n")
+    code = "def words(path, line): yield line, 1\ndef fail(word, count): raise ValueError"
+    steps = {"name": "words", "mapper": "job:words", "reducer": "sum"}, {"mapper": "job:fail"}
+    project.job(code, *steps, moreOutputs=[{"from": "words", "path": "more"}])
+    project.run().fails(1)
+    assert "in its main output" in project.start("cat", "more", "--step", "words").fails(2)
+    assert project.start("cat", "out", "--step", "words").ends().stdout == "a\t1\n"
+
+
 def test_cat_shows_a_step_that_a_failed_run_took_from_the_cache(project):
     project.inputs("a\na\n")
     code = """

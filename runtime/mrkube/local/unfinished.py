@@ -23,9 +23,12 @@ def pairs_of(output: str, name: str) -> Iterator[list[tuple[Any, Any]]]:
     if os.path.isfile(output) or not folder.list():
         raise JobError(Reason.INPUT_NOT_FOUND, f"there is no job's output folder at {output}")
     state = recover(folder, read_epochs(folder))
-    if not (state and state.ledger) or state.commit:
+    if state is None or state.commit:
         message = f"{output} holds no unfinished job, and a finished one keeps only its result"
         raise JobError(Reason.INPUT_NOT_FOUND, f"{message}; see a step with `mrkube run --until`")
+    if state.ledger is None:
+        message = f"{output} is one of a job's moreOutputs, or an older mrkube's unfinished work"
+        raise JobError(Reason.INPUT_NOT_FOUND, f"{message}; a job's steps are in its main output")
     for part in _parts_of(state.ledger, name):
         piece = Piece(None, part.file, part.file, part.size, "", 0, part.size)
         try:
