@@ -6,7 +6,8 @@ from mrkube.model import JobError, Reason
 from mrkube.model.resource import POOL_LABEL, ROLE_LABEL, Object
 from mrkube.pods.installation import Installation
 from mrkube.spec.pods import Pool
-from mrkube_operator import children, clock
+from mrkube.spec.status import Status
+from mrkube_operator import children, clock, coordinators
 from mrkube_operator.children import COORDINATOR, ISOLATION, Child
 from mrkube_operator.cluster import DEPLOYMENT, POD, Cluster, Invalid
 from mrkube_operator.owner import Owner, Role
@@ -55,6 +56,13 @@ class Children:
         owner = self.owner
         found = await self.cluster.select(DEPLOYMENT, owner.namespace, labels=owner.selector())
         return {pool_of(deployment) or 0: deployment for deployment in found}
+
+    async def has_run(self, status: Status) -> bool:
+        """A coordinator may have run although the operator has never heard from it."""
+        if status.step:
+            return True
+        batch_job = await self.find(COORDINATOR)
+        return batch_job is not None and coordinators.has_started(batch_job, await self.pods())
 
     async def stop_pods(self) -> bool:
         """Returns whether the pods are gone. Workers go first, while the coordinator runs."""

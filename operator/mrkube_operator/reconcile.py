@@ -120,16 +120,18 @@ class Reconciler:
             return self._accept(job)
         if status.phase == "Suspended":
             self.progress.forget(owned.owner.key)
-        elif status.reason == _REFUSED or stopping.cause(job, status):
-            await self._follow_coordinator(owned)
         status = await self._stop_if_due(job, owned, await self._hear(owned, status))
         if status.ended:
             return status
-        # A job in its grace period keeps the coordinator that may yet report its end.
-        suspend = job["spec"].get("suspend") and not stopping.cause(job, status)
+        suspend = job["spec"].get("suspend")
         if status.phase == "Suspended":
             return status if suspend else statuses.started(status, clock.now())
+        is_in_grace_period = stopping.cause(job, status) is not None
         try:
+            if is_in_grace_period or status.reason == _REFUSED:
+                await self._follow_coordinator(owned)
+            if suspend and is_in_grace_period:
+                return status  # Its coordinator stays, since it may yet report the job's end.
             if suspend:
                 self.queue.leave(owned.owner.key)
                 gone = await owned.stop_pods()
@@ -138,7 +140,7 @@ class Reconciler:
             room = await Room.of(blueprint, self.cluster, self.queue, self.queue.enter(job))
             return await Upkeep(room, status, owned, self.progress, self.reporter).run()
         except JobError as error:
-            if status.step is None:
+            if not await owned.has_run(status):
                 return statuses.failed(status, Diagnosis(error.reason, error.message), clock.now())
             # The job has run, so the fault is in an edit of its spec, which the user can undo.
             return statuses.troubled(status, Diagnosis(_REFUSED, error.message))

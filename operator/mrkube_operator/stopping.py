@@ -13,8 +13,7 @@ from mrkube.model import Reason
 from mrkube.model.messages import JobStatus
 from mrkube.model.resource import CANCEL_ANNOTATION, Object
 from mrkube.spec.status import Status
-from mrkube_operator import clock, coordinators, statuses
-from mrkube_operator.children import COORDINATOR
+from mrkube_operator import clock, statuses
 from mrkube_operator.owned import Children
 from mrkube_operator.owner import Key, Owner
 from mrkube_operator.troubles import Diagnosis
@@ -52,7 +51,7 @@ def cause(job: Object, status: Status) -> Diagnosis | None:
 class _Period:
     owner: Owner
     end: float
-    early_end: float = math.inf  # It holds while a coordinator is heard to be far from an end.
+    early_end: float = math.inf
 
 
 class GracePeriods:
@@ -63,14 +62,17 @@ class GracePeriods:
 
     async def begin(self, owned: Children, status: Status) -> bool:
         """Returns False if the job's grace period has begun before, or if it has never run."""
-        if self._period_of(owned.owner) or not await _has_run(owned, status):
+        if self._period_of(owned.owner) or not await owned.has_run(status):
             return False
         end = max(self._monotonic() + GRACE_SECONDS, self._earliest_end)
         self._periods[owned.owner.key] = _Period(owned.owner, end)
         return True
 
     def note(self, owner: Owner, news: JobStatus | None) -> None:
-        """Shortens the job's grace period by what its coordinator says, if it has one."""
+        """A job whose coordinator is busy, or is listing the input, gets less than the full period.
+
+        The full period applies again once that coordinator is lost or begins to publish.
+        """
         if not (period := self._period_of(owner)):
             return
         if news is None or _is_publishing(news):
@@ -99,10 +101,3 @@ def _is_publishing(news: JobStatus) -> bool:
 
 def _is_cancelled(job: Object) -> bool:
     return CANCEL_ANNOTATION in job["metadata"].get("annotations", {})
-
-
-async def _has_run(owned: Children, status: Status) -> bool:
-    if status.step:
-        return True
-    batch_job = await owned.find(COORDINATOR)
-    return batch_job is not None and coordinators.has_started(batch_job, await owned.pods())

@@ -1,5 +1,7 @@
 """A cancellation or a deadline ends a job soon, but never in place of the job's own end."""
 
+from contextlib import suppress
+
 import pytest
 
 from mrkube.model.messages import Phase
@@ -49,9 +51,9 @@ def refuse_a_child(world):
     world.cluster.forbidden.add(("POST", "services"))
 
 
-def time_out_on_deployments(world):
+def time_out_on(world, plural):
     def time_out(number):
-        if world.cluster.requests[number] == ("GET", "deployments"):
+        if world.cluster.requests[number] == ("GET", plural):
             raise TimeoutError
 
     world.cluster.on_request = time_out
@@ -155,12 +157,13 @@ def test_a_job_that_ran_before_it_lost_its_pods_may_still_have_a_result(stop):
     assert outcome(world) == ("Succeeded", None)
 
 
-def test_a_job_is_stopped_although_it_cannot_be_kept_up(stop):
+@pytest.mark.parametrize("plural", ["deployments", "pods", "jobs", "secrets"])
+def test_a_job_is_stopped_although_it_cannot_be_kept_up(stop, plural):
     world = running()
     reason = stop(world)
-    time_out_on_deployments(world)
+    time_out_on(world, plural)
     for _ in "asking", "stopping":
-        with pytest.raises(TimeoutError):
+        with suppress(TimeoutError):
             world.settle()
     assert outcome(world) == ("Failed", reason)
 
@@ -188,7 +191,7 @@ def test_a_success_stands_although_the_job_cannot_be_kept_up(stop):
     world.restart_operator()
     stop(world)
     world.news = SUCCESS
-    time_out_on_deployments(world)
+    time_out_on(world, "deployments")
     for _ in "finding", "hearing":
         with pytest.raises(TimeoutError):
             world.settle()
@@ -204,6 +207,29 @@ def test_a_success_stands_although_the_job_is_suspended_as_it_is_stopped(stop, r
     cancel(world)  # A suspension alone would lift a deadline.
     world.news = None
     world.change(suspend=True)
+    world.hear(SUCCESS)
+    assert outcome(world) == ("Succeeded", None)
+
+
+def test_a_job_that_is_stopped_as_it_is_suspended_gets_no_new_pods(stop):
+    world = running()
+    lose_coordinator(world)
+    created = world.cluster.created.copy()
+    stop(world)
+    cancel(world)
+    world.cluster.objects[BATCH_JOB.plural].clear()
+    world.change(suspend=True)
+    world.seconds += STARTUP_GRACE_SECONDS
+    world.settle()
+    assert outcome(world) == ("Failed", "Cancelled")
+    assert world.cluster.created[BATCH_JOB] == created[BATCH_JOB]
+
+
+def test_a_success_stands_although_an_edit_is_refused_before_anything_is_heard(stop):
+    world = never_heard()
+    world.restart_operator()
+    refuse_an_edit(world)
+    stop(world)
     world.hear(SUCCESS)
     assert outcome(world) == ("Succeeded", None)
 
