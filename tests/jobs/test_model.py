@@ -183,6 +183,16 @@ def test_ranges_are_even_where_one_of_many_splits_is_large(project, large):
     assert max(part["pairs"] for part in project.report()["parts"]) < 1.3 * len(keys) / 4
 
 
+def test_ranges_are_even_where_small_splits_have_as_many_pairs_as_large_ones(project):
+    lines = [[f"{file:03}{line:03}" for line in range(100)] for file in range(200)]
+    for file, own in enumerate(lines):
+        project.write(f"in/{file:03}", (" " * 2000 * (file < 50) + "\n").join(own))
+    project.job("def mapper(path, line): yield line.strip(), None", RANGE | {"partitions": 4})
+    project.run().ends()
+    assert project.lines() == [line for own in lines for line in own]
+    assert max(part["pairs"] for part in project.report()["parts"]) < 1.3 * 20_000 / 4
+
+
 @pytest.mark.parametrize("lines", ["", "a\n" * 50])
 def test_ranges_of_no_keys_or_one(project, lines):
     project.inputs(lines)

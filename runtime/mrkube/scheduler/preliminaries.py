@@ -78,8 +78,8 @@ class SamplingStage(_Preliminary):
             self._record(Sampled(self.node.id, boundaries, measures))
 
     def _input_of(self, task: Task) -> dict[str, Any]:
-        choice = self._chosen[task.index]
-        split = self._split(choice.split)
-        share = choice.scale * size_of(split["pieces"]) / max(1, self._bytes)
+        chosen = self._chosen[task.index]
+        split = self._split(chosen.number)
+        share = chosen.scale * size_of(split["pieces"]) / max(1, self._bytes)
         size = ranges.sample_size(share, len(self._chosen), self._partitions)
         return {**split, "sample_size": size}

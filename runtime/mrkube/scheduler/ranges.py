@@ -17,20 +17,25 @@ MIN_SPLITS = 64
 MARGIN = 4
 
 
-class Choice(NamedTuple):
-    split: int
+class SampledSplit(NamedTuple):
+    number: int
     scale: float  # how many splits of its size it stands for
 
 
-def splits_to_sample(sizes: Sequence[int], partitions: int) -> list[Choice]:
-    """Takes splits at even distances in bytes, so that a large one is never passed over."""
+def splits_to_sample(sizes: Sequence[int], partitions: int) -> list[SampledSplit]:
+    """Takes splits at even distances in bytes, so that a large one is never passed over.
+
+    A small split counts as one of the mean size, since it may have as many pairs.
+    """
     count = max(MIN_SPLITS, SPLITS_PER_PARTITION * partitions)
-    if len(sizes) <= count or not any(sizes):
-        return [Choice(split, 1) for split in range(min(len(sizes), count))]
-    ends = list(accumulate(sizes))
-    distance = ends[-1] / count
-    chosen = {bisect(ends, (number + 0.5) * distance) for number in range(count)}
-    return [Choice(split, max(1, distance / sizes[split])) for split in sorted(chosen)]
+    if len(sizes) <= count:
+        return [SampledSplit(index, 1) for index in range(len(sizes))]
+    mean = max(1, sum(sizes) / len(sizes))
+    lengths = [max(size, mean) for size in sizes]
+    ends, distance = list(accumulate(lengths)), mean * len(sizes) / count
+    points = ((point + 0.5) * distance for point in range(round(ends[-1] / distance)))
+    chosen = {bisect(ends, point, hi=len(ends) - 1) for point in points}
+    return [SampledSplit(index, max(1, distance / lengths[index])) for index in sorted(chosen)]
 
 
 def sample_size(share: float, tasks: int, partitions: int) -> int:
