@@ -142,7 +142,7 @@ def test_cat_of_a_step_in_a_further_output_points_to_the_main_one(project):
     steps = {"name": "words", "mapper": "job:words", "reducer": "sum"}, {"mapper": "job:fail"}
     project.job(code, *steps, moreOutputs=[{"from": "words", "path": "more"}])
     project.run().fails(1)
-    assert "in its main output" in project.start("cat", "more", "--step", "words").fails(2)
+    assert "name the job's output" in project.start("cat", "more", "--step", "words").fails(2)
     assert project.start("cat", "out", "--step", "words").ends().stdout == "a\t1\n"
 
 

@@ -27,8 +27,9 @@ def pairs_of(output: str, name: str) -> Iterator[list[tuple[Any, Any]]]:
         message = f"{output} holds no unfinished job, and a finished one keeps only its result"
         raise JobError(Reason.INPUT_NOT_FOUND, f"{message}; see a step with `mrkube run --until`")
     if state.ledger is None:
-        message = f"{output} is one of a job's moreOutputs, or an older mrkube's unfinished work"
-        raise JobError(Reason.INPUT_NOT_FOUND, f"{message}; a job's steps are in its main output")
+        message = f"{output} has no steps to show; if it is one of moreOutputs, name the job's"
+        message += " output instead, and if an older mrkube began the job, run it again"
+        raise JobError(Reason.INPUT_NOT_FOUND, message)
     for part in _parts_of(state.ledger, name):
         piece = Piece(None, part.file, part.file, part.size, "", 0, part.size)
         try:
