@@ -29,8 +29,6 @@ from mrkube_operator.upkeep import Upkeep
 RESYNC_SECONDS = 30
 STARTING_RESYNC_SECONDS = 3
 
-_REFUSED = "Refused"
-
 
 @dataclass
 class Reconciler:
@@ -128,7 +126,7 @@ class Reconciler:
             return status if suspend else statuses.started(status, clock.now())
         is_in_grace_period = stopping.cause(job, status) is not None
         try:
-            if is_in_grace_period or status.reason == _REFUSED:
+            if is_in_grace_period or statuses.is_refused(status):
                 await self._follow_coordinator(owned)
             if suspend and is_in_grace_period:
                 return status  # Its coordinator stays, since it may yet report the job's end.
@@ -143,9 +141,9 @@ class Reconciler:
             if not await owned.has_run(status):
                 return statuses.failed(status, Diagnosis(error.reason, error.message), clock.now())
             # The job has run, so the fault is in an edit of its spec, which the user can undo.
-            return statuses.troubled(status, Diagnosis(_REFUSED, error.message))
+            return statuses.refused(status, error.message)
         except (Forbidden, Invalid) as refusal:  # a quota, or a change that can be taken back
-            return statuses.troubled(status, Diagnosis(_REFUSED, str(refusal)))
+            return statuses.refused(status, str(refusal))
 
     async def _follow_coordinator(self, owned: Children) -> None:
         """Upkeep does this too, but the job's end must be heard even if upkeep fails."""

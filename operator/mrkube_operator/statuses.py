@@ -72,6 +72,14 @@ def troubled(status: Status, trouble: Diagnosis | None) -> Status:
     return _changed(status, reason=str(trouble.reason), message=line[:_LINE_LENGTH])
 
 
+def refused(status: Status, why: str) -> Status:
+    return troubled(status, Diagnosis("Refused", why))
+
+
+def is_refused(status: Status) -> bool:
+    return status.reason == "Refused"
+
+
 def heard(status: Status, news: JobStatus, now: str) -> Status:
     # A coordinator that has yet to read its journal knows less than the status does.
     if news.step:
